@@ -1,0 +1,1 @@
+"""The base: effort levels, the runs table, prices, answers and storage."""

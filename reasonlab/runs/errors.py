@@ -1,0 +1,35 @@
+"""What reasonlab raises and warns with. Each message names the cause and the fix."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class ReasonlabError(Exception):
+    """The base of every error that reasonlab raises on purpose."""
+
+
+class InputError(ReasonlabError, ValueError):
+    """An argument, file or table that cannot be used as it is."""
+
+
+class Notice(UserWarning):
+    """Something worth knowing about a result, which did not stop it."""
+
+
+def notify(message: str) -> None:
+    # No registry, so that a notice is shown each time that it applies, not once per kernel.
+    warnings.warn_explicit(message, Notice, filename="reasonlab", lineno=0)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence with the nearest known names, led by a space; empty when none is near."""
+    by_lower = {each.lower(): each for each in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower, n=3)
+    return f" Did you mean {' or '.join(repr(by_lower[each]) for each in nearest)}?" if nearest else ""
+
+
+def missing_extra(extra: str, needed_for: str) -> ReasonlabError:
+    return ReasonlabError(
+        f'{needed_for} needs the {extra!r} extra. In your clone of reasonlab, run: pip install ".[{extra}]"'
+    )

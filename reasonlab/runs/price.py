@@ -1,0 +1,33 @@
+"""What tokens cost."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from reasonlab.runs.errors import InputError
+
+
+@dataclass(frozen=True)
+class Price:
+    """USD per million tokens. Reasoning is billed as output; cached input defaults to the input price.
+
+    >>> Price(2, 10).cost(1_000, 500)
+    0.007
+    """
+
+    input: float
+    output: float
+    cached_input: float | None = None
+
+    def __post_init__(self) -> None:
+        rates = [self.input, self.output] + ([] if self.cached_input is None else [self.cached_input])
+        for rate in rates:
+            if not isinstance(rate, Real) or not 0 <= rate < math.inf:
+                raise InputError(f"A price is a number of USD per million tokens, 0 or more, not {rate!r}.")
+
+    def cost(self, input_tokens: Any, output_tokens: Any, cached_tokens: Any = 0) -> Any:
+        """USD for these counts (numbers or columns). `input_tokens` includes `cached_tokens`."""
+        cached_rate = self.input if self.cached_input is None else self.cached_input
+        fresh_tokens = input_tokens - cached_tokens
+        return (fresh_tokens * self.input + cached_tokens * cached_rate + output_tokens * self.output) / 1e6

@@ -1,0 +1,87 @@
+"""The runs table: its columns, their types, and what each status means."""
+
+from typing import Any
+
+import pandas as pd
+
+from reasonlab.runs.effort import LEVELS, parse_effort
+from reasonlab.runs.errors import InputError
+
+# The model replied and was paid, so the run counts in cost and score.
+COUNTED = ("ok", "truncated", "empty", "refused")
+UNCOUNTED = ("error", "unsupported", "skipped")
+
+# Python storage lets every row of a task share one copy of its prompt.
+TEXT = pd.StringDtype("python")
+EFFORT = pd.CategoricalDtype(LEVELS, ordered=True)
+COUNT = "Int64"
+REAL = "float64"
+TIME = "datetime64[us, UTC]"
+
+COLUMNS: dict[str, Any] = {
+    "run_id": TEXT,
+    "variant": TEXT,
+    "options": TEXT,
+    "task": TEXT,
+    "prompt": TEXT,
+    "expected": TEXT,
+    "repeat": COUNT,
+    "model": TEXT,
+    "provider": TEXT,
+    "served_model": TEXT,
+    "api": TEXT,
+    "effort": EFFORT,
+    "effort_sent": TEXT,
+    "status": TEXT,
+    "error": TEXT,
+    "reasoning": TEXT,
+    "answer": TEXT,
+    "reasoning_kind": TEXT,
+    "input_tokens": COUNT,
+    "cached_tokens": COUNT,
+    "output_tokens": COUNT,
+    "reasoning_tokens": COUNT,
+    "answer_tokens": COUNT,
+    "tokens_source": TEXT,
+    "first_token_s": REAL,
+    "first_answer_s": REAL,
+    "latency_s": REAL,
+    "cost_usd": REAL,
+    "cost_source": TEXT,
+    "retry_cost_usd": REAL,
+    "judge_cost_usd": REAL,
+    "score": REAL,
+    "attempts": COUNT,
+    "started_at": TIME,
+}
+
+# Empty, never NA, so that they group and search without special cases.
+NEVER_NA = ("variant", "reasoning", "answer")
+
+
+def typed(table: pd.DataFrame) -> pd.DataFrame:
+    """A copy in which each column of ours that is present has its type. Other columns are left alone."""
+    return table.assign(**{name: typed_column(name, table[name]) for name in COLUMNS if name in table})
+
+
+def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":
+    dtype = COLUMNS[name]
+    if dtype is EFFORT:
+        levels = {spelling: parse_effort(spelling) for spelling in values.dropna().unique()}
+        return values.astype(object).map(levels).astype(EFFORT)
+    if dtype is TEXT:
+        return values.astype(TEXT).fillna("") if name in NEVER_NA else values.astype(TEXT)
+    try:
+        if dtype == TIME:
+            values = pd.to_datetime(values, utc=True, format="ISO8601")
+        converted: pd.Series[Any] = (
+            values.astype(object).where(values.notna()).astype(REAL) if _is_text(values) else values
+        )
+        return converted.astype(dtype)  # type: ignore[no-any-return]
+    except (TypeError, ValueError) as error:
+        kind = {COUNT: "whole numbers", REAL: "numbers", TIME: "ISO 8601 times"}[dtype]
+        raise InputError(f"The column {name!r} must hold {kind}: {error}") from None
+
+
+def _is_text(values: "pd.Series[Any]") -> bool:
+    return pd.api.types.is_string_dtype(values.dtype)
