@@ -1,0 +1,89 @@
+"""Two settings, task by task."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis import intervals
+from reasonlab.analysis.intervals import Interval, Mask, Moments, moments
+from reasonlab.analysis.sample import Sample
+from reasonlab.analysis.setting import SettingLike
+from reasonlab.analysis.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, more_tasks, verdict, within
+from reasonlab.analysis.wording import notes
+from reasonlab.runs.errors import InputError
+
+MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
+COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
+
+
+def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
+    """What changes from setting `a` to setting `b`, on the tasks that they share: a row per measure.
+
+    `difference` is b - a and `ratio` is b / a, each with a 95% interval. `verdict` is `b higher`,
+    `b lower`, `no measurable effect` (within 5 points of score, or a ratio within 0.8-1.25) or
+    `too few runs`; then `more_tasks` is about how many more would settle it. `dropped` counts the
+    tasks that only one of the two has.
+    """
+    sample = Sample(runs)
+    sample.require()
+    pair = [sample.find(a), sample.find(b)]
+    first, second = (sample.settings[group] for group in pair)
+    if first == second:
+        raise InputError(f"Both settings are {first}. Name two different ones.")
+    ran = ~np.isnan(sample.grid(np.zeros(len(sample.rows)))[pair])
+    if not ran.all(axis=0).any():
+        counts = sample.tasks_in_group()[pair]
+        raise InputError(f"{first} and {second} have no shared task: they completed {counts[0]} and {counts[1]}.")
+    rows = {name: row for name in MEASURES if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
+    if not rows:
+        raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")
+    table = pd.DataFrame(rows.values(), index=list(rows), columns=[*COLUMNS, "tasks", "dropped", "more_tasks", "note"])
+    return table.astype({"more_tasks": "Int64"}).rename_axis("measure")
+
+
+def _row(sample: Sample, pair: list[int], measure: str, tasks_of_either: int) -> dict[str, Any]:
+    grid = sample.grid(measure)[pair]
+    a, b = grid[:, ~np.isnan(grid).any(axis=0)]
+    if not len(a):
+        return {}
+    change = moments(b - a)
+    row: dict[str, Any] = {"a": a.mean(), "b": b.mean(), "difference": float(change.mean)}
+    row |= {"tasks": len(a), "dropped": tasks_of_either - len(a), "note": _note(sample, pair, measure)}
+    if measure == "score":
+        row["low"], row["high"] = map(float, intervals.score_change_interval(change))
+        return row | _judged(change, intervals.score_change_interval, SAME_SCORE, no_change=0)
+    row["low"], row["high"] = map(float, intervals.t_interval(change))
+    row["ratio"] = float(intervals.divide(b.mean(), a.mean()))
+    log_ratio = intervals.log_ratio_moments(b, a)
+    if np.isnan(log_ratio.mean):  # one side is all zero, as the reasoning of `off` is
+        return row | _judged(change, intervals.t_interval, (0, 0), no_change=0)
+    row["ratio_low"], row["ratio_high"] = map(float, intervals.ratio_interval(log_ratio))
+    return row | _judged(log_ratio, intervals.ratio_interval, SAME_AMOUNT, no_change=1)
+
+
+def _judged(
+    observed: Moments, interval_of: Callable[[Moments], Interval], same: tuple[float, float], no_change: float
+) -> dict[str, Any]:
+    def settles(grown: Moments) -> Mask:
+        interval = interval_of(grown)
+        return within(interval, same) | (interval.low > no_change) | (interval.high < no_change)
+
+    found = verdict(
+        interval_of(observed), float(observed.n), same=same, no_change=no_change, up="b higher", down="b lower"
+    )
+    return {"verdict": found, "more_tasks": more_tasks(observed, settles) if found == OPEN else 0}
+
+
+def _note(sample: Sample, pair: list[int], measure: str) -> str:
+    def either_has(column: str, value: str) -> Mask:
+        return np.array(sample.count(sample.where(column, value))[pair].any())
+
+    remarks = {
+        "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),
+        "estimated token counts": either_has("tokens_source", "estimated") & measure.endswith("tokens"),
+        "some runs were truncated": either_has("status", "truncated"),
+        "one prompt: the counts are of its repeats": sample.from_repeats[:1],
+    }
+    return notes(1, remarks)[0]
