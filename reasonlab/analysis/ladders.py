@@ -4,12 +4,13 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from reasonlab.analysis.intervals import Mask
 from reasonlab.analysis.sample import Sample
 
 
-def ladders(sample: Sample) -> list[list[int]]:
-    """For each model in each variant, its groups that have completed runs, shallowest first."""
-    completed = np.unique(sample.group).tolist()
+def ladders(sample: Sample, among: Mask | None = None) -> list[list[int]]:
+    """For each model in each variant, its groups with completed runs (or `among` these), shallowest first."""
+    completed = (np.unique(sample.group) if among is None else np.flatnonzero(among)).tolist()
     by_model = groupby(completed, lambda group: (sample.settings[group].model, sample.settings[group].variant))
     return [list(groups) for _, groups in by_model]
 
@@ -20,9 +21,9 @@ def deepest(sample: Sample, ladder: list[int]) -> int:
     return (named or ladder)[-1]
 
 
-def steps_between_levels(sample: Sample) -> list[tuple[int, int]]:
+def steps_between_levels(sample: Sample, among: Mask | None = None) -> list[tuple[int, int]]:
     steps: list[tuple[int, int]] = []
-    for ladder in ladders(sample):
+    for ladder in ladders(sample, among):
         by_level = {sample.settings[group].effort: group for group in ladder}
         auto = by_level.pop("auto", None)
         steps += pairwise(by_level.values())

@@ -18,7 +18,7 @@ FIRST_ROUND = 4
 ROUND_RATIO = 0.75
 
 # The chance of ending within the margin that a setting needs to stay: the dearer it is to keep, the more.
-CHANCE_AT_MEAN_COST, LEAST_CHANCE, MOST_CHANCE = 0.15, 0.05, 0.5
+CHANCE_AT_MEAN_COST, LEAST_CHANCE, MOST_CHANCE = 0.12, 0.05, 0.5
 MUCH_CHEAPER = 2
 SURE = 0.9
 

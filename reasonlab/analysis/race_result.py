@@ -50,9 +50,9 @@ class Race(Prose):
 
     def sentences(self) -> list[str]:
         found = self.recommendation.findings() if self.recommendation else ["There is no recommendation."]
-        return [*found, self._spending(), *self._drops(), *self.caveats]
+        return [*found, self.spending(), *self._drops(), *self.caveats]
 
-    def _spending(self) -> str:
+    def spending(self) -> str:
         spent, grid = amount(self.spent, self.cost_measure), amount(self.grid_cost, self.cost_measure)
         if not self.grid_cost > 0:
             return f"The race spent {spent}; the cost of the full grid is unknown."

@@ -1,0 +1,109 @@
+"""Labels that keep clear of each other and of the marks."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import LineCollection
+from matplotlib.text import Annotation
+from matplotlib.transforms import IdentityTransform
+
+from reasonlab.analysis.intervals import Floats
+
+# The places tried for a label: these directions at these distances, in points.
+_ANGLES = np.radians(np.arange(0, 360, 22.5))
+_DISTANCES = np.array([8, 13, 20, 29, 40, 54, 72, 95, 125])
+_DIRECTION = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)], (len(_DISTANCES), 1))
+_DISTANCE = _DISTANCES.repeat(len(_ANGLES))
+_MARK_RADIUS, _RING_RADIUS = 5.5, 9
+_LEADER_FROM = 13
+_ALONG = np.linspace(0.1, 0.95, 10)[:, None]
+
+
+class Labels(Artist):
+    """Places its labels each time the axes are drawn, so they stay clear at any size, layout or resolution.
+
+    Labels added first get the best places. One with no free place at all is left out.
+    """
+
+    def __init__(self, ax: Axes, marks: Floats, lines: Sequence[Floats] = ()) -> None:
+        super().__init__()
+        self._ax, self._marks, self._lines = ax, marks, lines
+        self._labels: list[Annotation] = []
+        self._rings: list[Floats] = []
+        self.set(zorder=2.5, in_layout=False)  # Drawn before the texts, which it moves.
+        ax.add_artist(self)
+
+    def add(self, text: str, point: Floats, *, ring: bool = False, **style: Any) -> None:
+        self._rings += [point] * ring
+        label = self._ax.annotate(
+            text, tuple(point), (0, 0), textcoords="offset points", ha="center", va="center", parse_math=False, **style
+        )
+        label.set(zorder=5, in_layout=False)
+        self._labels.append(label)
+
+    def draw(self, renderer: RendererBase) -> None:
+        pixels = self._ax.figure.dpi / 72
+
+        def to_points(data: Any) -> Floats:
+            return np.asarray(self._ax.transData.transform(data) / pixels)
+
+        marks = to_points(self._marks)
+        taken = np.hstack([marks - _MARK_RADIUS, marks + _MARK_RADIUS])
+        for centre in map(to_points, self._rings):
+            taken = np.vstack([taken, np.r_[centre - _RING_RADIUS, centre + _RING_RADIUS]])
+        avoided = np.vstack([np.empty((0, 2)), *(_along(*to_points(line)) for line in self._lines)])
+        frame = np.array(self._ax.bbox.extents) / pixels
+        leaders, colors = [], []
+        for label in self._labels:
+            label.set_visible(True)
+            point, half = to_points(label.xy), np.array(label.get_window_extent(renderer).size) / pixels / 2 + 1
+            if (place := _best_place(point, half, taken, avoided, frame)) is None:
+                label.set_visible(False)
+                continue
+            centre, end = _centres(point, half)[place], point + _DIRECTION[place] * _DISTANCE[place]
+            label.xyann = tuple(centre - point)
+            taken = np.vstack([taken, np.r_[centre - half, centre + half]])
+            if _DISTANCE[place] >= _LEADER_FROM:
+                leaders.append(np.array([point, end]) * pixels)
+                colors.append(label.get_color())
+                avoided = np.vstack([avoided, _along(point, end)])
+        lines = LineCollection(leaders, colors=colors, linewidths=0.6, alpha=0.7, transform=IdentityTransform())
+        lines.set_figure(self._ax.figure)
+        lines.draw(renderer)
+
+
+def _along(start: Floats, end: Floats) -> Floats:
+    return np.linspace(start, end, int(np.hypot(*(end - start)) / 7) + 2)
+
+
+def _centres(point: Floats, half: Floats) -> Floats:
+    """Where a label's centre lies when its nearest side or corner is at each place."""
+    return np.asarray(point + _DIRECTION * _DISTANCE[:, None] + np.clip(_DIRECTION * 2, -1, 1) * half)
+
+
+def _best_place(point: Floats, half: Floats, taken: Floats, avoided: Floats, frame: Floats) -> int | None:
+    centres = _centres(point, half)
+    boxes = np.hstack([centres - half, centres + half])
+    inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
+    if not len(free := np.flatnonzero(inside & (_overlaps(boxes, taken) == 0))[:48]):
+        return None
+    boxes = boxes[free]
+    leaders = (point + _DIRECTION[free, None] * (_DISTANCE[free, None, None] * _ALONG)).reshape(-1, 2)
+    others = taken[np.abs((taken[:, :2] + taken[:, 2:]) / 2 - point).max(axis=1) > _MARK_RADIUS]
+    crossed = _overlaps(np.hstack([leaders, leaders]), others).reshape(len(free), -1).sum(axis=1)
+    covered = _overlaps(boxes, np.hstack([avoided, avoided]))
+    # A label that touches another mark could be read as that mark's.
+    crowded = _overlaps(boxes + np.array([-5, -2, 5, 2]), others)
+    diagonal = np.abs(_DIRECTION[free].prod(axis=1))
+    return int(free[np.argmin(_DISTANCE[free] + 7 * covered + 12 * crossed + 4 * crowded - 3 * diagonal)])
+
+
+def _overlaps(boxes: Floats, others: Floats) -> Floats:
+    """How many of `others` each box overlaps. A box is left, bottom, right, top."""
+    left, bottom, right, top = boxes.T[..., None]
+    meet = (left < others[:, 2]) & (right > others[:, 0]) & (bottom < others[:, 3]) & (top > others[:, 1])
+    return np.asarray(meet.sum(axis=1))

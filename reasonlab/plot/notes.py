@@ -1,0 +1,39 @@
+"""What the reader of a plot must be told about its numbers."""
+
+import numpy as np
+
+from reasonlab.analysis.intervals import Mask
+from reasonlab.analysis.sample import Sample
+from reasonlab.analysis.wording import listing, plural
+from reasonlab.plot.style import setting_names
+
+
+def sample_size(sample: Sample) -> str:
+    noun = "run" if sample.unit_name == "repeat" else "task"
+    counts = np.bincount(sample.group) if noun == "run" else sample.tasks_in_group()
+    fewest, most = counts[counts > 0].min(), counts.max()
+    size = plural(most, noun) if fewest == most else f"{fewest:,} to {plural(most, noun)}"
+    return f"{size} of one prompt" if noun == "run" else size
+
+
+def provenance(sample: Sample, *measures: str) -> list[str]:
+    said = []
+    if "cost_usd" in measures and sample.where("cost_source", "assumed").any():
+        said.append(
+            "Prices are assumed." if sample.where("cost_source", "assumed").all() else "Some prices are assumed."
+        )
+    if {"reasoning_tokens", "answer_tokens"} & set(measures) and sample.where("tokens_source", "estimated").any():
+        said.append("Some token counts are estimated.")
+    if "score" in measures and (truncated := int(sample.where("status", "truncated").sum())):
+        said.append(f"Includes {plural(truncated, 'truncated run')}.")
+    if errors := int((sample.all_rows["status"] == "error").sum()):
+        said.append(f"Leaves out {plural(errors, 'failed call')}.")
+    return said
+
+
+def not_shown(sample: Sample, shown: Mask) -> str:
+    """The settings that were tried but have nothing to draw."""
+    tried = np.unique(sample.all_groups[(sample.all_rows["status"] != "unsupported").to_numpy(dtype=bool)])
+    names = setting_names(sample.settings)
+    missing = [names[group] for group in tried if not shown[group]]
+    return f"Not measured: {listing(missing, limit=2)}." if missing else ""

@@ -1,0 +1,58 @@
+"""How long each setting lasted in a race."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator
+
+from reasonlab.analysis.race import round_ends
+from reasonlab.analysis.race_result import Race
+from reasonlab.analysis.setting import settings_of
+from reasonlab.analysis.wording import amount
+from reasonlab.plot.canvas import add_heading
+from reasonlab.plot.rows import Rows
+from reasonlab.plot.style import Colors, blend
+from reasonlab.runs.errors import InputError
+
+_OUTCOMES = {
+    "": "lasted",
+    "worse": "fell behind",
+    "costlier": "a cheaper one is as good",
+    "unsupported": "unsupported",
+    "failed": "calls failed",
+}
+
+
+def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+    """How many tasks each setting of a `tune` was given, what it scored and spent on them, and why it left."""
+    if not isinstance(result, Race):
+        raise InputError(f"plot.race draws the result of tune(...), not a {type(result).__name__}.")
+    pick = result.recommendation.setting if result.recommendation else None
+    table = result.standings.assign(picked=[setting == pick for setting in settings_of(result.standings)])
+    table = table.assign(lasted=table["rule"] == "")
+    table = table.sort_values(["picked", "lasted", "tasks", "score"], ascending=False, kind="stable")
+    settings = settings_of(table)
+    remarks = [
+        ("" if np.isnan(score) else f"{score:.0%} for {amount(spent, result.cost_measure)}: ")
+        + ("recommended" if picked else _OUTCOMES[rule])
+        for score, spent, picked, rule in zip(
+            table["score"], table["spent"], table["picked"], table["rule"], strict=True
+        )
+    ]
+    rows = Rows(settings, [setting.model for setting in settings], remarks, colors, ax)
+    faces = [
+        color if lasted else blend(color, "white", 0.55)
+        for color, lasted in zip(rows.colors, table["lasted"], strict=True)
+    ]
+    rows.add_bars(np.zeros(len(table)), table["tasks"].to_numpy(dtype=float), faces, "tasks")
+    rows.set_x("Tasks run (a line marks the end of a round)", result.task_count)
+    rows.ax.xaxis.set_major_locator(FixedLocator([0, *round_ends(result.task_count)]))
+    for text in rows.ax.texts:
+        if pick and text.get_position()[1] == 0:
+            text.set_fontweight("bold")
+    notes = [
+        result.spending(),
+        f"It stopped early: {result.stopped}." if result.stopped else "",
+        "Dropping is a heuristic. Scores on different numbers of tasks do not compare.",
+    ]
+    add_heading(rows.ax, "The race", settings, notes, rows.width_share)
+    return rows.ax

@@ -1,0 +1,70 @@
+"""The frame of the plots that have a row per setting."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+
+from reasonlab.analysis.intervals import Floats
+from reasonlab.analysis.setting import Setting
+from reasonlab.plot.canvas import axes_for, shifted, size_in_points
+from reasonlab.plot.style import INK, MARKS, Colors, choose_colors, setting_names
+
+
+class Rows:
+    """Axes with each setting's name and mark on the left, and room for a remark on the right."""
+
+    def __init__(
+        self,
+        settings: list[Setting],
+        models: Sequence[str],
+        remarks: Sequence[str],
+        colors: Colors | None,
+        ax: Axes | None,
+        extra_height: float = 0,
+    ) -> None:
+        names, count = setting_names(settings), len(settings)
+        by_model = choose_colors(models, colors)
+        self.colors = [by_model[setting.model] for setting in settings]
+        beside = 0.075 * (max(map(len, names)) + max(map(len, remarks), default=0))
+        height = min(1.9 + extra_height + count * (0.36 if count <= 12 else 0.21), 40)
+        self.ax = ax = axes_for(ax, (6.6 + beside, height))
+        width, height = size_in_points(ax)
+        # What will be left for the axes once the names and remarks have their room.
+        self.width_share = float(np.clip(1.2 - 72 * beside / width, 0.4, 1))
+        self.font_size = min(10.0 if count <= 12 else 9.0, 0.8 * height / count)
+
+        ax.set_ylim(count - 0.5, -0.5)
+        ax.set_yticks([])
+        ax.spines["left"].set_visible(False)
+        edge = ax.get_yaxis_transform()
+        # Texts, which draw several times faster than ticks.
+        style: dict[str, Any] = {"va": "center", "fontsize": self.font_size, "color": INK, "parse_math": False}
+        for row, name in enumerate(names):
+            ax.text(0, row, name, transform=shifted(ax, edge, -20, 0), ha="right", gid="name", **style)
+        for row, remark in enumerate(remarks):
+            ax.text(1, row, remark, transform=shifted(ax, edge, 6, 0), gid="remark", **style)
+        for level in dict.fromkeys(setting.effort for setting in settings):
+            rows = [row for row, setting in enumerate(settings) if setting.effort == level]
+            marks = ax.scatter(
+                [0] * len(rows),
+                rows,
+                0.45 * self.font_size**2,
+                [self.colors[row] for row in rows],
+                marker=MARKS[level],
+                transform=shifted(ax, edge, -10, 0),
+            )
+            marks.set(clip_on=False, in_layout=False, linewidth=0.5)
+
+    def set_x(self, title: str, end: float) -> None:
+        self.ax.set_xlim(0, end or 1)
+        self.ax.set_xlabel(title, fontsize=11, color=INK)
+        self.ax.xaxis.grid(True)
+
+    def add_bars(self, start: Floats, end: Floats, faces: Sequence[str], name: str, hatch: str | None = None) -> None:
+        top, bottom = np.arange(len(end)) - 0.36, np.arange(len(end)) + 0.36
+        corners = np.c_[start, top, end, top, end, bottom, start, bottom].reshape(-1, 4, 2)
+        bars = PolyCollection(list(corners), facecolors=faces, edgecolors="white", linewidths=0, hatch=hatch, gid=name)
+        self.ax.add_collection(bars, autolim=False)

@@ -1,0 +1,91 @@
+"""Axes with units, which turn logarithmic when the values need it and still show a zero."""
+
+from typing import Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+
+from reasonlab.analysis.intervals import Floats
+from reasonlab.analysis.measures import SHARES, Measured
+from reasonlab.analysis.wording import figure
+from reasonlab.plot.style import INK, MUTED
+
+LOG_FROM_RATIO = 25
+# An interval from two or three tasks can be vast; it runs off the plot before it squashes the points.
+INTERVAL_ROOM = 3
+
+TITLES = {
+    "score": "Score",
+    "agreement": "Agreement with the deepest level",
+    "cost_usd": "Cost per call (USD)",
+    "latency_s": "Time per call (s)",
+    "first_token_s": "Time to first token (s)",
+    "first_answer_s": "Time to first answer text (s)",
+    "input_tokens": "Input tokens per call",
+    "cached_tokens": "Cached tokens per call",
+    "output_tokens": "Output tokens per call",
+    "reasoning_tokens": "Reasoning tokens per call",
+    "answer_tokens": "Answer tokens per call",
+    "reasoning_chars": "Reasoning per call (characters)",
+    "reasoning_words": "Reasoning per call (words)",
+    "steps_heuristic": "Reasoning steps per call (heuristic)",
+    "self_corrections_heuristic": "Self-corrections per call (heuristic)",
+}
+
+
+def axis_title(measured: Measured) -> str:
+    title = TITLES.get(measured.name, measured.name)
+    return f"{title}, standing in for cost" if measured.stands_in_for == "cost" else title
+
+
+def set_scale(ax: Axes, which: Literal["x", "y"], measured: Measured) -> None:
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    means, title = measured.mean[~np.isnan(measured.mean)], axis_title(measured)
+    positive = means[means > 0]
+    top = min(np.nanmax(np.r_[means, measured.high]), INTERVAL_ROOM * np.abs(means).max())
+    if measured.name in SHARES:
+        ax.set(**{f"{which}lim": (-0.05, 1.07)})
+        axis.set_major_locator(FixedLocator([0, 0.25, 0.5, 0.75, 1]))
+    elif len(positive) and means.min() >= 0 and positive.max() > LOG_FROM_RATIO * positive.min():
+        _set_log_scale(ax, which, positive, top, with_zero=bool(means.min() == 0))
+        title += ", log scale"
+    else:
+        bottom = min(0, np.nanmin(np.r_[means, measured.low])) if means.min() < 0 else 0
+        span = (top - bottom) or 1
+        ax.set(**{f"{which}lim": (bottom - 0.04 * span, bottom + 1.07 * span)})
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(tick_formatter(measured.name))
+    axis.set_label_text(title, fontsize=11, color=INK, parse_math=False)
+    axis.grid(True)
+
+
+def tick_formatter(measure: str) -> FuncFormatter:
+    def tick(value: float, _position: int) -> str:
+        if measure in SHARES:
+            return f"{value:.0%}"
+        number = figure(round(value, 12))
+        if measure == "cost_usd":
+            return f"${value:.2f}" if len(number.partition(".")[2]) == 1 else f"${number}"
+        return number
+
+    return FuncFormatter(tick)
+
+
+def _set_log_scale(ax: Axes, which: Literal["x", "y"], positive: Floats, top: float, *, with_zero: bool) -> None:
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    set_kind, separate = (ax.set_xscale, ax.axvline) if which == "x" else (ax.set_yscale, ax.axhline)
+    bottom, top = positive.min() / 2, top * 1.4
+    decades = 10.0 ** np.arange(np.floor(np.log10(bottom)), np.ceil(np.log10(top)))
+    ticks = np.outer(decades, [1] if top / bottom > 500 else [1, 3]).ravel()
+    ticks = ticks[ticks >= bottom]
+    if with_zero:
+        # Zero gets a strip of its own, fenced off from the logarithmic part.
+        set_kind("symlog", linthresh=bottom, linscale=0.06 * np.log10(top / bottom) + 0.1)
+        separate(bottom * 0.6, color=MUTED, linewidth=0.8, linestyle=":", zorder=1)
+        ticks, bottom = np.r_[0, ticks[ticks >= 1.2 * bottom]], -0.4 * bottom
+    else:
+        set_kind("log")
+    ax.set(**{f"{which}lim": (bottom, top)})
+    axis.set_major_locator(FixedLocator(ticks.tolist()))
+    axis.set_minor_locator(NullLocator())

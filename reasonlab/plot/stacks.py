@@ -1,0 +1,94 @@
+"""Plots with a stacked bar per setting."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from reasonlab.analysis.intervals import Floats
+from reasonlab.analysis.measures import latency_parts, token_parts
+from reasonlab.analysis.sample import Sample
+from reasonlab.analysis.summary import latency_quantile, rate
+from reasonlab.analysis.wording import amount
+from reasonlab.plot.canvas import add_heading, add_legend
+from reasonlab.plot.notes import not_shown, provenance, sample_size
+from reasonlab.plot.rows import Rows
+from reasonlab.plot.scales import tick_formatter
+from reasonlab.plot.style import Colors, blend
+
+_BEFORE = "#d0d0d0"
+_LEGEND_COLOR = "#444444"
+
+
+def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+    """Input, reasoning and answer tokens per call, stacked, with the share of runs that were truncated."""
+    sample = Sample(runs)
+    parts = token_parts(sample)
+    remarks = [
+        f"{total:,.0f}" + (f"  ({_percent(share)} truncated)" if share > 0 else "")
+        for total, share in zip(np.sum(list(parts.values()), axis=0), rate(sample, "truncated"), strict=True)
+    ]
+    notes = provenance(sample, "reasoning_tokens")
+    if not sample.has("input_tokens"):
+        notes.append("Input was not counted.")
+    return _stack(sample, parts, remarks, "Where the tokens go", "Tokens per call", notes, colors, ax)
+
+
+def latency(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+    """Seconds per call spent waiting for the first text, thinking and answering, stacked."""
+    sample = Sample(runs)
+    parts = latency_parts(sample)
+    remarks = [
+        f"{amount(mean, 'latency_s')}  (p95 {amount(slow, 'latency_s')})"
+        for mean, slow in zip(np.sum(list(parts.values()), axis=0), latency_quantile(sample, 0.95), strict=True)
+    ]
+    notes = provenance(sample)
+    if sample.where("reasoning_kind", "hidden", "summary").any():
+        notes.append("Where reasoning is hidden or summarised, waiting includes thinking.")
+    return _stack(sample, parts, remarks, "Where the time goes", "Time per call (s)", notes, colors, ax)
+
+
+def _stack(
+    sample: Sample,
+    parts: dict[str, Floats],
+    remarks: Sequence[str],
+    title: str,
+    unit: str,
+    notes: list[str],
+    colors: Colors | None,
+    ax: Axes | None,
+) -> Axes:
+    """`parts` are, in order: before the reply, reasoning, answer, and what could not be split."""
+    shown = ~np.isnan(np.sum(list(parts.values()), axis=0))
+    groups = np.flatnonzero(shown).tolist()
+    settings, models = [sample.settings[group] for group in groups], [setting.model for setting in sample.settings]
+    rows = Rows(settings, models, [remarks[group] for group in groups], colors, ax)
+    start = np.zeros(len(groups))
+    legend: dict[str, Artist] = {}
+    for position, (name, means) in enumerate(parts.items()):
+        if not means[shown].any():
+            continue
+        end, hatch = start + means[shown], "////" if position == 3 else None
+        faces = [_shade(color, position) for color in rows.colors]
+        rows.add_bars(start, end, faces, name, hatch)
+        legend[name] = Patch(facecolor=_shade(_LEGEND_COLOR, position), edgecolor="white", hatch=hatch)
+        start = end
+    rows.set_x(unit, 1.02 * start.max())
+    rows.ax.xaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=tick_formatter("count"))
+    notes = [f"Means over {sample_size(sample)}.", *notes, not_shown(sample, shown)]
+    add_heading(rows.ax, title, settings, notes, rows.width_share)
+    if legend:
+        add_legend(rows.ax, legend)
+    return rows.ax
+
+
+def _shade(color: str, position: int) -> str:
+    return (_BEFORE, color, blend(color, "white", 0.5), blend(color, "white", 0.2))[position]
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if share < 0.005 else f"{share:.0%}"

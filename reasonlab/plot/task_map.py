@@ -1,0 +1,130 @@
+"""Every task at every setting."""
+
+import re
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize, SymLogNorm
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from reasonlab.analysis.intervals import Floats, Integers, Mask, moments
+from reasonlab.analysis.ladders import steps_between_levels
+from reasonlab.analysis.sample import Sample
+from reasonlab.analysis.verdicts import SAME_SCORE
+from reasonlab.analysis.wording import figure
+from reasonlab.plot.canvas import add_heading, add_legend, shifted, size_in_points
+from reasonlab.plot.notes import not_shown, provenance
+from reasonlab.plot.rows import Rows
+from reasonlab.plot.scales import TITLES
+from reasonlab.plot.style import INK, Colors, shorten
+
+MOST_NAMED, MOST_MARKED = 40, 120
+_NOT_RUN = "#b5b5b5"
+_SHADES = colormaps["Blues"].with_extremes(bad=_NOT_RUN)
+_GAIN, _LOSS = "#ffb000", "#b3261e"
+
+
+def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+    """Each task's score at each setting, easiest first, marked where it differs from the level below.
+
+    Without scores it shows depth.
+    """
+    sample = Sample(runs)
+    scored = sample.has("score")
+    name = "score" if scored else sample.depth_measure
+    if not scored and not sample.has(name) and sample.has("latency_s"):
+        name = "latency_s"
+    sample.require(name)
+    grid = sample.task_grid(name)
+    shown = np.asarray(~np.isnan(grid).all(axis=1))
+    order = np.argsort(moments(grid.T).mean * (-1 if scored else 1), kind="stable")
+    grid = grid[:, order]
+    names = _task_names(sample, order) if len(order) <= MOST_NAMED else []
+    upright = sum(map(len, names)) > 60 or max(map(len, names), default=0) * len(names) > 70
+    name_height = 5.2 * max(map(len, names)) if upright else 12 * bool(names)
+
+    settings = [sample.settings[group] for group in np.flatnonzero(shown)]
+    rows = Rows(settings, [each.model for each in sample.settings], [], colors, ax, extra_height=name_height / 72 + 0.2)
+    ax, top = rows.ax, 1.0 if scored else float(np.nanmax(grid)) or 1.0
+    norm = Normalize(-0.05, 1.1) if scored else SymLogNorm(top / 100, linscale=0.4, vmin=0, vmax=top)
+    ax.imshow(grid[shown], _SHADES, norm, aspect="auto", interpolation="nearest")
+    ax.spines["bottom"].set_visible(False)
+    ax.set_xticks([])
+    _draw_borders(rows, [(each.model, each.variant) for each in settings], len(order))
+    font_size = min(8.5, 0.8 * size_in_points(ax)[0] * rows.width_share / len(order))
+    under = shifted(ax, ax.get_xaxis_transform(), 0, -4)
+    for column, text in enumerate(names):
+        style: dict[str, Any] = {
+            "rotation": 90 * upright,
+            "ha": "center",
+            "va": "top",
+            "fontsize": font_size,
+            "parse_math": False,
+        }
+        ax.text(column, 0, text, transform=under, color=INK, gid="task", **style)
+    ordering = "easiest first" if scored else "shortest first"
+    ax.set_xlabel(f"Tasks ({len(order):,}), {ordering}", labelpad=name_height + 8, fontsize=11, color=INK)
+
+    levels = {"wrong": 0, "half right": 0.5, "right": 1} if scored else _round_levels(top)
+    if scored and np.isin(grid[~np.isnan(grid)], (0, 1)).all():
+        del levels["half right"]
+    legend: dict[str, Artist] = {
+        text: Patch(facecolor=_SHADES(float(norm(value))), edgecolor=_NOT_RUN) for text, value in levels.items()
+    }
+    if np.isnan(grid[shown]).any():
+        legend["no result"] = Patch(color=_NOT_RUN)
+    marked = _mark_changes(rows, sample, grid, shown) if scored and len(order) <= MOST_MARKED else {}
+    notes = [
+        f"Shade: {TITLES[name].lower()}, mean of the repeats.",
+        *provenance(sample, name),
+        not_shown(sample, shown),
+    ]
+    if marked:
+        notes.insert(1, "Marks compare with the level below; a single change may be luck.")
+    add_heading(ax, "Where effort mattered" if scored else "Where effort went", settings, notes, rows.width_share)
+    add_legend(ax, legend | marked, drop=name_height + 26)
+    return ax
+
+
+def _mark_changes(rows: Rows, sample: Sample, grid: Floats, shown: Mask) -> dict[str, Artist]:
+    """Returns the legend's entries."""
+    change = np.zeros_like(grid)
+    for lower, higher in steps_between_levels(sample, among=shown):
+        change[higher] = grid[higher] - grid[lower]
+    size = min(rows.font_size * 0.8, 330 / grid.shape[1])
+    kinds = (("gained", change > SAME_SCORE[1], "+", _GAIN), ("lost", change < SAME_SCORE[0], "_", _LOSS))
+    legend: dict[str, Artist] = {}
+    for name, cells, mark, color in kinds:
+        if cells.any():
+            row, column = np.nonzero(cells[shown])
+            rows.ax.plot(column, row, mark, color=color, markersize=size, markeredgewidth=size / 4, gid=name)
+            legend[name] = Line2D([], [], marker=mark, linestyle="", color=color, markersize=8, markeredgewidth=2)
+    return legend
+
+
+def _draw_borders(rows: Rows, lines: list[tuple[str, str]], columns: int) -> None:
+    widths = [3 if above != below else 0.8 for above, below in pairwise(lines)]
+    if widths:
+        rows.ax.hlines(np.arange(1, len(lines)) - 0.5, -0.5, columns - 0.5, colors="white", linewidths=widths)
+    if 1 < columns <= MOST_MARKED:
+        rows.ax.vlines(np.arange(1, columns) - 0.5, -0.5, len(lines) - 0.5, colors="white", linewidths=0.8)
+
+
+def _round_levels(top: float) -> dict[str, float]:
+    return {figure(value): value for value in (0, *(float(f"{top * share:.1g}") for share in (0.03, 0.2, 0.9)))}
+
+
+def _task_names(sample: Sample, order: Integers) -> list[str]:
+    """The ids, unless they are digests, which say less than the prompts do."""
+    ids = [str(sample.task_names[task]) for task in order]
+    if "prompt" in sample.rows and all(re.search("[0-9a-f]{8}", each) for each in ids):
+        prompts = sample.rows["prompt"].iloc[np.unique(sample.task, return_index=True)[1][order]]
+        if len(set(names := [shorten(str(prompt), 26) for prompt in prompts])) == len(ids):
+            return names
+    return [shorten(each, 20) for each in ids]
