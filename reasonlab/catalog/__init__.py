@@ -1,0 +1,1 @@
+"""What can be called: providers, models and their listings."""

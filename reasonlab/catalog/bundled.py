@@ -1,0 +1,44 @@
+"""The catalogue that ships with the package, from providers.toml."""
+
+import re
+import tomllib
+from fnmatch import fnmatchcase
+from importlib.resources import files
+from typing import Any
+
+Facts = dict[str, Any]
+
+APIS = ("chat", "responses", "messages")
+
+_ENTRIES: dict[str, Facts] = tomllib.loads(files(__package__).joinpath("providers.toml").read_text("utf-8"))
+_ANY = _ENTRIES.pop("any")
+BUILT_IN = tuple(_ENTRIES)
+
+
+def layered(*layers: Facts) -> Facts:
+    """Later layers win. A format's table is merged key by key; every other value is replaced whole."""
+    facts: Facts = {}
+    for layer in layers:
+        facts |= {key: facts.get(key, {}) | value if key in APIS else value for key, value in layer.items()}
+    return facts
+
+
+def provider_facts(name: str) -> Facts:
+    entry = _ENTRIES.get(name, {})
+    return layered(_ANY, _ENTRIES.get(entry.get("same_as", ""), {}), entry)
+
+
+def model_rule(provider: str, model_id: str) -> Facts | None:
+    """The rule that names this model, else the first whose pattern fits it."""
+    rules: list[Facts] = provider_facts(provider).get("models", [])
+    named = (rule for rule in rules if undated(model_id) in rule.get("ids", ()))
+    fitting = (rule for rule in rules if any(fnmatchcase(model_id.lower(), like) for like in rule.get("like", ())))
+    return next(named, None) or next(fitting, None)
+
+
+def bundled_ids(provider: str) -> list[str]:
+    return [model_id for rule in provider_facts(provider).get("models", []) for model_id in rule.get("ids", ())]
+
+
+def undated(model_id: str) -> str:
+    return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model_id)

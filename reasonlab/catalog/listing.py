@@ -1,0 +1,170 @@
+"""Read a provider's live list of models into the catalogue's terms."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import httpx
+
+from reasonlab.catalog.bundled import Facts, model_rule, provider_facts
+from reasonlab.catalog.provider import Provider
+from reasonlab.catalog.tariff import Rates
+from reasonlab.runs.effort import LEVELS, parse_efforts
+from reasonlab.runs.price import Price
+
+Listing = dict[str, Facts]
+Row = dict[str, Any]
+
+TIMEOUT_S = 10
+MAX_PAGES = 20
+USUAL_LEVELS = ("low", "medium", "high")
+_ODD_DATA = (ValueError, TypeError, KeyError, AttributeError)
+
+
+class ListingUnavailable(Exception):
+    pass
+
+
+def fetch_listing(provider: Provider) -> Listing:
+    """What the listing says of each model. Empty for a provider that has none."""
+    facts = provider_facts(provider.name)
+    if facts["listing"] == "none":
+        return {}
+    try:
+        rows = {str(row.get("id") or row["key"]).removeprefix("models/"): row for row in _rows(provider, facts)}
+    except httpx.HTTPStatusError as error:
+        raise ListingUnavailable(f"HTTP {error.response.status_code}") from None
+    except httpx.HTTPError as error:
+        raise ListingUnavailable(provider.redact(str(error)) or type(error).__name__) from None
+    except _ODD_DATA:
+        raise ListingUnavailable("the reply is not a list of models") from None
+    read = _READERS[facts["listing"]]
+    return {name: _read_row(read, row, model_rule(provider.name, name) or {}) for name, row in rows.items()}
+
+
+def _rows(provider: Provider, facts: Facts) -> Iterable[Row]:
+    url = provider.url(facts["listing_path"])
+    for _ in range(MAX_PAGES):
+        page = httpx.get(url, headers=provider.headers(provider.api), timeout=TIMEOUT_S).raise_for_status().json()
+        yield from page["data"] if "data" in page else page["models"]
+        if not page.get("has_more"):
+            return
+        url = url.copy_set_param("after_id", page["last_id"])
+
+
+def _read_row(read: Callable[[Row, Facts], Facts], row: Row, bundled: Facts) -> Facts:
+    try:
+        return {key: value for key, value in read(row, bundled).items() if value is not None}
+    except _ODD_DATA:
+        return {}  # one odd row must not hide the others
+
+
+def _venice(row: Row, bundled: Facts) -> Facts:
+    spec = row["model_spec"]
+    can = spec.get("capabilities") or {}
+    efforts = None
+    if can.get("supportsReasoningEffort"):
+        efforts = _levels(can.get("reasoningEffortOptions")) or _with_control(bundled)
+    elif "supportsReasoningEffort" in can or can.get("supportsReasoning") is False:
+        switchable = can.get("supportsReasoning") and "off" in bundled.get("efforts", ())
+        efforts = ("off", "auto") if switchable else ("auto",)
+    return {
+        "efforts": efforts,
+        "reasons": can.get("supportsReasoning"),
+        "output_limit": spec.get("maxCompletionTokens"),
+        "tariff": _venice_rates(spec["pricing"]) if spec.get("pricing") else None,
+    }
+
+
+def _venice_rates(pricing: Row) -> Rates:
+    usd = {kind: rate["usd"] for kind, rate in pricing.items() if isinstance(rate, dict) and "usd" in rate}
+    extended = pricing.get("extended")
+    return Rates(
+        Price(usd["input"], usd["output"], usd.get("cache_input")),
+        usd.get("cache_write"),
+        (extended["context_token_threshold"], _venice_rates(extended)) if extended else None,
+    )
+
+
+def _shannon(row: Row, bundled: Facts) -> Facts:
+    can = row["capabilities"]
+    by_flag = {True: provider_facts("shannon")["efforts"], False: ("auto",)}
+    return {"efforts": by_flag.get(can.get("reasoning_effort")), "reasons": can.get("reasoning")}
+
+
+def _anthropic(row: Row, bundled: Facts) -> Facts:
+    facts: Facts = {"output_limit": row.get("max_tokens")}
+    if not (can := row.get("capabilities")):
+        return facts
+    thinking = _supported((can.get("thinking") or {}).get("types"))
+    levels = _levels(_supported(can.get("effort")))
+    off = next((kind for kind in ("disabled", "between_tools") if kind in thinking), None)
+    if not levels and "enabled" in thinking:
+        facts["budgets"] = (model_rule("anthropic", "claude-haiku-4-5") or {})["budgets"]
+        levels = _levels(facts["budgets"])
+    if off:
+        facts["messages"] = {"off": {"thinking": {"type": off}}}
+    # A listing that names no way to turn thinking off may only predate those fields.
+    named = (can.get("thinking") or {}).get("types") or {}
+    can_stop = off or ("disabled" not in named and "off" in bundled.get("efforts", ()))
+    return facts | {"efforts": (("off", *levels) if can_stop else levels) if levels else ("auto",)}
+
+
+def _openrouter(row: Row, bundled: Facts) -> Facts:
+    efforts: tuple[str, ...] | None = None
+    if reasoning := row.get("reasoning"):
+        # A null list means any level; a missing one means that thinking can only be switched.
+        offered = reasoning.get("supported_efforts", ["auto"])
+        levels = [level for level in _levels(LEVELS[:-1] if offered is None else offered) if level != "off"] or ["auto"]
+        efforts = tuple(levels) if reasoning.get("mandatory") else ("off", *levels)
+    elif "reasoning" not in row.get("supported_parameters", ["reasoning"]):
+        efforts = ("auto",)
+    return {
+        "efforts": efforts,
+        "output_limit": (row.get("top_provider") or {}).get("max_completion_tokens"),
+        "tariff": _openrouter_rates(row.get("pricing") or {}),
+    }
+
+
+def _openrouter_rates(pricing: Row) -> Rates | None:
+    kinds = ("prompt", "completion", "input_cache_read", "input_cache_write")
+    prompt, completion, read, write = (float(pricing[kind]) * 1e6 if pricing.get(kind) else None for kind in kinds)
+    if prompt is None or completion is None or prompt < 0:  # routers list -1
+        return None
+    rates = Rates(Price(prompt, completion, read), write)
+    tiers = sorted(
+        (tier for tier in pricing.get("overrides") or () if tier.get("min_prompt_tokens")),
+        key=lambda tier: tier["min_prompt_tokens"],
+    )
+    if tiers and (above := _openrouter_rates(pricing | tiers[0] | {"overrides": tiers[1:]})):
+        return replace(rates, long_input=(tiers[0]["min_prompt_tokens"], above))
+    return rates
+
+
+def _lmstudio(row: Row, bundled: Facts) -> Facts:
+    reasoning = row.get("reasoning") or (row.get("capabilities") or {}).get("reasoning") or {}
+    options = ["auto" if option == "on" else option for option in reasoning.get("allowed_options", ())]
+    return {"efforts": _levels(options) or None}
+
+
+def _levels(names: Iterable[str] | None) -> tuple[str, ...]:
+    return parse_efforts(name for name in names or () if name.lower() in (*LEVELS, "none"))
+
+
+def _with_control(bundled: Facts) -> tuple[str, ...]:
+    levels = tuple(bundled.get("efforts", ("auto",)))
+    return (*levels[:-1], *USUAL_LEVELS) if "auto" in levels else levels
+
+
+def _supported(options: Row | None) -> list[str]:
+    return [name for name, option in (options or {}).items() if isinstance(option, dict) and option.get("supported")]
+
+
+_READERS: dict[str, Callable[[Row, Facts], Facts]] = {
+    "plain": lambda row, bundled: {},
+    "venice": _venice,
+    "shannon": _shannon,
+    "anthropic": _anthropic,
+    "openrouter": _openrouter,
+    "lmstudio": _lmstudio,
+}

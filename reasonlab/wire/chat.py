@@ -1,0 +1,102 @@
+"""Read Chat Completions, streamed or whole."""
+
+from typing import Any
+
+from reasonlab.wire.fault import Fault, read_fault
+from reasonlab.wire.reply import Event, Reply
+from reasonlab.wire.usage import read_cost, read_usage
+
+_FINISHES = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "refusal",
+    "refusal": "refusal",
+}
+_BROKEN_OFF = ("error", "insufficient_system_resource", "aborted", "abort")
+
+
+class ChatReader:
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+        self._single_token_reports = 0
+
+    def whole(self, body: Event) -> None:
+        self.event(body)
+        self.reply.ended = "choices" in body or "usage" in body
+
+    def event(self, event: Event) -> None:
+        reply, length_before = self.reply, self.reply.length
+        if choices := event.get("choices"):
+            choice = choices[0]
+            # Perplexity repeats the whole message beside each delta.
+            if delta := choice["delta"] if "delta" in choice else choice.get("message"):
+                self._read_delta(delta)
+            if finish := choice.get("finish_reason"):
+                self._read_finish(finish, choice)
+        reply.served_model = event.get("model") or reply.served_model
+
+        groq = event.get("x_groq")
+        if usage := event.get("usage") or (groq and groq.get("usage")):
+            self._read_usage(usage, carried_text=reply.length > length_before)
+        if "cost" in event:
+            read_cost(reply.usage, event)
+        if "timings" in event:
+            reply.from_llama_cpp = True
+        if event.get("error") or event.get("object") == "error":
+            reply.fault = read_fault(event)
+        elif groq and groq.get("error"):
+            reply.fault = read_fault(groq)
+
+    def _read_delta(self, delta: Event) -> None:
+        reply = self.reply
+        thought = delta.get("reasoning_content") or delta.get("reasoning")
+        if details := delta.get("reasoning_details"):
+            detailed = self._read_details(details)
+            thought = thought or detailed  # they repeat each other
+        if delta.get("reasoning_encrypted"):
+            reply.hidden = True
+        elif thought:
+            reply.add(reply.thoughts, thought)
+
+        if content := delta.get("content"):
+            if isinstance(content, list):
+                self._read_parts(content)
+            else:
+                reply.add(reply.content, content)
+        if refusal := delta.get("refusal"):
+            reply.refusal += refusal
+        if extra := delta.get("extra_content"):
+            reply.summarised |= bool((extra.get("google") or {}).get("thought"))
+
+    def _read_details(self, details: list[Event]) -> str:
+        kinds = {detail.get("type") for detail in details}
+        texts = "".join(detail.get("text") or detail.get("summary") or "" for detail in details)
+        from_gemini = any("gemini" in (detail.get("format") or "") for detail in details)
+        self.reply.summarised |= "reasoning.summary" in kinds or from_gemini
+        self.reply.hidden |= "reasoning.encrypted" in kinds
+        return texts
+
+    def _read_parts(self, parts: list[Any]) -> None:
+        for part in parts:
+            if thinking := part.get("thinking"):
+                text = thinking if isinstance(thinking, str) else "".join(each.get("text", "") for each in thinking)
+                self.reply.add(self.reply.thoughts, text)
+            elif part.get("text"):
+                self.reply.add(self.reply.content, part["text"])
+
+    def _read_finish(self, finish: str, choice: Event) -> None:
+        if choice.get("error"):
+            self.reply.fault = read_fault(choice)
+        elif finish in _BROKEN_OFF:
+            self.reply.fault = self.reply.fault or Fault(f"The provider broke off the reply ({finish}).")
+        else:
+            self.reply.finish = _FINISHES.get(finish.lower(), self.reply.finish or "stop")
+
+    def _read_usage(self, fields: Event, *, carried_text: bool) -> None:
+        usage = self.reply.usage
+        read_usage(usage, fields)
+        # Some servers report 1 on every chunk: that is the chunk's count, not a running total.
+        if usage.output == 1:
+            self._single_token_reports += carried_text
+            usage.output = max(1, self._single_token_reports)

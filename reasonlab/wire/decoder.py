@@ -1,0 +1,152 @@
+"""Bytes in, a Reply out: server-sent events or one JSON body, told apart by their content."""
+
+import codecs
+import json
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from reasonlab.wire.chat import ChatReader
+from reasonlab.wire.fault import Cause, Fault, read_fault
+from reasonlab.wire.messages import MessagesReader
+from reasonlab.wire.reply import Event, Reply
+from reasonlab.wire.responses import ResponsesReader
+
+# For a reply's text, and for one event or JSON body. The longest real replies are about half a million characters.
+MAX_CHARACTERS = 16_000_000
+
+_STREAM_STARTS = ("data:", "event:", "id:", "retry:", ":")
+_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, IndexError, RecursionError)
+_parse_json = json.JSONDecoder(strict=False).raw_decode
+
+
+class Reader(Protocol):
+    def event(self, event: Event) -> None: ...
+    def whole(self, body: Event) -> None: ...
+
+
+_READERS: dict[str, Callable[[Reply], Reader]] = {
+    "chat": ChatReader,
+    "responses": ResponsesReader,
+    "messages": MessagesReader,
+}
+
+
+class Decoder:
+    def __init__(self, api: str, status: int = 200) -> None:
+        self.reply = Reply()
+        self.done = False  # nothing more is worth reading
+        self._api, self._status = api, status
+        self._reader = _READERS[api](self.reply)
+        self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
+        self._opening = "" if status == 200 else None  # the first characters, until they show the kind of body
+        self._pending: list[str] = []  # the unfinished line, or the whole of a body that is no stream
+        self._data: list[str] = []
+        self._held = 0
+        self._after_cr = False
+        self._event_name = ""
+
+    def feed(self, chunk: bytes, now: float = 0.0) -> None:
+        reply = self.reply
+        reply.now = now
+        text = self._decode(chunk)
+        self._held += len(text)
+        if self._opening is not None:
+            text = self._sniff(self._opening + text)
+        if reply.streamed:
+            self._split_lines(text)
+        else:
+            self._pending.append(text)
+        if self._held > MAX_CHARACTERS or reply.length > MAX_CHARACTERS:
+            self._fail(Fault(f"The reply passed the limit of {MAX_CHARACTERS:,} characters.", Cause.PROMPT))
+
+    def close(self, broken: Fault | None = None) -> Reply:
+        """The reply, once no more bytes will come. `broken` says why, if the connection failed."""
+        reply = self.reply
+        if reply.streamed and not self.done:
+            self._split_lines("\n\n", last=True)
+        elif not self.done and (broken is None or self._status != 200):
+            self._read_body((self._opening or "") + "".join(self._pending))
+        if not (reply.fault or reply.ended or reply.finish):
+            reply.fault = broken or Fault("The reply was cut off before its end.")
+            reply.usage.output = reply.usage.cost = None  # a running count is not the bill
+        return reply
+
+    def _sniff(self, opening: str) -> str:
+        opening = opening.lstrip()
+        self.reply.streamed = opening.startswith(_STREAM_STARTS)
+        undecided = not self.reply.streamed and any(start.startswith(opening) for start in _STREAM_STARTS)
+        self._opening = opening if undecided else None
+        return "" if undecided else opening
+
+    def _split_lines(self, text: str, *, last: bool = False) -> None:
+        # Only CR and LF end a line: splitlines() would also cut JSON at U+2028 and its like.
+        if self._after_cr and text:
+            text, self._after_cr = text.removeprefix("\n"), False
+        if "\r" in text:
+            self._after_cr = text.endswith("\r")
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        *lines, rest = text.split("\n")
+        if lines and self._pending:
+            lines[0] = "".join(self._pending) + lines[0]
+            self._pending.clear()
+        if rest:
+            self._pending.append(rest)
+        for line in lines:
+            if line.startswith("data:"):
+                self._data.append(line[5:])
+            elif not line:
+                self._held = len(rest)
+                self._end_event(last=last)
+            elif line.startswith("event:"):
+                self._event_name = line[6:].strip()
+            elif line.startswith("error:"):  # llama.cpp's spelling
+                self._event_name = "error"
+                self._data.append(line[6:])
+            elif line.rstrip() == ": thinking":
+                self.reply.hidden, self.reply.last_text_s = not self.reply.thoughts.pieces, self.reply.now
+
+    def _end_event(self, *, last: bool) -> None:
+        data, name = "\n".join(self._data).strip(), self._event_name
+        self._data.clear()
+        self._event_name = ""
+        if name == "error" and data:
+            self.reply.fault = read_fault(_json_or_text(data))
+            return
+        try:
+            # Usually one value; more where a server leaves out the blank line between events.
+            while data and not self.done and name != "ping":
+                if data.startswith("[DONE]"):
+                    self.reply.ended = True
+                else:
+                    event, end = _parse_json(data)
+                    self._reader.event(event)
+                    data = data[end:].lstrip()
+                self.done = self.reply.ended
+        except _MALFORMED:
+            if not last:  # else it was cut off, which close() reports
+                self._fail(Fault(f"The stream held an event that is not valid {self._api}: {data[:200]}"))
+
+    def _read_body(self, text: str) -> None:
+        body = _json_or_text(text)
+        if self._status != 200:
+            self.reply.fault = read_fault(body, self._status)
+            return
+        try:
+            self._reader.whole(body[0] if isinstance(body, list) else body)
+        except _MALFORMED:
+            self.reply.ended = False
+        if text and not (self.reply.ended or self.reply.fault):
+            cut_off = isinstance(body, str) and text.startswith("{")
+            message = f"The reply is not valid {self._api}; check the base URL and api. It begins: {text[:200]}"
+            self.reply.fault = None if cut_off else Fault(message, Cause.SETTING)
+
+    def _fail(self, fault: Fault) -> None:
+        self.reply.fault = self.reply.fault or fault
+        self.done = True
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return _parse_json(text.strip())[0]
+    except _MALFORMED:
+        return text.strip()

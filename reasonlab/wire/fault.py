@@ -1,0 +1,90 @@
+"""Why a call failed, and whether trying again can help."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+MAX_MESSAGE = 600
+
+
+class Cause(Enum):
+    PASSING = auto()  # worth another attempt
+    UNREACHABLE = auto()
+    RATE_LIMIT = auto()
+    PROMPT = auto()  # this prompt or reply, not its setting
+    SETTING = auto()
+    MODEL = auto()
+    KEY = auto()
+    BALANCE = auto()
+
+
+RETRIED = (Cause.PASSING, Cause.UNREACHABLE, Cause.RATE_LIMIT)
+
+_BY_STATUS = {
+    401: Cause.KEY,
+    402: Cause.BALANCE,
+    404: Cause.MODEL,
+    408: Cause.PASSING,
+    409: Cause.PASSING,
+    410: Cause.MODEL,
+    413: Cause.PROMPT,
+    429: Cause.RATE_LIMIT,
+}
+# Providers disagree on statuses (Anthropic's empty balance is a 400, OpenAI's a 429), so these words come first.
+_BY_WORDS = {
+    Cause.BALANCE: r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_error",
+    Cause.KEY: r"authentication_error|invalid_api_key|api key not valid|incorrect api key",
+    Cause.PROMPT: r"context[_ ](length|window|size)|too long|content_(blocked|policy|filter)|flagged|invalid_prompt",
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    message: str
+    cause: Cause = Cause.PASSING
+    retry_after: float | None = None
+    # False when the provider turned the call away; otherwise it may have been billed without saying so.
+    maybe_billed: bool = True
+
+
+def read_fault(body: Any, status: int = 200) -> Fault:
+    """The fault in an error reply or event, whichever envelope it came in."""
+    if isinstance(body, list) and body:
+        body = body[0]
+    envelope = body if isinstance(body, dict) else {"error": str(body)}
+    error = envelope.get("error") or envelope.get("detail") or envelope
+    details = error if isinstance(error, dict) else {"message": error}
+    message = str(details.get("message") or error)
+    issues = [
+        f"{'.'.join(map(str, each.get('path', ())))}: {each.get('message')}" for each in envelope.get("issues") or ()
+    ]
+    metadata = details.get("metadata")
+    reason = "; ".join(issues) or envelope.get("details") or (isinstance(metadata, dict) and metadata.get("raw"))
+    message = " ".join((f"{message} ({reason})" if reason else message).split())
+
+    code = details.get("code")
+    words = f"{code} {details.get('type')} {message}".lower()
+    cause = _cause(code if status == 200 and isinstance(code, int) and code >= 400 else status, words)
+    retry_after = details.get("retry_after")
+    return Fault(
+        f"HTTP {status}: {message or 'no message'}" if status != 200 else message,
+        cause,
+        retry_after if isinstance(retry_after, int | float) else None,
+        maybe_billed=status == 200,
+    )
+
+
+def _cause(status: int, words: str) -> Cause:
+    for cause, pattern in _BY_WORDS.items():
+        if status < 500 and re.search(pattern, words) and (status != 429 or cause is Cause.BALANCE):
+            return cause
+    if status == 200:
+        return (
+            Cause.RATE_LIMIT
+            if "rate_limit" in words
+            else Cause.SETTING
+            if "invalid_request" in words
+            else Cause.PASSING
+        )
+    return _BY_STATUS.get(status, Cause.PASSING if status >= 500 else Cause.SETTING)
