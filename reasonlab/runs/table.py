@@ -1,5 +1,7 @@
 """The runs table: its columns, their types, and what each status means."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from typing import Any
 
 import pandas as pd
@@ -85,3 +87,17 @@ def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":
 
 def _is_text(values: "pd.Series[Any]") -> bool:
     return pd.api.types.is_string_dtype(values.dtype)
+
+
+def plain_rows(table: pd.DataFrame, *, header: bool = False) -> Iterator[list[Any]]:
+    """Each row as Python values, with None for what is missing and times in ISO 8601."""
+    if header:
+        yield [str(name) for name in table.columns]
+    for row in table.astype(object).where(table.notna(), None).itertuples(index=False, name=None):
+        yield [value.isoformat() if isinstance(value, date) else value for value in row]
+
+
+def from_rows(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """A table of these rows. Our text columns never pass through a number type, which would turn 7 into "7.0"."""
+    table = pd.DataFrame(list(rows), dtype=object)
+    return table.assign(**{name: table[name].infer_objects() for name in table if name not in COLUMNS})

@@ -1,0 +1,119 @@
+"""Save and load the runs table."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import pandas as pd
+
+from reasonlab.runs.csv_file import read_csv, write_csv
+from reasonlab.runs.errors import InputError, did_you_mean, notify
+from reasonlab.runs.store import Store
+from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
+from reasonlab.runs.text import existing_file, json_lines, read_text
+from reasonlab.runs.xlsx_file import read_xlsx, write_xlsx
+
+
+def save(runs: pd.DataFrame, path: str | Path) -> Path:
+    """Write a table as .csv, .jsonl, .parquet or .xlsx. An existing file is replaced only once the new one is whole."""
+    target = check_save_path(path)
+    with replacing(target) as draft:
+        _FORMATS[target.suffix.lower()][1](runs, draft)
+    return target
+
+
+def load(path: str | Path) -> pd.DataFrame:
+    """The runs in a store, or in a .csv, .jsonl, .parquet or .xlsx table."""
+    file = existing_file(path)
+    read = _FORMATS[file.suffix.lower()][0] if file.suffix.lower() in _FORMATS else _read_store
+    table = read(file)
+    if table.columns.empty:
+        table = pd.DataFrame(columns=list(COLUMNS))
+    if missing := [name for name in ("task", "model", "effort") if name not in table]:
+        found = ", ".join(map(str, table.columns[:12]))
+        raise InputError(f"{file.name} is not a runs table: it lacks {', '.join(missing)}. Its columns begin: {found}.")
+    return typed(table)
+
+
+def example(name: str = "arithmetic") -> pd.DataFrame:
+    """Real runs of local models that ship with the package: `arithmetic`, `freeform`, `tight_limit` or `repeats`."""
+    files = {file.stem: file for file in sorted(bundled_folder("data").glob("*.jsonl"))}
+    if name not in files:
+        raise InputError(
+            f"There is no example {name!r}.{did_you_mean(str(name), files)} There are: {', '.join(files)}."
+        )
+    return load(files[name])
+
+
+def bundled_folder(name: str) -> Path:
+    """`data` or `notebooks`: inside the package when it came from a wheel, beside it in a clone."""
+    package = Path(__file__).parents[1]
+    return package / "_bundled" / name if (package / "_bundled").is_dir() else package.parent / name
+
+
+def check_save_path(path: str | Path) -> Path:
+    target = Path(path).expanduser()
+    if target.suffix.lower() not in _FORMATS or target.is_dir():
+        raise InputError(f"Cannot save to {target}. Give a file name that ends in {', '.join(_FORMATS)}.")
+    return target
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path to write to, which takes the target's place if all goes well."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{uuid4().hex}{target.suffix}")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _read_store(path: Path) -> pd.DataFrame:
+    with closing(Store(path, create=False)) as store:
+        runs = from_rows(store.runs())
+    if len(runs):
+        spellings = runs.groupby(["model", "effort", "variant", "api"])["effort_sent"].nunique()
+        for model, effort, *_ in spellings[spellings > 1].index:
+            notify(
+                f"{model} at {effort} was sent in more than one way. Filter on effort_sent, or these runs are pooled."
+            )
+    return runs
+
+
+def _read_jsonl(path: Path) -> pd.DataFrame:
+    rows = json_lines(path, read_text(path))
+    if not all(isinstance(row, dict) for row in rows):
+        raise InputError(f"Each line of {path.name} must be a JSON object.")
+    return from_rows(rows)
+
+
+def _write_jsonl(runs: pd.DataFrame, path: Path) -> None:
+    rows = plain_rows(runs, header=True)
+    names = next(rows)
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(json.dumps(dict(zip(names, row, strict=True)), default=str) + "\n" for row in rows)
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)
+    except (ValueError, OSError) as error:
+        raise InputError(f"{path.name} is not a Parquet file, or is damaged: {error}") from None
+
+
+def _write_parquet(runs: pd.DataFrame, path: Path) -> None:
+    # A Parquet column has one type, so one that mixes numbers and text is kept as text.
+    mixed = [name for name in runs if runs[name].dtype == object and runs[name].dropna().map(type).nunique() > 1]
+    runs.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False)
+
+
+_FORMATS: dict[str, tuple[Callable[[Path], pd.DataFrame], Callable[[pd.DataFrame, Path], None]]] = {
+    ".csv": (read_csv, write_csv),
+    ".jsonl": (_read_jsonl, _write_jsonl),
+    ".parquet": (_read_parquet, _write_parquet),
+    ".xlsx": (read_xlsx, write_xlsx),
+}

@@ -1,0 +1,114 @@
+"""The store: a SQLite file that keeps each call from the moment it finishes. docs/files.md has the format."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reasonlab.runs.errors import InputError, ReasonlabError
+
+Row = dict[str, Any]
+
+APPLICATION_ID = int.from_bytes(b"rlab")
+FORMAT_VERSION = 1
+LOCK_WAIT_S = 60
+
+_SCHEMA = (
+    """CREATE TABLE calls (
+        id INTEGER PRIMARY KEY,
+        run_id TEXT NOT NULL UNIQUE,
+        request TEXT NOT NULL,
+        role TEXT NOT NULL,
+        counted INTEGER NOT NULL,
+        row TEXT NOT NULL
+    )""",
+    "CREATE INDEX calls_by_request ON calls (request)",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+class Entry(NamedTuple):
+    request: str  # a hash of everything that shapes the call
+    role: str  # "run", or "judge" for a call that graded one
+    counted: bool
+    row: Row
+
+
+class Store:
+    """Uses SQLite's rollback journal, not WAL, so that the store is one file and works on a network drive."""
+
+    def __init__(self, path: str | Path, *, create: bool = True) -> None:
+        self.path = Path(path).expanduser()
+        with self._explained():
+            if create:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._db = sqlite3.connect(self.path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
+            try:
+                self._check(create=create)
+            except BaseException:
+                self._db.close()
+                raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def find(self, request: str) -> Row | None:
+        """The run stored for this request: a counted one if there is any, else a failed one."""
+        query = "SELECT row FROM calls WHERE request = ? ORDER BY counted DESC, id LIMIT 1"
+        return next(self._rows(query, request), None)
+
+    def runs(self) -> Iterator[Row]:
+        return self._rows("SELECT row FROM calls WHERE role = 'run' ORDER BY id") if self._has_tables() else iter(())
+
+    def put(self, entries: Iterable[Entry]) -> None:
+        """Commit these runs. Each takes the place of its own older version and of failures of its request."""
+        records = [(e.row["run_id"], e.request, e.role, e.counted, json.dumps(e.row, default=str)) for e in entries]
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.executemany("DELETE FROM calls WHERE request = ? AND NOT counted", [r[1:2] for r in records])
+            self._db.executemany(
+                "INSERT INTO calls (run_id, request, role, counted, row) VALUES (?, ?, ?, ?, ?)"
+                " ON CONFLICT (run_id) DO UPDATE SET row = excluded.row",
+                records,
+            )
+
+    def _rows(self, query: str, *parameters: str) -> Iterator[Row]:
+        with self._explained():
+            # Fetched at once, so that a slow reader does not keep another notebook from writing.
+            return iter([json.loads(text) for (text,) in self._db.execute(query, parameters).fetchall()])
+
+    def _check(self, *, create: bool) -> None:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE" if create else "BEGIN")
+            application_id, version = self._pragma("application_id"), self._pragma("user_version")
+            if not (application_id or version or self._has_tables()):
+                for statement in _SCHEMA if create else ():
+                    self._db.execute(statement)
+            elif application_id != APPLICATION_ID:
+                raise InputError(f"{self.path} is a SQLite file, but not a reasonlab store. Choose another path.")
+            elif version > FORMAT_VERSION:
+                raise InputError(
+                    f"{self.path} has store format {version}, newer than this reasonlab's {FORMAT_VERSION}. Upgrade reasonlab."
+                )
+            elif (damage := self._pragma("quick_check(1)")) != "ok":
+                raise sqlite3.DatabaseError(damage)
+
+    def _pragma(self, name: str) -> Any:
+        return self._db.execute(f"PRAGMA {name}").fetchone()[0]
+
+    def _has_tables(self) -> bool:
+        return bool(self._db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            raise ReasonlabError(f"The store {self.path} cannot be used: {error}.") from None
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            raise InputError(
+                f"{self.path} is corrupt or not a reasonlab store ({error}). It was left untouched."
+            ) from None

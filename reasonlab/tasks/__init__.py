@@ -1,0 +1,1 @@
+"""Task files, and graders that make no call."""

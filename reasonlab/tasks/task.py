@@ -1,0 +1,150 @@
+"""Whatever a user gives as prompts, as a list of checked tasks."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reasonlab.runs.errors import InputError, notify
+from reasonlab.runs.table import COLUMNS, plain_rows
+from reasonlab.tasks.files import SUFFIXES, as_text, read_tasks, tidy_names
+
+Messages = list[dict[str, Any]]
+Prompts = str | Path | pd.DataFrame | Iterable[Any]
+
+MAX_PROMPT_CHARACTERS = 8_000_000  # about twice the longest context window
+_LIKELY_EXPECTED = ("answer", "gold", "target", "solution", "expected_answer", "ground_truth")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Task:
+    id: str
+    prompt: str  # a conversation is shown as JSON
+    messages: Messages | None = None
+    expected: str | None = None
+    system: str | None = None
+    carried: Mapping[str, Any] | None = None  # the user's own columns
+    twin: int = 0  # how many earlier tasks ask the very same thing
+
+    def row(self) -> dict[str, Any]:
+        return {"task": self.id, "prompt": self.prompt, "expected": self.expected, **(self.carried or {})}
+
+    def conversation(self, system: str | None) -> Messages:
+        instructions = "\n\n".join(filter(None, (system, self.system)))
+        opening = [{"role": "system", "content": instructions}] if instructions else []
+        return opening + (self.messages or [{"role": "user", "content": self.prompt}])
+
+
+def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
+    table = _with_expected(_as_table(prompts), expected)
+    names = {name: _carried_name(name, table.columns) for name in table if name not in ("task", "prompt", "expected")}
+    tasks: dict[str, Task] = {}
+    twins: Counter[tuple[str, str | None]] = Counter()
+    for number, values in enumerate(plain_rows(table), 1):
+        row = dict(zip(table.columns, values, strict=True))
+        prompt, messages = _read_prompt(row["prompt"], number)
+        system = as_text(row.get("system"))
+        task = Task(
+            as_text(row.get("task")) or _content_id(prompt, messages, system),
+            prompt,
+            messages,
+            as_text(row.get("expected")),
+            system,
+            {new: row[old] for old, new in names.items()} or None,
+            twins[prompt, system],
+        )
+        first = tasks.setdefault(task.id, task)
+        if first is task:
+            twins[prompt, system] += 1
+        elif first.row() != task.row():
+            same = "task id" if row.get("task") is not None else "prompt"
+            raise InputError(
+                f"Task {number} has the same {same} as an earlier one ({task.id!r}) but differs elsewhere. "
+                "Give each its own id in a 'task' column."
+            )
+    if len(tasks) < len(table):
+        notify(f"{len(table) - len(tasks)} duplicate prompts run only once. To ask again, use repeats=.")
+    return list(tasks.values())
+
+
+def _as_table(prompts: Prompts) -> pd.DataFrame:
+    if isinstance(prompts, Path):
+        return read_tasks(prompts)
+    if isinstance(prompts, str):
+        if re.fullmatch(r"\S{1,200}", prompts) and Path(prompts).suffix.lower() in SUFFIXES:
+            raise InputError(f"{prompts!r} looks like a file name. To read tasks from it, pass Path({prompts!r}).")
+        prompts = [prompts]
+    if not isinstance(prompts, Iterable) or isinstance(prompts, Mapping | bytes):
+        raise InputError(f"prompts must be text, a list, a Path or a DataFrame, not {type(prompts).__name__}.")
+    if not isinstance(prompts, pd.DataFrame):
+        items = [list(prompts)] if _is_conversation(prompts) else prompts
+        prompts = pd.DataFrame(
+            [dict(each) if isinstance(each, Mapping) else {"prompt": each} for each in items], dtype=object
+        )
+    if prompts.empty:
+        raise InputError("There are no prompts to run.")
+    return tidy_names(prompts, "The table of prompts")
+
+
+def _with_expected(table: pd.DataFrame, expected: object) -> pd.DataFrame:
+    if expected is None:
+        if "expected" not in table and (like := next((name for name in _LIKELY_EXPECTED if name in table), None)):
+            notify(f"The tasks have no 'expected' column. If {like!r} holds the right answers, rename it 'expected'.")
+        return table
+    if "expected" in table:
+        raise InputError("The tasks have an 'expected' column, and expected= was given too. Drop one of them.")
+    one_for_all = not isinstance(expected, Iterable) or isinstance(expected, str | Mapping | Decimal)
+    values = [expected] * len(table) if one_for_all else list(expected)  # type: ignore[call-overload]
+    if len(values) != len(table):
+        raise InputError(f"There are {len(table)} prompts but {len(values)} expected answers.")
+    return table.assign(expected=pd.Series(values, index=table.index, dtype=object))
+
+
+def _carried_name(name: Any, taken: "pd.Index[Any]") -> str:
+    carried = str(name)
+    while carried in COLUMNS or (carried != str(name) and carried in taken):
+        carried = f"source_{carried}"
+    return carried
+
+
+def _is_conversation(prompt: object) -> bool:
+    return isinstance(prompt, list | tuple) and bool(prompt) and all(map(_is_turn, prompt))
+
+
+def _is_turn(turn: object) -> bool:
+    if not isinstance(turn, Mapping):
+        return False
+    content = turn.get("content")
+    has_content = isinstance(content, str) or (
+        isinstance(content, list) and all(isinstance(p, Mapping) for p in content)
+    )
+    return ("role" in turn and has_content) or turn.get("type") == "reasoning"
+
+
+def _read_prompt(prompt: Any, number: int) -> tuple[str, Messages | None]:
+    prompt = prompt.tolist() if hasattr(prompt, "tolist") else prompt  # Parquet gives lists back as arrays
+    messages = [dict(turn) for turn in prompt] if _is_conversation(prompt) else None
+    if messages is None and isinstance(prompt, list | tuple | dict):
+        raise InputError(f"Prompt {number} must be text, or a list of messages that each have a role and content.")
+    text = json.dumps(messages, ensure_ascii=False) if messages else as_text(prompt, strip=False)
+    if not text:
+        raise InputError(f"Prompt {number} is empty.")
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        raise InputError(f"Prompt {number} has {len(text):,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}.")
+    if re.search("[\ud800-\udfff]", text):
+        raise InputError(f"Prompt {number} holds half of a surrogate pair, which is not valid Unicode.")
+    return text, messages
+
+
+def _content_id(prompt: str, messages: Messages | None, system: str | None) -> str:
+    """A few words for people, and a hash for uniqueness."""
+    digest = hashlib.sha256(json.dumps([prompt, system]).encode()).hexdigest()[:10]
+    words = re.findall(r"[^\W_]+", (str(messages[-1].get("content")) if messages else prompt)[:80].lower())
+    return "-".join(filter(None, ("-".join(words[:4])[:20].rstrip("-"), digest)))
