@@ -1,0 +1,1 @@
+"""Weights and the llama.cpp server behind `local/...`."""
