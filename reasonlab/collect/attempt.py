@@ -1,0 +1,138 @@
+"""Send one request and time its reply."""
+
+import asyncio
+import json
+import math
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from dataclasses import replace
+from email.utils import parsedate_to_datetime
+
+import aiohttp
+import httpx
+from httpx_aiohttp import HttpxAiohttpClient
+
+from reasonlab.catalog.provider import Provider
+from reasonlab.wire.decoder import Decoder
+from reasonlab.wire.fault import RETRIED, Cause, Fault
+from reasonlab.wire.reply import Reply
+from reasonlab.wire.request import PATHS, Body
+
+CONNECT_TIMEOUT_S = 30
+# Keep-alive comments excuse a silence, but only for this many timeouts.
+KEEP_ALIVE_TIMEOUTS = 8
+# How long to read on after the last event, so that the connection can be used again.
+DRAIN_S = 0.2
+
+_NETWORK_ERRORS = (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+_NEVER_SENT = (httpx.ConnectTimeout, httpx.ProxyError, aiohttp.ClientConnectorError)
+
+
+def new_client(timeout: float | None, *, trust_env: bool) -> httpx.AsyncClient:
+    """httpx on aiohttp's transport: its own pool adds seconds to a latency at a few hundred streams."""
+    return HttpxAiohttpClient(
+        timeout=httpx.Timeout(timeout, connect=min(timeout or math.inf, CONNECT_TIMEOUT_S)),
+        limits=httpx.Limits(max_connections=None),
+        # A compressed stream arrives in bursts, which would blur its timings.
+        headers={"Accept-Encoding": "identity", "Content-Type": "application/json", "User-Agent": "reasonlab"},
+        trust_env=trust_env,
+    )
+
+
+class Endpoint:
+    def __init__(self, client: httpx.AsyncClient, provider: Provider, api: str, *, keep_alive: bool) -> None:
+        self._client, self._provider, self._api = client, provider, api
+        self._url, self._headers = provider.url(PATHS[api]), provider.headers(api)
+        self._headers |= {} if keep_alive else {"Connection": "close"}
+
+    async def send(self, body: Body, on_accepted: Callable[[Reply], None]) -> Reply:
+        """The reply, whole or as far as it came; a failure is in its `fault`."""
+        request = self._client.build_request("POST", self._url, headers=self._headers, content=json.dumps(body))
+        decoder, headers, broken = Decoder(self._api), httpx.Headers(), None
+        sent = time.perf_counter()
+        try:
+            response = await self._client.send(request, stream=True)
+            try:
+                headers = response.headers
+                if response.is_success:
+                    on_accepted(decoder.reply)
+                else:
+                    decoder = Decoder(self._api, response.status_code)
+                await self._read(response, decoder, sent)
+            finally:
+                await response.aclose()
+        except _NETWORK_ERRORS as error:
+            broken = self._network_fault(error)
+        if not decoder.done:
+            decoder.reply.now = time.perf_counter() - sent
+        reply = decoder.close(broken)
+        reply.fault = reply.fault and _with_advice(reply.fault, headers)
+        return reply
+
+    async def count_tokens(self, text: str) -> int | None:
+        """By llama.cpp's tokenizer; None if this server has none."""
+        with suppress(*_NETWORK_ERRORS, ValueError, KeyError, TypeError):
+            url = self._provider.url("../tokenize")
+            response = await self._client.post(url, headers=self._headers, json={"content": text}, timeout=10)
+            return len(response.raise_for_status().json()["tokens"])
+        return None
+
+    async def _read(self, response: httpx.Response, decoder: Decoder, sent: float) -> None:
+        patience = (self._client.timeout.read or math.inf) * KEEP_ALIVE_TIMEOUTS
+        chunks = response.aiter_bytes() if "content-encoding" in response.headers else response.aiter_raw()
+        async for chunk in chunks:
+            now = time.perf_counter() - sent
+            decoder.feed(chunk, now)
+            if decoder.done:
+                return await _drain(chunks) if decoder.reply.ended else None
+            if now - decoder.reply.last_text_s > patience:
+                raise httpx.ReadTimeout("only keep-alives")
+        return None
+
+    def _network_fault(self, error: Exception) -> Fault:
+        reason = str(error) or type(error).__name__
+        if isinstance(error, _NEVER_SENT) or isinstance(error.__cause__, _NEVER_SENT):
+            return Fault(f"Could not connect: {reason}", Cause.UNREACHABLE, maybe_billed=False)
+        if "Can not write request body" in reason:  # aiohttp's words for a kept connection that the server had closed
+            return Fault(f"The connection closed before the request was sent: {reason}", maybe_billed=False)
+        if isinstance(error, httpx.TimeoutException):
+            return Fault(
+                f"The reply stalled past the timeout of {self._client.timeout.read:g} s. Raise timeout= to wait longer."
+            )
+        return Fault(f"The connection broke and the reply was cut off: {reason}")
+
+
+async def _drain(chunks: AsyncIterator[bytes]) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(DRAIN_S):
+            async for _ in chunks:
+                pass
+
+
+def _with_advice(fault: Fault, headers: httpx.Headers) -> Fault:
+    """The fault, with what the headers say about trying again."""
+    should_retry = headers.get("x-should-retry")
+    if should_retry in ("true", "false") and (should_retry == "true") != (fault.cause in RETRIED):
+        fault = replace(fault, cause=Cause.PASSING if should_retry == "true" else Cause.PROMPT)
+    wait = retry_after(headers, rate_limited=fault.cause is Cause.RATE_LIMIT)
+    return fault if wait is None else replace(fault, retry_after=wait)
+
+
+def retry_after(headers: httpx.Headers, *, rate_limited: bool) -> float | None:
+    """Seconds to wait, from whichever header says so."""
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    for limit in ("requests", "tokens") if rate_limited else ():
+        with suppress(KeyError, ValueError):
+            if headers.get(f"x-ratelimit-remaining-{limit}", "0") == "0":
+                # Venice documents all three: epoch milliseconds, epoch seconds and seconds to wait.
+                reset = float(headers[f"x-ratelimit-reset-{limit}"])
+                return max(
+                    0.0, reset / 1000 - time.time() if reset > 1e11 else reset - time.time() if reset > 1e8 else reset
+                )
+    return None

@@ -1,0 +1,46 @@
+"""What a user must hear at the end of a sweep."""
+
+import pandas as pd
+
+from reasonlab.runs.errors import notify
+
+_OUTCOMES = {
+    "error": "failed",
+    "skipped": "were skipped",
+    "unsupported": "asked for a level that the model lacks",
+    "truncated": "were truncated",
+    "empty": "gave no answer",
+    "refused": "were refused",
+    "ok": "need a look",
+}
+REASONS_SHOWN = 3
+FLAT_RATIO, FLAT_RUNS = 1.1, 3
+
+
+def announce(runs: pd.DataFrame, halted: str | None = None) -> None:
+    troubled = runs.loc[runs["error"].notna(), ["status", "error"]]
+    lines = [halted] if halted and not troubled["error"].eq(halted).any() else []
+    for status, happened in _OUTCOMES.items():
+        reasons = troubled.loc[troubled["status"] == status, "error"].value_counts()
+        if len(reasons):
+            lines.append(f"{reasons.sum()} of {len(runs)} calls {happened}:")
+            lines += [f"  {count} × {reason}" for reason, count in reasons.head(REASONS_SHOWN).items()]
+            lines += ["  The error column has the rest."] if len(reasons) > REASONS_SHOWN else []
+    if lines:
+        notify("\n".join(lines))
+
+    ok = runs.loc[(runs["status"] == "ok") & runs["output_tokens"].notna()]
+    for model in ok.loc[(ok["reasoning_kind"] == "full") & ok["reasoning_tokens"].isna(), "model"].unique():
+        notify(f"{model} reported too few output tokens to cover its reasoning text, so the split is unknown.")
+    for model, own in ok[["model", "task", "repeat", "effort", "output_tokens"]].groupby("model"):
+        _warn_if_flat(str(model), own[~own["effort"].isin(["off", "auto"])])
+
+
+def _warn_if_flat(model: str, runs: pd.DataFrame) -> None:
+    """HTTP 200 does not show that an effort was applied."""
+    depths = runs.astype({"effort": str, "output_tokens": float}).pivot(
+        index=["task", "repeat"], columns="effort", values="output_tokens"
+    )
+    totals = depths.dropna().sum()
+    if len(totals) > 1 and len(depths.dropna()) >= FLAT_RUNS and totals.max() <= FLAT_RATIO * totals.min():
+        notify(f"{model} generated about as many tokens at every level, so effort may have no effect. See audit(runs).")
