@@ -56,8 +56,9 @@ def recommendation_of(
 
     rivals = _fast_enough(sample, np.flatnonzero([not reason for reason in reasons]), max_latency)
     allowed = _high_enough(sample, rivals, scores.mean, min_score)
-    best = leader(changes, allowed, mean_cost)
-    pick = _cheapest(allowed[changes.mean[allowed, best] >= -margin - ROUNDING], costs)
+    best = leader(changes, allowed, tie_break=_comparable_costs(costs, allowed))
+    close = allowed[changes.mean[allowed, best] >= -margin - ROUNDING]
+    pick = int(close[_comparable_costs(costs, close)[close].argmin()])
     against = best if baseline is None else sample.find(baseline)
     if not changes.n[pick, against]:
         raise InputError(f"The baseline {sample.settings[against]} has no shared task with {sample.settings[pick]}.")
@@ -135,11 +136,10 @@ def _high_enough(sample: Sample, groups: Integers, scores: Floats, min_score: fl
     return passed
 
 
-def _cheapest(groups: Integers, costs: Floats) -> int:
-    """On the tasks that all of them have, where those are most: a setting that lost its long runs is not cheap."""
-    costs = costs[groups]
-    shared = ~np.isnan(costs).any(axis=0)
-    return int(groups[intervals.moments(costs[:, shared] if shared.mean() >= 0.5 else costs).mean.argmin()])
+def _comparable_costs(costs: Floats, groups: Integers) -> Floats:
+    """On the tasks that all these groups have, if those are most: a setting that lost its long runs is not cheap."""
+    shared = ~np.isnan(costs[groups]).any(axis=0)
+    return intervals.moments(costs[:, shared] if shared.mean() >= 0.5 else costs).mean
 
 
 def _saving(costs: Floats, baseline_costs: Floats) -> tuple[float, float, float]:

@@ -69,9 +69,11 @@ def drops(runs: pd.DataFrame, task_count: int, margin: float) -> list[Drop]:
         dropped[group] = Drop(sample.settings[group], "worse", f"{gap} behind {_name(sample, first, group)}")
 
     standing = [group for group in ranked[np.argsort(cost[ranked], kind="stable")].tolist() if group not in dropped]
+    # A rival that may itself fall out of the margin is no reason to give up a setting that is inside it.
+    stays_close = np.minimum(ends_close, ends_close[:, [first]])
     for group in standing[1:]:
         rivals = np.array([rival for rival in standing if rival not in dropped and rival != group])
-        if (rival := _undercut_by(group, rivals, cost, ends_close, ends_ahead)) is not None:
+        if (rival := _undercut_by(group, rivals, cost, stays_close, ends_ahead)) is not None:
             share = float(cost[rival] / cost[group])
             price = "under 1%" if share < 0.01 else f"{share:.0%}"
             reason = f"{_name(sample, rival, group)} is as good for {price} of the cost"
@@ -79,13 +81,13 @@ def drops(runs: pd.DataFrame, task_count: int, margin: float) -> list[Drop]:
     return list(dropped.values())
 
 
-def _undercut_by(group: int, rivals: Integers, cost: Floats, ends_close: Floats, ends_ahead: Floats) -> int | None:
+def _undercut_by(group: int, rivals: Integers, cost: Floats, stays_close: Floats, ends_ahead: Floats) -> int | None:
     """The first of `rivals`, cheapest first, that is much cheaper and as good.
 
     Only the cheapest gets the benefit of the margin. If any rival did, each drop would lower the best
     score that the rest are held to, and the margins would add up.
     """
-    chance = np.r_[ends_close[rivals[:1], group], ends_ahead[rivals[1:], group]]
+    chance = np.r_[stays_close[rivals[:1], group], ends_ahead[rivals[1:], group]]
     found = rivals[(chance >= SURE) & (cost[rivals] * MUCH_CHEAPER <= cost[group]) & (cost[group] > 0)]
     return int(found[0]) if len(found) else None
 

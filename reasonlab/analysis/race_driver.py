@@ -117,7 +117,7 @@ def _without_unfinished_tasks(sample: Sample, finished: list[Task], dropped: Dro
     racing = _still_in(sample, dropped) & (sample.tasks_in_group() > 0)
     rows = sample.all_rows
     kept = rows["task"].isin([*finished, *sample.task_names[np.flatnonzero(scored[racing].all(axis=0))]])
-    if not kept.any():
+    if not kept.any() or (not finished and racing.sum() < min(2, sample.size)):
         raise InputError("No task was completed by every setting.")
     return Sample(rows[kept])
 

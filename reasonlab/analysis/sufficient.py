@@ -46,4 +46,6 @@ def _of_model(sample: Sample, ladder: list[int], grids: dict[str, Floats], min_s
     for name in SPEND:
         table[name] = np.where(solved, grids[name][groups, tasks], np.nan)
         table[f"excess_{name}"] = np.where(groups <= top, grids[name][top] - table[name], np.nan)
+    assumed = sample.count(sample.where("cost_source", "assumed"))[ladder].any()
+    table["note"] = "assumed prices" if assumed else ""
     return table[np.asarray((right | wrong).any(axis=0))]

@@ -3,9 +3,11 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import ScaledTranslation, Transform
 
 from reasonlab.analysis.setting import Setting
@@ -23,7 +25,8 @@ def axes_for(ax: Axes | None, size: tuple[float, float]) -> Axes:
         # Only here, so that drawing on a given Axes never touches pyplot and is safe from any thread.
         from matplotlib import pyplot
 
-        ax = pyplot.figure(figsize=size, layout="constrained", facecolor="white").add_subplot()
+        layout = ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.12)
+        ax = pyplot.figure(figsize=size, layout=layout, facecolor="white").add_subplot()
     elif isinstance(ax.figure, Unsized):
         ax.figure.set_size_inches(size)
     ax.set_facecolor("white")
@@ -65,18 +68,17 @@ def add_heading(ax: Axes, title: str, settings: Sequence[Setting], notes: Iterab
 
 
 def add_legend(ax: Axes, entries: dict[str, Artist], *, drop: float = 40) -> None:
-    """In a row, `drop` points below the axes."""
+    """`drop` points below the axes, in as few rows as fit."""
     room = size_in_points(ax)[0]
-    columns = len(entries)
-    if sum(5.5 * len(name) + 30 for name in entries) > room:
-        columns = max(int(room / (5.5 * max(map(len, entries)) + 30)), 2)
-    ax.legend(
+    widths = np.array([5.2 * len(name) + 27 for name in entries])
+    fitting = (n for n in range(len(entries), 1, -1) if sum(map(max, np.array_split(widths, n))) <= room)
+    legend = ax.legend(
         entries.values(),
         entries.keys(),
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=shifted(ax, ax.transAxes, 0, -drop),
-        ncols=columns,
+        ncols=next(fitting, 1),
         frameon=False,
         fontsize=9,
         labelcolor=INK,
@@ -85,3 +87,5 @@ def add_legend(ax: Axes, entries: dict[str, Artist], *, drop: float = 40) -> Non
         handletextpad=0.4,
         columnspacing=1.3,
     )
+    for text in legend.get_texts():
+        text.set_parse_math(False)

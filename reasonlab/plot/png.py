@@ -28,7 +28,7 @@ def render_png(name: str, data: Any, *, dpi: float = 100, **options: Any) -> byt
         canvas = draw(name, data, dpi=dpi, **options)
     buffer = io.BytesIO()
     pixels = canvas.buffer_rgba()  # type: ignore[no-untyped-call]
-    imsave(buffer, pixels, format="png", dpi=dpi, pil_kwargs={"compress_level": 2})
+    imsave(buffer, pixels, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
     return buffer.getvalue()
 
 

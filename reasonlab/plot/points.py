@@ -31,11 +31,13 @@ from reasonlab.plot.style import (
     line_name,
     only_line,
     setting_names,
+    shorten,
     text_color,
 )
 from reasonlab.runs.errors import InputError
 
-CROWDED_FROM = 17
+FEW, CROWDED_FROM = 8, 17
+DISTINCT_COLORS = 6
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _BAND = "#f3efdf"
 
@@ -64,11 +66,14 @@ def tradeoff(
     labels = Labels(plane.ax, plane.xy[plane.shown], [plane.xy[step] for step in steps])
     if not only_line(sample.settings):
         linked = {group for step in steps for group in step}
-        for ladder in ladders(sample, among=plane.shown):
-            for group in dict.fromkeys([deepest(sample, ladder), *(each for each in ladder if each not in linked)]):
-                style = {"fontsize": 8.5} if plane.crowded else {"fontsize": 10, "fontweight": "bold"}
-                labels.add(line_name(sample.settings[group]), plane.xy[group], color=plane.ink(group), **style)
-    if plane.shown.sum() <= 8:
+        alone = [group for group in np.flatnonzero(plane.shown).tolist() if group not in linked]
+        chains = [[group for group in ladder if group in linked] for ladder in ladders(sample, among=plane.shown)]
+        # The deep ends of many lines bunch up; their shallow ends have room.
+        ends = [chain[0] if plane.crowded else deepest(sample, chain) for chain in chains if chain]
+        style = {"fontsize": 8.5} if plane.crowded else {"fontsize": 10, "fontweight": "bold"}
+        for group in alone + ends:
+            labels.add(line_name(sample.settings[group]), plane.xy[group], color=plane.ink(group), **style)
+    if plane.shown.sum() <= FEW:
         for group in np.flatnonzero(plane.shown).tolist():
             labels.add(sample.settings[group].effort, plane.xy[group], color=plane.ink(group), fontsize=10)
     plane.finish(legend, [])
@@ -95,7 +100,7 @@ def frontier(
     stairs = np.c_[np.r_[corners[:, 0].repeat(2)[1:], ax.get_xlim()[1]], corners[:, 1].repeat(2)]
     ax.plot(*stairs.T, color=MUTED, linewidth=1.3, zorder=1.8, gid="frontier")
     stressed = efficient | (np.arange(sample.size) == pick)
-    plane.draw_intervals(stressed if plane.crowded else plane.shown)
+    plane.draw_intervals(stressed if plane.shown.sum() > FEW else plane.shown)
     legend = plane.draw_marks(hollow=np.array([bool(why) for why in unranked_reasons(sample)]), hollow_name="unranked")
     ax.plot(
         *plane.xy[pick], "o", markersize=17, markerfacecolor="none", color=INK, markeredgewidth=1.5, gid="recommended"
@@ -103,18 +108,24 @@ def frontier(
 
     labels = Labels(ax, plane.xy[plane.shown], [np.array(stair) for stair in pairwise(stairs)])
     names = setting_names(sample.settings)
-    for group in sorted(np.flatnonzero(plane.shown).tolist(), key=lambda group: (group != pick, not stressed[group])):
-        size = (9 if stressed[group] else 7) if plane.crowded else 9.5
-        weight = "bold" if stressed[group] else "normal"
-        labels.add(
-            names[group], plane.xy[group], ring=group == pick, color=plane.ink(group), fontsize=size, fontweight=weight
-        )
+    models = {setting.model: plane.color[group] for group, setting in enumerate(sample.settings) if plane.shown[group]}
+    # A few models can be told by colour, which spares the plot most of its labels.
+    by_legend = plane.shown.sum() > FEW and len(models) <= DISTINCT_COLORS and not any(sample.keys["variant"])
+    named = np.flatnonzero(stressed if by_legend else plane.shown).tolist()
+    for group in sorted(named, key=lambda group: (group != pick, not stressed[group])):
+        text = sample.settings[group].effort if by_legend and group != pick else names[group]
+        size = 7.5 if plane.crowded and not stressed[group] else 9.5
+        style = {"color": plane.ink(group), "fontsize": size, "fontweight": "bold" if stressed[group] else "normal"}
+        labels.add(text, plane.xy[group], ring=group == pick, **style)
+    if by_legend:
+        legend = {shorten(model): Patch(color=color) for model, color in models.items()} | legend
     legend |= {
         "frontier": Line2D([], [], color=MUTED),
         "recommended": Line2D([], [], marker="o", linestyle="", markersize=11, markerfacecolor="none", color=INK),
         f"within {points(margin)}": Patch(color=_BAND),
     }
-    plane.finish(legend, [f"Recommended: {names[pick]} ({'settled' if advice.settled else 'not settled'})."])
+    said = f"Recommended: {names[pick]} ({'settled' if advice.settled else 'not settled'})."
+    plane.finish(legend, [said], intervals_on="" if plane.shown.sum() <= FEW else " on the frontier")
     return ax
 
 
@@ -142,7 +153,7 @@ class _Plane:
         bars = np.r_[np.c_[x.low, y.mean, x.high, y.mean], np.c_[x.mean, y.low, x.mean, y.high]]
         drawn = np.flatnonzero(np.tile(which, 2) & ~np.isnan(bars).any(axis=1))
         lines = LineCollection(list(bars[drawn].reshape(-1, 2, 2)), colors=[(self.color * 2)[bar] for bar in drawn])
-        lines.set(linewidth=1, alpha=0.25 if self.crowded else 0.4, zorder=1.5, gid="intervals")
+        lines.set(linewidth=1, alpha=0.3 if self.crowded else 0.45, zorder=1.5, gid="intervals")
         self.ax.add_collection(lines, autolim=False)
 
     def draw_marks(self, hollow: Mask, hollow_name: str) -> dict[str, Artist]:
@@ -160,10 +171,11 @@ class _Plane:
             legend[hollow_name] = Line2D([], [], marker="o", linestyle="", color=MUTED, markerfacecolor="white")
         return legend
 
-    def finish(self, legend: dict[str, Artist], notes: list[str]) -> None:
+    def finish(self, legend: dict[str, Artist], notes: list[str], intervals_on: str = "") -> None:
         sample, measures = self.sample, (self.x, self.y)
         has_intervals = any((each.high > each.low).any() for each in measures)
-        notes = [*notes, f"Means over {sample_size(sample)}{', with 95% intervals' if has_intervals else ''}."]
+        intervals = f", with 95% intervals{intervals_on}" if has_intervals else ""
+        notes = [*notes, f"Means over {sample_size(sample)}{intervals}."]
         if any(each.stands_in_for == "depth" for each in measures):
             notes.append("Depth is output tokens, as reasoning was not always counted.")
         notes += [*provenance(sample, self.x.name, self.y.name), not_shown(sample, self.shown)]

@@ -6,9 +6,11 @@ from matplotlib.ticker import FixedLocator
 
 from reasonlab.analysis.race import round_ends
 from reasonlab.analysis.race_result import Race
+from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import settings_of
 from reasonlab.analysis.wording import amount
 from reasonlab.plot.canvas import add_heading
+from reasonlab.plot.notes import provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.style import Colors, blend
 from reasonlab.runs.errors import InputError
@@ -51,6 +53,7 @@ def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) 
             text.set_fontweight("bold")
     notes = [
         result.spending(),
+        *provenance(Sample(result.runs), result.cost_measure),
         f"It stopped early: {result.stopped}." if result.stopped else "",
         "Dropping is a heuristic. Scores on different numbers of tasks do not compare.",
     ]

@@ -13,6 +13,18 @@ from reasonlab.plot.canvas import axes_for, shifted, size_in_points
 from reasonlab.plot.style import INK, MARKS, Colors, choose_colors, setting_names
 
 
+def _row_names(settings: list[Setting]) -> list[str]:
+    """Where each model's rows are together, only its first row names it."""
+    lines = [(setting.model, setting.variant) for setting in settings]
+    first = [row == 0 or line != lines[row - 1] for row, line in enumerate(lines)]
+    names = setting_names(settings)
+    if sum(first) > len(set(lines)):
+        return names
+    return [
+        name if is_first else setting.effort for name, is_first, setting in zip(names, first, settings, strict=True)
+    ]
+
+
 class Rows:
     """Axes with each setting's name and mark on the left, and room for a remark on the right."""
 
@@ -25,7 +37,7 @@ class Rows:
         ax: Axes | None,
         extra_height: float = 0,
     ) -> None:
-        names, count = setting_names(settings), len(settings)
+        names, count = _row_names(settings), len(settings)
         by_model = choose_colors(models, colors)
         self.colors = [by_model[setting.model] for setting in settings]
         beside = 0.075 * (max(map(len, names)) + max(map(len, remarks), default=0))

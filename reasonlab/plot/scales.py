@@ -13,7 +13,7 @@ from reasonlab.plot.style import INK, MUTED
 
 LOG_FROM_RATIO = 25
 # An interval from two or three tasks can be vast; it runs off the plot before it squashes the points.
-INTERVAL_ROOM = 3
+LINEAR_ROOM, LOG_ROOM = 1.6, 3
 
 TITLES = {
     "score": "Score",
@@ -43,16 +43,19 @@ def set_scale(ax: Axes, which: Literal["x", "y"], measured: Measured) -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
     means, title = measured.mean[~np.isnan(measured.mean)], axis_title(measured)
     positive = means[means > 0]
-    top = min(np.nanmax(np.r_[means, measured.high]), INTERVAL_ROOM * np.abs(means).max())
+    top = min(np.nanmax(np.r_[means, measured.high]), LOG_ROOM * np.abs(means).max())
     if measured.name in SHARES:
-        ax.set(**{f"{which}lim": (-0.05, 1.07)})
-        axis.set_major_locator(FixedLocator([0, 0.25, 0.5, 0.75, 1]))
+        ends = np.r_[means, measured.low, measured.high]
+        bottom, top = np.floor(10 * np.nanmin(ends)) / 10, np.ceil(10 * np.nanmax(ends)) / 10
+        span = max(top - bottom, 0.1)
+        ax.set(**{f"{which}lim": (bottom - 0.06 * span, top + 0.06 * span)})
+        axis.set_major_locator(FixedLocator(np.linspace(0, 1, 6 if span > 0.65 else 11).tolist()))
     elif len(positive) and means.min() >= 0 and positive.max() > LOG_FROM_RATIO * positive.min():
         _set_log_scale(ax, which, positive, top, with_zero=bool(means.min() == 0))
         title += ", log scale"
     else:
         bottom = min(0, np.nanmin(np.r_[means, measured.low])) if means.min() < 0 else 0
-        span = (top - bottom) or 1
+        span = (min(top, LINEAR_ROOM * np.abs(means).max()) - bottom) or 1
         ax.set(**{f"{which}lim": (bottom - 0.04 * span, bottom + 1.07 * span)})
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(tick_formatter(measured.name))
@@ -77,7 +80,7 @@ def _set_log_scale(ax: Axes, which: Literal["x", "y"], positive: Floats, top: fl
     set_kind, separate = (ax.set_xscale, ax.axvline) if which == "x" else (ax.set_yscale, ax.axhline)
     bottom, top = positive.min() / 2, top * 1.4
     decades = 10.0 ** np.arange(np.floor(np.log10(bottom)), np.ceil(np.log10(top)))
-    ticks = np.outer(decades, [1] if top / bottom > 500 else [1, 3]).ravel()
+    ticks = np.outer(decades, [1] if top / bottom > 2_000 else [1, 3]).ravel()
     ticks = ticks[ticks >= bottom]
     if with_zero:
         # Zero gets a strip of its own, fenced off from the logarithmic part.

@@ -13,7 +13,7 @@ from reasonlab.analysis.intervals import Floats
 from reasonlab.analysis.measures import latency_parts, token_parts
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.summary import latency_quantile, rate
-from reasonlab.analysis.wording import amount
+from reasonlab.analysis.wording import figure
 from reasonlab.plot.canvas import add_heading, add_legend
 from reasonlab.plot.notes import not_shown, provenance, sample_size
 from reasonlab.plot.rows import Rows
@@ -21,7 +21,6 @@ from reasonlab.plot.scales import tick_formatter
 from reasonlab.plot.style import Colors, blend
 
 _BEFORE = "#d0d0d0"
-_LEGEND_COLOR = "#444444"
 
 
 def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
@@ -43,7 +42,7 @@ def latency(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None
     sample = Sample(runs)
     parts = latency_parts(sample)
     remarks = [
-        f"{amount(mean, 'latency_s')}  (p95 {amount(slow, 'latency_s')})"
+        f"{figure(mean, 2)} s  (p95: {figure(slow, 2)} s)"
         for mean, slow in zip(np.sum(list(parts.values()), axis=0), latency_quantile(sample, 0.95), strict=True)
     ]
     notes = provenance(sample)
@@ -72,10 +71,10 @@ def _stack(
     for position, (name, means) in enumerate(parts.items()):
         if not means[shown].any():
             continue
-        end, hatch = start + means[shown], "////" if position == 3 else None
+        end, hatch = start + means[shown], "////" if position == 3 and start.any() else None
         faces = [_shade(color, position) for color in rows.colors]
         rows.add_bars(start, end, faces, name, hatch)
-        legend[name] = Patch(facecolor=_shade(_LEGEND_COLOR, position), edgecolor="white", hatch=hatch)
+        legend[name] = Patch(facecolor=faces[0], edgecolor="white", hatch=hatch)
         start = end
     rows.set_x(unit, 1.02 * start.max())
     rows.ax.xaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=tick_formatter("count"))

@@ -47,7 +47,7 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
     grid = grid[:, order]
     names = _task_names(sample, order) if len(order) <= MOST_NAMED else []
     upright = sum(map(len, names)) > 60 or max(map(len, names), default=0) * len(names) > 70
-    name_height = 5.2 * max(map(len, names)) if upright else 12 * bool(names)
+    name_height = 5.5 * max(map(len, names)) if upright else 12 * bool(names)
 
     settings = [sample.settings[group] for group in np.flatnonzero(shown)]
     rows = Rows(settings, [each.model for each in sample.settings], [], colors, ax, extra_height=name_height / 72 + 0.2)
@@ -123,8 +123,10 @@ def _round_levels(top: float) -> dict[str, float]:
 def _task_names(sample: Sample, order: Integers) -> list[str]:
     """The ids, unless they are digests, which say less than the prompts do."""
     ids = [str(sample.task_names[task]) for task in order]
-    if "prompt" in sample.rows and all(re.search("[0-9a-f]{8}", each) for each in ids):
-        prompts = sample.rows["prompt"].iloc[np.unique(sample.task, return_index=True)[1][order]]
-        if len(set(names := [shorten(str(prompt), 26) for prompt in prompts])) == len(ids):
-            return names
-    return [shorten(each, 20) for each in ids]
+    choices = []
+    if all(re.search("[0-9a-f]{8}", each) for each in ids):
+        if "prompt" in sample.rows:
+            prompts = sample.rows["prompt"].iloc[np.unique(sample.task, return_index=True)[1][order]]
+            choices.append([shorten(str(prompt), 26) for prompt in prompts])
+        choices.append([each[:8] for each in ids])
+    return next((names for names in choices if len(set(names)) == len(ids)), [shorten(each, 20) for each in ids])
