@@ -39,6 +39,7 @@ class Engine:
         self.halted: str | None = None  # why the last run ended early
         self.reused: set[Call] = set()  # the calls of the last run that the store answered
         self.live: dict[Call, Reply] = {}
+        self.finished: set[Call] = set()  # of the calls being sent, those with no retry or judge still to come
         self._scorer = Scorer(options.grader)
         self._warned: set[str] = set()
 
@@ -121,6 +122,7 @@ class Engine:
         caller = Caller(self.options, self.budget, self.breaker, servers)
         self.live = caller.live
         schedule = Schedule(pending, caller, self.budget, self.breaker, recorder, self._scorer)
+        self.finished = schedule.finished
         for setting in settings:
             caller.prepare(setting)
 

@@ -2,7 +2,11 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
 class ReasonlabError(Exception):
@@ -17,7 +21,20 @@ class Notice(UserWarning):
     """Something worth knowing about a result, which did not stop it."""
 
 
+@contextmanager
+def notices_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """This thread's notices go to `listener`. `warnings.catch_warnings` would take every thread's."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
 def notify(message: str) -> None:
+    if listener := _listener.get():
+        listener(message)
+        return
     # No registry, so that a notice is shown each time that it applies, not once per kernel.
     warnings.warn_explicit(message, Notice, filename="reasonlab", lineno=0)
 

@@ -68,8 +68,8 @@ class Reply:
     def add(self, deltas: Deltas, text: str) -> None:
         if not isinstance(text, str):
             raise TypeError(f"text was expected, not {type(text).__name__}")
+        deltas.times.append(self.now)  # first, since another thread may be reading
         deltas.pieces.append(text)
-        deltas.times.append(self.now)
         self.last_text_s = self.now
         self.length += len(text)
 
