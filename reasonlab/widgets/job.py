@@ -1,0 +1,68 @@
+"""The calls of one click, made by the engine on a thread of their own."""
+
+import threading
+from collections.abc import Sequence
+
+from reasonlab.collect.budget import Budget
+from reasonlab.collect.call import Call, Outcome
+from reasonlab.collect.caller import STOPPED
+from reasonlab.collect.engine import Engine
+from reasonlab.collect.judge import Judge
+from reasonlab.collect.options import Options
+from reasonlab.collect.sweep import already_stored
+from reasonlab.local.server import serve
+from reasonlab.runs.errors import ReasonlabError, notices_to
+
+
+class Job:
+    def __init__(self, calls: Sequence[Call], options: Options, budget: Budget) -> None:
+        self.calls = calls
+        self.engine = Engine(options)
+        self.engine.budget = budget
+        self.notes: list[str] = []
+        self.failure: str | None = None  # why the engine refused to start
+        self.loading: str | None = None  # the local model that is being waited for
+        self.done = False
+        self._sending = False
+        self._handover = threading.Lock()
+        threading.Thread(target=self._work, name="reasonlab-job", daemon=True).start()
+
+    def stop(self) -> None:
+        """A download cannot be cancelled, so a job that has sent nothing yet is left behind at once."""
+        with self._handover:
+            self.engine.stop.set()
+            if not (self._sending or self.done):
+                for call in self.calls:
+                    call.outcome = Outcome("skipped", STOPPED)
+                self.loading, self.done = None, True
+
+    def has_finished(self, call: Call) -> bool:
+        return self.done or call in self.engine.finished or call in self.engine.reused
+
+    def _work(self) -> None:
+        try:
+            with notices_to(self.notes.append):
+                self._load_local_models()
+                with self._handover:
+                    self._sending = not self.done
+                if self._sending:
+                    self.engine.run(self.calls)
+        except ReasonlabError as error:
+            self.failure = str(error)
+        except Exception as error:  # a traceback from this thread would land in another cell, or in none
+            self.failure = f"reasonlab failed with {error!r}. Please report this."
+        finally:
+            self.loading, self.done = None, True
+
+    def _load_local_models(self) -> None:
+        """Before the engine starts, since it cannot be stopped while it loads one."""
+        options = self.engine.options
+        stored = already_stored(list(self.calls), options)
+        settings = [call.setting for call in self.calls if call not in stored]
+        settings += [options.grader.setting] if settings and isinstance(options.grader, Judge) else []
+        self.engine.check(settings)
+        for profile in dict.fromkeys(setting.profile for setting in settings):
+            if profile.is_local and not self.done:
+                self.loading = profile.name
+                serve(profile.model.id, progress=False)
+        self.loading = None

@@ -1,0 +1,30 @@
+"""A plot, or in its place the reason that there is none."""
+
+from typing import Any
+
+import pandas as pd
+from ipywidgets import HTML, Box, Image
+
+from reasonlab.plot.png import render_png
+from reasonlab.runs.errors import ReasonlabError
+from reasonlab.widgets.frame import box, styled, tag
+
+
+class Picture:
+    def __init__(self, dpi: int) -> None:
+        self._dpi = dpi
+        self._image = Image(format="png")
+        self._message = styled(HTML(), "rl-no-plot")
+        self.widget: Box = box("rl-picture", self._message)
+
+    def draw(self, name: str, runs: pd.DataFrame, **options: Any) -> None:
+        try:
+            self._image.value = render_png(name, runs, dpi=self._dpi, **options)
+        except ReasonlabError as error:
+            self.say(str(error))
+        else:
+            self.widget.children = (self._image,)
+
+    def say(self, message: str) -> None:
+        self._message.value = tag("p", message)
+        self.widget.children = (self._message,)

@@ -1,0 +1,77 @@
+"""One run at one moment, as a card shows it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from reasonlab.runs.table import COUNTED
+
+Row = Mapping[str, Any]  # None for what is missing
+
+HIDDEN = (
+    "The model reasoned, and that is billed as output, but the provider keeps the text hidden. To read a trace, try "
+    "another model, or leave out api=, stream= and schema=, which hide it on some providers."
+)
+_ABOUT_REASONING = {
+    "hidden": HIDDEN,
+    "summary": "The provider's summary. The whole trace is billed, but not returned.",
+    "none": "The model answered without reasoning first.",
+}
+# For tables that give no reason of their own.
+_ABOUT_STATUS = {
+    "truncated": "The token limit was reached. Raise max_tokens or lower the effort.",
+    "empty": "The model stopped without an answer. Try another level.",
+    "refused": "The model or its filter refused. Reword the prompt.",
+    "error": "The call failed.",
+    "unsupported": "The model has no such level.",
+    "skipped": "The call was not made.",
+}
+_COST_SOURCES = {"assumed": "assumed price", "listed": "list price"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    key: Hashable = None  # the same for as long as it is the same run
+    state: str = ""
+    tone: str = "quiet"  # or live, good, warn, bad
+    reasoning: str = ""
+    answer: str = ""
+    about_reasoning: str = ""
+    about_answer: str = ""
+    seconds: float | None = None
+    reasoning_tokens: float | None = None
+    output_tokens: float | None = None
+    cost_usd: float | None = None
+    cost_note: str = ""
+    split_estimated: bool = False
+    growing: bool = False  # its tokens and cost are then estimates
+    score: float | None = None
+
+    @classmethod
+    def of(cls, row: Row, key: Hashable) -> Self:
+        status, cost = row.get("status") or "ok", row.get("cost_usd")
+        tone = "good" if status == "ok" and not row.get("error") else "bad" if status == "error" else "warn"
+        unpriced = "no price" if row.get("output_tokens") is not None else "cost unknown"
+        was_sent = status in COUNTED or row.get("attempts")
+        return cls(
+            key=key,
+            state="" if status == "ok" else status,
+            tone=tone,
+            reasoning=row.get("reasoning") or "",
+            answer=row.get("answer") or "",
+            about_reasoning=_ABOUT_REASONING.get(row.get("reasoning_kind") or "", ""),
+            about_answer=row.get("error") or _ABOUT_STATUS.get(status, ""),
+            seconds=row.get("latency_s"),
+            reasoning_tokens=row.get("reasoning_tokens"),
+            output_tokens=row.get("output_tokens"),
+            cost_usd=cost,
+            cost_note=_COST_SOURCES.get(row.get("cost_source") or "", "")
+            if cost is not None
+            else unpriced * bool(was_sent),
+            split_estimated=row.get("tokens_source") == "estimated",
+            score=row.get("score"),
+        )
+
+
+def phase(reasoning: str, answer: str) -> str:
+    return "answering" if answer else "thinking" if reasoning else "waiting"
