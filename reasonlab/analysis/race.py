@@ -18,7 +18,7 @@ FIRST_ROUND = 4
 ROUND_RATIO = 0.75
 
 # The chance of ending within the margin that a setting needs to stay: the dearer it is to keep, the more.
-CHANCE_AT_MEAN_COST, LEAST_CHANCE, MOST_CHANCE = 0.12, 0.05, 0.5
+CHANCE_AT_MEAN_COST, LEAST_CHANCE, MOST_CHANCE = 0.15, 0.05, 0.5
 MUCH_CHEAPER = 2
 SURE = 0.9
 
@@ -87,7 +87,8 @@ def _undercut_by(group: int, rivals: Integers, cost: Floats, stays_close: Floats
     Only the cheapest gets the benefit of the margin. If any rival did, each drop would lower the best
     score that the rest are held to, and the margins would add up.
     """
-    chance = np.r_[stays_close[rivals[:1], group], ends_ahead[rivals[1:], group]]
+    chance = ends_ahead[rivals, group]
+    chance[:1] = np.maximum(chance[:1], stays_close[rivals[:1], group])
     found = rivals[(chance >= SURE) & (cost[rivals] * MUCH_CHEAPER <= cost[group]) & (cost[group] > 0)]
     return int(found[0]) if len(found) else None
 

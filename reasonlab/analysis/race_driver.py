@@ -1,6 +1,5 @@
 """Run a race round by round. The caller makes the calls, so a recorded table can be replayed through it."""
 
-import secrets
 from collections.abc import Callable, Hashable, Sequence
 from numbers import Integral
 from typing import TypeVar
@@ -31,7 +30,7 @@ def run_race(
     run_round: Callable[[list[Task], list[Setting]], pd.DataFrame],
     *,
     margin: float = 0.05,
-    order_seed: int | None = None,
+    order_seed: int = 0,
     why_stop: Callable[[], str | None] = lambda: None,
 ) -> Race:
     """Race `settings` over `tasks` in a random order, asking `run_round` for the runs of each round.
@@ -40,7 +39,6 @@ def run_race(
     with what it has. From the second round on, settings are spelled as the runs spell them.
     """
     check_share("margin", margin)
-    order_seed = secrets.randbits(32) if order_seed is None else order_seed
     order = _shuffled(tasks, order_seed)
     if not (active := list(dict.fromkeys(map(parse_setting, settings)))):
         raise InputError("There is no setting to race.")

@@ -60,9 +60,9 @@ def test_margins_do_not_add_up():
 
 def test_the_order_depends_on_the_seed_alone():
     first, shuffled, other = [], [], []
-    unseeded = race(FIELD, first, order_seed=None)
-    race(FIELD.sample(frac=1, random_state=1), shuffled, order_seed=unseeded.order_seed)
-    race(FIELD, other, order_seed=unseeded.order_seed + 1)
+    race(FIELD, first, order_seed=7)
+    race(FIELD.sample(frac=1, random_state=1), shuffled, order_seed=7)
+    race(FIELD, other, order_seed=8)
     assert [tasks for tasks, _ in first] == [tasks for tasks, _ in shuffled] != [tasks for tasks, _ in other]
 
 
