@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -16,7 +17,7 @@ from reasonlab.runs.errors import InputError, did_you_mean, notify
 
 Models = str | Model | Iterable[str | Model]
 
-_LISTING_TYPES = {
+_LISTING_TYPES: dict[str, Any] = {
     "model": object,
     "efforts": object,
     "input_price": float,

@@ -85,14 +85,11 @@ class Profile:
 
     def route(self, api: str | None, stream: bool | None, *, with_schema: bool) -> tuple[str, bool]:
         """The format and whether to stream: as asked, else where the reasoning text comes back."""
+        check_api(api or self.provider.api)
         if not isinstance(self.provider, BuiltIn):
             api = api or self.provider.api
-        elif api:
-            check_api(api)
-            if api not in self.apis:
-                raise InputError(
-                    f"{self.provider.name} cannot be called with api={api!r}. Use {' or '.join(self.apis)}."
-                )
+        elif api and api not in self.apis:
+            raise InputError(f"{self.provider.name} cannot be called with api={api!r}. Use {' or '.join(self.apis)}.")
         for name, mode in map(str.split, self.routes):
             fits = api in (None, name) and stream in (None, mode == "stream")
             if fits and (self.dialects[name].schema or not with_schema):

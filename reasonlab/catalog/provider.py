@@ -93,7 +93,7 @@ def find_provider(provider: str | Provider) -> Provider:
     facts, settings = provider_facts(name), _settings()
     return BuiltIn(
         name,
-        settings.get(f"{name.upper()}_BASE_URL", facts["base_url"]),
+        settings.get(f"{name.upper()}_BASE_URL") or facts["base_url"],
         api_key=settings.get(f"{name.upper()}_API_KEY"),
         api=facts["routes"][0].split()[0],
     )

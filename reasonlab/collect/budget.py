@@ -45,7 +45,8 @@ class Budget:
 
     def __init__(self, options: Options) -> None:
         self._capped = options.capped
-        self._cap = Spend(*(math.inf if cap is None else cap for cap in (options.max_cost, options.max_total_tokens)))
+        usd, tokens = (math.inf if cap is None else cap for cap in (options.max_cost, options.max_total_tokens))
+        self._cap = Spend(usd, tokens)
         self.spent = NOTHING
         self._dearest: dict[tuple[str, str], Spend] = {}
         self.begin()

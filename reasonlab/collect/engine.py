@@ -102,8 +102,9 @@ class Engine:
             why = "max_tokens does not bound their reasoning" if self.options.max_tokens else "max_tokens is not set"
             at_once = self.options.concurrency or max(setting.profile.concurrency for setting in spending)
             notices.append(
-                f"Nothing bounds a call to {', '.join(unbounded)} ({why}), so each is reserved at the most that its "
-                f"setting has cost so far. The cap may be overshot by the calls in flight: up to {at_once} per provider."
+                f"Nothing bounds a call to {', '.join(unbounded)} ({why}), so each is reserved at the most that "
+                "its setting has cost so far. The cap may be overshot by the calls in flight: "
+                f"up to {at_once} per provider."
             )
         if (self.options.concurrency or 1) > 1 and any(setting.profile.is_local for setting in settings):
             at_once = min(SLOTS, self.options.concurrency or 1)

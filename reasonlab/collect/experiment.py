@@ -1,6 +1,6 @@
 """A sweep's arguments, checked and resolved into tasks and settings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -27,7 +27,7 @@ class Experiment:
         tasks = as_tasks(prompts, options.expected)
         if isinstance(options.grader, Comparison) and all(task.expected is None for task in tasks):
             raise InputError("This grader compares with expected answers, and the tasks have none. Pass expected=.")
-        efforts = efforts if isinstance(efforts, str) or efforts is None else list(efforts)
+        efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
         profiles = look_up(models)
         for profile in profiles:
             if profile.is_local:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from reasonlab.collect.call import with_grading_note
+from reasonlab.collect.call import add_costs, with_grading_note
 from reasonlab.collect.engine import Engine
 from reasonlab.collect.judge import Judge, read_verdict
 from reasonlab.collect.options import Options
@@ -52,9 +52,9 @@ def grade(
     about_task = due[[name for name in due if name in ("task", "prompt", "expected") or name not in COLUMNS]]
     tasks = [dict(zip(about_task.columns, row, strict=True)) for row in plain_rows(about_task)]
     if isinstance(grader, Judge):
-        scores, paid = _judged(grader, due, tasks, Options(max_cost=max_cost, store=store))
         graded["judge_cost_usd"] = graded.get("judge_cost_usd", 0.0)
-        graded.loc[counted, "judge_cost_usd"] += pd.Series(paid, index=due.index, dtype=float)
+        scores, paid = _judged(grader, graded[counted], tasks, Options(max_cost=max_cost, store=store))
+        graded.loc[counted, "judge_cost_usd"] = pd.Series(paid, index=due.index, dtype=float)
     else:
         rows = tasks if isinstance(grader, Comparison) else map(pd.Series, tasks)
         scores = [apply_grader(grader, answer, row) for answer, row in zip(due["answer"], rows, strict=True)]
@@ -71,12 +71,18 @@ def grade(
 def _judged(
     judge: Judge, runs: pd.DataFrame, tasks: list[dict[str, Any]], options: Options
 ) -> tuple[list[Score], list[float | None]]:
-    run_ids = runs["run_id"] if "run_id" in runs else runs.index
+    run_ids = runs.get("run_id", runs.index)
     cases = zip(tasks, runs["answer"], map(str, run_ids), strict=True)
     calls = [judge.call_about(task, answer, run_id) if answer.strip() else None for task, answer, run_id in cases]
-    Engine(options).run([call for call in calls if call])
+    engine = Engine(options)
+    engine.run([call for call in calls if call])
     scores = [read_verdict(call.outcome) if call else (0.0, None) for call in calls]
-    return scores, [call.outcome.paid if call and call.outcome else 0.0 for call in calls]
+    costs = [call.outcome.paid if call and call.outcome else 0.0 for call in calls]
+    # A verdict from the store is in the row's cost already, if the row has one.
+    return scores, [
+        before or cost if call in engine.reused else add_costs(before, cost)
+        for call, before, cost in zip(calls, runs["judge_cost_usd"], costs, strict=True)
+    ]
 
 
 def _reference_answers(runs: pd.DataFrame, reference: tuple[str, ...]) -> dict[str, str]:

@@ -66,7 +66,7 @@ def settings_of(profile: Profile, efforts: Efforts, options: Options) -> list[Se
     if rejected:
         notify(f"{profile.name} does not take {' or '.join(rejected)} on the {api} format, so it is left out.")
     sent = {name: value for name, value in asked.items() if name not in rejected}
-    shared = {
+    shared: dict[str, Any] = {
         "variant": options.label or _variant_name(asked),
         "options": json.dumps(sent, ensure_ascii=False, sort_keys=True),
         "model": profile.name,
@@ -116,6 +116,8 @@ def _request_options(profile: Profile, options: Options) -> dict[str, Any]:
     chosen = {name: getattr(options, name) for name in names}
     chosen["temperature"] = None if options.temperature is None else float(options.temperature)
     chosen["extra_body"] = merged(options.extra_body or {}, profile.model.extra_body or {}) or None
+    if twice := [name for name in chosen["extra_body"] or () if chosen.get(name) is not None]:
+        raise InputError(f"{twice[0]} is given both as an argument and in extra_body. Keep the argument.")
     return {name: value for name, value in chosen.items() if value is not None}
 
 
@@ -151,7 +153,7 @@ def _limit(profile: Profile, level: str, api: str, effort: Body, asked: int | No
     if profile.min_budget and budget and not profile.min_budget <= budget < (asked or budget + 1):
         raise InputError(
             f"{profile.name} at {level!r} has a thinking budget of {budget:,} tokens, which must be at least "
-            f"{profile.min_budget:,} and below max_tokens. Raise max_tokens, or set budgets with Model(efforts={{...}})."
+            f"{profile.min_budget:,} and below max_tokens. Raise max_tokens, or give Model(efforts={{...}})."
         )
     roomy = max(profile.default_limit, budget + ROOM_TO_ANSWER)
     return asked or min(roomy, profile.output_limit or roomy)

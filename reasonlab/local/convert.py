@@ -10,11 +10,10 @@ from typing import Any
 import gguf
 import ml_dtypes  # noqa: F401 (teaches numpy bfloat16)
 import numpy as np
+from gguf import GGMLQuantizationType as Quant
 from numpy.typing import NDArray
 from safetensors import safe_open
 from tqdm.auto import tqdm
-
-Quant = gguf.GGMLQuantizationType
 
 # The publisher's model type -> llama.cpp's architecture and pre-tokenizer.
 FAMILIES = {"smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"), "llama": (gguf.MODEL_ARCH.LLAMA, "smollm")}

@@ -25,10 +25,11 @@ class Server:
         check_model_id(model_id)
         check_extra()
         weights, key = find_weights(model_id, progress=progress), secrets.token_urlsafe(24)
-        is_smollm3 = "smollm3" in weights.name.lower()
+        self.name = weights.stem
+        is_smollm3 = "smollm3" in self.name.lower()
         settings = {
             "weights": str(weights),
-            "name": weights.stem,
+            "name": self.name,
             "host": host,
             "port": port,
             "key": key,

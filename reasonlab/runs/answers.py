@@ -14,7 +14,7 @@ _NUMBER = (
     r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+/[1-9]\d*|(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,3}\b)?)"
 )
 _ANY_NUMBER = re.compile(_NUMBER, re.IGNORECASE)
-_LEADING_NUMBER = re.compile(rf"({_NUMBER})(?:$|,\s+[a-z]|\s+(?:because|since|is the answer)\b|\s+\([a-z])")
+_LEADING_NUMBER = re.compile(rf"({_NUMBER})(?:$|\.? *\n\n|,\s+[a-z]|\s+(?:because|since|is the answer)\b|\s+\([a-z])")
 _BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 _MARKER = re.compile(r"\banswer(?:\s+is\b\s*:?|\s*[:=]|[ \t]*\n)\s*", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*(?!:)")
@@ -23,9 +23,10 @@ _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 _MARKUP = re.compile(r"\\(?:text|textbf|mathbf|mathrm)\b|\\[()\[\]]|[*`{}$\\]|^#+ |(?<!\w)_+|_+(?!\w)", re.MULTILINE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 # "no" counts only as a word on its own: "has no divisors" is not a verdict.
-_VERDICT = re.compile(r"(?<![\w-])(yes|no|true|false)(?=[ \t]*(?:[,.!;:\n(—–]|- |$)| (?:it|because|since)\b)")
+_VERDICT = re.compile(r"(?<![\w-])(yes|no|true|false)(?=[ \t]*(?:[,.!;:\n(—–]|- |$)| (?:it|because|since)\b| \d+ is\b)")
 _TRUTH = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 _YES_NO_QUESTION = re.compile(r"(?:^|[.:\n]\s*)(?:is|are|was|were|does|do|did|can|will|has|have) ([^.?\n]+)\?")
+_LETTER = r"[^\W\u0e00-\u0e7f\u3040-\u9fff]"  # of a script that puts spaces between words
 _ARTICLES = {"a", "an", "the"}
 _UNDECIDED = re.compile(r"\b(?:if|whether)\b|\?$")
 
@@ -49,7 +50,7 @@ def meets(answer: str, expected: str, question: str = "") -> bool:
         return final_number(answer) == number
     if re.fullmatch("[A-Ja-j]", expected.strip()):
         return final_choice(answer, "ABCDEFGHIJ") == wanted.upper()
-    whole_phrase = rf"(?<!\w)(?<!not ){re.escape(wanted)}(?![\w+#])"
+    whole_phrase = rf"(?<!{_LETTER})(?<!not ){re.escape(wanted)}(?!{_LETTER}|[+#])"
     return re.search(whole_phrase, normalize(_stated(answer) or unwrap(answer))) is not None
 
 

@@ -1,6 +1,7 @@
 """Save and load the runs table."""
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -57,6 +58,9 @@ def check_save_path(path: str | Path) -> Path:
     target = Path(path).expanduser()
     if target.suffix.lower() not in _FORMATS or target.is_dir():
         raise InputError(f"Cannot save to {target}. Give a file name that ends in {', '.join(_FORMATS)}.")
+    folder = next(each for each in target.absolute().parents if each.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot save to {target}: {folder} is not a folder that you may write to.")
     return target
 
 

@@ -43,6 +43,8 @@ class Store:
     def __init__(self, path: str | Path, *, create: bool = True) -> None:
         self.path = Path(path).expanduser()
         with self._explained():
+            if self.path.is_file() and self.path.stat().st_size == 1:  # SQLite would take it for empty
+                raise sqlite3.DatabaseError("file is not a database")
             if create:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
             self._db = sqlite3.connect(self.path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
@@ -90,9 +92,7 @@ class Store:
             elif application_id != APPLICATION_ID:
                 raise InputError(f"{self.path} is a SQLite file, but not a reasonlab store. Choose another path.")
             elif version > FORMAT_VERSION:
-                raise InputError(
-                    f"{self.path} has store format {version}, newer than this reasonlab's {FORMAT_VERSION}. Upgrade reasonlab."
-                )
+                raise InputError(f"{self.path} has store format {version}, from a newer reasonlab. Upgrade to open it.")
             elif (damage := self._pragma("quick_check(1)")) != "ok":
                 raise sqlite3.DatabaseError(damage)
 

@@ -15,7 +15,7 @@ UNCOUNTED = ("error", "unsupported", "skipped")
 
 # Python storage lets every row of a task share one copy of its prompt.
 TEXT = pd.StringDtype("python")
-EFFORT = pd.CategoricalDtype(LEVELS, ordered=True)
+EFFORT = pd.CategoricalDtype(list(LEVELS), ordered=True)
 COUNT = "Int64"
 REAL = "float64"
 TIME = "datetime64[us, UTC]"
@@ -76,17 +76,12 @@ def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":
     try:
         if dtype == TIME:
             values = pd.to_datetime(values, utc=True, format="ISO8601")
-        converted: pd.Series[Any] = (
-            values.astype(object).where(values.notna()).astype(REAL) if _is_text(values) else values
-        )
-        return converted.astype(dtype)  # type: ignore[no-any-return]
+        if pd.api.types.is_string_dtype(values.dtype):
+            values = values.astype(object).where(values.notna()).astype(float)
+        return values.astype(dtype)
     except (TypeError, ValueError) as error:
         kind = {COUNT: "whole numbers", REAL: "numbers", TIME: "ISO 8601 times"}[dtype]
         raise InputError(f"The column {name!r} must hold {kind}: {error}") from None
-
-
-def _is_text(values: "pd.Series[Any]") -> bool:
-    return pd.api.types.is_string_dtype(values.dtype)
 
 
 def plain_rows(table: pd.DataFrame, *, header: bool = False) -> Iterator[list[Any]]:
@@ -100,4 +95,4 @@ def plain_rows(table: pd.DataFrame, *, header: bool = False) -> Iterator[list[An
 def from_rows(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """A table of these rows. Our text columns never pass through a number type, which would turn 7 into "7.0"."""
     table = pd.DataFrame(list(rows), dtype=object)
-    return table.assign(**{name: table[name].infer_objects() for name in table if name not in COLUMNS})
+    return table.assign(**{str(name): table[name].infer_objects() for name in table if name not in COLUMNS})

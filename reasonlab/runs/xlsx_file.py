@@ -60,7 +60,7 @@ def opened_workbook(path: Path, *, formulas: bool = False) -> Iterator[openpyxl.
                 raise InputError(f"{path.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e9:.0f} GB.")
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=not formulas)) as book:
             for sheet in book.worksheets:
-                sheet.reset_dimensions()  # type: ignore[attr-defined]  # some writers state a wrong size
+                sheet.reset_dimensions()  # some writers state a wrong size
             yield book
     except (BadZipFile, KeyError, SyntaxError) as error:
         raise InputError(f"{path.name} is not an .xlsx workbook, or is damaged or has a password ({error}).") from None

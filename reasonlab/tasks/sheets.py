@@ -84,7 +84,7 @@ def _table(source: str, lines: list[Line], *, decimal_comma: bool = False) -> pd
         row = dict(zip(lowered, cells, strict=False))
         if any(cells[len(header) :]):
             raise InputError(
-                f"Line {number} of {source} has more cells than the header. Put quotes around text that holds the separator."
+                f"Line {number} of {source} has more cells than the header. Quote any text that holds the separator."
             )
         if not row["prompt"]:
             raise InputError(f"Line {number} of {source} has no prompt. Fill it in or delete the line.")

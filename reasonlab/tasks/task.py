@@ -44,7 +44,9 @@ class Task:
 
 def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
     table = _with_expected(_as_table(prompts), expected)
-    names = {name: _carried_name(name, table.columns) for name in table if name not in ("task", "prompt", "expected")}
+    names = {
+        str(name): _carried_name(name, table.columns) for name in table if name not in ("task", "prompt", "expected")
+    }
     tasks: dict[str, Task] = {}
     twins: Counter[tuple[str, str | None]] = Counter()
     for number, values in enumerate(plain_rows(table), 1):

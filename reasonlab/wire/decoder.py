@@ -5,6 +5,8 @@ import json
 from collections.abc import Callable
 from typing import Any, Protocol
 
+import msgspec
+
 from reasonlab.wire.chat import ChatReader
 from reasonlab.wire.fault import Cause, Fault, read_fault
 from reasonlab.wire.messages import MessagesReader
@@ -16,6 +18,7 @@ MAX_CHARACTERS = 16_000_000
 
 _STREAM_STARTS = ("data:", "event:", "id:", "retry:", ":")
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, IndexError, RecursionError)
+_parse_quickly = msgspec.json.Decoder().decode  # a third of the time of json, which counts once per token
 _parse_json = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -106,25 +109,31 @@ class Decoder:
                 self.reply.hidden, self.reply.last_text_s = not self.reply.thoughts.pieces, self.reply.now
 
     def _end_event(self, *, last: bool) -> None:
-        data, name = "\n".join(self._data).strip(), self._event_name
+        data, name = "\n".join(self._data), self._event_name
         self._data.clear()
         self._event_name = ""
-        if name == "error" and data:
+        if name == "error" and data.strip():
             self.reply.fault = read_fault(_json_or_text(data))
-            return
-        try:
-            # Usually one value; more where a server leaves out the blank line between events.
-            while data and not self.done and name != "ping":
-                if data.startswith("[DONE]"):
-                    self.reply.ended = True
-                else:
-                    event, end = _parse_json(data)
-                    self._reader.event(event)
-                    data = data[end:].lstrip()
-                self.done = self.reply.ended
-        except _MALFORMED:
-            if not last:  # else it was cut off, which close() reports
-                self._fail(Fault(f"The stream held an event that is not valid {self._api}: {data[:200]}"))
+        elif name != "ping" and not self.done:
+            try:
+                try:
+                    self._reader.event(_parse_quickly(data))
+                except msgspec.DecodeError:
+                    self._read_unusual(data.strip())
+            except _MALFORMED:
+                if not last:  # else it was cut off, which close() reports
+                    self._fail(Fault(f"The stream held an event that is not valid {self._api}: {data.strip()[:200]}"))
+            self.done |= self.reply.ended
+
+    def _read_unusual(self, data: str) -> None:
+        """No data, [DONE], half a surrogate pair, or several events with no blank line between them."""
+        while data and not self.reply.ended:
+            if data.startswith("[DONE]"):
+                self.reply.ended = True
+            else:
+                event, end = _parse_json(data)
+                self._reader.event(event)
+                data = data[end:].lstrip()
 
     def _read_body(self, text: str) -> None:
         body = _json_or_text(text)

@@ -1,6 +1,7 @@
 """Why a call failed, and whether trying again can help."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -52,15 +53,11 @@ def read_fault(body: Any, status: int = 200) -> Fault:
     """The fault in an error reply or event, whichever envelope it came in."""
     if isinstance(body, list) and body:
         body = body[0]
-    envelope = body if isinstance(body, dict) else {"error": str(body)}
+    envelope: dict[str, Any] = body if isinstance(body, dict) else {"error": str(body)}
     error = envelope.get("error") or envelope.get("detail") or envelope
     details = error if isinstance(error, dict) else {"message": error}
     message = str(details.get("message") or error)
-    issues = [
-        f"{'.'.join(map(str, each.get('path', ())))}: {each.get('message')}" for each in envelope.get("issues") or ()
-    ]
-    metadata = details.get("metadata")
-    reason = "; ".join(issues) or envelope.get("details") or (isinstance(metadata, dict) and metadata.get("raw"))
+    reason = _real_reason(envelope, details)
     message = " ".join((f"{message} ({reason})" if reason else message).split())
 
     code = details.get("code")
@@ -73,6 +70,15 @@ def read_fault(body: Any, status: int = 200) -> Fault:
         retry_after if isinstance(retry_after, int | float) else None,
         maybe_billed=status == 200,
     )
+
+
+def _real_reason(envelope: dict[str, Any], details: dict[str, Any]) -> object:
+    """Venice and OpenRouter put a generic message first, and the cause beside it."""
+    with suppress(KeyError, TypeError):
+        return "; ".join(f"{'.'.join(map(str, issue['path']))}: {issue['message']}" for issue in envelope["issues"])
+    with suppress(KeyError, TypeError):
+        return details["metadata"]["raw"]
+    return envelope.get("details")
 
 
 def _cause(status: int, words: str) -> Cause:

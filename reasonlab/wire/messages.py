@@ -60,7 +60,7 @@ class MessagesReader:
             self.reply.finish = _FINISHES.get(reason, "stop")
         if reason == "refusal":
             details = fields.get("stop_details") or {}
-            self.reply.refusal = details.get("explanation") or details.get("category") or ""
+            self.reply.refusal = str(details.get("explanation") or details.get("category") or "")
 
     def _read_usage(self, fields: Event) -> None:
         usage = self.reply.usage

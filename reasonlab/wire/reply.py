@@ -99,7 +99,7 @@ class Reply:
         if not reasoning:
             return "hidden" if encrypted or self.hidden or self.usage.reasoning or self.usage.unitemised else "none"
         # From version 4 on, Claude returns only a summary, in the fields where others put the whole text.
-        claude = re.search(r"claude(?!-3)", self.served_model or "", re.IGNORECASE)
+        claude = re.search(r"claude(?!-3)", str(self.served_model), re.IGNORECASE)
         return "summary" if encrypted or self.hidden or self.summarised or claude else "full"
 
 

@@ -13,7 +13,8 @@ def split_thinking(text: str, *, came_apart: bool = False) -> tuple[list[slice],
     A tag counts only before the answer starts, so an answer may talk about tags. Text before a lone closing tag is
     a thought, unless the reasoning `came_apart` in a field of its own.
     """
-    thoughts, position = [], 0
+    thoughts: list[slice] = []
+    position = 0
     while opening := _OPENING.match(text, position):
         closing = f"</{opening[1]}>"
         end = text.find(closing, opening.end())

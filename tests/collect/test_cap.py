@@ -1,0 +1,102 @@
+import random
+
+import pytest
+
+import reasonlab as rl
+from tests.standins.replies import Said, delta
+from tests.standins.server import HANG_UP, Response, json_response
+
+pytestmark = pytest.mark.usefixtures("notices", "quick_waits")
+PROMPTS = [f"q{number:02}" for number in range(60)]
+# At max_tokens=1000: the output, and an allowance of about 100 tokens for the input.
+RESERVATION = (1000 * 10 + 110) / 1e6
+
+
+def spending(seed, bill, failures=0.0):
+    """Replies of random length up to the limit. `bill` gets what each really cost."""
+    rng = random.Random(seed)
+
+    def respond(request):
+        tokens = rng.randint(100, 1000)
+        bill.append((20 + 10 * tokens) / 1e6)
+        if rng.random() < failures:
+            return Response([delta(content="a"), HANG_UP])
+        return Said("VERDICT: CORRECT", answer_tokens=tokens, counts_reasoning=False, pause=rng.random() / 500).to(
+            request
+        )
+
+    return respond
+
+
+@pytest.mark.parametrize("concurrency", [1, 5, 64])
+def test_spend_stays_under_the_cap_stops_near_it_and_tasks_stay_whole(hosted, notices, concurrency):
+    bill = []
+    models = [hosted(spending(name, bill), name=name)[1] for name in ("a", "b")]
+    runs = rl.sweep(PROMPTS, models, repeats=2, max_tokens=1000, max_cost=0.4, concurrency=concurrency)
+    assert 0.4 - 8 * RESERVATION <= sum(bill) <= 0.4
+    assert runs.cost_usd.sum() == pytest.approx(sum(bill))
+    assert set(runs.groupby("task").status.nunique()) == {1}
+    assert "spend cap was reached" in notices()
+    assert "overshot" not in notices()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_failed_attempts_and_the_judge_count(hosted, seed):
+    bill = []
+    _, model = hosted(spending(seed, bill, failures=0.3))
+    _, judge = hosted(spending(seed + 9, bill, failures=0.3), name="judge")
+    grader = rl.graders.judge(judge, max_tokens=1000)
+    runs = rl.sweep(PROMPTS, model, max_tokens=1000, max_cost=0.3, concurrency=16, grader=grader)
+    assert 0.1 < sum(bill) <= 0.3
+    assert runs.score.sum() >= 4
+
+
+def test_an_attempt_cut_off_with_no_usage_counts_at_its_reservation(hosted):
+    server, model = hosted(lambda _: Response([delta(content="a"), HANG_UP]))
+    runs = rl.sweep("q", model, "low", max_tokens=1000, max_cost=3.5 * RESERVATION, retries=50)
+    assert len(server.requests) == 3
+    assert "no room to try again" in runs.error[0]
+
+
+def test_a_call_that_was_turned_away_costs_nothing(hosted):
+    _, model = hosted(lambda request: Said().to(request) if request.number > 3 else json_response({}, 503))
+    assert rl.sweep("q", model, "low", max_tokens=1000, max_cost=RESERVATION).status[0] == "ok"
+
+
+def test_where_nothing_bounds_a_call_it_reserves_from_experience_and_says_so(shannon, notices):
+    model = rl.Model("Kimi-K3-3BIT-REAP", "shannon", price=rl.Price(0, 1000))
+    runs = rl.sweep(PROMPTS, model, ["low", "high"], max_tokens=20, max_cost=1, concurrency=32)
+    assert runs.cost_usd.sum() == pytest.approx(8 * (0.022 + 0.102))
+    assert "may be overshot by the calls in flight: up to 32" in notices()
+
+
+def test_an_unbounded_sweep_stops_once_the_cap_is_passed(hosted):
+    server, model = hosted(lambda request: Said(answer_tokens=10**6 if request.number else 1).to(request))
+    rl.sweep(PROMPTS, model, "low", max_cost=0.01, concurrency=2)
+    assert len(server.requests) <= 3
+
+
+def test_an_unpriced_model_is_refused_but_can_be_capped_by_tokens(hosted):
+    server, model = hosted(spending(0, []), price=None)
+    with pytest.raises(rl.InputError, match=r"Price.*max_total_tokens"):
+        rl.sweep(PROMPTS, model, max_cost=1)
+    assert not server.requests
+    runs = rl.sweep(PROMPTS, model, max_tokens=1000, max_total_tokens=10_000)
+    assert 7500 < runs.input_tokens.sum() + runs.output_tokens.sum() <= 10_000
+
+
+def test_a_model_on_your_own_machine_needs_no_price(built_in):
+    built_in("ollama")
+    assert set(rl.sweep("q", "ollama/gpt-oss:20b", max_cost=0).status) == {"ok"}
+
+
+def test_the_cap_is_on_new_spend(hosted):
+    _, model = hosted(Said(answer_tokens=1000).to)
+    options = {"max_tokens": 1000, "max_cost": 4.1 * RESERVATION, "store": "runs.db"}
+    assert [(rl.sweep(PROMPTS, model, **options).status == "ok").sum() for _ in range(3)] == [4, 8, 12]
+
+
+def test_one_prompt_is_capped_by_whole_repeats(hosted):
+    _, model = hosted(Said(answer_tokens=1000).to)
+    runs = rl.sweep("q", model, repeats=50, max_tokens=1000, max_cost=7 * RESERVATION)
+    assert list(runs["repeat"][runs.status == "ok"]) == [0, 0, 1, 1, 2, 2]

@@ -1,0 +1,105 @@
+import os
+import socket
+import warnings
+from pathlib import Path
+
+import pytest
+
+import reasonlab as rl
+from reasonlab.catalog.bundled import BUILT_IN
+from tests.standins import shannon as shannon_rules
+from tests.standins import venice as venice_rules
+from tests.standins.replies import obliging
+from tests.standins.server import StandIn
+
+
+@pytest.fixture(scope="session")
+def closed_url():
+    """A loopback port that is ours and refuses connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}/v1"
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path, closed_url, request):
+    """No test can reach a provider, use a real key, or write outside its folder."""
+    for name in map(str.upper, BUILT_IN):
+        monkeypatch.delenv(f"{name}_API_KEY", raising=False)
+        monkeypatch.setenv(f"{name}_BASE_URL", closed_url)
+    if not request.node.get_closest_marker("llama"):
+        monkeypatch.setenv("REASONLAB_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def notices():
+    """A function that gives the text of every notice so far. Without this fixture, a notice fails the test."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", rl.Notice)
+        yield lambda: "\n".join(str(each.message) for each in caught)
+
+
+@pytest.fixture
+def serve():
+    servers = []
+
+    def start(respond=obliging, listing=None, **options):
+        servers.append(StandIn(respond, listing, **options))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.close()
+
+
+@pytest.fixture
+def hosted(serve):
+    """A stand-in and a model on it, at $1 in and $10 out per million tokens unless `price` says otherwise."""
+
+    def start(respond=obliging, name="acme", api="chat", **fields):
+        server = serve(respond)
+        provider = rl.Provider(name, server.url, api_key="acme-secret-key", api=api)
+        return server, rl.Model("m", provider, **{"efforts": ["low", "high"], "price": rl.Price(1, 10)} | fields)
+
+    return start
+
+
+@pytest.fixture
+def built_in(serve, monkeypatch):
+    """A stand-in in the place of a built-in provider."""
+
+    def start(name, respond=obliging, listing=None, key="some-test-key"):
+        server = serve(respond, listing)
+        monkeypatch.setenv(f"{name.upper()}_BASE_URL", server.url)
+        monkeypatch.setenv(f"{name.upper()}_API_KEY", key)
+        return server
+
+    return start
+
+
+@pytest.fixture
+def shannon(built_in):
+    return built_in("shannon", shannon_rules.respond, shannon_rules.LISTING, shannon_rules.KEY)
+
+
+@pytest.fixture
+def venice(built_in):
+    """With no listing, until a test gives it one."""
+    return built_in("venice", venice_rules.respond, key=venice_rules.KEY)
+
+
+@pytest.fixture
+def quick_waits(monkeypatch):
+    monkeypatch.setattr("reasonlab.collect.caller.FIRST_BACKOFF_S", 0.002)
+    monkeypatch.setattr("reasonlab.collect.gate.FIRST_PAUSE_S", 0.02)
+
+
+@pytest.fixture(scope="session")
+def conformance():
+    if "REASONLAB_CONFORMANCE" not in os.environ:
+        pytest.fail("Set REASONLAB_CONFORMANCE to the folder that holds captures/ and runs/.")
+    return Path(os.environ["REASONLAB_CONFORMANCE"])

@@ -1,0 +1,15 @@
+PRAGMA application_id = 1919705442;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE calls (
+        id INTEGER PRIMARY KEY,
+        run_id TEXT NOT NULL UNIQUE,
+        request TEXT NOT NULL,
+        role TEXT NOT NULL,
+        counted INTEGER NOT NULL,
+        row TEXT NOT NULL
+    );
+INSERT INTO "calls" VALUES(1,'999dcb0e72c1427e9f254fc85334ef96','7031c6e597828e9548092bea09f8016f68ea46febd040a200394aab6747760ae','run',1,'{"run_id": "999dcb0e72c1427e9f254fc85334ef96", "variant": "short answer", "options": "{\"schema\": {\"additionalProperties\": false, \"properties\": {\"answer\": {\"type\": \"integer\"}}, \"required\": [\"answer\"], \"type\": \"object\"}, \"seed\": 1, \"temperature\": 0.6}", "task": "easy-1", "prompt": "What is 59 + 39?", "expected": "98", "repeat": 0, "model": "local/smollm3-3b", "provider": "local", "served_model": "smollm3-3b", "api": "chat", "effort": "off", "effort_sent": "{\"chat_template_kwargs\": {\"enable_thinking\": false}}", "status": "ok", "error": null, "reasoning": "", "answer": "{\n  \"answer\": 98\n}", "reasoning_kind": "none", "input_tokens": 20, "cached_tokens": 0, "output_tokens": 16, "reasoning_tokens": 0, "answer_tokens": 16, "tokens_source": "derived", "first_token_s": 1.4853221150001445, "first_answer_s": 1.4853221150001445, "latency_s": 3.05104161700001, "cost_usd": null, "cost_source": null, "retry_cost_usd": 0.0, "judge_cost_usd": 0.0, "score": 1.0, "attempts": 1, "started_at": "2026-12-25T17:05:51.145056+00:00", "difficulty": "easy"}');
+INSERT INTO "calls" VALUES(2,'2827fa7387a141f78bffc7062e5396e4','da7df61c1f6d993228782798aaf406782802f1e91f1ac39ce2c77f069c5ef570','run',1,'{"run_id": "2827fa7387a141f78bffc7062e5396e4", "variant": "short answer", "options": "{\"schema\": {\"additionalProperties\": false, \"properties\": {\"answer\": {\"type\": \"integer\"}}, \"required\": [\"answer\"], \"type\": \"object\"}, \"seed\": 1, \"temperature\": 0.6}", "task": "easy-1", "prompt": "What is 59 + 39?", "expected": "98", "repeat": 0, "model": "local/smollm3-3b", "provider": "local", "served_model": "smollm3-3b", "api": "chat", "effort": "low", "effort_sent": "{\"reasoning_budget_tokens\": 64, \"reasoning_budget_message\": \"\\nI am out of time and must give the final answer now.\\n\"}", "status": "ok", "error": null, "reasoning": "Okay, let me figure out 59 plus 39. Hmm, adding these two numbers together. Let''s see. Maybe I can break them down into parts that are easier to add. For example, 59 is 50 plus 9, and 39 is 30 plus 9. So if I\nI am out of time and must give the final answer now.", "answer": "{\n  \"answer\": 98\n}", "reasoning_kind": "full", "input_tokens": 18, "cached_tokens": 0, "output_tokens": 93, "reasoning_tokens": 77, "answer_tokens": 16, "tokens_source": "derived", "first_token_s": 0.8178105160000086, "first_answer_s": 11.456963911000003, "latency_s": 12.766437912999663, "cost_usd": null, "cost_source": null, "retry_cost_usd": 0.0, "judge_cost_usd": 0.0, "score": 1.0, "attempts": 1, "started_at": "2026-12-25T17:05:54.302443+00:00", "difficulty": "easy"}');
+CREATE INDEX calls_by_request ON calls (request);
+COMMIT;

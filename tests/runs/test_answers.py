@@ -1,0 +1,80 @@
+import pytest
+
+from reasonlab.runs.answers import agree, meets
+
+PRIME = "Is 221 a prime number?"
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("No, 221 = 13 x 17", "no"),
+        ("**No.** It has the factor 13.", "No"),
+        ("No it isn't.", "no"),
+        ("No 221 is 13 x 17", "no"),
+        ("Let me see. Yes, 13 divides it. So the answer is no.", "no"),
+        ("It has no divisors, so yes.", "yes"),
+        ("13 x 17 = 221. Therefore, 221 is **not** a prime number.", "no"),
+        ("221 isn't prime.", "no"),
+        ("221 is a prime number, since it is not divisible by 2.", "yes"),
+        ('{"answer": false}', "no"),
+        ("True", "yes"),
+        ("**1,234.0**", "1234"),
+        ("That comes to $1,234.", "1234.0"),
+        ('```json\n{"answer": 1234}\n```', "1,234"),
+        (r"So $\boxed{1{,}234}$ in all, after 3 steps.", "1234"),
+        ("42, because 6 x 7 is 42 and not 43", "42"),
+        ("42\n\nCheck: 42 / 6 = 7", "42"),
+        ("1. Multiply: 282\n2. Subtract: 282 - 19 = 263", "263"),
+        ("**Step 1:** 5 + 5\nThe total is **10** apples for 2 people.", "10"),
+        ("Final answer: 47 * 6 = 282", "282"),
+        ("The answer is −5.", "-5"),
+        ("10-3 leaves 7", "7"),
+        (r"\frac{1}{2}", "0.5"),
+        ("About 25%", "25%"),
+        ("The agent is 007.", "007"),
+        ("The capital is **Paris**.", "paris"),
+        ("I would use C++.", "C++"),
+        ("(B) 42", "B"),
+        ("The correct option is C.", "c"),
+        ('{"b": 2, "a": [1]}', '{"a": [1], "b": 2}'),
+        ("None", "None"),
+        ("答案是北京。", "北京"),
+    ],
+)
+def test_answers_that_meet(answer, expected):
+    assert meets(answer, expected, PRIME)
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        ("I don't know", "no"),
+        ("Yes. It has no divisors.", "no"),
+        ("It has no divisors, so 221 is a prime number.", "no"),
+        ("To see if 221 is a prime number, divide.", "yes"),
+        ("No idea", "no"),
+        ("12345", "1234"),
+        ("1234.5", "1234"),
+        ("-5", "5"),
+        ("6 x 7 = 42, minus 2 is 40", "42"),
+        ("7", "007"),
+        ("It is Lyon, not Paris.", "Paris"),
+        ("Paris is large. The answer is Lyon.", "Paris"),
+        ("Comparison", "Paris"),
+        ("I would use C++.", "C#"),
+        ("A good pick is B.", "A"),
+        ("", "no"),
+        ("9" * 5000, "9"),
+    ],
+)
+def test_answers_that_do_not(answer, expected):
+    assert not meets(answer, expected, PRIME)
+
+
+def test_agreement_is_on_what_is_concluded():
+    assert agree("No.", "221 is not a prime number.", PRIME)
+    assert agree("6 x 7 = 42", '{"answer": 42}')
+    assert agree("Paris", "The capital is Paris.")
+    assert not agree("It is 41.", "It is 42.")
+    assert not agree("", "")

@@ -1,0 +1,118 @@
+import json
+from datetime import datetime
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import reasonlab as rl
+
+ROWS = [["Who, exactly?", "007"], ['Say "é"\nplease', "NA"], ["Null in Python?", "None"]]
+CLEAN = 'prompt,expected\n"Who, exactly?",007\n"Say ""é""\nplease",NA\nNull in Python?,None\n'
+RECORDS = [{"prompt": prompt, "expected": expected} for prompt, expected in ROWS]
+
+
+def read(name, content, encoding="utf-8"):
+    Path(name).write_bytes(content.encode(encoding))
+    return rl.read_tasks(name)
+
+
+def workbook(*rows, formats=None):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("tasks")
+    for row in rows:
+        sheet.append(row)
+    for cell, shown_as in (formats or {}).items():
+        sheet[cell].number_format = shown_as
+    book.save("tasks.xlsx")
+    return rl.read_tasks("tasks.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding"),
+    [
+        ("t.csv", CLEAN, "utf-8"),
+        ("T.CSV", CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
+        ("t.csv", CLEAN.replace("\n", "\r"), "utf-8"),
+        ("t.csv", "sep=;\n" + CLEAN.replace(",", ";").replace("Who;", "Who,"), "utf-8"),
+        ("t.csv", "My tasks,,\n,,\n" + CLEAN.replace("prompt,expected", " Prompt , EXPECTED,") + ",,\n\n", "utf-8"),
+        ("t.tsv", CLEAN.replace(",", "\t").replace("Who\t", "Who,"), "utf-8"),
+        ("t.txt", CLEAN.replace(",", "\t").replace("Who\t", "Who,"), "utf-16"),
+        ("t.json", json.dumps(RECORDS), "utf-8-sig"),
+        ("t.json", json.dumps({"name": "mine", "tasks": RECORDS}, indent=2), "utf-16"),
+        ("t.json", json.dumps(dict(zip(RECORDS[0], zip(*ROWS, strict=True), strict=True))), "utf-8"),
+        ("t.json", "\n".join(map(json.dumps, RECORDS)), "utf-8"),
+        ("t.jsonl", "\r\n\r\n".join(map(json.dumps, RECORDS)), "utf-8"),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_tasks(name, content, encoding):
+    assert read(name, content, encoding).to_dict("records") == RECORDS
+
+
+def test_a_workbook_gives_them_too():
+    assert (
+        workbook(["Title"], [], [None, "Prompt", "Expected"], *([None, *row] for row in ROWS)).to_dict("records")
+        == RECORDS
+    )
+
+
+def test_cells_are_read_as_the_spreadsheet_shows_them():
+    values = [7, 42.0, 0.1 + 0.2, 0.25, datetime(2026, 1, 2), True]
+    tasks = workbook(["prompt", "expected"], *(["q", value] for value in values), formats={"B2": "000", "B5": "0%"})
+    assert list(tasks.expected) == ["007", "42", "0.3", "25%", "2026-01-02", "True"]
+
+
+def test_plain_text_is_a_prompt_a_line():
+    assert list(read("t.txt", "One, two?\r\n\r\n  Three\u2028four\r\n").prompt) == ["One, two?", "Three\u2028four"]
+
+
+def test_plain_tsv_keeps_its_quotation_marks():
+    assert read("t.tsv", 'prompt\texpected\n"Hi" means what?\thello\n').prompt[0] == '"Hi" means what?'
+
+
+def test_json_numbers_and_missing_answers_do_not_become_floats():
+    tasks = read(
+        "t.json", '[{"prompt": "a", "expected": 7}, {"prompt": "b"}, {"prompt": "c", "expected": 12345678901234567891}]'
+    )
+    assert list(tasks.expected) == ["7", None, "12345678901234567891"]
+
+
+def test_own_columns_keep_their_meaning():
+    tasks = read("t.csv", "prompt,size,zip\na,1,01234\nb,2,99999\n")
+    assert (list(tasks["size"]), list(tasks.zip)) == ([1, 2], ["01234", "99999"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding", "message"),
+    [
+        ("t.csv", "prompt\ncafé\n", "cp1252", "line 2 .* Save it as UTF-8"),
+        ("t.csv", "question,answer\na,b\n", "utf-8", "'prompt' column. Its first row is: question, answer"),
+        ("t.csv", "prompt,expected\nWho, me?,no\n", "utf-8", "Line 2 .* more cells"),
+        ("t.csv", 'prompt\nfine\n"never closed\nmore\n', "utf-8", "Line 3 .* quotation mark"),
+        ("t.csv", "prompt,expected\n,7\n", "utf-8", "Line 2 .* no prompt"),
+        ("t.csv", "prompt;expected\nHalf of 7?;3,5\n", "utf-8", "Line 2 .* '3,5'"),
+        ("t.csv", "prompt,Prompt\na,b\n", "utf-8", "two columns"),
+        ("t.csv", "prompt\n", "utf-8", "no tasks"),
+        ("t.csv", "", "utf-8", "no tasks"),
+        ("t.json", '[{"prompt": "a"},]', "utf-8", "not valid JSON"),
+        ("t.json", '[{"promt": "a"}]', "utf-8", "no 'prompt' column"),
+        ("t.jsonl", '{"prompt": "a"}\n{"prompt": \n', "utf-8", "Line 2"),
+        ("t.xls", "x", "utf-8", "Save it as one of"),
+        ("t.xlsx", "prompt\na\n", "utf-8", "not an .xlsx"),
+    ],
+)
+def test_what_cannot_be_read_surely_names_the_cause(name, content, encoding, message):
+    with pytest.raises(rl.InputError, match=message):
+        read(name, content, encoding)
+
+
+def test_a_formula_with_no_saved_value_is_not_taken_for_an_empty_cell():
+    with pytest.raises(rl.InputError, match=r"B2 .* formula"):
+        workbook(["prompt", "expected"], ["q", "=1+1"])
+
+
+def test_a_file_past_the_limit_is_refused_unread(monkeypatch):
+    monkeypatch.setattr("reasonlab.tasks.files.MAX_FILE_BYTES", 10)
+    with pytest.raises(rl.InputError, match="larger than the limit"):
+        read("t.csv", CLEAN)
