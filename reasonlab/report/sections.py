@@ -1,0 +1,78 @@
+"""The parts of a report, and their order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from reasonlab.analysis.setting import SettingLike
+from reasonlab.report.facts import Facts
+from reasonlab.runs.errors import InputError
+
+TITLE = "What reasoning effort buys, and what it costs"
+
+# Under each heading, a section by its name, or "plot".
+OUTLINE = {
+    "": "title",
+    "Recommendation": "recommendation",
+    "The money": "money",
+    "The picture": "plots",
+    "Every setting": "table",
+    "Did more effort change anything?": "audit",
+    "A sample of the reasoning": "traces",
+    "Caveats": "caveats",
+}
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("reasonlab.report", "."),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    html: str
+
+    def __repr__(self) -> str:
+        return f"<report section: {self.name}>"
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+
+def section(
+    runs: pd.DataFrame,
+    name: str,
+    *,
+    title: str = TITLE,
+    calls_per_month: float | None = None,
+    margin: float = 0.05,
+    baseline: SettingLike | None = None,
+) -> Section:
+    """One part of a report, for display. A report's notebook calls this when it is run again."""
+    names = [each for each in OUTLINE.values() if each != "plots"]
+    if name not in names:
+        raise InputError(f"A report has no section {name!r}. Its sections are {', '.join(names)}.")
+    return render(Facts(runs, calls_per_month, margin, baseline), name, title)
+
+
+def render(facts: Facts, name: str, title: str) -> Section:
+    return Section(name, TEMPLATES.get_template("sections.html").render(name=name, facts=facts, title=title).strip())
+
+
+def plots_of(facts: Facts) -> dict[str, dict[str, Any]]:
+    """The plots that these runs can fill, with their options."""
+    has = facts.sample.has
+    wanted = {
+        "frontier": facts.pick is not None,
+        "tradeoff": has("output_tokens") and (facts.priced or has("latency_s")),
+        "tokens": has("output_tokens"),
+        "latency": has("latency_s"),
+        "tasks": facts.scored and facts.counted["task"].nunique() > 1,
+    }
+    return {name: {"margin": facts.margin} if name == "frontier" else {} for name, can in wanted.items() if can}

@@ -1,0 +1,127 @@
+import html
+import re
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+from nbclient import NotebookClient
+
+import reasonlab as rl
+
+HOSTILE = "<script>alert(1)</script> ![x](http://example.com/x) $a$ '''\"\"\" {{ 7*7 }} %%bash"
+
+
+@pytest.fixture
+def runs():
+    rows = [
+        {
+            "task": f"t{task}",
+            "effort": effort,
+            "score": float(effort != "off" or task < 4),
+            "output_tokens": tokens,
+            "cost_usd": tokens / 1e5,
+        }
+        for task in range(12)
+        for effort, tokens in (("off", 10), ("low", 100), ("high", 400))
+    ]
+    same = {"model": "a/m", "status": "ok", "cost_source": "assumed", "tokens_source": "estimated", "latency_s": 1.0}
+    return pd.DataFrame(rows).assign(**same, prompt="Why?", reasoning="Hmm.", answer="So.")
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr("reasonlab.report.write.render_png", lambda *_, **__: b"png")
+
+
+def text_of(runs, **options):
+    page = rl.write_report(runs, "report.html", **options).read_text("utf-8")
+    return html.unescape(re.sub(r"\s+", " ", re.sub(r"(?s)<style>.*</style>|<[^>]+>", " ", page)))
+
+
+def test_the_recommendation_and_the_money_come_first(runs, no_plots):
+    failed = runs.head(1).assign(status="error", error="HTTP 500: boom", cost_usd=None)
+    text = text_of(pd.concat([runs, failed]), calls_per_month=100_000)
+    wanted = [
+        "Use a/m at low: 75% cheaper than high",
+        "100,000 calls a month would cost about $100 with a/m at low, against $400 with a/m at high",
+        "The picture",
+        "Cost per right answer",
+        "a/m at low → high deeper × 4.00",
+        "Hmm.",
+        "The sample is 12 tasks",
+        "1 call failed",
+        "In 36 of 36 runs, reasoning tokens are estimated",
+        "assumed by the report's author",
+    ]
+    places = [text.index(each) for each in wanted]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    ("dropped", "said"),
+    [
+        (["score"], "from $0.10 with a/m at off to $4.00 with a/m at high"),
+        (["cost_usd", "cost_source"], "time stands in for money"),
+        (
+            ["score", "cost_usd", "latency_s", "output_tokens", "status", "answer", "reasoning"],
+            "These runs hold no text",
+        ),
+    ],
+)
+def test_it_adapts_to_what_is_missing(runs, no_plots, dropped, said):
+    text = text_of(runs.drop(columns=dropped))
+    assert said in text
+    assert not re.search(r"\bnan\b|<NA>|\$0\b(?!\.)", text)
+
+
+def test_one_run_makes_a_report(runs):
+    assert "There is one prompt" in text_of(runs.head(1))
+
+
+def test_the_page_is_one_file_with_no_code_and_text_stays_text(runs):
+    hostile = runs.assign(prompt=HOSTILE, answer=HOSTILE, reasoning=HOSTILE, model="<b>$m$</b>")
+    page = rl.write_report(hostile, "report.html", title=HOSTILE).read_text("utf-8")
+    assert not re.search("<script|<b>|<link|rl\\.plot", page)
+    assert [source[:14] for source in re.findall(r'src="([^"]*)"', page)] == ["data:image/png"] * 5
+    assert HOSTILE in html.unescape(page)
+
+
+def test_the_notebook_keeps_text_out_of_markdown_and_has_its_outputs(runs, no_plots):
+    notebook = nbformat.read(rl.write_report(runs.assign(answer=HOSTILE), "report.ipynb"), 4)
+    nbformat.validate(notebook)
+    assert "script" not in "".join(cell.source for cell in notebook.cells[1:])
+    assert all(cell.outputs for cell in notebook.cells[1:] if cell.cell_type == "code")
+    assert "<script" not in Path("report.ipynb").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_again_elsewhere_to_the_same_result(runs, tmp_path_factory):
+    path = rl.write_report(
+        runs.assign(answer=HOSTILE), "report.ipynb", title=HOSTILE, baseline=("a/m", "off"), calls_per_month=5
+    )
+    written, again = nbformat.read(path, 4), nbformat.read(path, 4)
+    NotebookClient(again, resources={"metadata": {"path": tmp_path_factory.mktemp("elsewhere")}}).execute()
+
+    def shown(notebook):
+        return [
+            [(out.data.get("text/html"), "image/png" in out.data) for out in cell.get("outputs", ())]
+            for cell in notebook.cells
+        ]
+
+    assert shown(again) == shown(written)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"path": "r.pdf"}, r"\.html or \.ipynb"),
+        ({"margin": 5}, "margin"),
+        ({"calls_per_month": -1}, "calls"),
+        ({"baseline": ("x", "low")}, "x"),
+    ],
+)
+def test_bad_options_write_nothing(runs, options, message):
+    with pytest.raises(rl.InputError, match=message):
+        rl.write_report(runs, **{"path": "r.html"} | options)
+    assert not list(Path().iterdir())
