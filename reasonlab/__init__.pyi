@@ -1,7 +1,9 @@
 from . import graders as graders
 from . import plot as plot
+from .analysis import agreement as agreement
 from .analysis import audit as audit
 from .analysis import compare as compare
+from .analysis import describe_reasoning as describe_reasoning
 from .analysis import frontier as frontier
 from .analysis import project as project
 from .analysis import recommend as recommend
@@ -14,6 +16,7 @@ from .catalog.provider import Provider as Provider
 from .collect.grade import grade as grade
 from .collect.sweep import plan as plan
 from .collect.sweep import sweep as sweep
+from .report import write_report as write_report
 from .runs.errors import InputError as InputError
 from .runs.errors import Notice as Notice
 from .runs.errors import ReasonlabError as ReasonlabError
@@ -22,3 +25,7 @@ from .runs.files import load as load
 from .runs.files import save as save
 from .runs.price import Price as Price
 from .tasks.files import read_tasks as read_tasks
+from .tuning.estimate import estimate as estimate
+from .tuning.tune import tune as tune
+from .widgets import Explorer as Explorer
+from .widgets import Playground as Playground

@@ -1,0 +1,28 @@
+"""The `reasonlab` command."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+from reasonlab.cli.parser import build_parser
+from reasonlab.runs.errors import Notice, ReasonlabError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exits with 0, 1 if calls failed or were skipped, 2 for bad input, or 130 after Ctrl-C."""
+    arguments = build_parser().parse_args(argv)
+    # Loaded only now, so that --help does not wait for pandas.
+    from reasonlab.cli import commands
+    from reasonlab.cli.show import say
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = lambda message, *_, **__: say(str(message))
+        try:
+            return int(getattr(commands, arguments.command)(arguments) or 0)
+        except (ReasonlabError, OSError) as error:
+            say(f"reasonlab: {error}")
+            return 2
+        except KeyboardInterrupt:
+            print(file=sys.stderr)
+            return 130

@@ -1,0 +1,128 @@
+"""What each command does. A function has its command's name."""
+
+import shutil
+import subprocess
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+import pandas as pd
+
+import reasonlab as rl
+from reasonlab.catalog.model import Model, as_model
+from reasonlab.cli import show
+from reasonlab.cli.parser import DEFAULT_MODELS
+from reasonlab.collect.caller import STOPPED
+from reasonlab.local.server import Server
+from reasonlab.runs.errors import InputError, ReasonlabError, missing_extra
+from reasonlab.runs.files import bundled_folder, check_save_path
+
+_AS_IN_SWEEP = (
+    "repeats",
+    "system",
+    "label",
+    "api",
+    "temperature",
+    "seed",
+    "concurrency",
+    "store",
+    "max_tokens",
+    "max_cost",
+    "max_total_tokens",
+)
+
+
+def run(arguments: Namespace) -> int:
+    if (arguments.prompt is None) == (arguments.tasks is None):
+        raise InputError("Give either a prompt or --tasks FILE.")
+    runs = rl.sweep(arguments.tasks or arguments.prompt, expected=arguments.expected, **_sweep_options(arguments))
+    show.runs_table(runs)
+    return _finish(runs, arguments)
+
+
+def tune(arguments: Namespace) -> int:
+    race = rl.tune(
+        arguments.tasks, margin=arguments.margin, order_seed=arguments.order_seed, **_sweep_options(arguments)
+    )
+    print(show.printable(repr(race)))
+    return _finish(race.runs, arguments)
+
+
+def models(arguments: Namespace) -> None:
+    listed = rl.list_models(arguments.provider)
+    if listed.empty:
+        raise ReasonlabError(f"No models of {arguments.provider} could be listed. Check its key and that it is up.")
+    show.models_table(listed)
+
+
+def report(arguments: Namespace) -> None:
+    runs = rl.load(arguments.runs)
+    if arguments.price:
+        runs = rl.reprice(runs, {model: rl.Price(*rates) for model, rates in arguments.price})
+    titled = {"title": arguments.title} if arguments.title else {}
+    path = rl.write_report(
+        runs, arguments.output, calls_per_month=arguments.calls_per_month, margin=arguments.margin, **titled
+    )
+    print(f"Wrote {path}")
+
+
+def notebooks(arguments: Namespace) -> None:
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    sources = sorted(file for file in bundled_folder("notebooks").iterdir() if file.suffix in (".ipynb", ".csv"))
+    new = [file for file in sources if not (arguments.folder / file.name).exists()]
+    for file in new:
+        shutil.copyfile(file, arguments.folder / file.name)
+    kept = f", and kept {len(sources) - len(new)} that were there" if len(new) < len(sources) else ""
+    print(f"Copied {len(new)} files to {arguments.folder}{kept}.")
+
+
+def lab(arguments: Namespace) -> int:
+    if not find_spec("jupyterlab"):
+        raise missing_extra("lab", "reasonlab lab")
+    notebooks(arguments)
+    with subprocess.Popen([sys.executable, "-m", "jupyterlab"], cwd=arguments.folder) as jupyter:
+        while True:
+            try:
+                return jupyter.wait()
+            except KeyboardInterrupt:
+                continue  # Jupyter got it too, and asks whether to shut down
+
+
+def serve(arguments: Namespace) -> int:
+    model_id = arguments.model.removeprefix("local/")
+    server = Server(model_id, host=arguments.host, port=arguments.port)
+    print(
+        f"Serving until Ctrl-C. Others call it as 'llamacpp/{server.name}', with this in their .env "
+        "(and this machine's address in place of 0.0.0.0):\n\n"
+        f"LLAMACPP_BASE_URL={server.provider.base_url}\nLLAMACPP_API_KEY={server.provider.api_key}",
+        flush=True,
+    )
+    return server.process.wait()
+
+
+def _sweep_options(arguments: Namespace) -> dict[str, Any]:
+    if arguments.output:
+        check_save_path(arguments.output)
+    grader = getattr(rl.graders, arguments.grader)() if arguments.grader else None
+    chosen = {"models": _models(arguments), "efforts": arguments.effort or "all", "grader": grader}
+    return chosen | {name: getattr(arguments, name) for name in _AS_IN_SWEEP}
+
+
+def _models(arguments: Namespace) -> list[Model]:
+    if not arguments.model:
+        show.say(f"Running {' and '.join(DEFAULT_MODELS)} on this machine. Choose others with -m.")
+    chosen = {model.name: model for model in map(as_model, arguments.model or DEFAULT_MODELS)}
+    for name, rates in arguments.price:
+        if name not in chosen:
+            raise InputError(f"--price names {name!r}, which is not among the models: {', '.join(chosen)}.")
+        chosen[name] = replace(chosen[name], price=rl.Price(*rates))
+    return list(chosen.values())
+
+
+def _finish(runs: pd.DataFrame, arguments: Namespace) -> int:
+    print(f"Stored in {arguments.store.resolve()}. The same command makes only the calls that are missing.")
+    if arguments.output:
+        print(f"Saved {rl.save(runs, arguments.output)}")
+    return 130 if runs["error"].eq(STOPPED).any() else int(runs["status"].isin(["error", "skipped"]).any())

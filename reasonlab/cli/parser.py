@@ -1,0 +1,125 @@
+"""The commands and their flags."""
+
+import argparse
+from pathlib import Path
+
+DEFAULT_MODELS = ("local/smollm3-3b", "local/smollm2-135m")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="reasonlab", description="What does more reasoning effort buy, and what does it cost?"
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        # No abbreviations: one that works today would break when a flag is added.
+        return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+    run = command("run", "Run prompts across models and effort levels.")
+    run.add_argument("prompt", nargs="?", help="the prompt, unless --tasks is given")
+    run.add_argument("--expected", help="the right answer")
+    _add_sweep_flags(run, tasks_required=False)
+
+    tune = command("tune", "Find the cheapest sufficient setting without paying for the whole grid.")
+    _add_sweep_flags(tune, tasks_required=True)
+    _add_margin(tune)
+    tune.add_argument("--order-seed", type=int, metavar="N", help="shuffles the tasks (default: 0)")
+
+    command("models", "List a provider's models, levels and prices.").add_argument("provider")
+
+    report = command("report", "Write a cost report from a store or a saved table.")
+    report.add_argument("runs", type=Path, help="a store, or a .csv, .jsonl, .parquet or .xlsx table")
+    report.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default="report.html",
+        metavar="FILE",
+        help=".html or .ipynb (default: %(default)s)",
+    )
+    report.add_argument("--calls-per-month", type=float, metavar="N")
+    report.add_argument("--title")
+    _add_margin(report)
+    _add_price(report)
+
+    for name, purpose in (
+        ("lab", "Open JupyterLab on a copy of the notebooks."),
+        ("notebooks", "Copy the notebooks to a folder."),
+    ):
+        command(name, purpose).add_argument(
+            "folder",
+            type=Path,
+            nargs="?",
+            default="reasonlab-notebooks",
+            help="default: %(default)s; files there are kept",
+        )
+
+    serve = command("serve", "Serve a local model to others, such as a class.")
+    serve.add_argument("model", nargs="?", default="smollm3-3b", help="default: %(default)s")
+    serve.add_argument("--host", default="127.0.0.1", help="0.0.0.0 to let other machines in (default: %(default)s)")
+    serve.add_argument("--port", type=int, default=9931, help="default: %(default)s")
+    return parser
+
+
+def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -> None:
+    add = parser.add_argument
+    add("--tasks", type=Path, metavar="FILE", required=tasks_required, help="CSV, TSV, xlsx, JSON, JSON Lines or text")
+    add(
+        "-m",
+        "--model",
+        action="extend",
+        type=_items,
+        help=f"provider/id; repeat or use commas (default: {','.join(DEFAULT_MODELS)})",
+    )
+    add("-e", "--effort", action="extend", type=_items, help="a level; repeat or use commas (default: all)")
+    add("--repeats", type=int, default=1, metavar="N")
+    add("-o", "--output", type=Path, metavar="FILE", help="also save the runs as .csv, .jsonl, .parquet or .xlsx")
+    add(
+        "--store", type=Path, default="reasonlab.db", metavar="FILE", help="where calls are kept (default: %(default)s)"
+    )
+    add(
+        "--grader",
+        choices=("exact", "numeric", "regex", "choice"),
+        help="default: compare sensibly with the expected answer",
+    )
+    add("--system", help="a system prompt")
+    add("--label", help="names this variant; a new label is run afresh")
+    add("--api", choices=("chat", "responses", "messages"))
+    add("--temperature", type=float)
+    add("--max-cost", type=float, metavar="USD")
+    for flag in ("--max-tokens", "--max-total-tokens", "--seed", "--concurrency"):
+        add(flag, type=int, metavar="N")
+    _add_price(parser)
+
+
+def _add_margin(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--margin", type=float, default=0.05, help="the loss of score that you accept (default: %(default)s)"
+    )
+
+
+def _add_price(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--price",
+        action="append",
+        type=_price,
+        default=[],
+        metavar="MODEL=IN,OUT",
+        help="assume USD per million tokens",
+    )
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _price(text: str) -> tuple[str, list[float]]:
+    model, _, rates = text.rpartition("=")
+    try:
+        numbers = [float(rate) for rate in rates.split(",")]
+    except ValueError:
+        numbers = []
+    if not model or len(numbers) not in (2, 3):
+        raise argparse.ArgumentTypeError(f"{text!r} should look like shannon/shannon-3=3.5,14")
+    return model, numbers

@@ -1,0 +1,113 @@
+"""Tables for a terminal."""
+
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+import reasonlab as rl
+
+ROWS_SHOWN = 40
+ANSWER_CHARACTERS = 140
+PIPED_WIDTH = 130
+_WORDS = ("model", "effort", "efforts", "task", "answer", "source")
+
+
+def printable(text: str) -> str:
+    """Without control characters, by which a model's text could take over the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def runs_table(runs: pd.DataFrame) -> None:
+    if len(runs) > ROWS_SHOWN:
+        return _summary_table(rl.summarize(runs))
+    estimated = runs["tokens_source"].eq("estimated").fillna(False).map({True: "~", False: ""})
+    about_reasoning = [mark + cell for mark, cell in zip(estimated, _cells(runs["reasoning_tokens"]), strict=True)]
+    _print(
+        {
+            "task": list(runs["task"]) if runs["task"].nunique() > 1 else [],
+            "model": list(runs["model"]),
+            "effort": list(runs["effort"]),
+            "reasoning\ntokens": about_reasoning,
+            "output\ntokens": _cells(runs["output_tokens"]),
+            "seconds": _cells(runs["latency_s"], "{:.1f}".format),
+            "USD": _cells(runs["cost_usd"], "{:.5f}".format),
+            "score": _cells(runs["score"], "{:.2g}".format),
+            "answer": [_answer(*row) for row in zip(runs["status"], runs["answer"], strict=True)],
+        }
+    )
+    if estimated.any():
+        print("~ estimated from the length of the text")
+    return None
+
+
+def models_table(listed: pd.DataFrame) -> None:
+    _print(
+        {
+            "model": list(listed["model"]),
+            "efforts": [" ".join(levels) if levels else "not known" for levels in listed["efforts"]],
+            "USD per\nM input": _cells(listed["input_price"], "{:.4g}".format),
+            "USD per\nM output": _cells(listed["output_price"], "{:.4g}".format),
+            "output\nlimit": _cells(listed["output_limit"]),
+            "source": list(listed["source"]),
+        }
+    )
+
+
+def _summary_table(summary: pd.DataFrame) -> None:
+    scores = summary[["score", "score_low", "score_high"]].itertuples(index=False)
+    _print(
+        {
+            "model": list(summary["model"]),
+            "effort": list(summary["effort"]),
+            "runs": _cells(summary["n"]),
+            "mean reasoning\ntokens": _cells(summary["reasoning_tokens"]),
+            "mean output\ntokens": _cells(summary["output_tokens"]),
+            "median\nseconds": _cells(summary["latency_median_s"], "{:.1f}".format),
+            "mean\nUSD": _cells(summary["cost_usd"], "{:.5f}".format),
+            "score\n(95% range)": [
+                "" if pd.isna(each[0]) else "{:.0%} ({:.0%}-{:.0%})".format(*each) for each in scores
+            ],
+            "truncated": _cells(summary["truncated_rate"], "{:.0%}".format),
+        }
+    )
+    for note in dict.fromkeys(each for notes in summary["note"] for each in notes.split("; ") if each):
+        print(f"Note: {note}.")
+
+
+def _answer(status: str, answer: str) -> str:
+    """Its start and its end, where conclusions stand."""
+    text, half = " ".join(answer.split()), ANSWER_CHARACTERS // 2
+    text = text if len(text) <= ANSWER_CHARACTERS + 5 else f"{text[:half]} … {text[-half:]}"
+    return text if status == "ok" else f"[{status}] {text}"
+
+
+def _cells(values: "pd.Series[Any]", show: Callable[[Any], str] = "{:,.0f}".format) -> list[str]:
+    return ["" if pd.isna(value) else show(value) for value in values]
+
+
+def _print(columns: dict[str, list[str]]) -> None:
+    filled = {heading: cells for heading, cells in columns.items() if any(cells)}
+    headings = (
+        Column(
+            name,
+            justify="left" if name in _WORDS else "right",
+            overflow="fold",
+            no_wrap=name not in ("answer", "efforts", "task"),
+        )
+        for name in filled
+    )
+    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for row in zip(*filled.values(), strict=True):
+        table.add_row(*(Text(printable(cell or "-")) for cell in row))
+    Console(width=None if sys.stdout.isatty() else PIPED_WIDTH).print(table)

@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import pytest
+
+import reasonlab as rl
+from reasonlab.cli import main
+from tests.standins.replies import Said
+from tests.standins.server import json_response
+
+KIMI = "shannon/Kimi-K3-3BIT-REAP"
+
+
+def test_run_prints_a_table_stores_and_saves(shannon, capsys):
+    command = [
+        "run",
+        "Is 221 prime?",
+        "--expected",
+        "no",
+        "-m",
+        KIMI,
+        "-e",
+        "off,high",
+        "--repeats",
+        "2",
+        "-o",
+        "out.csv",
+    ]
+    assert [main(command), main(command)] == [0, 0]
+    printed = capsys.readouterr().out
+    line = next(line.split() for line in printed.splitlines() if " high " in line)
+    assert line[:4] + line[5:8] == [KIMI, "high", "90", "102", "1", "No,", "221"]
+    assert str(Path("reasonlab.db").resolve()) in printed
+    assert len(shannon.requests) == len(rl.load("out.csv")) == len(rl.load("reasonlab.db")) == 4
+
+
+def test_many_tasks_are_summarised_tuned_and_reported(shannon, capsys):
+    Path("t.csv").write_text("prompt,expected\n" + "".join(f"q{number},no\n" for number in range(12)))
+    flags = ["--tasks", "t.csv", "-m", KIMI, "--price", f"{KIMI}=4,20"]
+    assert [main(["run", *flags]), main(["tune", *flags]), main(["report", "reasonlab.db"])] == [0, 0, 0]
+    printed = capsys.readouterr().out
+    assert "95% range" in printed
+    assert f"Use {KIMI} at off" in printed
+    assert f"Use {KIMI} at off" in Path("report.html").read_text("utf-8")
+    assert len(shannon.requests) == 48
+
+
+def test_a_models_text_cannot_drive_the_terminal(shannon, capsys):
+    shannon.respond = Said("\x1b[2J[bold]x[/bold]").to
+    main(["run", "q", "-m", KIMI, "-e", "low"])
+    printed = capsys.readouterr().out
+    assert "[bold]x[/bold]" in printed
+    assert "\x1b" not in printed
+
+
+def test_failed_calls_exit_with_1_and_say_why(shannon, capsys):
+    shannon.respond = lambda _: json_response({"error": "no funds"}, 402)
+    assert main(["run", "q", "-m", KIMI, "-e", "low"]) == 1
+    assert "no funds" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "-m", KIMI], "either a prompt or --tasks"),
+        (["run", "q", "-m", KIMI, "-o", "out.doc"], "ends in .csv"),
+        (["run", "q", "-m", KIMI, "-o", "file/out.csv"], "not a folder"),
+        (["run", "q", "-m", KIMI, "-m", "openai/gpt-5.2"], "OPENAI_API_KEY"),
+        (["run", "q", "-m", KIMI, "--price", "a/b=1,2"], "not among the models"),
+        (["models", "venise"], "Did you mean 'venice'"),
+        (["report", "nothing.db"], "no file"),
+    ],
+)
+def test_bad_input_exits_with_2_before_any_call(shannon, capsys, arguments, message):
+    Path("file").touch()
+    assert main(arguments) == 2
+    assert message in capsys.readouterr().err
+    assert not shannon.requests
+
+
+def test_models_lists_levels(shannon, capsys):
+    assert main(["models", "shannon"]) == 0
+    assert [KIMI, "off", "low", "medium", "high", "listing"] in map(str.split, capsys.readouterr().out.splitlines())
+
+
+def test_copying_the_notebooks_keeps_edits():
+    main(["notebooks", "mine"])
+    edited, removed, *_ = sorted(Path("mine").glob("*.ipynb"))
+    edited.write_text("my work")
+    removed.unlink()
+    main(["notebooks", "mine"])
+    assert (edited.read_text(), removed.exists(), Path("mine/tasks.csv").exists()) == ("my work", True, True)
