@@ -1,0 +1,139 @@
+"""CPU per reply and first-answer time under load, beside other clients: python -m benchmarks.clients
+
+Each client runs in a fresh process, after a warm-up. reasonlab's figures are for the whole of `sweep`, with its
+store, default grader and progress bar on.
+"""
+
+import asyncio
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+
+import numpy as np
+
+from benchmarks import standin
+
+MESSAGES = [{"role": "user", "content": "Is it so?"}]
+CPU = {"model": "400-100-0", "calls": 200, "at_once": 8}
+LOAD = {"model": "200-20-50", "calls": 256, "at_once": 256}  # the first answer delta is sent after 4.02 s
+ROUNDS = 3
+
+
+def reasonlab(url: str, model: str, calls: int, at_once: int) -> list[float]:
+    import reasonlab as rl
+
+    target = rl.Model(model, rl.Provider("bench", url), efforts=["low"], price=rl.Price(1, 1))
+    with tempfile.TemporaryDirectory() as folder:
+        prompts = [f"Is {number} so?" for number in range(calls)]
+        runs = rl.sweep(prompts, target, concurrency=at_once, expected="yes", store=f"{folder}/runs.db")
+    assert (runs["status"] == "ok").all()
+    return list(runs["first_answer_s"])
+
+
+async def gathered(one: Callable[[], Awaitable[float]], calls: int, at_once: int) -> list[float]:
+    slots = asyncio.Semaphore(at_once)
+
+    async def limited() -> float:
+        async with slots:
+            return await one()
+
+    return await asyncio.gather(*(limited() for _ in range(calls)))
+
+
+async def first_answer(open_stream: Callable[[], Awaitable], text_of: Callable) -> float:
+    start, first, texts = time.perf_counter(), None, []
+    async for item in await open_stream():
+        if text := text_of(item):
+            texts.append(text)
+            first = first or time.perf_counter() - start
+    return first
+
+
+def sdk_text(chunk: object) -> str | None:
+    return chunk.choices[0].delta.content if chunk.choices else None
+
+
+async def bare_aiohttp(url: str, model: str, calls: int, at_once: int) -> list[float]:
+    import aiohttp
+
+    def text_of(line: bytes) -> str | None:
+        choices = line.startswith(b"data: {") and json.loads(line[6:])["choices"]
+        return choices[0]["delta"].get("content") if choices else None
+
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+
+        async def open_stream() -> aiohttp.StreamReader:
+            return (await session.post(f"{url}/chat/completions", json={"model": model, "messages": MESSAGES})).content
+
+        return await gathered(lambda: first_answer(open_stream, text_of), calls, at_once)
+
+
+async def openai_sdk(url: str, model: str, calls: int, at_once: int) -> list[float]:
+    import openai
+
+    async with openai.AsyncOpenAI(base_url=url, api_key="none") as client:
+
+        def open_stream() -> Awaitable:
+            return client.chat.completions.create(model=model, messages=MESSAGES, stream=True)
+
+        return await gathered(lambda: first_answer(open_stream, sdk_text), calls, at_once)
+
+
+async def litellm(url: str, model: str, calls: int, at_once: int) -> list[float]:
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # else importing it fetches a price list
+    from litellm import acompletion
+
+    def open_stream() -> Awaitable:
+        return acompletion(model=f"openai/{model}", messages=MESSAGES, api_base=url, api_key="none", stream=True)
+
+    return await gathered(lambda: first_answer(open_stream, sdk_text), calls, at_once)
+
+
+CLIENTS = {each.__name__: each for each in (bare_aiohttp, reasonlab, openai_sdk, litellm)}
+
+
+def measure(name: str, url: str) -> dict[str, list[float]]:
+    with asyncio.Runner() as runner:
+
+        def run(**load: object) -> list[float]:
+            result = CLIENTS[name](url, **load)
+            return runner.run(result) if asyncio.iscoroutine(result) else result
+
+        run(**CPU | {"calls": 8})
+        slow = name == "litellm"  # one short round of it takes as long as all the others
+        cpu_load = CPU | {"calls": 40} if slow else CPU
+        figures: dict[str, list[float]] = {"cpu_ms": [], "p99_s": []}
+        for _ in range(1 if slow else ROUNDS):
+            before = time.process_time()
+            run(**cpu_load)
+            figures["cpu_ms"].append((time.process_time() - before) / cpu_load["calls"] * 1000)
+            figures["p99_s"].append(float(np.quantile(run(**LOAD), 0.99)))
+    return figures
+
+
+def main(names: list[str]) -> None:
+    medians = {}
+    print(f"{'client':14} {'CPU per 500-delta reply, ms':>32} {'p99 first answer, s (truth 4.02)':>36}")
+    with standin.running() as url:
+        for name in names:
+            child = [sys.executable, "-m", "benchmarks.clients", "--one", name, url]
+            figures = json.loads(subprocess.run(child, capture_output=True, check=True).stdout.splitlines()[-1])
+            medians[name] = {key: statistics.median(values) for key, values in figures.items()}
+            cpu, p99 = (f"{medians[name][key]:.2f} ({min(each):.2f}-{max(each):.2f})" for key, each in figures.items())
+            print(f"{name:14} {cpu:>32} {p99:>36}", flush=True)
+    if {"reasonlab", "openai_sdk", "bare_aiohttp"} <= set(medians):
+        ours = medians["reasonlab"]
+        print(f"CPU: {ours['cpu_ms'] / medians['openai_sdk']['cpu_ms']:.2f} of the OpenAI SDK's (target: at most 0.20)")
+        print(f"p99: {ours['p99_s'] / medians['bare_aiohttp']['p99_s'] - 1:+.1%} on the floor's (target: within 3%)")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--one"]:
+        print(json.dumps(measure(*sys.argv[2:])))
+    else:
+        main(sys.argv[1:] or list(CLIENTS))
