@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from html import escape
 
 import pandas as pd
 
 from reasonlab.analysis import Setting, project, recommend
 from reasonlab.analysis.setting import settings_of
 from reasonlab.analysis.wording import amount, dollars
-from reasonlab.plot.style import setting_names
+from reasonlab.plot.style import line_name
 from reasonlab.runs.errors import ReasonlabError
 from reasonlab.widgets.frame import tag
 
@@ -31,13 +32,13 @@ def _bill(runs: pd.DataFrame, calls: int, pick: Setting | None) -> str:
     settings, priced = settings_of(table), table["cost_usd"].notna().any()
     columns = ["cost_usd", "cost_low", "cost_high"] if priced else ["time_s", "time_low", "time_high"]
     say: Callable[[float], str] = dollars if priced else lambda seconds: amount(seconds, "latency_s")
-    rows = []
-    for setting, name, (middle, low, high) in zip(
-        settings, setting_names(settings), table[columns].to_numpy(), strict=True
-    ):
+    rows, line = [], None
+    for setting, (middle, low, high) in zip(settings, table[columns].to_numpy(), strict=True):
+        if line != (line := (setting.model, setting.variant)):
+            rows.append(f'<tr><th colspan="3">{escape(line_name(setting))}</th></tr>')
         total = "unknown" if math.isnan(middle) else say(middle)
         spread = "" if math.isnan(low) else f"{say(low)} to {say(high)}"
-        cells = tag("td", name + " ★" * (setting == pick)) + tag("td", total) + tag("td", spread)
+        cells = tag("td", setting.effort + " ★" * (setting == pick)) + tag("td", total) + tag("td", spread)
         rows.append(f'<tr class="rl-pick">{cells}</tr>' if setting == pick else f"<tr>{cells}</tr>")
     titles = ("Setting", "Bill a month" if priced else "Model time a month", "95% range")
     remarks = dict.fromkeys(each for note in table["note"] for each in note.split("; ") if each)
@@ -47,5 +48,6 @@ def _bill(runs: pd.DataFrame, calls: int, pick: Setting | None) -> str:
         f"For some or all settings: {'; '.join(remarks)}." if priced and remarks else "",
     ]
     heading = "".join(tag("th", title) for title in titles)
-    grid = f'<div tabindex="0" data-lm-suppress-shortcuts><table><tr>{heading}</tr>{"".join(rows)}</table></div>'
-    return grid + tag("p", " ".join(filter(None, notes)), "rl-remarks")
+    grid = f"<table><thead><tr>{heading}</tr></thead>{''.join(rows)}</table>"
+    scroller = f'<div tabindex="0" data-lm-suppress-shortcuts>{grid}</div>'
+    return scroller + tag("p", " ".join(filter(None, notes)), "rl-remarks")

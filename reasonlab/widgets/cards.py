@@ -22,7 +22,7 @@ class Cards:
 
     def show(self, runs: Mapping[str, Snapshot], chosen: str | None = None, *, alone: bool = False) -> None:
         """The token bars share one scale, on which the levels that are out of sight count too."""
-        scale = _round_up(max([SHORTEST_BAR, *(run.output_tokens or 0 for run in runs.values())]))
+        scale = _round_up(max([SHORTEST_BAR, *(run.final_tokens or run.output_tokens or 0 for run in runs.values())]))
         levels = [level for level in runs if level == chosen or not alone]
         for level in levels:
             if level not in self._cards:
@@ -96,7 +96,9 @@ def _split(run: Snapshot) -> tuple[float | None, float | None]:
 
 
 def _tokens(count: float | None, estimated: bool) -> str:
-    return "" if count is None else f"{'≈' * estimated}{count:,.0f} token{'s' * (round(count) != 1)}"
+    if count is None or (estimated and not count):
+        return ""
+    return f"{'≈' * estimated}{count:,.0f} token{'s' * (round(count) != 1)}"
 
 
 def _round_up(value: float) -> int:

@@ -14,7 +14,8 @@ _LANDMARK = re.compile(
 
 
 def chunks(text: str) -> list[str]:
-    found, start, reopening = [], 0, ""
+    found: list[str] = []
+    start, reopening = 0, ""
     while True:
         window = reopening + text[start : start + LONGEST]
         cut, fence = _paragraph_end(window)

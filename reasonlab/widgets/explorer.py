@@ -30,7 +30,10 @@ class Explorer(Frame):
     """
 
     def __init__(self, runs: pd.DataFrame, *, background: bool | None = None) -> None:
-        self._runs = self._priced = typed(Sample(runs).all_rows)
+        runs = typed(Sample(runs).all_rows)
+        # A variant that all runs share is named once, above, and not in every label.
+        shared = runs["variant"].iloc[0] if runs["variant"].nunique() == 1 else ""
+        self._runs = self._priced = typed(runs.assign(variant="")) if shared else runs
         self._colors = model_colors(self._runs)
         self._reader = Reader(self._runs, background=in_background(background))
         self._pricing = Pricing(list(self._colors), self._reprice)
@@ -52,14 +55,16 @@ class Explorer(Frame):
             for column, toggles in self._toggles.items()
             if column != "variant" or len(toggles) > 1
         ]
+        groups += [HTML(tag("small", f"Variant: {shared}"))] if shared else []
         super().__init__(
             box("rl-row", *groups),
             box("rl-row", self._plot, self._axes),
             box(
                 "rl-stage",
                 box("rl-plot", self._picture.widget),
-                box("rl-decision", self._advice, styled(self._calls, "rl-calls"), self._pricing.widget, self._bill),
+                box("rl-decision", styled(self._calls, "rl-calls"), self._pricing.widget, self._bill),
             ),
+            self._advice,
             self._reader.widget,
         )
 

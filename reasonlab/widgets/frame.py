@@ -61,6 +61,13 @@ def in_background(choice: bool | None) -> bool:
     return "google.colab" not in sys.modules if choice is None else choice
 
 
+def foreground_note() -> str:
+    """An interrupt reaches only the main thread, and JupyterLab may handle clicks on another."""
+    if threading.current_thread() is threading.main_thread():
+        return "With background=False, the buttons wait until this ends. To stop it, interrupt the kernel."
+    return "With background=False, this cannot be stopped here. Leave that option out to have Stop."
+
+
 def animate(step: Callable[[], bool], stop: Callable[[], None], *, background: bool) -> None:
     """Call `step` on each tick until it returns False. In the foreground, a kernel interrupt calls `stop`."""
 

@@ -51,10 +51,12 @@ class History:
         if unknown:
             total = "an unknown amount" if not spent.usd else f"about {total}" if reserved else f"at least {total}"
         cap = "" if options.max_cost is None else f" of {dollars(options.max_cost)}"
+        under_way = self.job.calls if self.job else ()
         remarks = {
             plural(len(sent), "call"): bool(sent) and len(free) < len(sent),
             f"{plural(len(free), 'self-hosted call')}, no bill": bool(free),
             f"{len(unknown)} of unknown cost" + ", counted as reserved" * reserved: bool(unknown),
+            "calls under way not yet counted": self.busy and any(c.setting.profile.tariff for c in under_way),
             "assumed prices": any(call.setting.profile.model.price for call in sent),
             f"{spent.tokens:,.0f} of {options.max_total_tokens or 0:,} tokens": options.max_total_tokens is not None,
         }

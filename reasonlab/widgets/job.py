@@ -1,6 +1,7 @@
 """The calls of one click, made by the engine on a thread of their own."""
 
 import threading
+import time
 from collections.abc import Sequence
 
 from reasonlab.collect.budget import Budget
@@ -13,6 +14,8 @@ from reasonlab.collect.sweep import already_stored
 from reasonlab.local.server import serve
 from reasonlab.runs.errors import ReasonlabError, notices_to
 
+ALREADY_LOADED_S = 0.3  # such a model is found within this, and no wait need be announced
+
 
 class Job:
     def __init__(self, calls: Sequence[Call], options: Options, budget: Budget) -> None:
@@ -21,11 +24,22 @@ class Job:
         self.engine.budget = budget
         self.notes: list[str] = []
         self.failure: str | None = None  # why the engine refused to start
-        self.loading: str | None = None  # the local model that is being waited for
         self.done = False
+        self._loading: str | None = None
+        self._began = time.monotonic()
         self._sending = False
         self._handover = threading.Lock()
         threading.Thread(target=self._work, name="reasonlab-job", daemon=True).start()
+
+    @property
+    def loading(self) -> str | None:
+        """The local model that is being waited for."""
+        return None if self.done or time.monotonic() - self._began < ALREADY_LOADED_S else self._loading
+
+    @property
+    def is_full(self) -> bool:
+        """Whether as many calls are streaming as the provider takes at once."""
+        return len(self.engine.live) >= (self.engine.options.concurrency or self.calls[0].setting.profile.concurrency)
 
     def stop(self) -> None:
         """A download cannot be cancelled, so a job that has sent nothing yet is left behind at once."""
@@ -34,7 +48,7 @@ class Job:
             if not (self._sending or self.done):
                 for call in self.calls:
                     call.outcome = Outcome("skipped", STOPPED)
-                self.loading, self.done = None, True
+                self.done = True
 
     def has_finished(self, call: Call) -> bool:
         return self.done or call in self.engine.finished or call in self.engine.reused
@@ -52,7 +66,7 @@ class Job:
         except Exception as error:  # a traceback from this thread would land in another cell, or in none
             self.failure = f"reasonlab failed with {error!r}. Please report this."
         finally:
-            self.loading, self.done = None, True
+            self.done = True
 
     def _load_local_models(self) -> None:
         """Before the engine starts, since it cannot be stopped while it loads one."""
@@ -63,6 +77,6 @@ class Job:
         self.engine.check(settings)
         for profile in dict.fromkeys(setting.profile for setting in settings):
             if profile.is_local and not self.done:
-                self.loading = profile.name
+                self._loading = profile.name
                 serve(profile.model.id, progress=False)
-        self.loading = None
+        self._loading = None

@@ -22,6 +22,8 @@ class Picture:
             self._image.value = render_png(name, runs, dpi=self._dpi, **options)
         except ReasonlabError as error:
             self.say(str(error))
+        except Exception as error:  # a plot must not take the controls down with it
+            self.say(f"The plot failed with {error!r}. Please report this.")
         else:
             self.widget.children = (self._image,)
 

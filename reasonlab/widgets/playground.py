@@ -16,7 +16,18 @@ from reasonlab.plot.style import choose_colors
 from reasonlab.runs.errors import InputError, did_you_mean
 from reasonlab.tasks.task import Task, as_tasks
 from reasonlab.widgets.cards import Cards
-from reasonlab.widgets.frame import Frame, animate, box, in_background, on_change, set_class, set_visible, styled, tag
+from reasonlab.widgets.frame import (
+    Frame,
+    animate,
+    box,
+    foreground_note,
+    in_background,
+    on_change,
+    set_class,
+    set_visible,
+    styled,
+    tag,
+)
 from reasonlab.widgets.history import History
 from reasonlab.widgets.job import Job
 from reasonlab.widgets.menu import Menu
@@ -183,11 +194,11 @@ class Playground(Frame):
         if job := self._past.job:
             said += [(job.failure, "bad"), (None if job.engine.halted == STOPPED else job.engine.halted, "warn")]
             said += [(note, "quiet") for note in job.notes]
-            if job.loading and not job.done:
+            if loading := job.loading:
                 download = "The first time, its weights are downloaded: up to several gigabytes, which takes minutes."
-                said.append((f"Loading {job.loading}. {download} Stop ends the wait, but not the download.", "live"))
+                said.append((f"Loading {loading}. {download} Stop ends the wait, but not the download.", "live"))
             if not (job.done or self._background):
-                said.append(("The kernel is busy until this ends. To stop, interrupt the kernel.", "live"))
+                said.append((foreground_note(), "live"))
         return said + [(note, "quiet") for note in (*self._menu.levels(self._model.value).notes, *self._menu.notes)]
 
     def _plot(self) -> None:

@@ -11,7 +11,7 @@ from ipywidgets import HTML, Box, Button, Dropdown
 from reasonlab.plot.style import shorten
 from reasonlab.runs.table import plain_rows
 from reasonlab.widgets.cards import Cards
-from reasonlab.widgets.frame import animate, box, on_change, set_visible, styled, tag
+from reasonlab.widgets.frame import animate, box, foreground_note, on_change, set_visible, styled, tag
 from reasonlab.widgets.replay import replayed
 from reasonlab.widgets.snapshot import Row, Snapshot
 
@@ -109,11 +109,11 @@ class Reader:
         self._cards.show(shown)
         self._prompt.value = next((_question(found[1]) for found in self._rows.values() if found), "")
         self._replay.description = "Replay" if replay_s is None else "Stop replay"
-        self._replay.disabled = not self._duration
+        self._replay.disabled = not self._duration or (replay_s is not None and not self._background)
         self._replay.tooltip = None if self._duration else "These runs have no 'latency_s' to replay."
         label = (
             f"Replay, {self._speed.label}. No model is being called. When each text began and ended was recorded; "
-            "the pace in between is evened out."
+            f"the pace in between is evened out. {'' if self._background else foreground_note()}"
         )
         self._notes.value = "" if replay_s is None else tag("p", label, "rl-live")
 

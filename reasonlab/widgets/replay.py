@@ -27,6 +27,7 @@ def replayed(row: Row, key: Hashable, seconds: float) -> Snapshot:
         answer=answer,
         about_reasoning=whole.about_reasoning,
         seconds=seconds,
+        final_tokens=whole.output_tokens,
         growing=True,
     )
     if whole.reasoning_tokens is None or whole.output_tokens is None or not (reasoning or answer):

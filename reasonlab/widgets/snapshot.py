@@ -4,8 +4,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from reasonlab.runs.table import COUNTED
-
 Row = Mapping[str, Any]  # None for what is missing
 
 HIDDEN = (
@@ -41,6 +39,7 @@ class Snapshot:
     seconds: float | None = None
     reasoning_tokens: float | None = None
     output_tokens: float | None = None
+    final_tokens: float | None = None  # where a replay is heading
     cost_usd: float | None = None
     cost_note: str = ""
     split_estimated: bool = False
@@ -49,10 +48,8 @@ class Snapshot:
 
     @classmethod
     def of(cls, row: Row, key: Hashable) -> Self:
-        status, cost = row.get("status") or "ok", row.get("cost_usd")
+        status = row.get("status") or "ok"
         tone = "good" if status == "ok" and not row.get("error") else "bad" if status == "error" else "warn"
-        unpriced = "no price" if row.get("output_tokens") is not None else "cost unknown"
-        was_sent = status in COUNTED or row.get("attempts")
         return cls(
             key=key,
             state="" if status == "ok" else status,
@@ -64,10 +61,8 @@ class Snapshot:
             seconds=row.get("latency_s"),
             reasoning_tokens=row.get("reasoning_tokens"),
             output_tokens=row.get("output_tokens"),
-            cost_usd=cost,
-            cost_note=_COST_SOURCES.get(row.get("cost_source") or "", "")
-            if cost is not None
-            else unpriced * bool(was_sent),
+            cost_usd=row.get("cost_usd"),
+            cost_note=_cost_note(row),
             split_estimated=row.get("tokens_source") == "estimated",
             score=row.get("score"),
         )
@@ -75,3 +70,11 @@ class Snapshot:
 
 def phase(reasoning: str, answer: str) -> str:
     return "answering" if answer else "thinking" if reasoning else "waiting"
+
+
+def _cost_note(row: Row) -> str:
+    if row.get("cost_usd") is not None:
+        return _COST_SOURCES.get(row.get("cost_source") or "", "")
+    if row.get("output_tokens") is not None:
+        return "no price"
+    return "cost unknown" if row.get("attempts") else ""

@@ -29,11 +29,11 @@ class Trial:
 
     @property
     def never_sent(self) -> bool:
-        return self._job.has_finished(self.call) and not (self.outcome and (self.outcome.attempts or self.counted))
+        return self._job.has_finished(self.call) and not (self.outcome and self.outcome.started_at)
 
     @property
     def newly_sent(self) -> bool:
-        return bool(self.outcome and self.outcome.attempts) and self.call not in self._job.engine.reused
+        return bool(self.outcome and self.outcome.started_at) and self.call not in self._job.engine.reused
 
     def snapshot(self) -> Snapshot:
         return self._final(outcome) if (outcome := self.outcome) else self._so_far()
@@ -43,7 +43,7 @@ class Trial:
         if self.call.setting.profile.self_hosted and shown.cost_usd is None and shown.cost_note:
             shown = replace(shown, cost_note="self-hosted, no bill")
         if outcome.error == STOPPED:
-            what = "The text is as far as it came." if outcome.attempts else "It was not sent."
+            what = "The text is as far as it came." if outcome.started_at else "It was not sent."
             return replace(shown, state="stopped", about_answer=f"Stopped. {what} Run starts it afresh.")
         if outcome.status == "error":
             return replace(shown, about_answer=f"{shown.about_answer.rstrip('.')}. Run again, or try another model.")
@@ -63,8 +63,9 @@ class Trial:
         shown = Snapshot(key=self, state="waiting", tone="live", growing=True, seconds=now - self._since)
         if failed and failed.status == "error" and not live:
             return replace(shown, state="retrying", tone="warn", about_answer=f"An attempt failed: {failed.error}")
-        if self._job.loading:
-            return replace(shown, state="loading the model", seconds=None)
+        if self._reply is None and (self._job.loading or self._job.is_full):
+            self._since = now
+            return replace(shown, state="loading the model" if self._job.loading else "queued", seconds=None)
         if self._reply is None:
             whole = "" if self.call.setting.stream else "This call is not streamed: its text comes all at once."
             return replace(shown, about_reasoning=whole)

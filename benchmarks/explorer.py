@@ -1,0 +1,131 @@
+"""How quickly the widgets answer a click in JupyterLab, and how much a stream sends, beside plain ipywidgets.
+
+python -m benchmarks.explorer
+"""
+
+import statistics
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+from ipywidgets import HTML, Widget
+
+from reasonlab.widgets.explorer import PLOTS
+from reasonlab.widgets.pane import Pane
+from tests.browser.lab import open_lab
+from tests.widgets.standin import StandIn
+
+CLICKS = 6
+
+SETUP = """
+import io
+import ipywidgets
+import reasonlab as rl
+from matplotlib.figure import Figure
+from reasonlab.widgets import Explorer, Playground
+from tests.analysis.tables import full_table
+
+def plain_explorer(runs):
+    toggle, image = ipywidgets.ToggleButton(True, description="medium"), ipywidgets.Image()
+
+    def redraw(_=None):
+        chosen = runs if toggle.value else runs[runs["effort"] != "medium"]
+        by_task = chosen.groupby(["model", "effort", "task"], observed=True)[["cost_usd", "reasoning_tokens"]].mean()
+        figure = Figure((8.6, 5.4), layout="constrained")
+        ax = figure.add_subplot(xlabel="tokens", ylabel="cost", yscale="log")
+        for model, own in by_task.groupby(["model", "effort"], observed=True).agg(["mean", "sem"]).groupby("model"):
+            cost = own["cost_usd"]
+            ax.errorbar(own["reasoning_tokens", "mean"], cost["mean"], cost["sem"], marker="o", label=model)
+        ax.legend()
+        figure.savefig(png := io.BytesIO(), format="png")
+        image.value = png.getvalue()
+
+    toggle.observe(redraw, "value")
+    redraw()
+    return ipywidgets.VBox([toggle, image]).add_class("rl")
+"""
+
+# From the click to the last change of the page, once what was waited for has come and the page has gone quiet.
+TIME_A_CLICK = """(button, awaited) => new Promise((resolve) => {
+    const root = button.closest(".rl"), start = performance.now();
+    let arrived = false, timer;
+    const changed = (event) => {
+        arrived ||= awaited ? root.textContent.includes(awaited) : event.type === "load";
+        const elapsed = performance.now() - start;
+        clearTimeout(timer);
+        if (arrived) timer = setTimeout(() => (observer.disconnect(), resolve(elapsed)), 200);
+    };
+    const observer = new MutationObserver(changed);
+    observer.observe(root, {subtree: true, childList: true});
+    root.addEventListener("load", changed, {capture: true, once: true});
+    button.click();
+})"""
+
+
+def button(widget, name):
+    return widget.get_by_role("button", name=name, exact=True)
+
+
+def report(name: str, times: list[float]) -> None:
+    print(f"  {name:44} median {statistics.median(times):4.0f} ms, slowest {max(times):4.0f} ms", flush=True)
+
+
+def toggle_times(widget) -> list[float]:
+    return [button(widget, "medium").evaluate(TIME_A_CLICK) for _ in range(CLICKS + 1)][1:]
+
+
+def time_toggles(lab, models: int, plots: tuple[str, ...]) -> None:
+    lab.run(f"runs = full_table(models={models}, tasks={1_250 // models}, repeats=2)")
+    print(f"A level's toggle on 10,000 made-up runs of {4 * models} settings, from click to screen")
+    report("plain ipywidgets, pandas and matplotlib", toggle_times(lab.show("plain_explorer(runs)")))
+    explorer = lab.show("Explorer(runs)")
+    for plot in plots:
+        if plot != PLOTS[0]:
+            button(explorer, plot).evaluate(TIME_A_CLICK)
+        report(f"Explorer, {plot}", toggle_times(explorer))
+    lab.clear()
+
+
+def time_stop(lab) -> None:
+    with StandIn() as server:
+        server.flowing.clear()
+        playground = lab.show(f"Playground(rl.Model('m', rl.Provider('standin', {server.url!r}), efforts=['low']))")
+        times = []
+        for _ in range(CLICKS):
+            button(playground, "Run").click()
+            playground.get_by_text("thinking").wait_for()
+            times.append(button(playground, "Stop").evaluate(TIME_A_CLICK, "stopped"))
+    print("Stop, in mid-stream from a stand-in server")
+    report("Playground", times)
+
+
+def count_bytes() -> None:
+    trace = "".join(f"Step {number}. {'word ' * 40}\n\n" for number in range(500))[:100_000]
+    pane, plain = Pane("Reasoning"), HTML()
+    ways = {
+        "one plain HTML widget": lambda text: setattr(plain, "value", text),
+        "a Playground's pane": lambda text: pane.show(text, note="", tone="live", count="", growing=True),
+    }
+    print("Updates sent for a 100,000-character trace that grows by 40 characters at a time")
+    for name, show in ways.items():
+        sizes: list[int] = []
+        with patch.object(
+            Widget, "_send", lambda _, message, buffers=None, sizes=sizes: sizes.append(len(str(message)))
+        ):
+            for end in range(40, len(trace) + 1, 40):
+                show(trace[:end])
+        print(f"  {name:44} {sum(sizes) / 1e6:6.1f} MB, the largest {max(sizes) / 1e3:.1f} kB")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder)) as lab:
+        lab.run(SETUP)
+        time_toggles(lab, 2, PLOTS)
+        time_toggles(lab, 5, PLOTS)
+        time_toggles(lab, 10, PLOTS[:1])
+        time_stop(lab)
+    count_bytes()
+
+
+if __name__ == "__main__":
+    main()
