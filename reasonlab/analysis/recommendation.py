@@ -45,7 +45,7 @@ class Recommendation(Prose):
 
     @property
     def setting(self) -> Setting:
-        return Setting(self.model, self.effort, self.variant)
+        return self.best._replace(model=self.model, effort=self.effort, variant=self.variant)
 
     def sentences(self) -> list[str]:
         said = [*self.findings(), *self.caveats]

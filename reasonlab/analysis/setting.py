@@ -19,12 +19,28 @@ class Setting(NamedTuple):
     effort: str
     variant: str = ""
 
+    @property
+    def tag(self) -> str:
+        """The variant, where it helps to tell this setting from others."""
+        return self.variant
+
     def __str__(self) -> str:
-        return f"{self.model} at {self.effort}" + (f" [{self.variant}]" if self.variant else "")
+        return f"{self.model} at {self.effort}" + (f" [{self.tag}]" if self.tag else "")
 
     def named_beside(self, other: "Setting") -> str:
         """The level alone, when that is all that sets this apart from `other`."""
         return self.effort if (self.model, self.variant) == (other.model, other.variant) else str(self)
+
+
+class _InOnlyVariant(Setting):
+    """A variant that a whole table shares would only clutter every name."""
+
+    @property
+    def tag(self) -> str:
+        return ""
+
+    def __repr__(self) -> str:
+        return repr(Setting(*self))
 
 
 def parse_setting(given: SettingLike) -> Setting:
@@ -34,7 +50,8 @@ def parse_setting(given: SettingLike) -> Setting:
 
 
 def settings_of(table: pd.DataFrame) -> list[Setting]:
-    return [Setting(*key) for key in zip(*(table[name].tolist() for name in KEYS), strict=True)]
+    kind = _InOnlyVariant if table["variant"].nunique() == 1 else Setting
+    return [kind(*key) for key in zip(*(table[name].tolist() for name in KEYS), strict=True)]
 
 
 def settings_table(settings: Iterable[Setting]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ import numpy as np
 from reasonlab.analysis.intervals import Mask
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.wording import listing, plural
-from reasonlab.plot.style import setting_names
+from reasonlab.plot.style import setting_names, shorten
 
 
 def sample_size(sample: Sample) -> str:
@@ -17,7 +17,8 @@ def sample_size(sample: Sample) -> str:
 
 
 def provenance(sample: Sample, *measures: str) -> list[str]:
-    said = []
+    first = sample.settings[0]
+    said = [f"Variant: {shorten(first.variant)}."] if first.variant != first.tag else []
     if "cost_usd" in measures and sample.where("cost_source", "assumed").any():
         said.append(
             "Prices are assumed." if sample.where("cost_source", "assumed").all() else "Some prices are assumed."

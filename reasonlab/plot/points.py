@@ -110,7 +110,9 @@ def frontier(
     names = setting_names(sample.settings)
     models = {setting.model: plane.color[group] for group, setting in enumerate(sample.settings) if plane.shown[group]}
     # A few models can be told by colour, which spares the plot most of its labels.
-    by_legend = plane.shown.sum() > FEW and len(models) <= DISTINCT_COLORS and not any(sample.keys["variant"])
+    by_legend = (
+        plane.shown.sum() > FEW and len(models) <= DISTINCT_COLORS and not any(each.tag for each in sample.settings)
+    )
     named = np.flatnonzero(stressed if by_legend else plane.shown).tolist()
     for group in sorted(named, key=lambda group: (group != pick, not stressed[group])):
         text = sample.settings[group].effort if by_legend and group != pick else names[group]

@@ -50,7 +50,7 @@ def shorten(text: str, limit: int = 44) -> str:
 
 
 def line_name(setting: Setting) -> str:
-    return shorten(setting.model) + (f" [{shorten(setting.variant, 28)}]" if setting.variant else "")
+    return shorten(setting.model) + (f" [{shorten(setting.tag, 28)}]" if setting.tag else "")
 
 
 def only_line(settings: Iterable[Setting]) -> str | None:

@@ -21,6 +21,15 @@ def ladder(copies=1):
     )
 
 
+def test_a_variant_that_every_run_shares_is_left_out_of_names():
+    runs = pd.DataFrame({"task": [1, 2] * 2, "model": "m", "effort": ["low"] * 2 + ["high"] * 2, "variant": "terse"})
+    pick = recommend(runs.assign(score=1, cost_usd=[1, 1, 2, 2]))
+    assert (pick.setting, "terse" in repr(pick)) == (("m", "low", "terse"), False)
+    assert "m at low [terse]" in repr(
+        recommend(runs.assign(score=1, cost_usd=[1, 1, 2, 2], variant=["terse"] * 2 + [""] * 2))
+    )
+
+
 def test_the_recommendation_reads_as_a_sentence():
     pick = recommend(ladder())
     assert str(pick).startswith("Use m at low: 62% cheaper than high, score 1 point lower (95%: -4 to +2).\n")
