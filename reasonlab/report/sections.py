@@ -7,7 +7,10 @@ import jinja2
 import pandas as pd
 
 from reasonlab.analysis.setting import SettingLike
+from reasonlab.report.caveats import caveats
 from reasonlab.report.facts import Facts
+from reasonlab.report.tables import audit_table, bill_table, summary_table
+from reasonlab.report.traces import traces
 from reasonlab.runs.errors import InputError
 
 TITLE = "What reasoning effort buys, and what it costs"
@@ -31,6 +34,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
+TEMPLATES.globals |= {each.__name__: each for each in (bill_table, summary_table, audit_table, traces, caveats)}
 
 
 @dataclass(frozen=True)

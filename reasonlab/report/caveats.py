@@ -1,0 +1,57 @@
+"""What a report's reader must know before trusting its numbers."""
+
+from reasonlab.analysis.wording import dollars, plural
+from reasonlab.report.facts import Facts
+
+_PRICE_SOURCES = {
+    "reported": "reported by the provider with each reply",
+    "listed": "worked out from list prices",
+    "assumed": "worked out from prices assumed by the report's author, not billed",
+}
+
+
+def caveats(facts: Facts) -> list[str]:
+    tasks, runs = facts.counted["task"].nunique(), len(facts.counted)
+    said = [
+        "There is one prompt, so the ranges come from its repeats and say nothing of other prompts."
+        if tasks == 1
+        else f"The sample is {plural(tasks, 'task')}. The ranges allow for that, but hold only for similar work."
+    ]
+    statuses = facts.every["status"].value_counts()
+    lost = {"error": "failed", "skipped": "skipped", "unsupported": "at a level that the model lacks"}
+    poor = {"truncated": "cut off by the token limit", "empty": "with no answer", "refused": "refused"}
+    for kinds, treatment in ((lost, "Left out of every mean"), (poor, "Counted in cost and score")):
+        if found := [
+            f"{plural(statuses[status], 'call')} {words}" for status, words in kinds.items() if status in statuses
+        ]:
+            said.append(f"{treatment}: {', '.join(found)}.")
+    if "error" in statuses and len(reasons := facts.every.loc[facts.every["status"] == "error", "error"].dropna()):
+        said.append(f"The commonest failure: {reasons.mode().iloc[0]}")
+    if estimated := facts.counted["tokens_source"].eq("estimated").sum():
+        said.append(f"In {estimated:,} of {runs:,} runs, reasoning tokens are estimated from the text's length.")
+    said += _price_caveats(facts)
+    if facts.counted["provider"].eq("local").any():
+        said.append("Times of local models are those of the machine that ran them.")
+    if not isinstance(facts.advice, str) and facts.advice.unranked:
+        said.append("Not ranked: " + "; ".join(f"{each} ({why})" for each, why in facts.advice.unranked.items()) + ".")
+    return said
+
+
+def _price_caveats(facts: Facts) -> list[str]:
+    costs = facts.counted[facts.counted["cost_usd"].notna()]
+    if costs.empty:
+        return ["No run has a price. Unknown cost is not the same as free."]
+    sources = (
+        costs["cost_source"].map(_PRICE_SOURCES).fillna("taken from the table, which does not say how").value_counts()
+    )
+    said = [f"The cost of {plural(count, 'run')} was {source}." for source, count in sources.items()]
+    if unknown := len(facts.counted) - len(costs):
+        said.append(f"The cost of {plural(unknown, 'run')} is unknown, and is not treated as free.")
+    if free := ((costs["cost_usd"] == 0) & (costs["output_tokens"].fillna(0) > 0)).sum():
+        said.append(f"Recorded as free: {plural(free, 'run')}.")
+    extras = {"failed attempts": facts.every["retry_cost_usd"].sum(), "grading": facts.every["judge_cost_usd"].sum()}
+    apart = "".join(f", plus {dollars(cost)} for {what}" for what, cost in extras.items() if cost)
+    return [
+        *said,
+        f"At those prices the measurements themselves came to {dollars(facts.every['cost_usd'].sum())}{apart}.",
+    ]

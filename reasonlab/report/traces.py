@@ -1,0 +1,51 @@
+"""The sample of reasoning that a report shows."""
+
+from typing import Any
+
+import pandas as pd
+
+from reasonlab.analysis.wording import amount
+from reasonlab.report.facts import Facts, names
+
+TRACES_SHOWN, TRACE_CHARACTERS = 4, 1200
+
+
+def traces(facts: Facts) -> tuple[str, list[dict[str, str]]] | None:
+    """One task at several settings: the one on which the levels of a model differ most."""
+    rows = facts.counted[(facts.counted["answer"] != "") | (facts.counted["reasoning"] != "")]
+    if rows.empty:
+        return None
+    levels = rows.groupby("model")["effort"].nunique()
+    model = facts.pick.model if facts.pick and levels.get(facts.pick.model, 0) > 1 else levels.idxmax()
+    rows = rows[rows["model"] == model] if levels.max() > 1 else rows
+    spread = rows.groupby("task")["score" if facts.scored else "output_tokens"].std().astype(float).fillna(0)
+    shown = rows[rows["task"] == spread.idxmax()].drop_duplicates(["model", "effort", "variant"])
+    shown = shown.sort_values(["model", "variant", "effort"])
+    shown = pd.concat([shown.iloc[:-1].head(TRACES_SHOWN - 1), shown.tail(1)])
+    prompt = shown["prompt"].fillna(shown["task"]).iloc[0]
+    return _clipped(prompt), [
+        _trace(name, row) for name, row in zip(names(shown), shown.to_dict("records"), strict=True)
+    ]
+
+
+def _trace(name: str, row: dict[Any, Any]) -> dict[str, str]:
+    details = [
+        "" if pd.isna(row["score"]) else {0: "wrong", 1: "right"}.get(row["score"], f"score {row['score']:.2f}"),
+        "" if pd.isna(row["output_tokens"]) else amount(row["output_tokens"], "output_tokens"),
+        row["status"] if row["status"] in ("truncated", "empty", "refused") else "",
+    ]
+    kind = "" if pd.isna(row["reasoning_kind"]) else row["reasoning_kind"]
+    return {
+        "name": name,
+        "details": ", ".join(filter(None, details)),
+        "heading": {"summary": "Summary of the reasoning", "hidden": "The reasoning was billed but not shown"}.get(
+            kind, "Reasoning" if row["reasoning"] else "No reasoning"
+        ),
+        "reasoning": _clipped(row["reasoning"]),
+        "answer": _clipped(row["answer"]),
+    }
+
+
+def _clipped(text: str) -> str:
+    half, left_out = TRACE_CHARACTERS // 2, len(text) - TRACE_CHARACTERS
+    return text if left_out < 100 else f"{text[:half]}\n[… {left_out:,} characters left out …]\n{text[-half:]}"
