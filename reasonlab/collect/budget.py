@@ -13,6 +13,8 @@ from reasonlab.runs.errors import InputError
 
 # A token is at least a byte, so a prompt's bytes bound its tokens, once the chat template is allowed for.
 TEMPLATE_TOKENS = 100
+# A schema or an extra field can make the provider add a prompt of its own; Venice's is up to 1,750 tokens.
+FEATURE_TOKENS = 2000
 # What an unbounded call is taken to generate until its setting has been seen.
 GUESSED_OUTPUT_TOKENS = 32_000
 
@@ -74,8 +76,7 @@ class Budget:
         if not self._capped:
             return NOTHING
         setting = call.setting
-        texts = [call.task.prompt, call.task.system, setting.options.system, json.dumps(setting.options.schema)]
-        prompt = TEMPLATE_TOKENS + more_input + sum(len(text.encode()) for text in texts if text)
+        prompt = _input_bound(call) + more_input
         if setting.is_bounded:
             return _priced(setting, prompt, setting.limit or 0).at_least(self._dearest.get(setting.key, NOTHING))
         if setting.key in self._dearest:
@@ -146,3 +147,10 @@ class Budget:
 def _priced(setting: Setting, input_tokens: int, output_tokens: int) -> Spend:
     tariff = setting.profile.tariff
     return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
+
+
+def _input_bound(call: Call) -> int:
+    options, model = call.setting.options, call.setting.profile.model
+    features = [json.dumps(dict(each)) for each in (options.schema, options.extra_body, model.extra_body) if each]
+    texts = filter(None, (call.task.prompt, call.task.system, options.system, *features))
+    return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode()) for text in texts)

@@ -1,7 +1,6 @@
 """Run planned calls on an event loop of their own, while the calling thread shows progress and takes Ctrl-C."""
 
 import asyncio
-import math
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -15,6 +14,7 @@ from reasonlab.collect.budget import Budget
 from reasonlab.collect.call import Call, Outcome
 from reasonlab.collect.caller import CAP_REACHED, STOPPED, Caller, skipped
 from reasonlab.collect.options import Options
+from reasonlab.collect.outcome import apply_own_price
 from reasonlab.collect.recorder import Recorder
 from reasonlab.collect.schedule import Schedule
 from reasonlab.collect.scoring import LEFT_UNGRADED, Scorer
@@ -25,7 +25,6 @@ from reasonlab.runs.errors import notify
 from reasonlab.wire.reply import Reply
 
 TICK_S = 0.1
-GRADING_AFTER_STOP_S = 0.3
 
 
 class Engine:
@@ -53,9 +52,11 @@ class Engine:
             self._warn(settings)
             if pending:
                 self._send(pending, settings, recorder)
-            seconds = GRADING_AFTER_STOP_S if self.halted == STOPPED else math.inf
-            recorder.queue(self._scorer.score_the_rest(calls, seconds))
-        self.halted = self.halted or recorder.failure
+            recorder.queue(self._scorer.score_the_rest(calls, self.stop))
+        self.halted = STOPPED if self.stop.is_set() else self.halted or recorder.failure
+        # Only now, so that the store keeps what was really billed.
+        for call in self.reused:
+            apply_own_price(call)
 
     def check(self, settings: Sequence[Setting]) -> None:
         for profile in dict.fromkeys(setting.profile for setting in settings):
@@ -71,12 +72,11 @@ class Engine:
             if call.setting.unsupported:
                 call.outcome = Outcome("unsupported", call.setting.unsupported)
                 continue
-            recorder.recall(call)
+            stored = recorder.recall(call)
             if not (call.outcome and call.outcome.counted):
                 pending.append(call)
                 continue
             self.reused.add(call)
-            stored_score = call.outcome.score
             self._scorer.score_if_quick(call)
             if self._scorer.awaits_judge(call) and (judging := self._scorer.judge_call(call)):
                 recorder.recall(judging)
@@ -85,7 +85,7 @@ class Engine:
                 else:
                     call.outcome.set_score(None, LEFT_UNGRADED)
                     pending.append(call)
-            if call.outcome.score not in (None, stored_score):
+            if call.outcome.score is not None and call.row() != stored:
                 recorder.queue([call])
         return pending
 

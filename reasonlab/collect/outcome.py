@@ -6,7 +6,7 @@ from typing import Any
 
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn
-from reasonlab.collect.call import Outcome
+from reasonlab.collect.call import Call, Outcome
 from reasonlab.collect.setting import Setting
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply, Texts, Usage
@@ -53,6 +53,14 @@ def price(profile: Profile, usage: Usage) -> tuple[float | None, str | None]:
             cost = profile.tariff.cost(usage.input, usage.output, cached, written)
             return cost, "assumed" if profile.model.price else "listed"
     return usage.cost, None if usage.cost is None else "reported"
+
+
+def apply_own_price(call: Call) -> None:
+    """A run from the store takes the price that the user gives now."""
+    outcome, profile = call.outcome, call.setting.profile
+    if outcome and profile.model.price and None not in (outcome.input_tokens, outcome.output_tokens):
+        usage = Usage(outcome.input_tokens, outcome.cached_tokens, output=outcome.output_tokens)
+        outcome.cost_usd, outcome.cost_source = price(profile, usage)
 
 
 def _status(setting: Setting, reply: Reply, texts: Texts) -> tuple[str, str | None]:

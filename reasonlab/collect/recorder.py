@@ -7,10 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reasonlab.collect.call import Call, Outcome
-from reasonlab.collect.outcome import price
 from reasonlab.runs.errors import ReasonlabError
-from reasonlab.runs.store import Store
-from reasonlab.wire.reply import Usage
+from reasonlab.runs.store import Row, Store
 
 
 class Recorder:
@@ -22,15 +20,13 @@ class Recorder:
         self._waiting: deque[Call] = deque()
         self._thread = ThreadPoolExecutor(1, "reasonlab-store")
 
-    def recall(self, call: Call) -> None:
+    def recall(self, call: Call) -> Row | None:
         """Give the call its stored outcome: a counted one, or a failure that was paid for and must not be forgotten."""
         row = self._store.find(call.request_key()) if self._store else None
         outcome = Outcome.of(row) if row else None
         if outcome and (outcome.counted or outcome.paid != 0):
             call.outcome = outcome
-            if call.setting.profile.model.price and outcome.counted and outcome.output_tokens is not None:
-                usage = Usage(outcome.input_tokens, outcome.cached_tokens, output=outcome.output_tokens)
-                outcome.cost_usd, outcome.cost_source = price(call.setting.profile, usage)
+        return row
 
     async def commit(self, call: Call) -> None:
         """Calls that finish while a commit is under way share the next one."""

@@ -5,6 +5,7 @@ the interpreter for as long as it likes, so it waits until the last stream has c
 """
 
 import math
+import threading
 import time
 from collections.abc import Iterable
 
@@ -14,6 +15,7 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.judge import Judge, read_verdict
 from reasonlab.tasks.graders import DEFAULT, Comparison, Grader, apply_grader
 
+GRADING_AFTER_STOP_S = 0.3
 LEFT_UNGRADED = "the sweep stopped first. grade(runs, grader) scores it."
 
 
@@ -28,17 +30,20 @@ class Scorer:
         if outcome and outcome.counted and not call.judged and (self._is_quick or (self.judge and not outcome.answer)):
             outcome.set_score(*apply_grader(self._grader, outcome.answer, call.task.row()))
 
-    def score_the_rest(self, calls: Iterable[Call], seconds: float = math.inf) -> list[Call]:
-        """Run a slow grader for at most this long, or until Ctrl-C. Returns the calls that it was meant for."""
+    def score_the_rest(self, calls: Iterable[Call], stop: threading.Event) -> list[Call]:
+        """Run a slow grader, though only briefly after a stop. Returns the calls that it was meant for."""
         due = [] if self._is_quick or self.judge else [c for c in calls if c.outcome and c.outcome.counted]
-        deadline = time.monotonic() + seconds
+        deadline = math.inf
         for call in due:
+            if stop.is_set():
+                deadline = min(deadline, time.monotonic() + GRADING_AFTER_STOP_S)
             assert call.outcome is not None
             call.outcome.set_score(None, LEFT_UNGRADED)
             try:
                 if time.monotonic() < deadline:
                     call.outcome.set_score(*apply_grader(self._grader, call.outcome.answer, pd.Series(call.task.row())))
             except KeyboardInterrupt:
+                stop.set()
                 deadline = 0
         return due
 

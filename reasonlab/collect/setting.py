@@ -40,7 +40,7 @@ class Setting:
     @property
     def is_bounded(self) -> bool:
         """Whether the user's max_tokens bounds all that a call can generate."""
-        bounds_all = self.profile.limit_bounds_reasoning or self.effort == "off" or not self.profile.reasons
+        bounds_all = self.profile.limit_bounds_reasoning or self.effort == "off"
         return self.options.max_tokens is not None and bounds_all
 
     @property

@@ -124,6 +124,8 @@ def _shown(file: Path, cell: Any, source: Any) -> str:
         raise InputError(
             f"Cell {source.coordinate} of {file.name} is a formula with no saved value. Open and save the file."
         )
+    if cell.data_type == "e":
+        raise InputError(f"Cell {source.coordinate} of {file.name} holds the error {value}. Mend or clear it.")
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     if type(value) in (int, float):

@@ -66,7 +66,7 @@ def test_reused_rows_take_the_new_expected_answer_and_price(hosted):
     rl.sweep("q", model, "low", expected="yes", store="runs.db")
     (row,) = rl.sweep("q", replace(model, price=rl.Price(0, 1)), "low", expected="no", store="runs.db").itertuples()
     assert (row.score, row.cost_usd) == (1, pytest.approx(22e-6))
-    assert rl.load("runs.db").loc[0, ["expected", "score"]].tolist() == ["no", 1]
+    assert rl.load("runs.db").loc[0, ["expected", "score", "cost_usd"]].tolist() == ["no", 1, 240e-6]
 
 
 def test_a_failed_call_is_made_again_and_its_cost_is_remembered(hosted, notices):

@@ -107,9 +107,10 @@ def test_what_cannot_be_read_surely_names_the_cause(name, content, encoding, mes
         read(name, content, encoding)
 
 
-def test_a_formula_with_no_saved_value_is_not_taken_for_an_empty_cell():
-    with pytest.raises(rl.InputError, match=r"B2 .* formula"):
-        workbook(["prompt", "expected"], ["q", "=1+1"])
+@pytest.mark.parametrize(("cell", "message"), [("=1+1", "formula with no saved value"), ("#DIV/0!", "error")])
+def test_a_cell_with_no_value_is_not_taken_for_an_answer(cell, message):
+    with pytest.raises(rl.InputError, match=f"B2 .* {message}"):
+        workbook(["prompt", "expected"], ["q", cell])
 
 
 def test_a_file_past_the_limit_is_refused_unread(monkeypatch):
