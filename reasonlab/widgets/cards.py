@@ -30,6 +30,8 @@ class Cards:
             self._cards[level].show(runs[level], scale)
             set_class(self._cards[level].widget, "rl-chosen", level == chosen)
         self.widget.children = tuple(self._cards[level].widget for level in levels)
+        for level in self._cards.keys() - levels:
+            self._cards[level].rewind()
 
 
 class Card:
@@ -40,11 +42,14 @@ class Card:
         self._reasoning, self._answer = Pane("Reasoning"), Pane("Answer")
         self.widget: Box = box(f"rl-card rl-level-{level}", self._meter, self._reasoning.widget, self._answer.widget)
 
+    def rewind(self) -> None:
+        self._reasoning.rewind()
+        self._answer.rewind()
+
     def show(self, run: Snapshot, scale: int) -> None:
         if run.key != self._key:
             self._key = run.key
-            self._reasoning.clear()
-            self._answer.clear()
+            self.rewind()
         self._meter.value = _heading(self._level, run) + _figures(run) + _bar(run, scale)
         reasoning, answer = _split(run)
         rough, growing = run.growing or run.split_estimated, run.growing

@@ -10,7 +10,7 @@ from reasonlab.catalog.model import Model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import find_provider, providers_with_keys
 from reasonlab.collect.options import Options
-from reasonlab.collect.setting import Efforts, Setting, settings_of
+from reasonlab.collect.setting import Efforts, Setting, levels_to_run, settings_of
 from reasonlab.local.weights import RECIPES, check_model_id
 from reasonlab.runs.errors import InputError, notices_to
 
@@ -31,8 +31,10 @@ class Menu:
         with notices_to(self.notes.append):
             profiles = self._within_reach() if models is None else look_up(models)
         self._profiles = {profile.name: profile for profile in profiles}
-        # What the user named is refused now. Of the models merely offered, one may fail to suit the options.
-        for profile in profiles[:1] if models is None else profiles:
+        with notices_to(lambda _: None):
+            levels_to_run(profiles[0], self._efforts)  # refuses a misspelt level
+        # A named model that cannot run is refused now. One that is merely offered says so when it is picked.
+        for profile in [] if models is None else profiles:
             if profile.is_local:
                 check_model_id(profile.model.id)
             self._levels[profile.name] = self._resolve(profile)
@@ -69,7 +71,7 @@ class Menu:
     def _listed(self, name: str) -> list[Profile]:
         provider = find_provider(name)
         try:
-            listing = fetch_listing(provider) if name != "local" else {}
+            listing = fetch_listing(provider)
         except ListingUnavailable as reason:
             self.notes.append(f"Could not list the models of {name} ({reason}), so the bundled catalogue is used.")
             listing = {}

@@ -23,8 +23,8 @@ class Pane:
         self._scroller: Box = box("rl-scroller", self._body)
         self.widget: Box = box(f"rl-pane rl-{title.lower()}", self._heading, self._note, self._scroller)
 
-    def clear(self) -> None:
-        """Taking the scroller off the page also makes the browser forget how far it was scrolled."""
+    def rewind(self) -> None:
+        """Takes the text off the page until the next `show`, so that the browser forgets how far it was scrolled."""
         self.widget.children = (self._heading, self._note)
         set_class(self._scroller, "rl-following", False)
 

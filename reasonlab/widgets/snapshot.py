@@ -4,6 +4,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from reasonlab.runs.table import UNCOUNTED
+
 Row = Mapping[str, Any]  # None for what is missing
 
 HIDDEN = (
@@ -77,4 +79,5 @@ def _cost_note(row: Row) -> str:
         return _COST_SOURCES.get(row.get("cost_source") or "", "")
     if row.get("output_tokens") is not None:
         return "no price"
-    return "cost unknown" if row.get("attempts") else ""
+    unbilled = row.get("status") in UNCOUNTED and row.get("retry_cost_usd") is not None
+    return "cost unknown" if row.get("attempts") and not unbilled else ""

@@ -46,7 +46,7 @@ class Trial:
             what = "The text is as far as it came." if outcome.started_at else "It was not sent."
             return replace(shown, state="stopped", about_answer=f"Stopped. {what} Run starts it afresh.")
         if outcome.status == "error":
-            return replace(shown, about_answer=f"{shown.about_answer.rstrip('.')}. Run again, or try another model.")
+            return replace(shown, about_answer=f"{shown.about_answer.rstrip('.')}. Press Run, or try another model.")
         states = [
             shown.state or "done",
             f"run {self.call.repeat + 1}" if self.call.repeat else "",

@@ -78,7 +78,9 @@ def open_lab(folder, **page_options):
     if not chromium:
         raise RuntimeError("These tests need `chromium` on PATH.")
     with _server(folder) as url, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=_QUIET, ignore_default_args=["--hide-scrollbars"]
+        )
         page = browser.new_page(**{"viewport": LAPTOP} | page_options)
         page.goto(url)
         yield Lab(page, folder)

@@ -103,6 +103,7 @@ def test_stop_keeps_the_text_and_does_not_call_the_cost_zero(model, server):
     control(playground, "Run").click()
     press(playground, "Stop")
     assert "stopped" in text(playground, "rl-meter")
+    assert "cost unknown" in text(playground, "rl-meter")
     assert "low4" in text(playground, "rl-reasoning")
     assert "Spent an unknown amount" in text(playground, "rl-spent")
     server.flowing.set()
