@@ -1,5 +1,6 @@
 """Record the example runs with the local models: python data/record.py [STORE]. Stopped, it resumes."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from arithmetic import make_tasks
 
 import reasonlab as rl
 
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 MODELS = ["local/smollm3-3b", "local/smollm2-1.7b", "local/smollm2-360m"]
 INTEGER_ANSWER = {
     "type": "object",
@@ -28,6 +30,9 @@ def record(store: str) -> None:
     for name, (prompts, options) in recordings.items():
         runs = rl.sweep(prompts, MODELS, temperature=0.6, seed=1, store=store, **options)
         rl.save(runs, Path(__file__).with_name(f"{name}.jsonl"))
+    # With these two, the notebooks can call sweep and tune for real and be answered from the store.
+    tasks.to_csv(NOTEBOOKS / "tasks.csv", index=False)
+    shutil.copyfile(store, NOTEBOOKS / "recorded.db")
 
 
 if __name__ == "__main__":
