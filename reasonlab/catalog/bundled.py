@@ -10,7 +10,7 @@ Facts = dict[str, Any]
 
 APIS = ("chat", "responses", "messages")
 
-_ENTRIES: dict[str, Facts] = tomllib.loads(files(__package__).joinpath("providers.toml").read_text("utf-8"))
+_ENTRIES: dict[str, Facts] = tomllib.loads(files("reasonlab.catalog").joinpath("providers.toml").read_text("utf-8"))
 _ANY = _ENTRIES.pop("any")
 BUILT_IN = tuple(_ENTRIES)
 

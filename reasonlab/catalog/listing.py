@@ -34,7 +34,7 @@ def fetch_listing(provider: Provider) -> Listing:
         rows = {str(row.get("id") or row["key"]).removeprefix("models/"): row for row in _rows(provider, facts)}
     except httpx.HTTPStatusError as error:
         raise ListingUnavailable(f"HTTP {error.response.status_code}") from None
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, OSError, ImportError) as error:  # the last two from CA and proxy settings
         raise ListingUnavailable(provider.redact(str(error)) or type(error).__name__) from None
     except _ODD_DATA:
         raise ListingUnavailable("the reply is not a list of models") from None

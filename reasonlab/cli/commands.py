@@ -70,7 +70,8 @@ def report(arguments: Namespace) -> None:
 
 def notebooks(arguments: Namespace) -> None:
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    sources = sorted(file for file in bundled_folder("notebooks").iterdir() if file.suffix in (".ipynb", ".csv", ".db"))
+    bundled = bundled_folder("notebooks")
+    sources = [*bundled.glob("[0-9]-*.ipynb"), bundled / "tasks.csv", bundled / "recorded.db"]
     new = [file for file in sources if not (arguments.folder / file.name).exists()]
     for file in new:
         shutil.copyfile(file, arguments.folder / file.name)

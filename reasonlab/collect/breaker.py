@@ -1,8 +1,9 @@
 """Stop calling a provider, model or setting that keeps refusing. Venice locks a key out after 20 refusals."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable
 
+from reasonlab.collect.call import Call
 from reasonlab.collect.setting import Setting
 from reasonlab.wire.fault import Cause
 
@@ -12,7 +13,7 @@ STRIKES = 3
 class Breaker:
     def __init__(self) -> None:
         self._stopped: dict[Hashable, str] = {}
-        self._strikes: Counter[Hashable] = Counter()
+        self._strikes: dict[Hashable, set[Hashable]] = defaultdict(set)  # who was refused since the last success
         self._answered: set[Hashable] = set()
 
     def reason(self, setting: Setting) -> str | None:
@@ -22,28 +23,31 @@ class Breaker:
     def succeeded(self, setting: Setting) -> None:
         for scope in _scopes(setting):
             self._answered.add(scope)
-            self._strikes[scope] = 0
+            self._strikes.pop(scope, None)
 
-    def failed(self, setting: Setting, cause: Cause, message: str) -> None:
-        provider, model, _ = _scopes(setting)
-        reason = f"Not sent, after earlier calls failed. {message}"
+    def failed(self, call: Call, cause: Cause) -> None:
+        provider, model, setting = _scopes(call.setting)
+        reason = f"Not sent, after earlier calls failed. {call.outcome and call.outcome.error}"
         if cause is Cause.BALANCE:
             self._stopped[provider] = reason
         elif cause is Cause.UNREACHABLE:
-            self._strike(provider, reason)
-        elif cause is Cause.KEY and model not in self._stopped:
+            self._strike(provider, call, reason)
+        elif cause is Cause.KEY:
             # A 401 can also mean that this one model is not on the user's plan.
             self._stopped[model] = reason
             if provider not in self._answered:
-                self._strike(provider, reason)
-        elif cause is Cause.MODEL:
-            self._strike(model, reason)
+                self._strike(provider, model, reason)
+        elif cause in (Cause.MODEL, Cause.RATE_LIMIT):
+            self._strike(model, call, reason)
         elif cause is Cause.SETTING and setting not in self._answered:
-            self._strike(setting, reason)
+            self._strike(setting, call, reason)
+        elif cause is Cause.SETTING:
+            # It worked before. If task after task is refused now, the prompts are not to blame.
+            self._strike(model, call.task.id, reason)
 
-    def _strike(self, scope: Hashable, reason: str) -> None:
-        self._strikes[scope] += 1
-        if self._strikes[scope] >= STRIKES:
+    def _strike(self, scope: Hashable, refused: Hashable, reason: str) -> None:
+        self._strikes[scope].add(refused)
+        if len(self._strikes[scope]) >= STRIKES:
             self._stopped[scope] = reason
 
 

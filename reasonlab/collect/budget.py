@@ -46,7 +46,7 @@ class Budget:
     """Lasts across the rounds of a race and the clicks of a playground. Each call in hand has one reservation."""
 
     def __init__(self, options: Options) -> None:
-        self._capped = options.capped
+        self.capped = options.capped
         usd, tokens = (math.inf if cap is None else cap for cap in (options.max_cost, options.max_total_tokens))
         self._cap = Spend(usd, tokens)
         self.spent = NOTHING
@@ -73,11 +73,11 @@ class Budget:
 
     def reservation(self, call: Call, more_input: int = 0) -> Spend:
         """The most that an attempt can cost or, where nothing bounds it, the most that its setting has cost."""
-        if not self._capped:
+        if not self.capped:
             return NOTHING
         setting = call.setting
         prompt = _input_bound(call) + more_input
-        if setting.is_bounded:
+        if call.is_bounded:
             return _priced(setting, prompt, setting.limit or 0).at_least(self._dearest.get(setting.key, NOTHING))
         if setting.key in self._dearest:
             return self._dearest[setting.key].at_least(_priced(setting, prompt, 0))
@@ -86,11 +86,14 @@ class Budget:
 
     async def admit(self, needs: Callable[[], dict[Call, Spend]]) -> bool:
         """Reserve for all of a task's calls, waiting for others to settle if that could make room."""
-        return not self._capped or await self._reserve(needs, yields_to_claims=True)
+        return await self._reserve(needs, yields_to_claims=True)
+
+    def covers(self, call: Call, amount: Spend) -> bool:
+        return amount <= self._held.get(call, NOTHING)
 
     async def claim(self, call: Call, amount: Spend) -> bool:
         """Make sure that a call already begun holds this much, for a retry or for its judge."""
-        if not self._capped or amount <= self._held.get(call, NOTHING):
+        if self.covers(call, amount):
             return True
         self.release(call)
         self._claimants += 1
@@ -112,7 +115,7 @@ class Budget:
         )
         self.spent += cost
         # A bounded setting is remembered only if it broke its bound, as a provider's hidden prompt would.
-        if outcome and outcome.counted and outcome.output_tokens and not (call.setting.is_bounded and cost <= reserved):
+        if outcome and outcome.counted and outcome.output_tokens and not (call.is_bounded and cost <= reserved):
             self._dearest[call.setting.key] = cost.at_least(self._dearest.get(call.setting.key, NOTHING))
         if owner in self._held:
             self._hold(owner, (self._held[owner] - cost).at_least(NOTHING))

@@ -74,6 +74,17 @@ class Call:
     outcome: Outcome | None = None
     judged: str | None = None  # for a judge's call, the run that it grades
 
+    @property
+    def is_bounded(self) -> bool:
+        """The size of an image or a file in the request says nothing of its tokens."""
+        parts = (
+            part
+            for turn in self.task.messages or ()
+            if isinstance(turn.get("content"), list)
+            for part in turn["content"]
+        )
+        return self.setting.is_bounded and all("text" in part or "thinking" in part for part in parts)
+
     def request_key(self) -> str:
         """The same for two calls only if one can stand for the other."""
         setting, profile = self.setting, self.setting.profile
@@ -87,7 +98,8 @@ class Call:
         return {name: known[name] if name in known else getattr(self.outcome, name) for name in COLUMNS} | known
 
     def entry(self) -> Entry:
-        counted = self.outcome is not None and self.outcome.counted
+        # A judge that gave no whole answer is asked again.
+        counted = self.outcome is not None and self.outcome.status in (("ok",) if self.judged else COUNTED)
         return Entry(self.request_key(), "judge" if self.judged else "run", counted, self.row())
 
 

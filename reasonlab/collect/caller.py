@@ -141,7 +141,7 @@ class Caller(AsyncExitStack):
 
     def _note_result(self, call: Call, fault: Fault | None, gate: Gate, sent_at: float) -> None:
         if fault:
-            self._breaker.failed(call.setting, fault.cause, (call.outcome and call.outcome.error) or "")
+            self._breaker.failed(call, fault.cause)
         else:
             self._breaker.succeeded(call.setting)
             self._answered_at[call.setting.profile] = time.monotonic()

@@ -17,11 +17,11 @@ from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import apply_own_price
 from reasonlab.collect.recorder import Recorder
 from reasonlab.collect.schedule import Schedule
-from reasonlab.collect.scoring import LEFT_UNGRADED, Scorer
+from reasonlab.collect.scoring import LEFT_UNGRADED, Scorer, take_verdict
 from reasonlab.collect.setting import Setting
 from reasonlab.local.server import SLOTS, serve
 from reasonlab.local.weights import check_extra
-from reasonlab.runs.errors import notify
+from reasonlab.runs.errors import InputError, notify
 from reasonlab.wire.reply import Reply
 
 TICK_S = 0.1
@@ -49,7 +49,7 @@ class Engine:
             pending = self._recall(calls, recorder)
             settings = self._settings_to_call(pending)
             self.check(settings)
-            self._warn(settings)
+            self._warn(settings, pending)
             if pending:
                 self._send(pending, settings, recorder)
             recorder.queue(self._scorer.score_the_rest(calls, self.stop))
@@ -81,7 +81,7 @@ class Engine:
             if self._scorer.awaits_judge(call) and (judging := self._scorer.judge_call(call)):
                 recorder.recall(judging)
                 if judging.outcome and judging.outcome.counted:
-                    self._scorer.take_verdict(call, judging)
+                    take_verdict(call, judging, newly_paid=False)
                 else:
                     call.outcome.set_score(None, LEFT_UNGRADED)
                     pending.append(call)
@@ -93,13 +93,14 @@ class Engine:
         judge = [self._scorer.judge.setting] if self._scorer.judge and pending else []
         return [*dict.fromkeys(call.setting for call in pending if call not in self.reused), *judge]
 
-    def _warn(self, settings: Sequence[Setting]) -> None:
+    def _warn(self, settings: Sequence[Setting], pending: Sequence[Call]) -> None:
         notices = []
         # Under max_cost alone, a model that is free cannot overshoot.
         spending = [s for s in settings if s.profile.tariff or self.options.max_total_tokens is not None]
-        unbounded = sorted({setting.profile.name for setting in spending if not setting.is_bounded})
+        loose = {call.setting for call in pending if not call.is_bounded}
+        unbounded = sorted({s.profile.name for s in spending if s in loose or not s.is_bounded})
         if self.options.capped and unbounded:
-            why = "max_tokens does not bound their reasoning" if self.options.max_tokens else "max_tokens is not set"
+            why = "max_tokens leaves out reasoning or images" if self.options.max_tokens else "max_tokens is not set"
             at_once = self.options.concurrency or max(setting.profile.concurrency for setting in spending)
             notices.append(
                 f"Nothing bounds a call to {', '.join(unbounded)} ({why}), so each is reserved at the most that "
@@ -124,8 +125,11 @@ class Engine:
         self.live = caller.live
         schedule = Schedule(pending, caller, self.budget, self.breaker, recorder, self._scorer)
         self.finished = schedule.finished
-        for setting in settings:
-            caller.prepare(setting)
+        try:
+            for setting in settings:
+                caller.prepare(setting)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Check SSL_CERT_FILE and the proxy settings in the environment: {error}") from None
 
         # A loop on its own thread works the same whether or not the notebook has one running.
         with ThreadPoolExecutor(1, "reasonlab") as thread:

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from reasonlab.collect.call import add_costs, with_grading_note
+from reasonlab.collect.call import with_grading_note
 from reasonlab.collect.engine import Engine
-from reasonlab.collect.judge import Judge, read_verdict
+from reasonlab.collect.judge import Judge, cost_with, read_verdict
 from reasonlab.collect.options import Options
 from reasonlab.runs.answers import final_answer
 from reasonlab.runs.effort import parse_effort
@@ -77,11 +77,9 @@ def _judged(
     engine = Engine(options)
     engine.run([call for call in calls if call])
     scores = [read_verdict(call.outcome) if call else (0.0, None) for call in calls]
-    costs = [call.outcome.paid if call and call.outcome else 0.0 for call in calls]
-    # A verdict from the store is in the row's cost already, if the row has one.
     return scores, [
-        before or cost if call in engine.reused else add_costs(before, cost)
-        for call, before, cost in zip(calls, runs["judge_cost_usd"], costs, strict=True)
+        cost_with(before, call, newly_paid=call not in engine.reused) if call else before
+        for call, before in zip(calls, runs["judge_cost_usd"], strict=True)
     ]
 
 

@@ -24,7 +24,7 @@ class Recorder:
         """Give the call its stored outcome: a counted one, or a failure that was paid for and must not be forgotten."""
         row = self._store.find(call.request_key()) if self._store else None
         outcome = Outcome.of(row) if row else None
-        if outcome and (outcome.counted or outcome.paid != 0):
+        if outcome and (outcome.status == "ok" if call.judged else outcome.counted or outcome.paid != 0):
             call.outcome = outcome
         return row
 

@@ -11,7 +11,7 @@ from reasonlab.collect.budget import NOTHING, Budget, Spend
 from reasonlab.collect.call import Call
 from reasonlab.collect.caller import CAP_REACHED, Caller, skipped
 from reasonlab.collect.recorder import Recorder
-from reasonlab.collect.scoring import Scorer
+from reasonlab.collect.scoring import Scorer, take_verdict
 
 # Room for an answer of unknown length in its judge's prompt. The reservation is made exact once the answer is in.
 ANSWER_TOKENS_GUESS = 2000
@@ -36,8 +36,8 @@ class Schedule:
         # With one task, its repeats are what the settings are compared on.
         one_task = all(call.task is calls[0].task for call in calls)
         self._units = [tuple(unit) for _, unit in groupby(calls, lambda call: call.repeat if one_task else call.task)]
-        self._admitted = 0
-        self._admitting = asyncio.Lock()
+        self._admitted = 0 if budget.capped else len(self._units)
+        self._admitting: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
         lanes: dict[Provider, list[int]] = defaultdict(list)
@@ -53,8 +53,10 @@ class Schedule:
         for number, call in [(number, call) for number, call in own if self._provider_of(call) == provider]:
             reason = self._recorder.failure or (None if await self._admit(number) else CAP_REACHED)
             if _is_answered(call):
-                if not reason:
+                if not reason and self._budget.covers(call, self._needs(call)):
                     await self._judge(call, group)
+                elif not reason:  # it must wait for room, which the calls behind it may be holding
+                    group.create_task(self._judge(call, group))
             elif reason := reason or self._breaker.reason(call.setting):
                 call.outcome = skipped(call, reason)
             else:
@@ -66,14 +68,19 @@ class Schedule:
             await asyncio.sleep(0)
 
     async def _admit(self, number: int) -> bool:
-        if number >= self._admitted:
-            async with self._admitting:
-                while number >= self._admitted and not self.capped:
-                    if await self._budget.admit(self._needs_of_next_unit):
-                        self._admitted += 1
-                    else:
-                        self.capped = True
+        # Lanes share the wait for each next unit. Under a lock, one far ahead would keep the others from
+        # starting the very calls that it is waiting on.
+        while number >= self._admitted and not self.capped:
+            self._admitting = self._admitting or asyncio.create_task(self._admit_next())
+            await self._admitting
         return number < self._admitted
+
+    async def _admit_next(self) -> None:
+        if await self._budget.admit(self._needs_of_next_unit):
+            self._admitted += 1
+        else:
+            self.capped = True
+        self._admitting = None
 
     def _needs_of_next_unit(self) -> dict[Call, Spend]:
         unit = self._units[self._admitted]
@@ -106,7 +113,7 @@ class Schedule:
         assert judging is not None
 
         async def finish(judging: Call) -> None:
-            self._scorer.take_verdict(call, judging)
+            take_verdict(call, judging, newly_paid=True)
             self._recorder.queue([call])
             await self._recorder.commit(judging)
             self._close(call)

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from reasonlab.collect.call import Call
-from reasonlab.collect.judge import Judge, read_verdict
+from reasonlab.collect.judge import Judge, cost_with, read_verdict
 from reasonlab.tasks.graders import DEFAULT, Comparison, Grader, apply_grader
 
 GRADING_AFTER_STOP_S = 0.3
@@ -55,7 +55,8 @@ class Scorer:
         answer, run_id = (call.outcome.answer, call.outcome.run_id) if call.outcome else ("", "unsent")
         return self.judge.call_about(call.task.row(), answer, run_id) if self.judge else None
 
-    def take_verdict(self, call: Call, judging: Call) -> None:
-        assert call.outcome is not None
-        call.outcome.set_score(*read_verdict(judging.outcome))
-        call.outcome.judge_cost_usd = judging.outcome.paid if judging.outcome else 0.0
+
+def take_verdict(call: Call, judging: Call, *, newly_paid: bool) -> None:
+    assert call.outcome is not None
+    call.outcome.set_score(*read_verdict(judging.outcome))
+    call.outcome.judge_cost_usd = cost_with(call.outcome.judge_cost_usd, judging, newly_paid=newly_paid)

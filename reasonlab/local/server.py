@@ -8,7 +8,6 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 
 from reasonlab.catalog.profile import BUDGET_MESSAGE
@@ -36,7 +35,7 @@ class Server:
             "context": CONTEXT_TOKENS,
             "slots": SLOTS,
             "budget_message": BUDGET_MESSAGE,
-            "template": files(__package__).joinpath("thinking.jinja").read_text("utf-8") if is_smollm3 else "",
+            "template": Path(__file__).with_name("thinking.jinja").read_text("utf-8") if is_smollm3 else "",
         }
         with tempfile.TemporaryFile() as log:
             self.process = subprocess.Popen(

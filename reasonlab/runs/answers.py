@@ -5,23 +5,28 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import lru_cache
 
 # A conclusion stands at the start or the end; reading only those keeps long answers quick.
 _EDGE = 2_000
+_LONGEST_QUESTION = 12  # words; a longer one is not restated word for word
 
 _NUMBER = (
-    r"(?<![\w.])(?:(?<![)\]])[-+])?[$€£]?"
+    r"(?<![\w.^√])(?:(?<![)\]])[-+])?[$€£]?"
     r"(?:\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+/[1-9]\d*|(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d{1,3}\b)?)"
+    r"(?!\.?\d|\^|√|π|sqrt|pi\b)"  # 2^10 is not 2
 )
 _ANY_NUMBER = re.compile(_NUMBER, re.IGNORECASE)
 _LEADING_NUMBER = re.compile(rf"({_NUMBER})(?:$|\.? *\n\n|,\s+[a-z]|\s+(?:because|since|is the answer)\b|\s+\([a-z])")
+_COMPARED = re.compile(rf"({_NUMBER}) is (?:the )?(?:larger|bigger|greater|higher|smaller|lower|less)\b")
+_EXPLANATION = re.compile(r"(?<=\d)(?:, [a-z]| \(| because| since)")
 _BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
-_MARKER = re.compile(r"\banswer(?:\s+is\b\s*:?|\s*[:=]|[ \t]*\n)\s*", re.IGNORECASE)
+_MARKER = re.compile(r"(?<!this )(?<!that )(?<!your )\banswer(?:\s+is\b\s*:?|\s*[:=]|[ \t]*\n)\s*", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*(?!:)")
 _HEADING = re.compile(r"step\s+\d|.*:$")
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 _MARKUP = re.compile(r"\\(?:text|textbf|mathbf|mathrm)\b|\\[()\[\]]|[*`{}$\\]|^#+ |(?<!\w)_+|_+(?!\w)", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:St|Dr|Mr|Ms|Mt)\.)\s+|\n+")
 # "no" counts only as a word on its own: "has no divisors" is not a verdict.
 _VERDICT = re.compile(r"(?<![\w-])(yes|no|true|false)(?=[ \t]*(?:[,.!;:\n(—–]|- |$)| (?:it|because|since)\b| \d+ is\b)")
 _TRUTH = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
@@ -102,9 +107,16 @@ def final_number(answer: str) -> Fraction | None:
 def final_verdict(answer: str, question: str = "") -> str | None:
     """`yes` or `no`, from the word itself or from a sentence that restates the question."""
     text = _plain(unwrap(answer)).casefold()
-    found = _VERDICT.search(normalize(_stated(answer))) or _VERDICT.match(text)
-    word = found[1] if found else _last(_VERDICT.findall(text))
-    return _TRUTH[word] if word else _restated(text, question)
+    if found := _VERDICT.search(normalize(_stated(answer))) or _VERDICT.match(text):
+        return _TRUTH[found[1]]
+    # The last word on it counts: earlier ones belong to the working.
+    restatement = _restatement_of(question)
+    for sentence in reversed(_SENTENCE_END.split(text)):
+        if restatement and not _UNDECIDED.search(sentence) and (found := restatement.search(sentence)):
+            return "no" if re.search("not|n't", "".join(found.groups())) else "yes"
+        if words := _VERDICT.findall(sentence):
+            return _TRUTH[words[-1]]
+    return None
 
 
 def final_choice(answer: str, letters: str) -> str | None:
@@ -112,17 +124,22 @@ def final_choice(answer: str, letters: str) -> str | None:
     letter = f"[{re.escape(letters.upper())}]"
     text = _plain(unwrap(answer))
     for focus in (_plain(_stated(answer)), text, *map(_plain, reversed(_emphasised(answer)))):
-        if found := re.match(rf"(?:option |choice )?\(?({letter})(?:[).:,\n]|$| is\b| - )", focus, re.IGNORECASE):
+        if found := re.match(
+            rf"(?:option |choice )?\(?({letter})(?:[).:,\n]|$| (?:is|because|since|-) )", focus, re.IGNORECASE
+        ):
             return found[1].upper()
-    mentions = re.findall(rf"(?i:option|choice|is|choose|pick)\s+\(?({letter})\b(?! [a-z])|\(({letter})\)", text)
+    mentions = re.findall(
+        rf"(?i:option|choice|is|choose|pick)\s+\(?({letter})\b(?!(?<=[AI]) [a-z])|\(({letter})\)", text
+    )
     return "".join(mentions[-1]) if mentions else None
 
 
 def _final_numeral(answer: str) -> str:
-    if numbers := _ANY_NUMBER.findall(_plain(_stated(answer)).partition(" because")[0].split("=")[-1]):
-        return str(numbers[0])
+    stated = _EXPLANATION.split(_plain(_stated(answer)))[0].split("=")[-1]
+    if re.search(r"\d", stated):
+        return next(iter(_ANY_NUMBER.findall(stated)), "")
     text = _plain(unwrap(answer))
-    if leading := _LEADING_NUMBER.match(text):
+    if leading := _LEADING_NUMBER.match(text) or _COMPARED.search(_last(_SENTENCE_END.split(text))):
         return leading[1]
     candidates = (_ANY_NUMBER.findall(_plain(part)) for part in (*reversed(_emphasised(answer)), text))
     return _last(next(filter(None, candidates), []))
@@ -137,19 +154,17 @@ def _stated(answer: str) -> str:
     return _SENTENCE_END.split(after_marker[-1], maxsplit=1)[0] if after_marker else ""
 
 
-def _restated(text: str, question: str) -> str | None:
+@lru_cache(maxsize=256)
+def _restatement_of(question: str) -> re.Pattern[str] | None:
     asked = _YES_NO_QUESTION.search(question[-_EDGE:].casefold())
     words = [word for word in re.findall(r"\w+", asked[1]) if word not in _ARTICLES] if asked else []
     # The last word may go unsaid: "221 is not prime" answers "Is 221 a prime number?".
     needed = words[:-1] if len(words) > 2 else words
+    needed = needed if len(needed) <= _LONGEST_QUESTION else []
     if len(needed) < 2:
         return None
     link = r"( (?:(?:is|are|was|were|does|do|did|can|will|has|have|indeed|not|cannot|\w+n't|an?|the) ){0,4})"
-    restatement = re.compile(r"\b" + link.join(map(re.escape, needed)) + r"\b")
-    for sentence in reversed(_SENTENCE_END.split(text)):
-        if not _UNDECIDED.search(sentence) and (found := restatement.search(sentence)):
-            return "no" if re.search("not|n't", "".join(found.groups())) else "yes"
-    return None
+    return re.compile(r"\b" + link.join(map(re.escape, needed)) + r"\b")
 
 
 def _emphasised(text: str) -> list[str]:
@@ -161,8 +176,9 @@ def _plain(text: str) -> str:
 
 
 def _strip_markup(text: str) -> str:
+    text = re.sub(r"\^\{?\\circ", "°", re.sub("[⁰¹²³⁴-⁹]+", r"^\g<0>", text))
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'").replace("\\boxed", "")
-    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2", text.replace("\\,", ""))
+    text = re.sub(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", text.replace("\\,", ""))
     return _MARKUP.sub("", re.sub(r"(?<=\d)\*(?=\d)", "×", text))
 
 

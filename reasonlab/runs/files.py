@@ -85,6 +85,9 @@ def _read_store(path: Path) -> pd.DataFrame:
             notify(
                 f"{model} at {effort} was sent in more than one way. Filter on effort_sent, or these runs are pooled."
             )
+        prompts = runs.groupby(["task", "variant"])["prompt"].nunique()
+        if changed := [task for task, _ in prompts[prompts > 1].index]:
+            notify(f"The task {changed[0]!r} was run with more than one prompt. Filter on prompt, or they are pooled.")
     return runs
 
 

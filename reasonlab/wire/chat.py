@@ -22,11 +22,12 @@ class ChatReader:
         self._single_token_reports = 0
 
     def whole(self, body: Event) -> None:
-        self.event(body)
+        choices = [{**choice, "delta": choice.get("message")} for choice in body.get("choices") or ()]
+        self.event(body | {"choices": choices})
         self.reply.ended = "choices" in body or "usage" in body
 
     def event(self, event: Event) -> None:
-        reply, length_before = self.reply, self.reply.length
+        reply, length_before, was_failed = self.reply, self.reply.length, self.reply.fault
         if choices := event.get("choices"):
             choice = choices[0]
             # Perplexity repeats the whole message beside each delta.
@@ -47,6 +48,8 @@ class ChatReader:
             reply.fault = read_fault(event)
         elif groq and groq.get("error"):
             reply.fault = read_fault(groq)
+        if reply.fault and not (usage or was_failed):
+            reply.usage.output = reply.usage.cost = None  # a running count from before the error is not the bill
 
     def _read_delta(self, delta: Event) -> None:
         reply = self.reply

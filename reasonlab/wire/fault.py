@@ -22,6 +22,7 @@ class Cause(Enum):
 
 RETRIED = (Cause.PASSING, Cause.UNREACHABLE, Cause.RATE_LIMIT)
 
+_GATEWAY_TIMEOUTS = (504, 524)  # the model behind may have gone on to the end
 _BY_STATUS = {
     401: Cause.KEY,
     402: Cause.BALANCE,
@@ -34,7 +35,7 @@ _BY_STATUS = {
 }
 # Providers disagree on statuses (Anthropic's empty balance is a 400, OpenAI's a 429), so these words come first.
 _BY_WORDS = {
-    Cause.BALANCE: r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_error",
+    Cause.BALANCE: r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_error|(key|api usage) limit",
     Cause.KEY: r"authentication_error|invalid_api_key|api key not valid|incorrect api key",
     Cause.PROMPT: r"context[_ ](length|window|size)|too long|content_(blocked|policy|filter)|flagged|invalid_prompt",
 }
@@ -68,7 +69,7 @@ def read_fault(body: Any, status: int = 200) -> Fault:
         f"HTTP {status}: {message or 'no message'}" if status != 200 else message,
         cause,
         retry_after if isinstance(retry_after, int | float) else None,
-        maybe_billed=status == 200,
+        maybe_billed=status in (200, *_GATEWAY_TIMEOUTS),
     )
 
 

@@ -89,3 +89,10 @@ def test_copying_the_notebooks_keeps_edits():
     removed.unlink()
     main(["notebooks", "mine"])
     assert (edited.read_text(), removed.exists(), Path("mine/tasks.csv").exists()) == ("my work", True, True)
+
+
+def test_lab_starts_jupyterlab_in_a_copy_of_the_notebooks(monkeypatch):
+    Path("stand-in").mkdir()
+    Path("stand-in/jupyterlab.py").write_text("import glob, sys; sys.exit(len(glob.glob('*.ipynb')))")
+    monkeypatch.setenv("PYTHONPATH", str(Path("stand-in").resolve()))
+    assert main(["lab", "mine"]) == 5

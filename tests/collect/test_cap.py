@@ -3,7 +3,7 @@ import random
 import pytest
 
 import reasonlab as rl
-from tests.standins.replies import Said, delta
+from tests.standins.replies import Said, delta, sse
 from tests.standins.server import HANG_UP, Response, json_response
 
 pytestmark = pytest.mark.usefixtures("notices", "quick_waits")
@@ -100,3 +100,40 @@ def test_one_prompt_is_capped_by_whole_repeats(hosted):
     _, model = hosted(Said(answer_tokens=1000).to)
     runs = rl.sweep("q", model, repeats=50, max_tokens=1000, max_cost=7 * RESERVATION)
     assert list(runs["repeat"][runs.status == "ok"]) == [0, 0, 1, 1, 2, 2]
+
+
+def test_resuming_with_one_provider_far_ahead_does_not_hang(hosted):
+    ahead, also_ahead, behind = (hosted(name=name)[1] for name in "abc")
+    rl.sweep(PROMPTS[:30], [ahead, also_ahead], "low", store="runs.db")
+    runs = rl.sweep(PROMPTS[:35], [ahead, also_ahead, behind], "low", store="runs.db", max_cost=1)
+    assert set(runs.status) == {"ok"}
+
+
+def test_judging_stored_runs_does_not_hang_when_a_verdict_turns_out_dear(hosted):
+    _, model = hosted()
+    _, judge = hosted(lambda r: Said("VERDICT: CORRECT", answer_tokens=1500 if r.number == 14 else 100).to(r), name="j")
+    options = {"repeats": 6, "store": "runs.db", "concurrency": 1}
+    rl.sweep(PROMPTS[:4], model, **options)
+    runs = rl.sweep(PROMPTS[:4], model, grader=rl.graders.judge(judge, max_tokens=None), max_cost=0.06, **options)
+    assert runs.score.sum() >= 15
+    assert runs.judge_cost_usd.sum() <= 0.06
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        json_response({}, 504),
+        Response([sse({"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 0}}), sse({"error": "x"})]),
+    ],
+)
+def test_a_failure_that_may_have_been_billed_counts_at_its_reservation(hosted, response):
+    server, model = hosted(lambda _: response)
+    rl.sweep(PROMPTS, model, "low", max_tokens=1000, max_cost=2.5 * RESERVATION)
+    assert len(server.requests) == 2
+
+
+def test_an_image_is_not_reserved_by_the_length_of_its_address(hosted, notices):
+    _, model = hosted(Said(input_tokens=3000).to)
+    prompts = [[{"role": "user", "content": [{"type": "image_url", "image_url": {"url": each}}]}] for each in PROMPTS]
+    assert 0.015 < rl.sweep(prompts, model, "low", max_tokens=20, max_cost=0.02).cost_usd.sum() <= 0.02
+    assert "may be overshot" in notices()

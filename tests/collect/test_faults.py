@@ -148,6 +148,15 @@ def test_a_final_refusal_stops_after_a_few_requests(hosted, status, error, advic
     assert runs.error.str.contains(advice).all()
 
 
+@pytest.mark.parametrize(
+    "refusal", [json_response({"error": "tomorrow"}, 429, retry_after=3600), json_response({"error": "enough"}, 403)]
+)
+def test_a_quota_that_runs_out_midway_stops_the_rest(hosted, refusal):
+    server, model = hosted(lambda request: obliging(request) if request.number < 10 else refusal)
+    rl.sweep(PROMPTS, model, concurrency=2)
+    assert len(server.requests) <= 18
+
+
 def test_a_refused_setting_stops_alone(hosted):
     server, model = hosted(
         lambda request: json_response({"error": "no high"}, 400) if level_of(request) == "high" else obliging(request)

@@ -90,6 +90,14 @@ def test_a_failed_judge_is_asked_again_without_asking_the_model_again(hosted, no
     assert len(server.requests) == 1
 
 
+def test_only_the_verdict_counts_and_an_empty_one_is_asked_for_again(hosted, notices):
+    replies = ["", "VERDICT: INCORRECT\nCorrect answer: 42"]
+    (_, model), (court, judge) = hosted(), hosted(lambda request: Said(replies[request.number]).to(request), name="j")
+    for _ in range(3):
+        (row,) = rl.sweep("q", model, "low", grader=graders.judge(judge), store="runs.db").itertuples()
+    assert (row.score, len(court.requests), row.judge_cost_usd) == (0, 2, pytest.approx(2 * 140e-6))
+
+
 def test_a_judge_with_no_key_is_refused_before_any_call(hosted, notices):
     server, model = hosted()
     with pytest.raises(rl.InputError, match="OPENAI_API_KEY"):

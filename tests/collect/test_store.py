@@ -61,6 +61,14 @@ def test_another_server_or_budget_is_another_request(hosted, notices):
     assert "sent in more than one way" in notices()
 
 
+def test_a_prompt_edited_under_its_old_id_is_run_again_and_pointed_out(hosted, notices):
+    _, model = hosted()
+    for prompt in ("old", "new"):
+        rl.sweep(pd.DataFrame({"task": ["t"], "prompt": prompt}), model, "low", store="runs.db")
+    assert list(rl.load("runs.db").prompt) == ["old", "new"]
+    assert "more than one prompt" in notices()
+
+
 def test_reused_rows_take_the_new_expected_answer_and_price(hosted):
     _, model = hosted()
     rl.sweep("q", model, "low", expected="yes", store="runs.db")

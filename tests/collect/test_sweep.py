@@ -230,8 +230,10 @@ def test_the_certificate_authority_in_the_environment_is_used(serve, notices, mo
     authority.issue_cert("127.0.0.1").configure_cert(context)
     model = rl.Model("m", rl.Provider("p", serve(obliging, tls=context).url))
     assert "CERTIFICATE_VERIFY_FAILED" in rl.sweep("q", model, "low", retries=0).error[0]
-    authority.cert_pem.write_to_path("ca.pem")
     monkeypatch.setenv("SSL_CERT_FILE", "ca.pem")
+    with pytest.raises(rl.InputError, match="SSL_CERT_FILE"):
+        rl.sweep("q", model, "low")
+    authority.cert_pem.write_to_path("ca.pem")
     assert rl.sweep("q", model, "low").status[0] == "ok"
 
 

@@ -100,6 +100,10 @@ def test_an_encrypted_delta_is_skipped_and_readable_ones_may_follow():
     assert (reply.texts().reasoning, reply.texts().kind, reply.texts().first_token_s) == ("s", "summary", 2)
 
 
+def test_a_whole_reply_is_read_from_its_message_even_beside_a_delta():
+    assert said(decode(json.dumps({"choices": [{"message": {"content": "a"}, "delta": {"content": ""}}]}))) == ("", "a")
+
+
 def test_a_live_view_holds_back_what_may_be_a_tag():
     assert decode(delta(content="<thi")).texts(so_far=True).answer == ""
     assert decode(delta(content="<think>r</th")).texts(so_far=True).reasoning == "r"
