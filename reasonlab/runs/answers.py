@@ -30,7 +30,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:St|Dr|Mr|Ms|Mt)\.)
 # "no" counts only as a word on its own: "has no divisors" is not a verdict.
 _VERDICT = re.compile(r"(?<![\w-])(yes|no|true|false)(?=[ \t]*(?:[,.!;:\n(—–]|- |$)| (?:it|because|since)\b| \d+ is\b)")
 _TRUTH = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
-_YES_NO_QUESTION = re.compile(r"(?:^|[.:\n]\s*)(?:is|are|was|were|does|do|did|can|will|has|have) ([^.?\n]+)\?")
+_AUXILIARY = "is|are|was|were|does|do|did|can|will|has|have"
+_YES_NO_QUESTION = re.compile(rf"(?:^|[.:\n]\s*)(?:{_AUXILIARY}) ([^.?\n]+)\?")
 _LETTER = r"[^\W\u0e00-\u0e7f\u3040-\u9fff]"  # of a script that puts spaces between words
 _ARTICLES = {"a", "an", "the"}
 _UNDECIDED = re.compile(r"\b(?:if|whether)\b|\?$")
@@ -113,7 +114,7 @@ def final_verdict(answer: str, question: str = "") -> str | None:
     restatement = _restatement_of(question)
     for sentence in reversed(_SENTENCE_END.split(text)):
         if restatement and not _UNDECIDED.search(sentence) and (found := restatement.search(sentence)):
-            return "no" if re.search("not|n't", "".join(found.groups())) else "yes"
+            return "no" if re.search("not|n't", "".join(found.groups(""))) else "yes"
         if words := _VERDICT.findall(sentence):
             return _TRUTH[words[-1]]
     return None
@@ -163,8 +164,9 @@ def _restatement_of(question: str) -> re.Pattern[str] | None:
     needed = needed if len(needed) <= _LONGEST_QUESTION else []
     if len(needed) < 2:
         return None
-    link = r"( (?:(?:is|are|was|were|does|do|did|can|will|has|have|indeed|not|cannot|\w+n't|an?|the) ){0,4})"
-    return re.compile(r"\b" + link.join(map(re.escape, needed)) + r"\b")
+    subject, *rest = map(re.escape, needed)
+    link = rf"( (?:(?:{_AUXILIARY}|indeed|therefore|not|cannot|\w+n't|an?|the) ){{0,4}})"
+    return re.compile(rf"(?:\b(?:{subject}|(?:it|he|she|they)(?:'s|'re)?)|^(not)){link}{link.join(rest)}\b")
 
 
 def _emphasised(text: str) -> list[str]:
