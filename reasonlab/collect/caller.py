@@ -1,6 +1,7 @@
 """See one call through: its attempts, the waits between them, and its commit to the store."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -65,12 +66,8 @@ class Caller(AsyncExitStack):
         self, call: Call, owner: Call, needs: Callable[[], Spend], finish: Callable[[Call], Awaitable[None]]
     ) -> None:
         """Give the call an outcome. It has its turn already, and keeps it until `finish` has stored it."""
-        gate, retries_left, free_throttles = (
-            self._gates[call.setting.profile.provider],
-            self._options.retries,
-            FREE_THROTTLES,
-        )
-        attempts = 0
+        gate = self._gates[call.setting.profile.provider]
+        attempts, retries_left, free_throttles = 0, self._options.retries, FREE_THROTTLES
         while True:
             try:
                 if reason := self._breaker.reason(call.setting) or (CAP_REACHED if self._budget.used_up else None):
@@ -81,8 +78,8 @@ class Caller(AsyncExitStack):
                 attempts += 1
                 if fault and fault.cause is Cause.RATE_LIMIT and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S:
                     gate.throttled(sent_at, fault.retry_after)
-                    answered_at = self._answered_at.get(call.setting.profile, -RATE_WINDOW_S + sent_at)
-                    if self._options.retries and free_throttles and sent_at - answered_at < RATE_WINDOW_S:
+                    quiet_s = sent_at - self._answered_at.get(call.setting.profile, -math.inf)
+                    if self._options.retries and free_throttles and quiet_s < RATE_WINDOW_S:
                         retries_left, free_throttles = retries_left + 1, free_throttles - 1
                 if not (fault and retries_left and _worth_retrying(fault)):
                     self._note_result(call, fault, gate, sent_at)

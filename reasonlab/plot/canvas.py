@@ -1,9 +1,9 @@
 """The frame that every plot shares: its figure, title, notes and legend."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -70,15 +70,21 @@ def add_heading(ax: Axes, title: str, settings: Sequence[Setting], notes: Iterab
 def add_legend(ax: Axes, entries: dict[str, Artist], *, drop: float = 40) -> None:
     """`drop` points below the axes, in as few rows as fit."""
     room = size_in_points(ax)[0]
-    widths = np.array([5.2 * len(name) + 27 for name in entries])
-    fitting = (n for n in range(len(entries), 1, -1) if sum(map(max, np.array_split(widths, n))) <= room)
+    names = list(entries)
+    # matplotlib fills column by column; dealing the names out like this makes the rows read in order.
+    widths = (math.ceil(len(names) / rows) for rows in range(1, len(names)))
+    layouts = ([names[start::width] for start in range(width)] for width in widths)
+    columns = next(
+        (each for each in layouts if sum(5.2 * max(map(len, column)) + 27 for column in each) <= room), [names]
+    )
+    ordered = [name for column in columns for name in column]
     legend = ax.legend(
-        entries.values(),
-        entries.keys(),
+        [entries[name] for name in ordered],
+        ordered,
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=shifted(ax, ax.transAxes, 0, -drop),
-        ncols=next(fitting, 1),
+        ncols=len(columns),
         frameon=False,
         fontsize=9,
         labelcolor=INK,
