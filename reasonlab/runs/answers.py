@@ -20,6 +20,7 @@ _ANY_NUMBER = re.compile(_NUMBER, re.IGNORECASE)
 _LEADING_NUMBER = re.compile(rf"({_NUMBER})(?:$|\.? *\n\n|,\s+[a-z]|\s+(?:because|since|is the answer)\b|\s+\([a-z])")
 _COMPARED = re.compile(rf"({_NUMBER}) is (?:the )?(?:larger|bigger|greater|higher|smaller|lower|less)\b")
 _EXPLANATION = re.compile(r"(?<=\d)(?:, [a-z]| \(| because| since)")
+_OPERATION = re.compile(r"\)? *(?:[-+×÷/x]|times|cdot|div) *\(?\d")
 _BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{[^{}]*\})*)\}")
 _MARKER = re.compile(r"(?<!this )(?<!that )(?<!your )\banswer(?:\s+is\b\s*:?|\s*[:=]|[ \t]*\n)\s*", re.IGNORECASE)
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*(?!:)")
@@ -137,9 +138,12 @@ def final_choice(answer: str, letters: str) -> str | None:
 
 def _final_numeral(answer: str) -> str:
     stated = _EXPLANATION.split(_plain(_stated(answer)))[0].split("=")[-1]
-    if re.search(r"\d", stated):
-        return next(iter(_ANY_NUMBER.findall(stated)), "")
     text = _plain(unwrap(answer))
+    if first := _ANY_NUMBER.search(stated):
+        is_working = _OPERATION.match(stated, first.end())  # "The answer is 78 * 4" has its result still to come
+        return _last(_ANY_NUMBER.findall(text.rpartition(stated)[2])) if is_working else first[0]
+    if re.search(r"\d", stated):
+        return ""
     if leading := _LEADING_NUMBER.match(text) or _COMPARED.search(_last(_SENTENCE_END.split(text))):
         return leading[1]
     candidates = (_ANY_NUMBER.findall(_plain(part)) for part in (*reversed(_emphasised(answer)), text))
@@ -181,7 +185,7 @@ def _strip_markup(text: str) -> str:
     text = re.sub(r"\^\{?\\circ", "°", re.sub("[⁰¹²³⁴-⁹]+", r"^\g<0>", text))
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'").replace("\\boxed", "")
     text = re.sub(r"\\[dt]?frac\{(-?\d+)\}\{(\d+)\}", r"\1/\2", text.replace("\\,", ""))
-    return _MARKUP.sub("", re.sub(r"(?<=\d)\*(?=\d)", "×", text))
+    return _MARKUP.sub("", re.sub(r"(?<=[\d)])(?:\*| \* )(?=[\d(])", "×", text))
 
 
 def _json(text: str) -> object:
