@@ -105,3 +105,9 @@ def level_of(request):
 def obliging(request):
     """Thinks as long as it is asked to, and refuses nothing."""
     return Said.at(level_of(request)).to(request)
+
+
+def any_provider(request):
+    if request.api == "tokenize":
+        return json_response({"tokens": request.body["content"].split()})
+    return Said.at(level_of(request) or "low").to(request)

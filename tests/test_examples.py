@@ -1,0 +1,95 @@
+"""What the notebooks and data/README.md say of the recorded runs."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+
+import reasonlab as rl
+
+ROOT = Path(__file__).parents[1]
+MODEL = "local/smollm3-3b"
+CALLS = {"arithmetic": 144, "freeform": 18, "tight_limit": 18, "repeats": 30}
+
+
+def thinker(name="arithmetic"):
+    return rl.example(name).query("model == @MODEL")
+
+
+def by_level(runs, column, how="sum"):
+    return runs.groupby("effort", observed=True)[column].agg(how).tolist()
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_an_example_is_in_the_store_unedited_and_graded_as_today(name):
+    runs = rl.example(name)
+    stored = rl.load(ROOT / "notebooks/recorded.db").set_index("run_id").loc[runs["run_id"]]
+    columns = ["reasoning", "answer", "output_tokens", "latency_s", "score"]
+    assert len(runs) == CALLS[name]
+    assert runs[columns].to_numpy().tolist() == stored[columns].to_numpy().tolist()
+    assert rl.grade(runs)["score"].tolist() == runs["score"].tolist()
+    assert runs["cost_usd"].isna().all()
+
+
+def test_the_tasks_are_the_generators_and_their_answers_are_true():
+    tasks = runpy.run_path(str(ROOT / "data/arithmetic.py"))["make_tasks"]()
+    assert tasks.astype(str).to_numpy().tolist() == rl.read_tasks(ROOT / "notebooks/tasks.csv").to_numpy().tolist()
+    assert set(tasks["prompt"]) == set(thinker()["prompt"])
+    assert [eval(prompt.removeprefix("What is ").rstrip("?")) for prompt in tasks["prompt"]] == list(tasks["expected"])
+
+
+def test_high_writes_about_25_times_more_and_each_step_is_deeper():
+    off, *_, high = by_level(thinker(), "output_tokens")
+    assert round(high / off) == 25
+    assert rl.audit(thinker())["verdict"].tolist() == ["deeper"] * 3
+
+
+@pytest.mark.parametrize(
+    ("difficulty", "right"), [("easy", [7, 8, 8, 8]), ("middling", [0, 2, 8, 8]), ("hard", [0, 0, 0, 8])]
+)
+def test_each_difficulty_needs_its_own_level(difficulty, right):
+    assert by_level(thinker().query("difficulty == @difficulty"), "score") == right
+
+
+def test_easy_tasks_are_overthought():
+    _, low, _, high = by_level(thinker().query("difficulty == 'easy'"), "reasoning_tokens")
+    assert low < high / 4
+
+
+def test_off_moves_the_work_into_the_answer():
+    off = thinker("freeform").query("effort == 'off'")
+    held = thinker().query("task in @off.task")
+    assert (off["score"].sum(), off["reasoning_tokens"].sum()) == (3, 0)
+    held_off, *_, held_high = by_level(held, "output_tokens")
+    assert 4 * held_off < off["answer_tokens"].sum() < held_high
+
+
+def test_a_tight_limit_leaves_no_answer():
+    limited = thinker("tight_limit")
+    deep = limited.query("effort >= 'medium'")
+    assert by_level(limited, "score") == [3, 1, 0, 0]
+    assert (set(deep["answer"]), set(deep["output_tokens"])) == ({""}, {128})
+
+
+def test_one_run_proves_little():
+    repeats = thinker("repeats")
+    assert by_level(repeats, "score") == [0, 1, 5, 5]
+    assert by_level(repeats.query("repeat == 0"), "score") == [0, 1, 1, 1]
+
+
+def test_the_solutions():
+    runs = thinker()
+    change = rl.compare(runs, (MODEL, "off"), (MODEL, "low")).loc["score"]
+    assert change["low"] < 0 < change["difference"]
+    assert 0.4 < rl.sufficient_effort(runs)["excess_output_tokens"].sum() / by_level(runs, "output_tokens")[-1] < 0.6
+    cheapest = rl.summarize(rl.reprice(runs, {MODEL: rl.Price(0.15, 0.60)})).nsmallest(1, "cost_per_correct").iloc[0]
+    assert (cheapest["effort"], cheapest["score"] < 0.5) == ("off", True)
+    assert runs.query("difficulty == 'hard' and effort == 'medium'")["reasoning"].str.contains("out of time").all()
+
+
+def test_the_grader_and_the_tasks_change_the_answer():
+    runs = thinker()
+    lenient = by_level(rl.grade(runs, rl.graders.numeric(relative=0.1)), "score")
+    assert [a > b for a, b in zip(lenient, by_level(runs, "score"), strict=True)] == [True, True, True, False]
+    picks = [rl.recommend(table, margin=0.1).effort for table in (runs, runs.query("difficulty != 'hard'"))]
+    assert picks == ["high", "medium"]

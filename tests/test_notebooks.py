@@ -1,0 +1,67 @@
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell
+
+from reasonlab.cli import main
+from tests.standins.replies import any_provider
+from tests.standins.venice import GUIDE
+
+NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+
+NO_CALLS = """
+import reasonlab.collect.engine
+reasonlab.collect.engine.Engine._send = lambda *_: 1 / 0
+"""
+LOCAL_STAND_IN = """
+import reasonlab.collect.engine
+reasonlab.collect.engine.serve = lambda *_, **__: reasonlab.Provider("local", "{url}")
+"""
+
+
+def pictures(notebook):
+    return sum("image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ()))
+
+
+@each_notebook
+def test_it_is_committed_run_and_not_live(path):
+    code = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert "\nLIVE = False" in code[0].source
+
+
+@pytest.mark.slow
+@each_notebook
+def test_a_copy_runs_with_no_call_and_draws_each_plot_once(path):
+    main(["notebooks", "copy"])
+    committed, notebook = nbformat.read(path, 4), nbformat.read(Path("copy", path.name), 4)
+    text = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    solutions = [new_code_cell(code) for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL)]
+    notebook.cells = [new_code_cell(NO_CALLS), *notebook.cells, *solutions]
+    NotebookClient(notebook, resources={"metadata": {"path": "copy"}}).execute()
+    plots = sum(cell.source.count("rl.plot.") for cell in committed.cells if not cell.source.startswith("if LIVE"))
+    assert pictures(notebook) == pictures(committed) == plots
+
+
+@pytest.mark.slow
+@each_notebook
+def test_the_switch_makes_it_call_models(path, built_in):
+    priced = {"pricing": {"input": {"usd": 1}, "output": {"usd": 2}}}
+    listing = {"data": [{"id": name, "model_spec": priced} for name in GUIDE]}
+    servers = [
+        built_in("venice", any_provider, listing),
+        built_in("shannon", any_provider),
+        built_in("llamacpp", any_provider),
+    ]
+    main(["notebooks", "copy"])
+    notebook = nbformat.read(path, 4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("\nLIVE = False", "\nLIVE = True")
+    notebook.cells.insert(0, new_code_cell(LOCAL_STAND_IN.format(url=servers[-1].url)))
+    NotebookClient(notebook, resources={"metadata": {"path": "copy"}}).execute()
+    assert any(server.requests for server in servers)
+    assert "calls failed" not in str([cell.get("outputs") for cell in notebook.cells])
