@@ -1,13 +1,12 @@
 """CPU per reply and first-answer time under load, beside other clients: python -m benchmarks.clients
 
-Each client runs in a fresh process, after a warm-up. reasonlab's figures are for the whole of `sweep`, with its
-store, default grader and progress bar on.
+The clients take turns, so that a machine's drift falls on all alike. Each turn is a fresh process, after a warm-up.
+reasonlab's figures are for the whole of `sweep`, with its store, default grader and progress bar on.
 """
 
 import asyncio
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,7 +20,7 @@ from benchmarks import standin
 MESSAGES = [{"role": "user", "content": "Is it so?"}]
 CPU = {"model": "400-100-0", "calls": 200, "at_once": 8}
 LOAD = {"model": "200-20-50", "calls": 256, "at_once": 256}  # the first answer delta is sent after 4.02 s
-ROUNDS = 3
+ROUNDS = 7
 
 
 def reasonlab(url: str, model: str, calls: int, at_once: int) -> list[float]:
@@ -97,7 +96,8 @@ async def litellm(url: str, model: str, calls: int, at_once: int) -> list[float]
 CLIENTS = {each.__name__: each for each in (bare_aiohttp, reasonlab, openai_sdk, litellm)}
 
 
-def measure(name: str, url: str) -> dict[str, list[float]]:
+def measure(name: str, url: str) -> tuple[float, float]:
+    """Milliseconds of CPU per reply, and the p99 of the seconds to the first answer."""
     with asyncio.Runner() as runner:
 
         def run(**load: object) -> list[float]:
@@ -105,31 +105,30 @@ def measure(name: str, url: str) -> dict[str, list[float]]:
             return runner.run(result) if asyncio.iscoroutine(result) else result
 
         run(**CPU | {"calls": 8})
-        slow = name == "litellm"  # one short round of it takes as long as all the others
-        cpu_load = CPU | {"calls": 40} if slow else CPU
-        figures: dict[str, list[float]] = {"cpu_ms": [], "p99_s": []}
-        for _ in range(1 if slow else ROUNDS):
-            before = time.process_time()
-            run(**cpu_load)
-            figures["cpu_ms"].append((time.process_time() - before) / cpu_load["calls"] * 1000)
-            figures["p99_s"].append(float(np.quantile(run(**LOAD), 0.99)))
-    return figures
+        calls = 40 if name == "litellm" else CPU["calls"]  # else it takes longer than all the others together
+        before = time.process_time()
+        run(**CPU | {"calls": calls})
+        return (time.process_time() - before) / calls * 1000, float(np.quantile(run(**LOAD), 0.99))
+
+
+def spread(values: np.ndarray, style: str = ".2f") -> str:
+    return f"{np.median(values):{style}} ({values.min():{style}} to {values.max():{style}})"
 
 
 def main(names: list[str]) -> None:
-    medians = {}
-    print(f"{'client':14} {'CPU per 500-delta reply, ms':>32} {'p99 first answer, s (truth 4.02)':>36}")
+    def turn(name: str) -> list[float]:
+        child = [sys.executable, "-m", "benchmarks.clients", "--one", name, url]
+        return json.loads(subprocess.run(child, capture_output=True, check=True).stdout.splitlines()[-1])
+
     with standin.running() as url:
-        for name in names:
-            child = [sys.executable, "-m", "benchmarks.clients", "--one", name, url]
-            figures = json.loads(subprocess.run(child, capture_output=True, check=True).stdout.splitlines()[-1])
-            medians[name] = {key: statistics.median(values) for key, values in figures.items()}
-            cpu, p99 = (f"{medians[name][key]:.2f} ({min(each):.2f}-{max(each):.2f})" for key, each in figures.items())
-            print(f"{name:14} {cpu:>32} {p99:>36}", flush=True)
-    if {"reasonlab", "openai_sdk", "bare_aiohttp"} <= set(medians):
-        ours = medians["reasonlab"]
-        print(f"CPU: {ours['cpu_ms'] / medians['openai_sdk']['cpu_ms']:.2f} of the OpenAI SDK's (target: at most 0.20)")
-        print(f"p99: {ours['p99_s'] / medians['bare_aiohttp']['p99_s'] - 1:+.1%} on the floor's (target: within 3%)")
+        rounds = np.array([[turn(name) for name in names] for _ in range(ROUNDS)])
+    cpu, p99 = (dict(zip(names, figure, strict=True)) for figure in rounds.T)
+    print(f"{'client':14} {'CPU per 500-delta reply, ms':>32} {'p99 first answer, s (truth 4.02)':>36}")
+    for name in names:
+        print(f"{name:14} {spread(cpu[name]):>32} {spread(p99[name]):>36}")
+    if {"reasonlab", "openai_sdk", "bare_aiohttp"} <= set(names):
+        print(f"CPU: {spread(cpu['reasonlab'] / cpu['openai_sdk'])} of the OpenAI SDK's (target: at most 0.20)")
+        print(f"p99: {spread(p99['reasonlab'] / p99['bare_aiohttp'] - 1, '+.1%')} on the floor's (target: within 3%)")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """Time and peak memory of 10,000 and 100,000 calls, beside a bare aiohttp reader: python -m benchmarks.scale
 
-Each size runs in a fresh process. reasonlab has its store, default grader, spend cap and progress bar on.
+Each run is a fresh process. The small size runs five times before the large one and five times after, and their mean
+counts, so that drift in the machine falls on both. reasonlab has its store, grader, spend cap and progress bar on.
 """
 
 import asyncio
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,7 +15,7 @@ import time
 from benchmarks import standin
 from benchmarks.clients import bare_aiohttp
 
-MODEL, AT_ONCE, SIZES = "20-5-0", 64, (10_000, 100_000)
+MODEL, AT_ONCE, SMALL, LARGE = "20-5-0", 64, 10_000, 100_000
 
 
 def measure(name: str, url: str, calls: int) -> tuple[float, float, float]:
@@ -38,16 +40,19 @@ def measure(name: str, url: str, calls: int) -> tuple[float, float, float]:
 
 
 def main(names: list[str]) -> None:
+    def turn(name: str, calls: int) -> list[float]:
+        child = [sys.executable, "-m", "benchmarks.scale", "--one", name, url, str(calls)]
+        return list(map(float, subprocess.run(child, capture_output=True, check=True).stdout.split()))
+
     with standin.running() as url:
         for name in names:
-            times = []
-            for calls in SIZES:
-                child = [sys.executable, "-m", "benchmarks.scale", "--one", name, url, str(calls)]
-                seconds, peak, text = map(float, subprocess.run(child, capture_output=True, check=True).stdout.split())
-                times.append(seconds)
-                target = f" (target: under {300 + 2 * text:.0f})" if name == "reasonlab" else ""
-                print(f"{name:13} {calls:7,} calls: {seconds:6.1f} s, peak {peak:.0f} MB{target}", flush=True)
-            print(f"{name:13} ten times the calls took {times[1] / times[0]:.1f} times as long (target: at most 12)")
+            turns = [turn(name, calls) for calls in [SMALL] * 5 + [LARGE] + [SMALL] * 5]
+            seconds, peak, text = turns.pop(5)
+            small = [each[0] for each in turns]
+            mean = statistics.mean(small)
+            print(f"{name}: {SMALL:,} calls in {mean:.1f} s ({min(small):.1f} to {max(small):.1f})")
+            print(f"  {LARGE:,} in {seconds:.1f} s: {seconds / mean:.1f} times as long (target: at most 12)")
+            print(f"  peak {peak:.0f} MB, with {text:.0f} MB of text (target: under {300 + 2 * text:.0f})", flush=True)
 
 
 if __name__ == "__main__":

@@ -29,11 +29,15 @@ def announce(runs: pd.DataFrame, halted: str | None = None) -> None:
     if lines:
         notify("\n".join(lines))
 
-    ok = runs.loc[(runs["status"] == "ok") & runs["output_tokens"].notna()]
-    for model in ok.loc[(ok["reasoning_kind"] == "full") & ok["reasoning_tokens"].isna(), "model"].unique():
+    ok = (runs["status"] == "ok") & runs["output_tokens"].notna()
+    for model in runs.loc[ok & (runs["reasoning_kind"] == "full") & runs["reasoning_tokens"].isna(), "model"].unique():
         notify(f"{model} reported too few output tokens to cover its reasoning text, so the split is unknown.")
-    for model, own in ok[["model", "task", "repeat", "effort", "output_tokens"]].groupby("model"):
-        _warn_if_flat(str(model), own[~own["effort"].isin(["off", "auto"])])
+    levelled = runs.loc[
+        ok & ~runs["effort"].isin(["off", "auto"]), ["model", "task", "repeat", "effort", "output_tokens"]
+    ]
+    for model, own in levelled.groupby("model"):
+        if own["effort"].nunique() > 1:
+            _warn_if_flat(str(model), own)
 
 
 def _warn_if_flat(model: str, runs: pd.DataFrame) -> None:
@@ -42,5 +46,5 @@ def _warn_if_flat(model: str, runs: pd.DataFrame) -> None:
         index=["task", "repeat"], columns="effort", values="output_tokens"
     )
     totals = depths.dropna().sum()
-    if len(totals) > 1 and len(depths.dropna()) >= FLAT_RUNS and totals.max() <= FLAT_RATIO * totals.min():
+    if len(depths.dropna()) >= FLAT_RUNS and totals.max() <= FLAT_RATIO * totals.min():
         notify(f"{model} generated about as many tokens at every level, so effort may have no effect. See audit(runs).")

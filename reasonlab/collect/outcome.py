@@ -1,6 +1,7 @@
 """Turn a decoded reply into a row's status, texts, tokens and cost."""
 
 import json
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +27,7 @@ def to_outcome(setting: Setting, reply: Reply, texts: Texts, tokenized: int | No
     return Outcome(
         status,
         error and redact(error),
-        served_model=reply.served_model if isinstance(reply.served_model, str) else None,
+        served_model=sys.intern(reply.served_model) if isinstance(reply.served_model, str) else None,
         reasoning=redact(texts.reasoning),
         answer=redact(texts.answer),
         reasoning_kind=None if reply.fault and shares.kind == "none" else shares.kind,

@@ -1,7 +1,7 @@
 """Feed each provider its calls, a whole task at a time, as the cap allows."""
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -40,17 +40,17 @@ class Schedule:
         self._admitting: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
-        lanes: dict[Provider, list[int]] = defaultdict(list)
+        lanes: dict[Provider, deque[tuple[int, Call]]] = defaultdict(deque)
         for number, unit in enumerate(self._units):
-            for provider in {self._provider_of(call) for call in unit}:
-                lanes[provider].append(number)
+            for call in unit:
+                lanes[self._provider_of(call)].append((number, call))
         async with asyncio.TaskGroup() as group:
-            for provider, numbers in lanes.items():
-                group.create_task(self._feed(provider, numbers, group))
+            for lane in lanes.values():
+                group.create_task(self._feed(lane, group))
 
-    async def _feed(self, provider: Provider, numbers: list[int], group: asyncio.TaskGroup) -> None:
-        own = ((number, call) for number in numbers for call in self._units[number])
-        for number, call in [(number, call) for number, call in own if self._provider_of(call) == provider]:
+    async def _feed(self, lane: deque[tuple[int, Call]], group: asyncio.TaskGroup) -> None:
+        while lane:
+            number, call = lane.popleft()
             reason = self._recorder.failure or (None if await self._admit(number) else CAP_REACHED)
             if _is_answered(call):
                 if not reason and self._budget.covers(call, self._needs(call)):
