@@ -8,7 +8,7 @@ from nbformat.v4 import new_code_cell
 
 from reasonlab.cli import main
 from tests.standins.replies import any_provider
-from tests.standins.venice import GUIDE
+from tests.standins.venice import GUIDE, listed
 
 NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -50,8 +50,7 @@ def test_a_copy_runs_with_no_call_and_draws_each_plot_once(path):
 @pytest.mark.slow
 @each_notebook
 def test_the_switch_makes_it_call_models(path, built_in):
-    priced = {"pricing": {"input": {"usd": 1}, "output": {"usd": 2}}}
-    listing = {"data": [{"id": name, "model_spec": priced} for name in GUIDE]}
+    listing = {"data": [listed(name) for name in GUIDE]}
     servers = [
         built_in("venice", any_provider, listing),
         built_in("shannon", any_provider),
