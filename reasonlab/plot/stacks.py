@@ -21,6 +21,7 @@ from reasonlab.plot.scales import tick_formatter
 from reasonlab.plot.style import Colors, blend
 
 _BEFORE = "#d0d0d0"
+_ANY_MODEL = "#404040"  # for a legend over several colours
 
 
 def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
@@ -68,13 +69,14 @@ def _stack(
     rows = Rows(settings, models, [remarks[group] for group in groups], colors, ax)
     start = np.zeros(len(groups))
     legend: dict[str, Artist] = {}
+    key_color = rows.colors[0] if len(set(rows.colors)) == 1 else _ANY_MODEL
     for position, (name, means) in enumerate(parts.items()):
         if not means[shown].any():
             continue
         end, hatch = start + means[shown], "////" if position == 3 and start.any() else None
         faces = [_shade(color, position) for color in rows.colors]
         rows.add_bars(start, end, faces, name, hatch)
-        legend[name] = Patch(facecolor=faces[0], edgecolor="white", hatch=hatch)
+        legend[name] = Patch(facecolor=_shade(key_color, position), edgecolor="white", hatch=hatch)
         start = end
     rows.set_x(unit, 1.02 * start.max())
     rows.ax.xaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=tick_formatter("count"))
