@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 import warnings
 from pathlib import Path
@@ -11,6 +12,11 @@ from tests.standins import shannon as shannon_rules
 from tests.standins import venice as venice_rules
 from tests.standins.replies import obliging
 from tests.standins.server import StandIn
+
+
+def pytest_configure():
+    # A shell's background job is told to ignore Ctrl-C, which the tests of interrupts would wait on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
