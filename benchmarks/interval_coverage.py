@@ -6,13 +6,13 @@ nonobench.csv holds the runs of mauricekleine/nonobench (MIT). Everything else i
 """
 
 import sys
-from itertools import product
+from itertools import combinations, cycle, islice, product
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from reasonlab.analysis import audit, forecast, project, summarize
+from reasonlab.analysis import audit, compare, forecast, project, summarize
 
 TRIALS = 2_000
 
@@ -100,6 +100,32 @@ def mean_cost(rng: np.random.Generator, real: np.ndarray | None) -> None:
             print(f"  {tasks} tasks, {name}: {holds(table['cost_low'], truth, table['cost_high']):.1%}")
 
 
+def cost_changes(rng: np.random.Generator, runs: pd.DataFrame | None, trials: int = 1_000) -> None:
+    print("compare's cost ratio and difference (log-normal: tasks vary with sigma 1, runs with 0.5)")
+    for tasks in (8, 30):
+        length = rng.normal(0, 1, (trials, 1, tasks))
+        means = np.exp((1 + 0.5**2) / 2) * np.array([1, 3])
+        cases = {
+            "log-normal": [(costs, means) for costs in rng.lognormal(length, 0.5, (trials, 2, tasks)) * [[1], [3]]]
+        }
+        if runs is not None:
+            costs = runs.pivot(index=["model", "effort"], columns="task", values="cost_usd")
+            ladders = [rows.to_numpy() for _, rows in costs[costs.sum(axis=1) > 0].groupby("model")]
+            pairs = [np.array(pair) for ladder in ladders for pair in combinations(ladder, 2)]
+            cases["nonobench, levels of one model"] = [
+                (rng.choice(pair, tasks, axis=1), pair.mean(axis=1)) for pair in islice(cycle(pairs), trials)
+            ]
+        for name, samples in cases.items():
+            found = pd.DataFrame(compared(costs) for costs, _ in samples)
+            a, b = np.array([truth for _, truth in samples]).T
+            ratio = holds(found["ratio_low"], b / a, found["ratio_high"])
+            print(f"  {tasks} tasks, {name}: {ratio:.1%} and {holds(found['low'], b - a, found['high']):.1%}")
+
+
+def compared(costs: np.ndarray) -> pd.Series:
+    return compare(as_runs(cost_usd=costs[..., None]), ("000000", "low"), ("000001", "low")).loc["cost_usd"]
+
+
 def resample(rng: np.random.Generator, rows: np.ndarray, tasks: int) -> np.ndarray:
     """For each row, that many of its tasks, drawn with replacement."""
     return np.take_along_axis(rows, rng.integers(rows.shape[1], size=(len(rows), tasks)), axis=1)
@@ -153,6 +179,7 @@ def main() -> None:
     if runs is not None:
         projected_bill(rng, paid)
         pilots(rng, runs)
+    cost_changes(rng, runs)
 
 
 if __name__ == "__main__":

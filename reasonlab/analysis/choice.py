@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis import intervals
+from reasonlab.analysis.choice_caveats import better_but_unpriced, caveats
+from reasonlab.analysis.contrasts import Contrast, all_differences
 from reasonlab.analysis.evidence import Evidence
-from reasonlab.analysis.intervals import ROUNDING, Floats, Integers, Moments
+from reasonlab.analysis.intervals import ROUNDING, Floats, Integers, Mask, Moments
 from reasonlab.analysis.ranking import require_ranked, unranked_reasons
 from reasonlab.analysis.recommendation import Recommendation
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import SettingLike
-from reasonlab.analysis.summary import cost_remarks, latency_quantile, rate
-from reasonlab.analysis.wording import amount, listing, plural
+from reasonlab.analysis.summary import latency_quantile
+from reasonlab.analysis.wording import amount
 from reasonlab.runs.errors import InputError
 
 
@@ -52,30 +54,34 @@ def recommendation_of(
     sample.require_cost()
     require_ranked(sample, reasons := unranked_reasons(sample))
     scores, costs = sample.moments("score"), sample.grid(sample.cost_measure)
-    changes, mean_cost = intervals.paired_moments(sample.grid("score")), intervals.moments(costs).mean
-
-    rivals = _fast_enough(sample, np.flatnonzero([not reason for reason in reasons]), max_latency)
-    allowed = _high_enough(sample, rivals, scores.mean, min_score)
-    best = leader(changes, allowed, tie_break=_comparable_costs(costs, allowed))
+    changes = all_differences(sample.grid("score"), paired=sample.paired)
+    ranked = np.array([not reason for reason in reasons])
+    fast = _fast_enough(sample, ranked, max_latency)
+    rivals = np.flatnonzero(ranked & fast)
+    allowed = _high_enough(sample, rivals, scores.mean, min_score, max_latency)
+    best = leader(changes, allowed, tie_break=_comparable_costs(sample, costs, allowed))
     close = allowed[changes.mean[allowed, best] >= -margin - ROUNDING]
-    pick = int(close[_comparable_costs(costs, close)[close].argmin()])
+    pick = int(close[np.lexsort((-changes.mean[close, best], _comparable_costs(sample, costs, close)[close]))[0]])
     against = best if baseline is None else sample.find(baseline)
     if not changes.n[pick, against]:
         raise InputError(f"The baseline {sample.settings[against]} has no shared task with {sample.settings[pick]}.")
 
-    cheaper = rivals[mean_cost[rivals] < mean_cost[pick]]
-    doubts = Evidence(sample, scores, changes, margin, min_score).doubts(pick, best, rivals, cheaper)
+    cheaper = Contrast.of(costs[pick], costs, paired=sample.paired).difference().mean < 0
+    unranked = np.flatnonzero(~ranked & fast & (changes.n[pick] > 0))
+    evidence = Evidence(sample, scores, changes, margin, min_score, max_latency)
+    doubts = evidence.doubts(pick, best, rivals, unranked, cheaper)
     needed = max((doubt.more_tasks for doubt in doubts), default=0)
     score_low, score_high = map(float, intervals.score_interval(scores.at(pick)))
     change = changes.at((pick, against))
     change_low, change_high = map(float, intervals.score_change_interval(change)) if pick != against else (0.0, 0.0)
-    saving, saving_low, saving_high = _saving(costs[pick], costs[against]) if pick != against else (0.0, 0.0, 0.0)
+    spent = Contrast.of(costs[against], costs[pick], paired=sample.paired)
+    saving, saving_low, saving_high = _saving(spent) if pick != against else (0.0, 0.0, 0.0)
     return Recommendation(
         *sample.settings[pick],
         score=float(scores.mean[pick]),
         score_low=score_low,
         score_high=score_high,
-        cost=float(mean_cost[pick]),
+        cost=float(np.nanmean(costs[pick])),
         cost_measure=sample.cost_measure,
         best=sample.settings[best],
         baseline=sample.settings[against],
@@ -87,12 +93,14 @@ def recommendation_of(
         score_change_high=change_high,
         margin=margin,
         settled=not doubts,
-        more_tasks=None if math.isinf(needed) else int(needed),
+        more_tasks=int(needed) if 0 < needed < math.inf else None if doubts else 0,
         unranked={setting: why for setting, why in zip(sample.settings, reasons, strict=True) if why},
-        caveats=tuple(_caveats(sample, pick, against, best, scores, changes, reasons)),
-        _doubts=tuple(doubt.words for doubt in doubts),
+        caveats=tuple(caveats(evidence, pick, against, best, too_slow=ranked & ~fast)),
+        _certainty=evidence.certainty(pick, doubts, any_cheaper=bool(cheaper[rivals].any())),
+        _warning=better_but_unpriced(evidence, pick, unranked),
         _unit=sample.unit_name,
-        _alone=len(rivals) == 1,
+        _rivals=len(rivals),
+        _left_out=len(np.unique(sample.group)) > len(rivals),
         _units=int(scores.n[pick]),
     )
 
@@ -108,71 +116,46 @@ def check_share(name: str, value: float) -> None:
         raise InputError(f"`{name}` is on the scale of scores, from 0 to 1 (0.05 is 5 points), not {value!r}.")
 
 
-def _fast_enough(sample: Sample, groups: Integers, max_latency: float | None) -> Integers:
+def _fast_enough(sample: Sample, ranked: Mask, max_latency: float | None) -> Mask:
     if max_latency is None:
-        return groups
+        return np.ones(sample.size, dtype=bool)
     if not isinstance(max_latency, Real) or not max_latency > 0:
         raise InputError(f"`max_latency` is a number of seconds above 0, not {max_latency!r}.")
     sample.require("latency_s")
-    latency = latency_quantile(sample, 0.95)[groups]
-    if not (latency <= max_latency).any():
-        fastest = np.argsort(latency)[0]
+    latency = latency_quantile(sample, 0.95)
+    if not (latency[ranked] <= max_latency).any():
+        fastest = np.argsort(np.where(ranked, latency, np.nan))[0]
         raise InputError(
-            f"No setting meets max_latency={max_latency:g}. The fastest, {sample.settings[groups[fastest]]}, "
+            f"No setting meets max_latency={max_latency:g}. The fastest, {sample.settings[fastest]}, "
             f"takes {amount(latency[fastest], 'latency_s')} at the 95th percentile."
         )
-    return groups[latency <= max_latency]
+    return np.less_equal(latency, float(max_latency))
 
 
-def _high_enough(sample: Sample, groups: Integers, scores: Floats, min_score: float | None) -> Integers:
+def _high_enough(
+    sample: Sample, groups: Integers, scores: Floats, min_score: float | None, max_latency: float | None
+) -> Integers:
     if min_score is None:
         return groups
     check_share("min_score", min_score)
     if not len(passed := groups[scores[groups] >= min_score - ROUNDING]):
-        best = groups[scores[groups].argmax()]
+        best, within = groups[scores[groups].argmax()], "" if max_latency is None else " within max_latency"
         raise InputError(
-            f"No setting meets min_score={min_score:g}. The best, {sample.settings[best]}, scores {scores[best]:.2f}."
+            f"No setting{within} meets min_score={min_score:g}. "
+            f"The best, {sample.settings[best]}, scores {scores[best]:.2f}."
         )
     return passed
 
 
-def _comparable_costs(costs: Floats, groups: Integers) -> Floats:
+def _comparable_costs(sample: Sample, costs: Floats, groups: Integers) -> Floats:
     """On the tasks that all these groups have, if those are most: a setting that lost its long runs is not cheap."""
     shared = ~np.isnan(costs[groups]).any(axis=0)
-    return intervals.moments(costs[:, shared] if shared.mean() >= 0.5 else costs).mean
+    return intervals.moments(costs[:, shared] if sample.paired and shared.mean() >= 0.5 else costs).mean.round(12)
 
 
-def _saving(costs: Floats, baseline_costs: Floats) -> tuple[float, float, float]:
-    shared = ~np.isnan(costs + baseline_costs)
-    ratio = intervals.divide(costs[shared].sum(), baseline_costs[shared].sum())
-    low, high = intervals.ratio_interval(intervals.log_ratio_moments(costs, baseline_costs))
-    return float(1 - ratio), float(1 - high), float(1 - low)
-
-
-def _caveats(
-    sample: Sample, pick: int, against: int, best: int, scores: Moments, changes: Moments, reasons: list[str]
-) -> list[str]:
-    said = []
-    if scores.mean[best] == 0:
-        said.append("No ranked setting got anything right: check the expected answers and the grader.")
-    if sample.cost_measure != "cost_usd":
-        stand_in = "seconds" if sample.cost_measure == "latency_s" else "output tokens"
-        said.append(f"No run has a price above zero, so {stand_in} stand in for cost.")
-    else:
-        remarks = [remark for remark, applies in cost_remarks(sample).items() if applies[[pick, against]].any()]
-        said += [f"About the costs: {'; '.join(remarks)}."] if remarks else []
-    if sample.unit_name == "repeat":
-        said.append("All runs are of one prompt, so this speaks of that prompt only.")
-    if dropped := scores.n[pick] + scores.n[against] - 2 * changes.n[pick, against]:
-        said.append(f"The comparison leaves out {plural(dropped, sample.unit_name)} that only one of the two has.")
-    truncated = rate(sample, "truncated")
-    for group in dict.fromkeys((pick, against)):
-        if truncated[group] > 0:
-            said.append(f"The token limit cut off {truncated[group]:.1%} of the runs of {sample.settings[group]}.")
-    if errors := int((sample.all_rows["status"] == "error").sum()):
-        said.append(f"Failed calls count in no mean: {errors:,} of {len(sample.all_rows):,}.")
-    if ahead := [
-        sample.settings[group] for group in np.flatnonzero(changes.mean[:, best] > ROUNDING) if reasons[group]
-    ]:
-        said.append(f"{listing(ahead)} scored higher on shared tasks, but could not be ranked.")
-    return said
+def _saving(spent: Contrast) -> tuple[float, float, float]:
+    """Of `b` against `a`. Anything paid is infinitely more than nothing."""
+    baseline, pick = (float(intervals.moments(costs).mean) for costs in (spent.a, spent.b))
+    ratio = pick / baseline if baseline else math.inf if pick else 1
+    low, high = intervals.ratio_of_means_interval(spent.log_ratio())
+    return 1 - ratio, float(1 - high), float(1 - low)

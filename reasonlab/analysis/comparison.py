@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis import intervals
-from reasonlab.analysis.intervals import Interval, Mask, Moments, moments
+from reasonlab.analysis.contrasts import Contrast
+from reasonlab.analysis.intervals import Interval, Mask, Moments
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import SettingLike
 from reasonlab.analysis.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, more_tasks, verdict, within
@@ -33,7 +34,7 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
     if first == second:
         raise InputError(f"Both settings are {first}. Name two different ones.")
     ran = ~np.isnan(sample.grid(np.zeros(len(sample.rows)))[pair])
-    if not ran.all(axis=0).any():
+    if not (ran.all(axis=0).any() if sample.paired else ran.any(axis=1).all()):
         counts = sample.tasks_in_group()[pair]
         raise InputError(f"{first} and {second} have no shared task: they completed {counts[0]} and {counts[1]}.")
     rows = {name: row for name in MEASURES if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
@@ -44,23 +45,26 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
 
 
 def _row(sample: Sample, pair: list[int], measure: str, tasks_of_either: int) -> dict[str, Any]:
-    grid = sample.grid(measure)[pair]
-    a, b = grid[:, ~np.isnan(grid).any(axis=0)]
-    if not len(a):
+    contrast = Contrast.of(*sample.grid(measure)[pair], paired=sample.paired)
+    change = contrast.difference()
+    if not (tasks := int(change.n)):
         return {}
-    change = moments(b - a)
-    row: dict[str, Any] = {"a": a.mean(), "b": b.mean(), "difference": float(change.mean)}
-    row |= {"tasks": len(a), "dropped": tasks_of_either - len(a), "note": _note(sample, pair, measure)}
+    a, b = float(np.nanmean(contrast.a)), float(np.nanmean(contrast.b))
+    row: dict[str, Any] = {"a": a, "b": b, "difference": float(change.mean), "tasks": tasks}
+    row |= {"dropped": (tasks_of_either - tasks) * sample.paired, "note": _note(sample, pair, measure)}
     if measure == "score":
         row["low"], row["high"] = map(float, intervals.score_change_interval(change))
         return row | _judged(change, intervals.score_change_interval, SAME_SCORE, no_change=0)
     row["low"], row["high"] = map(float, intervals.t_interval(change))
-    row["ratio"] = float(intervals.divide(b.mean(), a.mean()))
-    log_ratio = intervals.log_ratio_moments(b, a)
+    row["ratio"] = float(intervals.divide(b, a))
+    log_ratio = contrast.log_ratio()
     if np.isnan(log_ratio.mean):  # one side is all zero, as the reasoning of `off` is
         return row | _judged(change, intervals.t_interval, (0, 0), no_change=0)
-    row["ratio_low"], row["ratio_high"] = map(float, intervals.ratio_interval(log_ratio))
-    return row | _judged(log_ratio, intervals.ratio_interval, SAME_AMOUNT, no_change=1)
+    row["ratio_low"], row["ratio_high"] = map(float, intervals.ratio_of_means_interval(log_ratio))
+    row |= _judged(log_ratio, intervals.ratio_of_means_interval, SAME_AMOUNT, no_change=1)
+    if (row["low"] <= 0 <= row["high"]) != (row["ratio_low"] <= 1 <= row["ratio_high"]):
+        row["note"] = f"the verdict is the ratio's; {row['note']}".removesuffix("; ")
+    return row
 
 
 def _judged(

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.intervals import Interval, moments, ratio_interval, score_change_interval
+from reasonlab.analysis.contrasts import Contrast
+from reasonlab.analysis.intervals import Interval, ratio_interval, score_change_interval
 from reasonlab.analysis.ladders import steps_between_levels
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.summary import reasoned_while_off
@@ -26,7 +27,9 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
     tokens = sample.values("output_tokens")
     # Logs before the mean of repeats, or the level with more repeats would seem deeper.
     logs, scores = sample.grid(np.log(np.where(tokens > 0, tokens, np.nan))), sample.grid("score")
-    growth, gain = moments(logs[higher] - logs[lower]), moments(scores[higher] - scores[lower])
+    growth, gain = (
+        Contrast.of(each[lower], each[higher], paired=sample.paired).difference() for each in (logs, scores)
+    )
     ratio, gain_interval = ratio_interval(growth), score_change_interval(gain)
     ran = ~np.isnan(sample.grid(np.zeros(len(tokens))))
     truncated = sample.count(sample.where("status", "truncated")) > 0
@@ -55,7 +58,7 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
             "score_change_low": gain_interval.low,
             "score_change_high": gain_interval.high,
             "tasks": growth.n.astype(int),
-            "dropped": (ran[lower] | ran[higher]).sum(axis=1) - growth.n.astype(int),
+            "dropped": ((ran[lower] | ran[higher]).sum(axis=1) - growth.n.astype(int)) * sample.paired,
             "off_reasoned": off_reasoned,
             "note": notes(len(steps), remarks),
         }

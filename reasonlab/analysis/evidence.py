@@ -4,16 +4,23 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from reasonlab.analysis import intervals
-from reasonlab.analysis.intervals import Integers, Mask, Moments
+from reasonlab.analysis.intervals import ROUNDING, Integers, Mask, Moments
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.verdicts import more_tasks
-from reasonlab.analysis.wording import listing, points
+from reasonlab.analysis.wording import listing, percent, plural, points
+
+RUN_AGAIN = "Run the failed calls again."
 
 
 class Doubt(NamedTuple):
+    """`remedy` is for a doubt that new tasks would not remove."""
+
     words: str
-    more_tasks: float
+    more_tasks: float = 0
+    remedy: str = ""
 
 
 class Evidence(NamedTuple):
@@ -24,27 +31,71 @@ class Evidence(NamedTuple):
     changes: Moments
     margin: float
     min_score: float | None
+    max_latency: float | None
 
-    def doubts(self, pick: int, best: int, rivals: Integers, cheaper: Integers) -> list[Doubt]:
-        if len(rivals) == 1 and self.min_score is None:
-            return [Doubt("there is no other setting to compare it with", math.inf)]
-        behind = {rival: self._needed_to_match(pick, rival) for rival in rivals if rival != pick}
-        undercut = {rival: self._needed_to_rule_out(rival, best) for rival in cheaper}
-        found = [
+    def doubts(self, pick: int, best: int, ranked: Integers, unranked: Integers, cheaper: Mask) -> list[Doubt]:
+        found = [*self._left_open(pick, best, unranked, cheaper), *self._failures(pick)]
+        if len(ranked) == 1 and self.min_score is None and not len(unranked):
+            return [Doubt("there is no other setting to compare it with", remedy="Add one."), *found]
+        behind = {rival: self._needed_to_match(pick, rival) for rival in ranked if rival != pick}
+        undercut = {rival: self._needed_to_rule_out(rival, best) for rival in ranked[cheaper[ranked]]}
+        counted = [
             self._doubt(pick, behind, f"may be more than {points(self.margin)} better"),
             self._doubt(pick, undercut, "may be good enough for less"),
         ]
         if (floor := self.min_score) is not None:
             needed = _needed(self.scores.at(pick), lambda grown: intervals.score_interval(grown).low >= floor)
-            found.append(Doubt(f"its score may be under {floor:.0%}", needed))
-        return [doubt for doubt in found if doubt.more_tasks != 0]
+            counted.append(Doubt(f"its score may be under {percent(floor)}", needed))
+        return [doubt for doubt in counted if doubt.more_tasks] + found
+
+    def certainty(self, pick: int, doubts: list[Doubt], *, any_cheaper: bool) -> str:
+        if not doubts:
+            limits = "" if self.max_latency is None else " that is fast enough"
+            rest = ", and the cheaper ones fall short" if any_cheaper else ""
+            return f"This is settled: no measured setting{limits} is more than {points(self.margin)} better{rest}."
+        remedies = dict.fromkeys(doubt.remedy for doubt in doubts if doubt.remedy)
+        said = [f"This is not settled: {'; '.join(doubt.words for doubt in doubts)}.", *remedies]
+        needed, more = max(doubt.more_tasks for doubt in doubts), f"more {self.sample.unit_name}"
+        if math.isinf(needed):
+            halving = plural(3 * self.scores.n[pick], more)
+            said.append(f"A score lies right at the limit, so no count is sure; {halving} would about halve the doubt.")
+        elif needed:
+            said.append(
+                f"About {plural(needed, more)} would settle {'the rest' if remedies else 'it'}, if the scores hold."
+            )
+        return " ".join(said)
+
+    def _left_open(self, pick: int, best: int, unranked: Integers, cheaper: Mask) -> list[Doubt]:
+        """Leaving a setting unranked, as a race does with those it drops, is no evidence against it."""
+        open_ones = [
+            rival
+            for rival in unranked[np.argsort(-self.changes.mean[unranked, pick], kind="stable")]
+            if self._needed_to_match(pick, rival) or (cheaper[rival] and self._needed_to_rule_out(rival, best))
+        ]
+        lacks = self.sample.tasks_in_group("score") < self.sample.tasks_in_part("score")
+        remedy = "Run the missing tasks." if lacks[open_ones].all() else "Give every setting a price and all the tasks."
+        words = f"{self._names(pick, open_ones)} could be neither ranked nor ruled out"
+        return [Doubt(words, remedy=remedy)] if open_ones else []
+
+    def _failures(self, pick: int) -> list[Doubt]:
+        """A limit must not be met by failing on the hard or slow tasks."""
+        failed = self.sample.count_uncounted("error")[pick]
+        share = failed / (failed + (self.sample.group == pick).sum())
+        calls, found = plural(failed, "failed call"), []
+        if self.min_score is not None and self.scores.mean[pick] * (1 - share) < self.min_score - ROUNDING:
+            found.append(Doubt(f"it meets min_score only without its {calls}", remedy=RUN_AGAIN))
+        if self.max_latency is not None and share > 0.05:
+            found.append(Doubt(f"it meets max_latency only without its {calls}", remedy=RUN_AGAIN))
+        return found
 
     def _doubt(self, pick: int, needs: dict[int, float], words: str) -> Doubt:
-        settings = self.sample.settings
         unsettled = sorted((rival for rival in needs if needs[rival]), key=lambda rival: -needs[rival])
-        one_model = all(settings[rival].named_beside(settings[pick]) == settings[rival].effort for rival in unsettled)
-        names = listing([settings[rival].effort if one_model else settings[rival] for rival in unsettled], limit=2)
-        return Doubt(f"{names} {words}", max(needs.values(), default=0))
+        return Doubt(f"{self._names(pick, unsettled)} {words}", max(needs.values(), default=0))
+
+    def _names(self, pick: int, rivals: list[int]) -> str:
+        settings = self.sample.settings
+        one_model = all(settings[rival].named_beside(settings[pick]) == settings[rival].effort for rival in rivals)
+        return listing([settings[rival].effort if one_model else settings[rival] for rival in rivals], limit=2)
 
     def _needed_to_match(self, pick: int, rival: int) -> float:
         change = self.changes.at((pick, rival))

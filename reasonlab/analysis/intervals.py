@@ -99,10 +99,13 @@ def amount_interval(amounts: Moments, future: Floats | float = np.inf) -> Interv
     """For the mean of a positive, heavy-tailed amount, or for its mean over `future` new calls.
 
     A t interval on the log of the mean. A small sample has seldom met the long tail, so its spread is
-    pooled with one task whose deviation equals the mean, and the upper end is raised by the log's variance.
+    pooled with one task that deviates seven times as far as the others do, from a tenth of the mean up to
+    all of it, and the upper end is raised by the log's variance.
     """
     n, mean, squares = amounts
-    relative_variance = divide(divide(squares, mean**2) + 1, np.where(n > 1, n, 0))
+    relative_squares = divide(squares, mean**2)
+    unmet = np.clip(7**2 * divide(relative_squares, n - 1), 0.1**2, 1)
+    relative_variance = divide(relative_squares + unmet, n)
     uncertainty = divide(relative_variance, n)
     variance = uncertainty + divide(np.log1p(relative_variance), future, otherwise=0)
     reach = special.stdtrit(n, 1 - TAIL) * np.sqrt(variance)
@@ -110,16 +113,11 @@ def amount_interval(amounts: Moments, future: Floats | float = np.inf) -> Interv
     return Interval(np.where(mean == 0, 0, low), np.where(mean == 0, 0, high))
 
 
-def log_ratio_moments(top: Floats, bottom: Floats) -> Moments:
-    """The log of the ratio of two paired means, with its spread by the delta method. NaN if either is 0."""
-    unpaired = np.isnan(top + bottom)
-    top, bottom = np.where(unpaired, np.nan, top), np.where(unpaired, np.nan, bottom)
-    above, below = moments(top), moments(bottom)
-    influence = divide(top, above.mean[..., None]) - divide(bottom, below.mean[..., None])
-    ratio = divide(above.mean, below.mean)
-    return Moments(above.n, np.log(np.where(ratio > 0, ratio, np.nan)), moments(influence).squares)
-
-
 def ratio_interval(log_ratio: Moments) -> Interval:
     low, high = t_interval(log_ratio)
     return Interval(np.exp(low), np.exp(high))
+
+
+def ratio_of_means_interval(log_ratio: Moments) -> Interval:
+    """Pooled with one task that deviates by half the mean, since the delta method is too sure on few tasks."""
+    return ratio_interval(log_ratio._replace(squares=log_ratio.squares + 0.25))

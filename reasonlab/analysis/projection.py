@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.intervals import Floats, Moments, amount_interval
-from reasonlab.analysis.ranking import ENOUGH_TASKS
 from reasonlab.analysis.sample import Sample, numbers
 from reasonlab.analysis.setting import SettingLike, parse_setting, settings_of, settings_table
-from reasonlab.analysis.summary import cost_remarks
+from reasonlab.analysis.summary import LACKS_TASKS, cost_remarks
 from reasonlab.analysis.wording import Prose, amount, listing, notes, plural
 from reasonlab.runs.errors import InputError
 
@@ -105,7 +104,7 @@ def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
         **cost_remarks(sample),
         "one task is too few for a range": np.maximum(costs.n, times.n) == 1,
         "the range speaks of one prompt only": sample.from_repeats,
-        "measured on only some of the tasks": (tasks > 0) & (tasks < ENOUGH_TASKS * sample.tasks_in_part()),
+        LACKS_TASKS: sample.lacks_tasks(),
     }
     columns = dict(zip(COST + TIME, totals(costs, calls) + totals(times, calls), strict=True))
     return sample.keys.assign(calls=calls, **columns, note=pd.Series(notes(sample.size, remarks)))

@@ -11,7 +11,7 @@ from reasonlab.analysis.intervals import Floats, Integers, divide, paired_moment
 from reasonlab.analysis.ranking import unranked_reasons
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import Setting
-from reasonlab.analysis.wording import plural
+from reasonlab.analysis.wording import percent, plural
 
 FIRST_ROUND = 4
 # Under ranking.ENOUGH_TASKS, so that a setting which missed a round is unranked from then on.
@@ -75,8 +75,7 @@ def drops(runs: pd.DataFrame, task_count: int, margin: float) -> list[Drop]:
         rivals = np.array([rival for rival in standing if rival not in dropped and rival != group])
         if (rival := _undercut_by(group, rivals, cost, stays_close, ends_ahead)) is not None:
             share = float(cost[rival] / cost[group])
-            price = "under 1%" if share < 0.01 else f"{share:.0%}"
-            reason = f"{_name(sample, rival, group)} is as good for {price} of the cost"
+            reason = f"{_name(sample, rival, group)} seems as good for {percent(share)} of the cost"
             dropped[group] = Drop(sample.settings[group], "costlier", reason)
     return list(dropped.values())
 

@@ -63,6 +63,8 @@ def run_race(
 
     spend = _spend(sample)
     recommendation, caveats = _conclude(sample, order[:done], dropped, margin, stopped)
+    if not stopped and done < len(order):
+        caveats.insert(0, f"The race ended after {done} of {len(order)} tasks, with no rival left.")
     standings = _standings(sample, dropped, spend)
     if unpriced := [sample.settings[group] for group in np.unique(sample.group) if np.isnan(spend[group])]:
         caveats.append(f"The spend leaves out {listing(unpriced)}, whose cost is unknown.")
@@ -105,6 +107,8 @@ def _conclude(
         return None, [*caveats, str(error)]
     if unranked := [f"{each} ({why})" for each, why in recommendation.unranked.items() if each not in dropped]:
         caveats.append(f"Unranked: {listing(unranked)}.")
+    if dropped and not recommendation.settled:
+        caveats.append("It takes less evidence to drop a setting than to rule it out.")
     return recommendation, [*caveats, *recommendation.caveats]
 
 

@@ -11,7 +11,7 @@ from reasonlab.runs.errors import ReasonlabError
 
 HEURISTIC = (
     "Dropping is a heuristic, and can lose a good setting to early bad luck. The intervals are not adjusted "
-    "for the repeated looks, and cover only the settings that lasted. A full sweep has neither fault."
+    "for the repeated looks, and only the settings that lasted are ranked. A full sweep has neither fault."
 )
 
 

@@ -43,3 +43,15 @@ def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
         retries = numbers(runs, "retry_cost_usd")
         result["retry_cost_usd"] = np.where(repriced & (retries > 0), np.nan, retries)
     return result
+
+
+def implied_price(runs: pd.DataFrame) -> Price | None:
+    """The one price that gives every run's cost from its tokens; None if there is none, or too few runs to tell."""
+    cached = np.nan_to_num(numbers(runs, "cached_tokens"))
+    tokens = np.c_[numbers(runs, "input_tokens") - cached, numbers(runs, "output_tokens"), cached] / 1e6
+    tokens, cost = tokens if cached.any() else tokens[:, :2], numbers(runs, "cost_usd")
+    if np.isnan(tokens).any() or not cost.any() or len(np.unique(tokens, axis=0)) <= tokens.shape[1]:
+        return None
+    rates, _, rank, _ = np.linalg.lstsq(tokens, cost, rcond=1e-9)
+    fits = rank == len(rates) and np.allclose(tokens @ rates, cost, rtol=1e-6, atol=0) and rates.min() > -1e-6
+    return Price(*np.abs(rates).round(6).tolist()) if fits else None

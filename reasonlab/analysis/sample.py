@@ -53,8 +53,13 @@ class Sample:
         return settings_of(self.keys)
 
     @property
+    def paired(self) -> bool:
+        """Settings share tasks, but one's third repeat has nothing to do with another's."""
+        return not self.from_repeats.all()
+
+    @property
     def unit_name(self) -> str:
-        return "repeat" if self.from_repeats.all() else "task"
+        return "task" if self.paired else "repeat"
 
     @cached_property
     def cost_measure(self) -> str:
@@ -131,6 +136,14 @@ class Sample:
         """For each group, how many tasks it and its rivals have between them."""
         return self._distinct_tasks(self.part[self.group], measure)[self.part]
 
+    def lacks_tasks(self) -> Mask:
+        tasks = self.tasks_in_group()
+        return (tasks > 0) & (tasks < self.tasks_in_part())
+
+    def count_uncounted(self, status: str) -> Integers:
+        """How many `error`, `unsupported` or `skipped` rows each group has."""
+        return np.bincount(self.all_groups[self.all_rows["status"].isin([status]).to_numpy()], minlength=self.size)
+
     def find(self, given: SettingLike) -> int:
         """The group of a setting. The variant may be left out where there is no doubt."""
         wanted = parse_setting(given)
@@ -158,8 +171,7 @@ class Sample:
 
     def _repeat_numbers(self) -> Integers:
         # Not the column itself: two sweeps of one prompt both count their repeats from 0.
-        repeat = pd.Series(np.nan_to_num(numbers(self.all_rows, "repeat")))
-        return repeat.groupby(self.all_groups).rank(method="first").to_numpy().astype(np.intp) - 1
+        return self.all_rows.groupby(self.all_groups).cumcount().to_numpy()
 
 
 def numbers(table: pd.DataFrame, name: str) -> Floats:

@@ -14,6 +14,7 @@ from reasonlab.analysis.wording import notes
 from reasonlab.runs.errors import InputError
 
 TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
+LACKS_TASKS = "measured on only some of the tasks, which may be the easier ones"
 
 
 def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
@@ -48,8 +49,7 @@ def summary_of(sample: Sample) -> pd.DataFrame:
     columns["latency_s"] = sample.moments("latency_s").mean
     columns["latency_median_s"], columns["latency_p95_s"] = (latency_quantile(sample, q) for q in (0.5, 0.95))
     for name, status in (("errors", "error"), ("unsupported", "unsupported"), ("skipped", "skipped")):
-        groups = sample.all_groups[sample.all_rows["status"].isin([status]).to_numpy()]
-        columns[name] = np.bincount(groups, minlength=sample.size)
+        columns[name] = sample.count_uncounted(status)
     columns["unranked"] = unranked_reasons(sample)
     columns["note"] = notes(sample.size, {remark: applies & (n > 0) for remark, applies in _remarks(sample).items()})
     if taken := [name for name in sample.keys if name in columns]:
@@ -90,5 +90,6 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
         "ungraded runs left out of the score": (sample.count(ungraded) > 0) & (sample.count(~ungraded) > 0),
         "depth is output tokens": np.array(sample.depth_measure == "output_tokens" and sample.has("output_tokens")),
         "reasoned while off": reasoned_while_off(sample),
+        LACKS_TASKS: sample.lacks_tasks(),
         "one prompt: intervals are from its repeats": sample.from_repeats,
     }

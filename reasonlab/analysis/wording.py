@@ -55,6 +55,16 @@ def plural(count: float, noun: str) -> str:
     return f"{count:,.10g} {noun}" + ("" if count == 1 else "s")
 
 
+def percent(share: float) -> str:
+    """Whole, unless rounding would make it none or all.
+
+    >>> percent(0.624), percent(0.997), percent(1)
+    ('62%', '99.7%', '100%')
+    """
+    digits = next((digits for digits in range(4) if round(100 * share, digits) not in (0, 100)), 0)
+    return f"{share:.{digits}%}"
+
+
 def points(score: float) -> str:
     return plural(round(100 * score, 1), "point")
 

@@ -12,6 +12,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 import reasonlab as rl
+from reasonlab.analysis.wording import percent
 
 ROWS_SHOWN = 40
 ANSWER_CHARACTERS = 140
@@ -76,9 +77,9 @@ def _summary_table(summary: pd.DataFrame) -> None:
             "median\nseconds": _cells(summary["latency_median_s"], "{:.1f}".format),
             "mean\nUSD": _cells(summary["cost_usd"], "{:.5f}".format),
             "score\n(95% range)": [
-                "" if pd.isna(each[0]) else "{:.0%} ({:.0%}-{:.0%})".format(*each) for each in scores
+                "" if pd.isna(score) else f"{percent(score)} ({low:.0%}-{high:.0%})" for score, low, high in scores
             ],
-            "truncated": _cells(summary["truncated_rate"], "{:.0%}".format),
+            "truncated": _cells(summary["truncated_rate"], percent),
         }
     )
     for note in dict.fromkeys(each for notes in summary["note"] for each in notes.split("; ") if each):

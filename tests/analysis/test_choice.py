@@ -112,7 +112,8 @@ def test_without_prices_seconds_stand_in():
 def test_an_unpriced_setting_is_listed_and_never_picked():
     pick = recommend(table(ladder(), setting("auto", "local", score=[1] * 100)))
     assert (pick.effort, pick.unranked) == ("low", {("local", "auto", ""): "unknown cost"})
-    assert "local at auto scored higher" in str(pick)
+    assert str(pick).startswith("Find the cost of local at auto before you choose: it scored 11 points higher")
+    assert not pick.settled
 
 
 def test_failing_on_the_hard_tasks_makes_a_setting_neither_better_nor_cheaper():
@@ -147,3 +148,48 @@ def test_one_lucky_repeat_is_not_sufficient():
     runs = table(setting("low", task="p", score=[1, 0, 0]), setting("high", task="p", score=[1, 1, 1]))
     assert sufficient_effort(runs)["effort"].tolist() == ["high"]
     assert sufficient_effort(runs, min_score=0.3)["effort"].tolist() == ["low"]
+
+
+def test_of_two_that_cost_the_same_the_better_is_picked():
+    runs = table(setting("low", "a", score=right(96)), setting("low", "b", score=right(100))).assign(cost_usd=1)
+    assert recommend(runs).model == "b"
+
+
+@pytest.mark.parametrize("limit", [{"min_score": 0.9}, {"max_latency": 30}])
+def test_a_limit_met_by_failing_is_not_settled(limit):
+    high = setting("high", score=right(80), cost_usd=1, latency_s=1, status=["ok"] * 80 + ["error"] * 20)
+    pick = recommend(table(setting("low", score=right(80), cost_usd=2, latency_s=60), high), **limit)
+    assert (pick.effort, pick.settled) == ("high", False)
+    assert f"it meets {next(iter(limit))} only without its 20 failed calls" in str(pick)
+    assert "count in no mean: 20 of m at high" in str(pick)
+
+
+def test_what_a_limit_set_aside_is_named():
+    said = str(recommend(ladder(), max_latency=10))
+    assert "the best score of the 2 settings that qualify" in said
+    assert "slower than 10 s at the 95th percentile: m at high" in said
+
+
+@pytest.mark.parametrize(("scores", "settled"), [([1] * 4, False), ([0] * 40, True)])
+def test_a_setting_with_few_tasks_must_be_ruled_out_too(scores, settled):
+    pick = recommend(table(ladder(), setting("max", score=scores, cost_usd=2)))
+    assert (pick.effort, pick.settled) == ("low", settled)
+    assert ("max could be neither ranked nor ruled out. Run the missing tasks." in str(pick)) != settled
+
+
+@pytest.mark.parametrize(
+    ("cost", "words"),
+    [(0, "more expensive than off"), (0.001, "380 times the cost of off"), (0.38, "about the same cost as off")],
+)
+def test_savings_at_the_extremes(cost, words):
+    runs = ladder()
+    runs.loc[runs["effort"] == "off", "cost_usd"] = cost
+    assert str(recommend(runs, baseline=("m", "off"))).startswith(f"Use m at low: {words},")
+
+
+def test_with_one_prompt_every_repeat_counts_in_any_order():
+    low, high = setting("low", task="p", score=right(3, 20), cost_usd=1), setting("high", task="p", score=[1] * 3)
+    runs = table(low, high.assign(cost_usd=5))
+    assert recommend(runs).effort == "high"
+    assert str(recommend(runs, baseline=("m", "low"))) == str(recommend(runs[::-1], baseline=("m", "low")))
+    assert recommend(runs, baseline=("m", "low")).score_change == pytest.approx(0.85)

@@ -108,3 +108,14 @@ def test_audit_flags_an_off_that_reasoned_a_token_limit_and_no_shared_task():
     assert (first.off_reasoned, second.off_reasoned) == (True, False)
     assert "truncated" in first.note
     assert (second.verdict, second.dropped, "no shared task" in second.note) == ("too few runs", 4, True)
+
+
+def test_repeats_of_one_prompt_are_two_independent_samples():
+    low, high = [3.0, 9, 4, 7, 5], [8.0, 6, 12, 9, 10, 11, 7, 30]
+    runs = table(setting("low", task="p", output_tokens=low), setting("high", task="p", output_tokens=high))
+    found = compare(runs, LOW, HIGH).loc["output_tokens"]
+    welch = stats.ttest_ind(high, low, equal_var=False)
+    assert (found["a"], found["b"], found["dropped"]) == (np.mean(low), np.mean(high), 0)
+    assert found["high"] == pytest.approx(found["difference"] * (1 + stats.t.ppf(0.975, 4) / welch.statistic))
+    assert audit(runs)["token_ratio"][0] == pytest.approx(stats.gmean(high) / stats.gmean(low))
+    pd.testing.assert_frame_equal(audit(runs), audit(runs.sample(frac=1, random_state=0)))

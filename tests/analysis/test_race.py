@@ -34,7 +34,7 @@ def test_the_worse_and_the_needlessly_dear_are_dropped_and_not_run_again():
     assert (result.model, result.effort) == ("m", "low")
     assert result.dropped[["effort", "rule", "reason"]].values.tolist() == [
         ["off", "worse", "100 points behind low"],
-        ["high", "costlier", "low is as good for 10% of the cost"],
+        ["high", "costlier", "low seems as good for 10% of the cost"],
     ]
     assert result.runs.groupby("effort").size().to_dict() == {"off": 4, "low": 40, "medium": 40, "high": 16}
     assert (result.spent, result.grid_cost) == pytest.approx((result.runs["cost_usd"].sum(), FIELD["cost_usd"].sum()))
