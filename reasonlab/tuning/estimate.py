@@ -20,8 +20,9 @@ from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts
 from reasonlab.collect.sweep import already_stored
 from reasonlab.runs.errors import InputError, notify
-from reasonlab.runs.table import typed
+from reasonlab.runs.table import COUNTED
 from reasonlab.tasks.task import Prompts
+from reasonlab.tuning.earlier import as_if_planned
 
 PILOT_TASKS = 5
 TYPICAL_OUTPUT_TOKENS = (200, 20_000)
@@ -76,13 +77,18 @@ def estimate(
             if experiment.options.store
             else "are paid again, unless you use store="
         )
-        remarks.append(f"The pilot cost {amount(pilot_cost, 'cost_usd')}. Its {plural(len(trial), 'call')} {kept}.")
+        if made := int(piloted["status"].isin(COUNTED).sum()):
+            remarks.append(f"The pilot cost {amount(pilot_cost, 'cost_usd')}. Its {plural(made, 'call')} {kept}.")
+        else:
+            remarks.append(f"No call of the pilot was completed. {piloted['error'].iloc[0]}")
     elif trial and runs is None:
         remarks.append(_pilot_notice(trial, experiment.options))
 
     evidence = to_table([call for call in calls if call.outcome])
     if runs is not None:
-        evidence = pd.concat([_as_this_variant(runs, calls), *([evidence] if len(evidence) else [])], ignore_index=True)
+        earlier, borrowed = as_if_planned(runs, experiment.runnable)
+        remarks += borrowed
+        evidence = pd.concat([earlier, *([evidence] if len(evidence) else [])], ignore_index=True)
     done = bool(experiment.options.store)
     due: Counter[Any] = Counter({_name(call): 0 for call in calls})
     due.update(_name(call) for call in calls if not (done and call.outcome and call.outcome.counted))
@@ -123,17 +129,7 @@ def _pilot_notice(calls: list[Call], options: Options) -> str:
         cost = f"{dollars(low)} if each generates {few} tokens and {dollars(high)} if {many:,}; nothing bounds them"
     extras = [f"That leaves out {', '.join(unpriced)}, whose price is unknown."] if unpriced else []
     extras += [] if options.max_cost is None else [f"It is capped at {dollars(options.max_cost)}."]
-    return " ".join([f"{opening}, which cost {cost}.", *extras])
-
-
-def _as_this_variant(runs: pd.DataFrame, calls: list[Call]) -> pd.DataFrame:
-    """Earlier runs of a model stand for this sweep's variant of it, if they have that variant or only one."""
-    if not isinstance(runs, pd.DataFrame) or not {"task", "model", "effort"} <= set(runs):
-        raise InputError("runs must be a table of earlier runs, with task, model and effort.")
-    earlier = typed(runs.assign(variant=runs.get("variant", "")))
-    wanted = earlier["model"].map({call.setting.profile.name: call.setting.columns["variant"] for call in calls})
-    only_one = earlier.groupby("model")["variant"].transform("nunique") == 1
-    return typed(earlier.assign(variant=earlier["variant"].mask(only_one & wanted.notna(), wanted)))
+    return " ".join([f"{opening}, which would cost {cost}.", *extras])
 
 
 def _placeholder(calls: list[Call]) -> pd.DataFrame:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -50,7 +52,7 @@ def test_estimate_says_what_its_pilot_costs_before_running_it(grid, notices):
     heard, respond = [], server.respond
     server.respond = lambda request: heard.append(notices()) or respond(request)
     result = rl.estimate(TASKS, model, max_tokens=500)
-    assert "The pilot is 15 calls, which cost at most $0.077" in heard[0]
+    assert "The pilot is 15 calls, which would cost at most $0.077" in heard[0]
     assert (result.calls, len(server.requests)) == (120, 15)
     assert result.cost_low <= result.cost_usd == pytest.approx(40 * TASK_COST)
     assert result.cost_high >= result.cost_usd
@@ -77,3 +79,24 @@ def test_an_unknown_price_is_not_estimated_as_free(hosted):
     assert pd.isna(result.cost_usd)
     assert pd.isna(result.pilot_cost_usd)
     assert result.time_s > 0
+
+
+def test_earlier_runs_take_the_planned_price_and_limit(grid):
+    server, model = grid
+    earlier = rl.sweep(TASKS.head(4), model)
+    dearer = replace(model, price=rl.Price(100, 1000))
+    assert rl.estimate(TASKS, dearer, runs=earlier).cost_usd == pytest.approx(40 * 100 * TASK_COST)
+    assert rl.estimate(TASKS, model, runs=earlier.assign(cost_usd=None)).cost_usd == pytest.approx(40 * TASK_COST)
+    limited = rl.estimate(TASKS, model, runs=earlier, max_tokens=100)
+    assert limited.cost_usd == pytest.approx(40 * (3 * 20 + 10 * (12 + 22 + 100)) / 1e6)
+    assert "runs with other options (the default)" in str(limited)
+    assert len(server.requests) == 12
+
+
+def test_a_pilot_that_the_cap_stops_is_not_said_to_have_run(grid):
+    said = str(rl.estimate(TASKS, grid[1], max_tokens=1000, max_cost=1e-6))
+    assert "No call of the pilot was completed. The spend cap was reached." in said
+
+
+def test_a_race_says_that_it_ended_with_one_setting_left(grid):
+    assert "of 40 tasks, with no rival left" in str(rl.tune(TASKS, grid[1], margin=0.2))

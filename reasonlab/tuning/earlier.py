@@ -1,0 +1,48 @@
+"""Earlier runs, as evidence of what a planned sweep will cost."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from reasonlab.analysis.wording import listing
+from reasonlab.collect.outcome import price
+from reasonlab.collect.setting import Setting
+from reasonlab.runs.errors import InputError
+from reasonlab.runs.table import COLUMNS, typed
+from reasonlab.wire.reply import Usage
+
+
+def as_if_planned(runs: pd.DataFrame, settings: Sequence[Setting]) -> tuple[pd.DataFrame, list[str]]:
+    """The runs under the planned variant, token limit and prices, and what a reader must be told of that.
+
+    A model's runs stand for the planned variant if they have it, or have only one.
+    """
+    if not isinstance(runs, pd.DataFrame) or not {"task", "model", "effort"} <= set(runs):
+        raise InputError("runs must be a table of earlier runs, with task, model and effort.")
+    earlier = typed(runs.reset_index(drop=True).reindex(columns=list(COLUMNS)))
+    earlier["variant"] = earlier["variant"].fillna("")
+    only_one = earlier.groupby("model")["variant"].transform("nunique") == 1
+    borrowed: set[str] = set()
+    for setting in settings:
+        variant = setting.columns["variant"]
+        same = (earlier["model"] == setting.profile.name) & (earlier["effort"] == setting.effort)
+        rows = earlier.index[same & (only_one | (earlier["variant"] == variant))]
+        borrowed |= set(earlier.loc[rows, "variant"]) - {variant}
+        earlier.loc[rows, "variant"] = variant
+        if len(counted := earlier.loc[rows].dropna(subset=["input_tokens", "output_tokens"])):
+            adjusted = [_adjusted(run, setting) for run in counted.to_dict("records")]
+            earlier.loc[counted.index] = typed(pd.DataFrame(adjusted, counted.index))
+    names = listing([repr(each) if each else "the default" for each in sorted(borrowed)])
+    return earlier, [f"It goes by runs with other options ({names}), which may be longer or shorter."] * bool(borrowed)
+
+
+def _adjusted(run: dict[Any, Any], setting: Setting) -> dict[Any, Any]:
+    profile, output = setting.profile, run["output_tokens"]
+    limited = min(output, setting.limit or output) if setting.is_bounded else output
+    if limited < output:
+        run |= {"output_tokens": limited, "latency_s": run["latency_s"] and run["latency_s"] * limited / output}
+    if profile.tariff and (profile.model.price or limited < output or pd.isna(run["cost_usd"])):
+        usage = Usage(run["input_tokens"], run["cached_tokens"], output=limited)
+        run["cost_usd"], run["cost_source"] = price(profile, usage)
+    return run
