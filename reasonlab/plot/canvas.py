@@ -2,18 +2,21 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.legend_handler import HandlerTuple
 from matplotlib.transforms import ScaledTranslation, Transform
 
 from reasonlab.analysis.setting import Setting
 from reasonlab.plot.style import FAINT, INK, MUTED, only_line
 
 NOTE_SIZE = 9
+
+Key = Artist | tuple[Artist, ...]  # in a legend; several are drawn side by side
 
 
 class Unsized(Figure):
@@ -67,7 +70,7 @@ def add_heading(ax: Axes, title: str, settings: Sequence[Setting], notes: Iterab
     )
 
 
-def add_legend(ax: Axes, entries: dict[str, Artist], *, drop: float = 40) -> None:
+def add_legend(ax: Axes, entries: Mapping[str, Key], *, drop: float = 40) -> None:
     """`drop` points below the axes, in as few rows as fit."""
     room = size_in_points(ax)[0]
     names = list(entries)
@@ -85,6 +88,7 @@ def add_legend(ax: Axes, entries: dict[str, Artist], *, drop: float = 40) -> Non
         bbox_to_anchor=(0.5, 0),
         bbox_transform=shifted(ax, ax.transAxes, 0, -drop),
         ncols=len(columns),
+        handler_map={tuple: HandlerTuple(ndivide=None, pad=0)},
         frameon=False,
         fontsize=9,
         labelcolor=INK,

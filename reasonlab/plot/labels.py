@@ -61,7 +61,7 @@ class Labels(Artist):
         for label in self._labels:
             label.set_visible(True)
             point, half = to_points(label.xy), np.array(label.get_window_extent(renderer).size) / pixels / 2 + 1
-            if (place := _best_place(point, half, taken, avoided, frame)) is None:
+            if (place := _best_place(point, half, marks, taken, avoided, frame)) is None:
                 label.set_visible(False)
                 continue
             centre, end = _centres(point, half)[place], point + _DIRECTION[place] * _DISTANCE[place]
@@ -85,7 +85,9 @@ def _centres(point: Floats, half: Floats) -> Floats:
     return np.asarray(point + _DIRECTION * _DISTANCE[:, None] + np.clip(_DIRECTION * 2, -1, 1) * half)
 
 
-def _best_place(point: Floats, half: Floats, taken: Floats, avoided: Floats, frame: Floats) -> int | None:
+def _best_place(
+    point: Floats, half: Floats, marks: Floats, taken: Floats, avoided: Floats, frame: Floats
+) -> int | None:
     centres = _centres(point, half)
     boxes = np.hstack([centres - half, centres + half])
     inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
@@ -98,8 +100,11 @@ def _best_place(point: Floats, half: Floats, taken: Floats, avoided: Floats, fra
     covered = _overlaps(boxes, np.hstack([avoided, avoided]))
     # A label that touches another mark could be read as that mark's.
     crowded = _overlaps(boxes + np.array([-5, -2, 5, 2]), others)
+    ends = point + _DIRECTION[free] * _DISTANCE[free, None]
+    nearer_another = np.hypot(*(ends - marks[:, None]).T).min(axis=1) < _DISTANCE[free] - 0.5
     diagonal = np.abs(_DIRECTION[free].prod(axis=1))
-    return int(free[np.argmin(_DISTANCE[free] + 7 * covered + 12 * crossed + 4 * crowded - 3 * diagonal)])
+    faults = 7 * covered + 12 * crossed + 4 * crowded + 25 * nearer_another
+    return int(free[np.argmin(_DISTANCE[free] + faults - 3 * diagonal)])
 
 
 def _overlaps(boxes: Floats, others: Floats) -> Floats:

@@ -17,21 +17,21 @@ from reasonlab.analysis.measures import Measured, measure
 from reasonlab.analysis.pareto import on_frontier
 from reasonlab.analysis.ranking import ENOUGH_TASKS, unranked_reasons
 from reasonlab.analysis.sample import Sample
-from reasonlab.analysis.wording import points
+from reasonlab.analysis.wording import percent, points
 from reasonlab.plot.canvas import add_heading, add_legend, axes_for
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.notes import not_shown, provenance, sample_size
-from reasonlab.plot.scales import TITLES, set_scale
+from reasonlab.plot.scales import TITLES, set_scales
 from reasonlab.plot.style import (
     INK,
     MARKS,
     MUTED,
     Colors,
     choose_colors,
-    line_name,
+    line_names,
     only_line,
     setting_names,
-    shorten,
+    short_names,
     text_color,
 )
 from reasonlab.runs.errors import InputError
@@ -63,18 +63,19 @@ def tradeoff(
     plane.draw_intervals(plane.shown)
     legend = plane.draw_marks(hollow=partial, hollow_name="missing many tasks")
 
-    labels = Labels(plane.ax, plane.xy[plane.shown], [plane.xy[step] for step in steps])
-    if not only_line(sample.settings):
-        linked = {group for step in steps for group in step}
+    labels = plane.labels([plane.xy[step] for step in steps])
+    linked = {group for step in steps for group in step}
+    if not (one_line := only_line(sample.settings)):
         alone = [group for group in np.flatnonzero(plane.shown).tolist() if group not in linked]
         chains = [[group for group in ladder if group in linked] for ladder in ladders(sample, among=plane.shown)]
         # The deep ends of many lines bunch up; their shallow ends have room.
         ends = [chain[0] if plane.crowded else deepest(sample, chain) for chain in chains if chain]
         style = {"fontsize": 8.5} if plane.crowded else {"fontsize": 10, "fontweight": "bold"}
+        names = line_names(sample.settings)
         for group in alone + ends:
-            labels.add(line_name(sample.settings[group]), plane.xy[group], color=plane.ink(group), **style)
+            labels.add(names[group], plane.xy[group], color=plane.ink(group), **style)
     if plane.shown.sum() <= FEW:
-        for group in np.flatnonzero(plane.shown).tolist():
+        for group in np.flatnonzero(plane.shown).tolist() if one_line else sorted(linked):
             labels.add(sample.settings[group].effort, plane.xy[group], color=plane.ink(group), fontsize=10)
     plane.finish(legend, [])
     return plane.ax
@@ -106,7 +107,7 @@ def frontier(
         *plane.xy[pick], "o", markersize=17, markerfacecolor="none", color=INK, markeredgewidth=1.5, gid="recommended"
     )
 
-    labels = Labels(ax, plane.xy[plane.shown], [np.array(stair) for stair in pairwise(stairs)])
+    labels = plane.labels([np.array(stair) for stair in pairwise(stairs)])
     names = setting_names(sample.settings)
     models = {setting.model: plane.color[group] for group, setting in enumerate(sample.settings) if plane.shown[group]}
     # A few models can be told by colour, which spares the plot most of its labels.
@@ -120,14 +121,19 @@ def frontier(
         style = {"color": plane.ink(group), "fontsize": size, "fontweight": "bold" if stressed[group] else "normal"}
         labels.add(text, plane.xy[group], ring=group == pick, **style)
     if by_legend:
-        legend = {shorten(model): Patch(color=color) for model, color in models.items()} | legend
+        legend = {name: Patch(color=models[model]) for model, name in short_names(models).items()} | legend
     legend |= {
         "frontier": Line2D([], [], color=MUTED),
         "recommended": Line2D([], [], marker="o", linestyle="", markersize=11, markerfacecolor="none", color=INK),
         f"within {points(margin)}": Patch(color=_BAND),
     }
-    said = f"Recommended: {names[pick]} ({'settled' if advice.settled else 'not settled'})."
-    plane.finish(legend, [said], intervals_on="" if plane.shown.sum() <= FEW else " on the frontier")
+    limits = [] if min_score is None else [f"scoring {percent(min_score)} or more"]
+    limits += [] if max_latency is None else [f"within {max_latency:g} s"]
+    among = f" of those {' and '.join(limits)}" if limits else ""
+    said = [f"Recommended{among}: {names[pick]} ({'settled' if advice.settled else 'not settled'})."]
+    if sample.lacks_tasks().any():
+        said.append("Each point is on its own tasks, which may flatter it; the pick is on shared ones.")
+    plane.finish(legend, said, intervals_on="" if plane.shown.sum() <= FEW else " on the frontier")
     return ax
 
 
@@ -143,18 +149,27 @@ class _Plane:
         self.crowded = self.shown.sum() >= CROWDED_FROM
         by_model = choose_colors((setting.model for setting in sample.settings), colors)
         self.color = [by_model[setting.model] for setting in sample.settings]
+        self._bars: list[Floats] = []
+        self._cut_off = False
         self.ax = axes_for(ax, (12.8, 7.8) if self.crowded else (8.6, 5.4))
-        set_scale(self.ax, "x", x.only(self.shown))
-        set_scale(self.ax, "y", y.only(self.shown))
+        set_scales(self.ax, x.only(self.shown), y.only(self.shown))
 
     def ink(self, group: int) -> str:
         return text_color(self.color[group])
+
+    def labels(self, lines: list[Floats]) -> Labels:
+        """They keep off the lines and, where there is room, off the interval bars drawn so far."""
+        return Labels(self.ax, self.xy[self.shown], lines + (self._bars if len(self._bars) <= 2 * FEW else []))
 
     def draw_intervals(self, which: Mask) -> None:
         x, y = self.x, self.y
         bars = np.r_[np.c_[x.low, y.mean, x.high, y.mean], np.c_[x.mean, y.low, x.mean, y.high]]
         drawn = np.flatnonzero(np.tile(which, 2) & ~np.isnan(bars).any(axis=1))
-        lines = LineCollection(list(bars[drawn].reshape(-1, 2, 2)), colors=[(self.color * 2)[bar] for bar in drawn])
+        ends = bars[drawn].reshape(-1, 2, 2)
+        corners = np.array([self.ax.get_xlim(), self.ax.get_ylim()]).T
+        self._bars = list(ends.clip(*corners))
+        self._cut_off = bool((ends != ends.clip(*corners)).any())
+        lines = LineCollection(list(ends), colors=[(self.color * 2)[bar] for bar in drawn])
         lines.set(linewidth=1, alpha=0.3 if self.crowded else 0.45, zorder=1.5, gid="intervals")
         self.ax.add_collection(lines, autolim=False)
 
@@ -177,6 +192,7 @@ class _Plane:
         sample, measures = self.sample, (self.x, self.y)
         has_intervals = any((each.high > each.low).any() for each in measures)
         intervals = f", with 95% intervals{intervals_on}" if has_intervals else ""
+        intervals += ", some wider than the plot" if self._cut_off else ""
         notes = [*notes, f"Means over {sample_size(sample)}{intervals}."]
         if any(each.stands_in_for == "depth" for each in measures):
             notes.append("Depth is output tokens, as reasoning was not always counted.")

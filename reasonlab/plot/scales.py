@@ -11,7 +11,7 @@ from reasonlab.analysis.measures import SHARES, Measured
 from reasonlab.analysis.wording import figure
 from reasonlab.plot.style import INK, MUTED
 
-LOG_FROM_RATIO = 25
+LOG_FROM_RATIO = 15
 # An interval from two or three tasks can be vast; it runs off the plot before it squashes the points.
 LINEAR_ROOM, LOG_ROOM = 1.6, 3
 
@@ -39,10 +39,24 @@ def axis_title(measured: Measured) -> str:
     return f"{title}, standing in for cost" if measured.stands_in_for == "cost" else title
 
 
-def set_scale(ax: Axes, which: Literal["x", "y"], measured: Measured) -> None:
+def set_scales(ax: Axes, x: Measured, y: Measured) -> None:
+    """Both are logarithmic if either needs it, so that a cost in proportion to depth is drawn straight."""
+    log = any(_spread(each) > LOG_FROM_RATIO for each in (x, y))
+    _set_scale(ax, "x", x, log=log and _spread(x) > 0)
+    _set_scale(ax, "y", y, log=log and _spread(y) > 0)
+
+
+def _spread(measured: Measured) -> float:
+    """The largest mean over the smallest above zero; 0 for what a log scale cannot show."""
+    positive = measured.mean[measured.mean > 0]
+    if measured.name in SHARES or not len(positive) or (measured.mean < 0).any():
+        return 0
+    return float(positive.max() / positive.min())
+
+
+def _set_scale(ax: Axes, which: Literal["x", "y"], measured: Measured, *, log: bool) -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
     means, title = measured.mean[~np.isnan(measured.mean)], axis_title(measured)
-    positive = means[means > 0]
     top = min(np.nanmax(np.r_[means, measured.high]), LOG_ROOM * np.abs(means).max())
     if measured.name in SHARES:
         ends = np.r_[means, measured.low, measured.high]
@@ -50,8 +64,8 @@ def set_scale(ax: Axes, which: Literal["x", "y"], measured: Measured) -> None:
         span = max(top - bottom, 0.1)
         ax.set(**{f"{which}lim": (bottom - 0.06 * span, top + 0.06 * span)})
         axis.set_major_locator(FixedLocator(np.linspace(0, 1, 6 if span > 0.65 else 11).tolist()))
-    elif len(positive) and means.min() >= 0 and positive.max() > LOG_FROM_RATIO * positive.min():
-        _set_log_scale(ax, which, positive, top, with_zero=bool(means.min() == 0))
+    elif log:
+        _set_log_scale(ax, which, means[means > 0], top, with_zero=bool(means.min() == 0))
         title += ", log scale"
     else:
         bottom = min(0, np.nanmin(np.r_[means, measured.low])) if means.min() < 0 else 0
@@ -80,7 +94,7 @@ def _set_log_scale(ax: Axes, which: Literal["x", "y"], positive: Floats, top: fl
     set_kind, separate = (ax.set_xscale, ax.axvline) if which == "x" else (ax.set_yscale, ax.axhline)
     bottom, top = positive.min() / 2, top * 1.4
     decades = 10.0 ** np.arange(np.floor(np.log10(bottom)), np.ceil(np.log10(top)))
-    ticks = np.outer(decades, [1] if top / bottom > 2_000 else [1, 3]).ravel()
+    ticks = np.outer(decades, [1] if top / bottom > 2_000 else [1, 3] if top / bottom > 30 else [1, 2, 5]).ravel()
     ticks = ticks[ticks >= bottom]
     if with_zero:
         # Zero gets a strip of its own, fenced off from the logarithmic part.

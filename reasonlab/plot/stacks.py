@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -13,15 +12,14 @@ from reasonlab.analysis.intervals import Floats
 from reasonlab.analysis.measures import latency_parts, token_parts
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.summary import latency_quantile, rate
-from reasonlab.analysis.wording import figure
-from reasonlab.plot.canvas import add_heading, add_legend
+from reasonlab.analysis.wording import figure, percent
+from reasonlab.plot.canvas import Key, add_heading, add_legend
 from reasonlab.plot.notes import not_shown, provenance, sample_size
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.scales import tick_formatter
 from reasonlab.plot.style import Colors, blend
 
 _BEFORE = "#d0d0d0"
-_ANY_MODEL = "#404040"  # for a legend over several colours
 
 
 def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
@@ -29,12 +27,11 @@ def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None 
     sample = Sample(runs)
     parts = token_parts(sample)
     remarks = [
-        f"{total:,.0f}" + (f"  ({_percent(share)} truncated)" if share > 0 else "")
+        f"{total:,.0f}" + (f"  ({percent(share)} truncated)" if share > 0 else "")
         for total, share in zip(np.sum(list(parts.values()), axis=0), rate(sample, "truncated"), strict=True)
     ]
     notes = provenance(sample, "reasoning_tokens")
-    if not sample.has("input_tokens"):
-        notes.append("Input was not counted.")
+    notes.append("The totals include input." if sample.has("input_tokens") else "Input was not counted.")
     return _stack(sample, parts, remarks, "Where the tokens go", "Tokens per call", notes, colors, ax)
 
 
@@ -68,15 +65,17 @@ def _stack(
     settings, models = [sample.settings[group] for group in groups], [setting.model for setting in sample.settings]
     rows = Rows(settings, models, [remarks[group] for group in groups], colors, ax)
     start = np.zeros(len(groups))
-    legend: dict[str, Artist] = {}
-    key_color = rows.colors[0] if len(set(rows.colors)) == 1 else _ANY_MODEL
+    legend: dict[str, Key] = {}
     for position, (name, means) in enumerate(parts.items()):
         if not means[shown].any():
             continue
         end, hatch = start + means[shown], "////" if position == 3 and start.any() else None
         faces = [_shade(color, position) for color in rows.colors]
         rows.add_bars(start, end, faces, name, hatch)
-        legend[name] = Patch(facecolor=_shade(key_color, position), edgecolor="white", hatch=hatch)
+        legend[name] = tuple(
+            Patch(facecolor=face, edgecolor="white", linewidth=0, hatch=hatch)
+            for face in list(dict.fromkeys(faces))[:3]
+        )
         start = end
     rows.set_x(unit, 1.02 * start.max())
     rows.ax.xaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=tick_formatter("count"))
@@ -89,7 +88,3 @@ def _stack(
 
 def _shade(color: str, position: int) -> str:
     return (_BEFORE, color, blend(color, "white", 0.5), blend(color, "white", 0.2))[position]
-
-
-def _percent(share: float) -> str:
-    return "under 1%" if share < 0.005 else f"{share:.0%}"

@@ -1,7 +1,8 @@
 """One colour per model and one mark per level, in every plot."""
 
-from collections.abc import Iterable, Mapping
-from itertools import cycle
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle, takewhile
 
 import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
@@ -49,17 +50,34 @@ def shorten(text: str, limit: int = 44) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
 
 
-def line_name(setting: Setting) -> str:
-    return shorten(setting.model) + (f" [{shorten(setting.tag, 28)}]" if setting.tag else "")
+def short_names(names: Iterable[str], limit: int = 44) -> dict[str, str]:
+    """Each name shortened, but never to the same as another.
+
+    >>> list(short_names(["a-long-start-one-and-a-long-end", "a-long-start-two-and-a-long-end"], 20).values())
+    ['…t-one-and…-long-end', '…t-two-and…-long-end']
+    """
+    short = {name: shorten(name, limit) for name in names}
+    for clash in [text for text, count in Counter(short.values()).items() if count > 1]:
+        alike = [name for name, text in short.items() if text == clash]
+        shared = len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*alike, strict=False))))
+        if (start := shared - limit // 8) > 1:
+            endings = short_names([f"…{name[start:]}" for name in alike], limit)
+            short |= dict(zip(alike, endings.values(), strict=True))
+    return short
 
 
-def only_line(settings: Iterable[Setting]) -> str | None:
+def line_names(settings: Sequence[Setting]) -> list[str]:
+    """Each setting's model, and its variant if that tells it from others."""
+    models, tags = short_names(each.model for each in settings), short_names((each.tag for each in settings), 28)
+    return [models[each.model] + (f" [{tags[each.tag]}]" if each.tag else "") for each in settings]
+
+
+def only_line(settings: Sequence[Setting]) -> str | None:
     """The name of the one model and variant, if that is all there is."""
-    names = {(setting.model, setting.variant): line_name(setting) for setting in settings}
-    return next(iter(names.values())) if len(names) == 1 else None
+    return line_names(settings)[0] if len({(each.model, each.variant) for each in settings}) == 1 else None
 
 
 def setting_names(settings: list[Setting]) -> list[str]:
     if only_line(settings):
         return [setting.effort for setting in settings]
-    return [f"{line_name(setting)} · {setting.effort}" for setting in settings]
+    return [f"{name} · {setting.effort}" for name, setting in zip(line_names(settings), settings, strict=True)]

@@ -86,7 +86,7 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
         not_shown(sample, shown),
     ]
     if marked:
-        notes.insert(1, "Marks compare with the level below; a single change may be luck.")
+        notes.insert(1, "Marks compare with the next lower effort; a single change may be luck.")
     add_heading(ax, "Where effort mattered" if scored else "Where effort went", settings, notes, rows.width_share)
     add_legend(ax, legend | marked, drop=name_height + 26)
     return ax

@@ -9,7 +9,7 @@ import pandas as pd
 from reasonlab.analysis import Setting, project, recommend
 from reasonlab.analysis.setting import settings_of
 from reasonlab.analysis.wording import amount, dollars
-from reasonlab.plot.style import line_name
+from reasonlab.plot.style import line_names
 from reasonlab.runs.errors import ReasonlabError
 from reasonlab.widgets.frame import tag
 
@@ -29,13 +29,18 @@ def _bill(runs: pd.DataFrame, calls: int, pick: Setting | None) -> str:
         table = project(runs, calls)
     except ReasonlabError as error:
         return tag("p", f"No bill. {error}", "rl-quiet")
+    if pick:  # first, so that it is in view however long the table
+        elsewhere = (table["model"] != pick.model) | (table["variant"] != pick.variant)
+        table = pd.concat([table[~elsewhere], table[elsewhere]])
     settings, priced = settings_of(table), table["cost_usd"].notna().any()
     columns = ["cost_usd", "cost_low", "cost_high"] if priced else ["time_s", "time_low", "time_high"]
     say: Callable[[float], str] = dollars if priced else lambda seconds: amount(seconds, "latency_s")
     rows, line = [], None
-    for setting, (middle, low, high) in zip(settings, table[columns].to_numpy(), strict=True):
+    for setting, name, (middle, low, high) in zip(
+        settings, line_names(settings), table[columns].to_numpy(), strict=True
+    ):
         if line != (line := (setting.model, setting.variant)):
-            rows.append(f'<tr><th colspan="3">{escape(line_name(setting))}</th></tr>')
+            rows.append(f'<tr><th colspan="3">{escape(name)}</th></tr>')
         total = "unknown" if math.isnan(middle) else say(middle)
         spread = "" if math.isnan(low) else f"{say(low)} to {say(high)}"
         cells = tag("td", setting.effort + " ★" * (setting == pick)) + tag("td", total) + tag("td", spread)

@@ -62,7 +62,8 @@ class Card:
 
 
 def _heading(level: str, run: Snapshot) -> str:
-    badges = [tag("span", run.state, f"rl-badge rl-{run.tone}")] if run.state else []
+    goes_without_saying = run.state == "done" and run.score is not None
+    badges = [tag("span", run.state, f"rl-badge rl-{run.tone}")] if run.state and not goes_without_saying else []
     if run.score is not None:
         words, tone = {0.0: ("✗ wrong", "bad"), 1.0: ("✓ right", "good")}.get(
             run.score, (f"score {run.score:.2g}", "warn")

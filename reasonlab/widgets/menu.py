@@ -8,7 +8,7 @@ from reasonlab.catalog.listing import ListingUnavailable, fetch_listing
 from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.catalog.model import Model
 from reasonlab.catalog.profile import Profile
-from reasonlab.catalog.provider import find_provider, providers_with_keys
+from reasonlab.catalog.provider import BuiltIn, find_provider, providers_with_keys
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts, Setting, levels_to_run, settings_of
 from reasonlab.local.weights import RECIPES, check_model_id
@@ -61,6 +61,8 @@ class Menu:
         elif profile.efforts == ("auto",) and not any("no effort control" in note for note in notes):
             why = "it sets its own depth" if profile.reasons else "it does not reason before it answers"
             notes.append(f"{profile.name} has no effort control: {why}. It runs as 'auto'.")
+        if isinstance(provider := profile.provider, BuiltIn) and provider.lacks_key:
+            notes.append(f"Once {provider.key_variable} is set, run this cell again: keys are read when it starts.")
         return Levels(runnable, notes)
 
     def _within_reach(self) -> list[Profile]:

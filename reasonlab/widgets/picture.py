@@ -7,7 +7,10 @@ from ipywidgets import HTML, Box, Image
 
 from reasonlab.plot.png import render_png
 from reasonlab.runs.errors import ReasonlabError
-from reasonlab.widgets.frame import box, styled, tag
+from reasonlab.widgets.frame import box, set_class, styled, tag
+
+# A wider plot takes a row of its own, or its text would shrink past reading.
+WIDE_INCHES = 11
 
 
 class Picture:
@@ -26,6 +29,8 @@ class Picture:
             self.say(f"The plot failed with {error!r}. Please report this.")
         else:
             self.widget.children = (self._image,)
+            width = int.from_bytes(self._image.value[16:20])  # from the PNG's header
+            set_class(self.widget, "rl-wide", width > WIDE_INCHES * self._dpi)
 
     def say(self, message: str) -> None:
         self._message.value = tag("p", message)

@@ -185,3 +185,10 @@ def test_the_race_shows_how_far_each_setting_got():
 def test_a_plot_that_cannot_be_drawn_names_the_cause(name, cause):
     with pytest.raises(InputError, match=cause):
         render_png(name, setting("low", cost_usd=[1, 2]))
+
+
+def test_long_names_that_differ_only_in_the_middle_stay_apart():
+    names = [f"openrouter/meta-llama/llama-4-{size}-instruct-thinking-fp8" for size in ("maverick-17b", "scout-17b")]
+    runs = full_table(models=3).replace({"made-up/model-0": names[0], "made-up/model-1": names[1]})
+    legend = [text.get_text() for text in plot.frontier(runs, ax=Figure().add_subplot()).get_legend().get_texts()]
+    assert [sum(word in name for name in legend) for word in ("maverick", "scout")] == [1, 1]
