@@ -1,7 +1,12 @@
 """What a report's reader must know before trusting its numbers."""
 
-from reasonlab.analysis.wording import dollars, plural
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.repricing import implied_price
+from reasonlab.analysis.wording import dollars, listing, plural
 from reasonlab.report.facts import Facts
+from reasonlab.runs.price import Price
 
 _PRICE_SOURCES = {
     "reported": "reported by the provider with each reply",
@@ -33,7 +38,9 @@ def caveats(facts: Facts) -> list[str]:
     if facts.counted["provider"].eq("local").any():
         said.append("Times of local models are those of the machine that ran them.")
     if not isinstance(facts.advice, str) and facts.advice.unranked:
-        said.append("Not ranked: " + "; ".join(f"{each} ({why})" for each, why in facts.advice.unranked.items()) + ".")
+        unranked = facts.advice.unranked
+        for reason in dict.fromkeys(unranked.values()):
+            said.append(f"Not ranked ({reason}): {listing([each for each in unranked if unranked[each] == reason])}.")
     return said
 
 
@@ -45,6 +52,7 @@ def _price_caveats(facts: Facts) -> list[str]:
         costs["cost_source"].map(_PRICE_SOURCES).fillna("taken from the table, which does not say how").value_counts()
     )
     said = [f"The cost of {plural(count, 'run')} was {source}." for source, count in sources.items()]
+    said += _rates(costs)
     if unknown := len(facts.counted) - len(costs):
         said.append(f"The cost of {plural(unknown, 'run')} is unknown, and is not treated as free.")
     if free := ((costs["cost_usd"] == 0) & (costs["output_tokens"].fillna(0) > 0)).sum():
@@ -55,3 +63,26 @@ def _price_caveats(facts: Facts) -> list[str]:
         *said,
         f"At those prices the measurements themselves came to {dollars(facts.every['cost_usd'].sum())}{apart}.",
     ]
+
+
+def _rates(costs: pd.DataFrame) -> list[str]:
+    """The table keeps costs, not prices, so a reader who would check them is given the prices that they imply."""
+    models: dict[Price, list[str]] = {}
+    for model, runs in costs.groupby("model"):
+        if price := implied_price(runs):
+            models.setdefault(price, []).append(str(model))
+    return [
+        f"The costs of {listing(names, limit=len(names))} come to {_in_words(price)}, per million tokens."
+        for price, names in models.items()
+    ]
+
+
+def _in_words(price: Price) -> str:
+    rates = {"input": price.input, "cached input": price.cached_input, "output": price.output}
+    return listing(
+        [
+            f"${np.format_float_positional(rate, min_digits=2)} for {kind}"
+            for kind, rate in rates.items()
+            if rate is not None
+        ]
+    )

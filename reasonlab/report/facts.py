@@ -23,6 +23,7 @@ class Facts:
     calls_per_month: float | None = None
     margin: float = 0.05
     baseline: SettingLike | None = None
+    price_note: str | None = None
 
     def __post_init__(self) -> None:
         check_share("margin", self.margin)
@@ -86,7 +87,7 @@ class Facts:
             said.append(f"{volume} would {verb} {'from ' if len(known) > 1 else 'about '}{' to '.join(ends)}.")
         if self.counted["cost_source"].eq("assumed").any():
             said.append("These amounts rest on assumed prices.")
-        return said
+        return [*said, self.price_note] if self.price_note else said
 
     def total(self, value: float) -> str:
         return amount(value, "cost_usd" if self.priced else "latency_s")

@@ -57,12 +57,13 @@ def section(
     calls_per_month: float | None = None,
     margin: float = 0.05,
     baseline: SettingLike | None = None,
+    price_note: str | None = None,
 ) -> Section:
     """One part of a report, for display. A report's notebook calls this when it is run again."""
     names = [each for each in OUTLINE.values() if each != "plots"]
     if name not in names:
         raise InputError(f"A report has no section {name!r}. Its sections are {', '.join(names)}.")
-    return render(Facts(runs, calls_per_month, margin, baseline), name, title)
+    return render(Facts(runs, calls_per_month, margin, baseline, price_note), name, title)
 
 
 def render(facts: Facts, name: str, title: str) -> Section:

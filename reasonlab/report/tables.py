@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.analysis import audit
-from reasonlab.analysis.wording import dollars, plural
+from reasonlab.analysis.wording import dollars, percent, plural
 from reasonlab.report.facts import Facts, names
 
 Table = dict[str, list[str]]  # heading -> cells
@@ -24,7 +24,7 @@ def bill_table(facts: Facts) -> Table:
             "95% range": _cells(
                 lambda low, high: f"{facts.total(low)} to {facts.total(high)}", bills["low"], bills["high"]
             ),
-            "Score": _cells("{:.0%}".format, bills["score"]),
+            "Score": _cells(percent, bills["score"]),
             "Not ranked": [reason or UNKNOWN for reason in bills["unranked"]],
         }
     )
@@ -32,12 +32,11 @@ def bill_table(facts: Facts) -> Table:
 
 def summary_table(facts: Facts) -> Table:
     rows = facts.summary
-    score = "{:.0%} ({:.0%}–{:.0%})".format
     return _without_unknown_columns(
         {
             "Setting": names(rows),
             "Runs": _cells("{:,}".format, rows["n"]),
-            "Score (95% range)": _cells(score, rows["score"], rows["score_low"], rows["score_high"]),
+            "Score (95% range)": _cells(_score, rows["score"], rows["score_low"], rows["score_high"]),
             "Cost per call": _cells(dollars, rows["cost_usd"]),
             "Cost per right answer": _cells(dollars, rows["cost_per_correct"]),
             "Reasoning tokens": _cells("{:,.0f}".format, rows["reasoning_tokens"]),
@@ -45,8 +44,8 @@ def summary_table(facts: Facts) -> Table:
             "Seconds, median / p95": _cells(
                 "{:,.1f} / {:,.1f}".format, rows["latency_median_s"], rows["latency_p95_s"]
             ),
-            "Cut off": _unless_all_zero("{:.0%}".format, rows["truncated_rate"]),
-            "No answer": _unless_all_zero("{:.0%}".format, rows["empty_rate"] + rows["refused_rate"]),
+            "Cut off": _unless_all_zero(percent, rows["truncated_rate"]),
+            "No answer": _unless_all_zero(percent, rows["empty_rate"] + rows["refused_rate"]),
             "Not counted": _unless_all_zero("{:,}".format, rows["errors"] + rows["skipped"] + rows["unsupported"]),
         }
     )
@@ -68,6 +67,10 @@ def audit_table(facts: Facts) -> Table:
             "Note": [note or UNKNOWN for note in steps["note"]],
         }
     )
+
+
+def _score(mean: float, low: float, high: float) -> str:
+    return f"{percent(mean)} ({low:.0%}–{high:.0%})"
 
 
 def _cells(show: Any, *columns: "pd.Series[Any]") -> list[str]:

@@ -23,7 +23,8 @@ def traces(facts: Facts) -> tuple[str, list[dict[str, str]]] | None:
     shown = shown.sort_values(["model", "variant", "effort"])
     shown = pd.concat([shown.iloc[:-1].head(TRACES_SHOWN - 1), shown.tail(1)])
     prompt = shown["prompt"].fillna(shown["task"]).iloc[0]
-    return _clipped(prompt), [
+    expected = shown["expected"].dropna()
+    return _clipped(prompt) + (f"\n\nExpected answer: {_clipped(expected.iloc[0])}" if len(expected) else ""), [
         _trace(name, row) for name, row in zip(names(shown), shown.to_dict("records"), strict=True)
     ]
 

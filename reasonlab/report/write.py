@@ -51,15 +51,17 @@ def write_report(
     calls_per_month: float | None = None,
     margin: float = 0.05,
     baseline: SettingLike | None = None,
+    price_note: str | None = None,
 ) -> Path:
     """Write a cost report: `.html` as one offline page, or `.ipynb` with its outputs and its data.
 
     `calls_per_month` sizes the bill, which is otherwise for 1,000 calls. `margin` and `baseline` go to `recommend`.
+    `price_note` is a sentence on where your prices came from, shown beside the money.
     """
     target = Path(path).expanduser()
     if target.suffix.lower() not in (".html", ".ipynb"):
         raise InputError(f"A report is written as .html or .ipynb, not {target.name!r}.")
-    facts = Facts(runs, calls_per_month, margin, baseline)
+    facts = Facts(runs, calls_per_month, margin, baseline, price_note)
     parts = {heading: _blocks(facts, name, title) for heading, name in OUTLINE.items()}
     parts = {heading: blocks for heading, blocks in parts.items() if blocks}
     if target.suffix.lower() == ".html":
@@ -70,6 +72,7 @@ def write_report(
             "calls_per_month": calls_per_month and float(calls_per_month),
             "margin": float(margin),
             "baseline": baseline and tuple(map(str, baseline)),
+            "price_note": price_note and str(price_note),
         }
         text = _notebook(runs, parts, options)
     with replacing(target) as draft:

@@ -125,3 +125,12 @@ def test_bad_options_write_nothing(runs, options, message):
     with pytest.raises(rl.InputError, match=message):
         rl.write_report(runs, **{"path": "r.html"} | options)
     assert not list(Path().iterdir())
+
+
+def test_a_reader_can_check_the_prices(tmp_path):
+    priced = rl.reprice(rl.example("arithmetic"), {"local/smollm3-3b": rl.Price(0.15, 0.6)})
+    page = rl.write_report(priced, tmp_path / "r.html", price_note="From <Acme>, 2026-01-05.").read_text("utf-8")
+    assert "The costs of local/smollm3-3b come to $0.15 for input and $0.60 for output, per million tokens." in page
+    assert "From &lt;Acme&gt;, 2026-01-05." in page
+    priced.loc[priced["cost_usd"].idxmax(), "cost_usd"] *= 2
+    assert "per million" not in rl.write_report(priced, tmp_path / "r.html").read_text("utf-8")
