@@ -12,7 +12,8 @@ from reasonlab.catalog.model import Model, as_model
 from reasonlab.collect.call import Call, Outcome, add_costs
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Setting, settings_of
-from reasonlab.runs.answers import final_verdict, parse_number, unwrap
+from reasonlab.runs.answer_numbers import parse_number
+from reasonlab.runs.answer_text import unwrap
 from reasonlab.runs.errors import InputError
 from reasonlab.tasks.task import Task
 
@@ -78,11 +79,10 @@ def read_verdict(outcome: Outcome | None) -> tuple[float | None, str | None]:
     if outcome is None or outcome.status != "ok":
         return None, f"the judge gave no verdict. {outcome.error if outcome else ''}".strip()
     text = unwrap(outcome.answer).replace("*", "").strip()
-    words = re.findall(rf"verdict\W*{_WORD}\b", text, re.IGNORECASE) or re.findall(rf"(?im)^{_WORD}(?:[.,!]|$)", text)
-    if words:
-        return float(words[-1].lower() == "correct"), None
-    if verdict := final_verdict(text):
-        return float(verdict == "yes"), None
+    # A yes or no counts only as the first word: later on it may be the task's own answer.
+    for place in (rf"verdict\W*{_WORD}\b", rf"(?:^|[.!] | is ){_WORD}(?:[.,!]|$)", r"\A(yes|no|true|false)(?:[.,!]|$)"):
+        if words := re.findall(place, text.lower(), re.MULTILINE):
+            return float(words[-1] in ("correct", "yes", "true")), None
     if (number := parse_number(text)) is not None and 0 <= number <= 1:
         return float(number), None
     return None, f"the judge's verdict could not be read: {text[-100:]!r}"

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from reasonlab.runs import answers
+from reasonlab.runs.answer_numbers import final_number
+from reasonlab.runs.answer_text import normalize, unwrap
 from reasonlab.runs.errors import InputError
 
 Grader = Callable[[str, Any], Any]
@@ -36,8 +38,8 @@ AGREEMENT = Comparison(answers.agree)
 
 def exact(*, case_sensitive: bool = False) -> Grader:
     """The whole answer is the expected text, apart from white space, and by default case, markup and a full stop."""
-    tidy: Callable[[str], str] = (lambda text: " ".join(text.split())) if case_sensitive else answers.normalize
-    return Comparison(lambda answer, expected, _: tidy(answers.unwrap(answer)) == tidy(answers.unwrap(expected)))
+    tidy: Callable[[str], str] = (lambda text: " ".join(text.split())) if case_sensitive else normalize
+    return Comparison(lambda answer, expected, _: tidy(unwrap(answer)) == tidy(unwrap(expected)))
 
 
 def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
@@ -45,8 +47,8 @@ def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
     if not all(isinstance(bound, Real) and 0 <= bound < math.inf for bound in (tolerance, relative)):
         raise InputError(f"A tolerance is a number, 0 or more, not {tolerance!r} and {relative!r}.")
 
-    def matches(answer: str, expected: str, _: str) -> bool:
-        wanted, got = answers.final_number(expected), answers.final_number(answer)
+    def matches(answer: str, expected: str, question: str) -> bool:
+        wanted, got = final_number(expected, question), final_number(answer, question)
         if wanted is None:
             raise InputError(f"the expected answer {expected[:40]!r} holds no number")
         # In fractions, so that 3.15 is within 0.01 of 3.14.

@@ -105,3 +105,56 @@ def test_agreement_is_on_what_is_concluded():
     assert agree("Paris", "The capital is Paris.")
     assert not agree("It is 41.", "It is 42.")
     assert not agree("", "")
+
+
+PERCENT, LARGER = "What is 15% of 240?", "Which is larger, 9.11 or 9.9?"
+WORDY = [
+    # question, answer, what it commits to, and something in it that it does not
+    ("", "Here is the step-by-step answer:\n\n1. Eggs left: 9\n2. She makes **$18**.", "18", "1"),
+    ("", "### Answer:\nAfter using 7 eggs, Janet earns $18 per day.", "18", "7"),
+    ("", "She makes $18 per day by selling 9 eggs at $2 each.", "18", "2"),
+    ("", "The answer is not 18, it is 20.", "20", "18"),
+    ("", "<answer>18</answer>\nI used 9 eggs x 2", "18", "2"),
+    ("", "18\nExplanation: 9 eggs times $2", "18", "2"),
+    ("", "It has **3** r's (positions **3**, **8**, **9**).", "3", "9"),
+    ("", "There are three r's.", "3", "1"),
+    ("", "1.5 million", "1500000", "1.5"),
+    ("How many million?", "1.5 million", "1.5", "1500000"),
+    ("", r"$1.5 \times 10^{6}$", "1500000", "1.5"),
+    ("", r"\boxed{1,\!234}", "1234", "234"),
+    ("", r"\frac12", "0.5", "12"),
+    ("", "1½", "1.5", "5.5"),
+    ("", "x = –5", "-5", "5"),
+    (PERCENT, "**Answer:** 15% of 240 is **36**.", "36", "15"),
+    (PERCENT, "36 is 15% of 240.", "36", "240"),
+    ("3 boxes hold 4 each.", "That is 12 for the 3 boxes.", "12", "3"),
+    (LARGER, "9.9 is larger than 9.11. This is because 0.90 > 0.11.", "9.9", "9.11"),
+    (PRIME, "Divisible by 2? No.\nBy 3? No.\nSo it must be prime.", "yes", "no"),
+    (PRIME, "No, wait. Actually yes, 221 is prime.", "yes", "no"),
+    ("Is it positive or negative?", "**Negative**\n\nThere is a positive note.", "negative", "positive"),
+    ("", "It isn't Canberra; it's Sydney.", "Sydney", "Canberra"),
+    ("", "Canberra. A common wrong answer is Sydney.", "Canberra", "Lyon"),
+    ("", "This is ham, not a spam message.", "ham", "spam"),
+    ("", "About 2.5km", "2.5 km", "5 km"),
+    ("", "It is x + 1.5", "x+1.5", "x+1"),
+    ("", r"\boxed{-\dfrac{\sqrt{3}}{2}}", r"-\frac{\sqrt{3}}{2}", r"\frac{\sqrt{3}}{2}"),
+    ("", "The best choice is **B) Paris**.\n\nWhy not:\n- **A) London**\n- **C) Rome**", "B", "C"),
+    ("", "The correct option is A. Option B is tempting but wrong.", "A", "B"),
+    ("", "Option B is correct. Option A is wrong.", "B", "A"),
+    ("", "A. London - no\nB. Paris - yes\n\nI'd go with B.", "B", "A"),
+]
+
+
+@pytest.mark.parametrize(("question", "answer", "committed", "mentioned"), WORDY)
+def test_a_wordy_answer_is_read_for_its_conclusion(question, answer, committed, mentioned):
+    assert (meets(answer, committed, question), meets(answer, mentioned, question)) == (True, False)
+
+
+def test_a_hedge_commits_to_nothing():
+    assert not any(meets("The answer is 18 or 20", each) for each in ("18", "20"))
+
+
+def test_sentences_agree_when_they_add_the_same_to_the_question():
+    question, reference = "What is the capital of France?", "The capital of France is Paris."
+    assert agree("It is Paris.", reference, question)
+    assert not agree("It is Lyon.", reference, question)
