@@ -24,6 +24,8 @@ CONNECT_TIMEOUT_S = 30
 KEEP_ALIVE_TIMEOUTS = 8
 # How long to read on after the last event, so that the connection can be used again.
 DRAIN_S = 0.2
+# How long to wait for the last event, once the reply's finish and its usage have come.
+LAST_EVENT_S = 5
 
 _NETWORK_ERRORS = (httpx.HTTPError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 _NEVER_SENT = (httpx.ConnectTimeout, httpx.ProxyError, aiohttp.ClientConnectorError)
@@ -64,7 +66,7 @@ class Endpoint:
                 await response.aclose()
         except _NETWORK_ERRORS as error:
             broken = self._network_fault(error)
-        if not decoder.done:
+        if not (decoder.done or (decoder.reply.streamed and decoder.reply.finish)):
             decoder.reply.now = time.perf_counter() - sent
         reply = decoder.close(broken)
         reply.fault = reply.fault and _with_advice(reply.fault, headers)
@@ -81,14 +83,19 @@ class Endpoint:
     async def _read(self, response: httpx.Response, decoder: Decoder, sent: float) -> None:
         patience = (self._client.timeout.read or math.inf) * KEEP_ALIVE_TIMEOUTS
         chunks = response.aiter_bytes() if "content-encoding" in response.headers else response.aiter_raw()
-        async for chunk in chunks:
-            now = time.perf_counter() - sent
-            decoder.feed(chunk, now)
-            if decoder.done:
-                return await _drain(chunks) if decoder.reply.ended else None
-            if now - decoder.reply.last_text_s > patience:
-                raise httpx.ReadTimeout("only keep-alives")
-        return None
+        reply = decoder.reply
+        async with asyncio.timeout(None) as deadline:
+            async for chunk in chunks:
+                now = time.perf_counter() - sent
+                decoder.feed(chunk, now)
+                if decoder.done:
+                    break
+                if reply.finish and reply.usage.output is not None and not deadline.when():
+                    deadline.reschedule(asyncio.get_running_loop().time() + LAST_EVENT_S)
+                if now - reply.last_text_s > patience:
+                    raise httpx.ReadTimeout("only keep-alives")
+        if reply.ended:
+            await _drain(chunks)
 
     def _network_fault(self, error: Exception) -> Fault:
         reason = str(error) or type(error).__name__

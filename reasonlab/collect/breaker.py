@@ -16,9 +16,10 @@ class Breaker:
         self._strikes: dict[Hashable, set[Hashable]] = defaultdict(set)  # who was refused since the last success
         self._answered: set[Hashable] = set()
 
-    def reason(self, setting: Setting) -> str | None:
-        """Why calls of this setting are no longer sent, if they are not."""
-        return next(filter(None, map(self._stopped.get, _scopes(setting))), None) if self._stopped else None
+    def reason(self, call: Call) -> str | None:
+        """Why calls like this one are no longer sent, if they are not."""
+        scopes = (*_scopes(call.setting), (call.setting, call.task.id)) if self._stopped else ()
+        return next(filter(None, map(self._stopped.get, scopes)), None)
 
     def succeeded(self, setting: Setting) -> None:
         for scope in _scopes(setting):
@@ -40,7 +41,9 @@ class Breaker:
         elif cause in (Cause.MODEL, Cause.RATE_LIMIT):
             self._strike(model, call, reason)
         elif cause is Cause.SETTING and setting not in self._answered:
-            self._strike(setting, call, reason)
+            # The prompt may be to blame, so its repeats count once.
+            self._stopped[setting, call.task.id] = reason
+            self._strike(setting, call.task.id, reason)
         elif cause is Cause.SETTING:
             # It worked before. If task after task is refused now, the prompts are not to blame.
             self._strike(model, call.task.id, reason)

@@ -35,6 +35,9 @@ class Spend:
     def __le__(self, other: "Spend") -> bool:
         return self.usd <= other.usd + 1e-12 and self.tokens <= other.tokens
 
+    def __str__(self) -> str:
+        return f"${self.usd:,.4f} and {self.tokens:,.0f} tokens"
+
     def at_least(self, other: "Spend") -> "Spend":
         return Spend(max(self.usd, other.usd), max(self.tokens, other.tokens))
 
@@ -50,6 +53,7 @@ class Budget:
         usd, tokens = (math.inf if cap is None else cap for cap in (options.max_cost, options.max_total_tokens))
         self._cap = Spend(usd, tokens)
         self.spent = NOTHING
+        self.counted_more = False  # than the rows show
         self._dearest: dict[tuple[str, str], Spend] = {}
         self.begin()
 
@@ -108,12 +112,13 @@ class Budget:
         reserved = self.reservation(call)
         unseen = reserved if maybe_billed else NOTHING
         cost = Spend(
-            unseen.usd if outcome is None or outcome.cost_usd is None else outcome.cost_usd,
+            unseen.usd if outcome is None or outcome.cost_usd is None else max(outcome.cost_usd, outcome.charged_usd),
             unseen.tokens
             if outcome is None or outcome.output_tokens is None
             else outcome.output_tokens + (outcome.input_tokens or 0),
         )
         self.spent += cost
+        self.counted_more |= cost.usd > ((outcome and outcome.cost_usd) or 0)
         # A bounded setting is remembered only if it broke its bound, as a provider's hidden prompt would.
         if outcome and outcome.counted and outcome.output_tokens and not (call.is_bounded and cost <= reserved):
             self._dearest[call.setting.key] = cost.at_least(self._dearest.get(call.setting.key, NOTHING))

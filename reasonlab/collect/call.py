@@ -43,6 +43,7 @@ class Outcome:
     score: float | None = None
     attempts: int = 0
     started_at: str | None = None
+    charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap, and no column
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:

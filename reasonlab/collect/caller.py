@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import httpx
@@ -70,7 +71,7 @@ class Caller(AsyncExitStack):
         attempts, retries_left, free_throttles = 0, self._options.retries, FREE_THROTTLES
         while True:
             try:
-                if reason := self._breaker.reason(call.setting) or (CAP_REACHED if self._budget.used_up else None):
+                if reason := self._breaker.reason(call) or (CAP_REACHED if self._budget.used_up else None):
                     call.outcome = call.outcome if attempts else skipped(call, reason)
                     return await finish(call)
                 sent_at = time.monotonic()
@@ -125,6 +126,8 @@ class Caller(AsyncExitStack):
         finally:  # a stop while counting must not lose a finished reply
             outcome = to_outcome(setting, reply, texts, tokenized)
             self._record(call, owner, outcome, started_at, maybe_billed=not reply.fault or reply.fault.maybe_billed)
+        if reply.fault and reply.fault.cause is Cause.UNREADABLE:
+            return replace(reply.fault, cause=Cause.PASSING if setting.profile in self._answered_at else Cause.SETTING)
         return reply.fault
 
     def _record(self, call: Call, owner: Call, outcome: Outcome, started_at: str, *, maybe_billed: bool) -> None:

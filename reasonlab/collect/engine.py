@@ -67,7 +67,7 @@ class Engine:
 
     def _recall(self, calls: Sequence[Call], recorder: Recorder) -> list[Call]:
         """Fill in what needs no call, and return the rest."""
-        pending, self.reused = [], set()
+        pending, refused, self.reused = [], set(), set()
         for call in calls:
             if call.setting.unsupported:
                 call.outcome = Outcome("unsupported", call.setting.unsupported)
@@ -75,6 +75,7 @@ class Engine:
             stored = recorder.recall(call)
             if not (call.outcome and call.outcome.counted):
                 pending.append(call)
+                refused |= {call.task.id} if stored and str(stored["error"]).startswith("HTTP 4") else set()
                 continue
             self.reused.add(call)
             self._scorer.score_if_quick(call)
@@ -87,7 +88,8 @@ class Engine:
                     pending.append(call)
             if call.outcome.score is not None and call.row() != stored:
                 recorder.queue([call])
-        return pending
+        # Last, since a few refused prompts in a row would look like a refused setting and stop the rest.
+        return sorted(pending, key=lambda call: call.task.id in refused)
 
     def _settings_to_call(self, pending: Sequence[Call]) -> list[Setting]:
         judge = [self._scorer.judge.setting] if self._scorer.judge and pending else []
@@ -137,6 +139,11 @@ class Engine:
             self._watch(work, schedule, len(pending))
         crash = work.exception()
         self.halted = STOPPED if self.stop.is_set() else CAP_REACHED if schedule.capped else None
+        if schedule.capped and self.budget.counted_more:
+            notify(
+                f"The cap counted {self.budget.spent} in all, which is more than the rows show: a call with no usage "
+                "counts at its reservation, and a reply's own charge counts where it is above your price."
+            )
         if crash:  # a fault of ours must not lose what was paid for
             self.halted = f"reasonlab failed with {getattr(crash, 'exceptions', [crash])[0]!r}. Please report this."
         for call in pending:

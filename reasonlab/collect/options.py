@@ -1,5 +1,6 @@
 """The options of a sweep, checked before anything is sent."""
 
+import inspect
 import json
 import math
 from collections.abc import Mapping
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from reasonlab.runs.errors import InputError
-from reasonlab.tasks.graders import Grader, choice, exact, numeric, regex
+from reasonlab.tasks.graders import Grader
 from reasonlab.wire.request import check_extra_body
 
 RETRIES = 5
@@ -69,10 +70,15 @@ class Options:
 
 
 def check_grader(grader: object) -> None:
-    if any(grader is maker for maker in (exact, numeric, regex, choice)):
-        raise InputError(f"Call it to get a grader: graders.{grader.__name__}().")  # type: ignore[attr-defined]
+    if inspect.isfunction(grader) and grader.__module__.startswith("reasonlab.") and "." not in grader.__qualname__:
+        raise InputError(f"Call it to get a grader: graders.{grader.__name__}().")
     if grader is not None and not callable(grader):
         raise InputError(f"A grader is a function of (answer, task), such as graders.exact(), not {grader!r}.")
+    if inspect.isfunction(grader):
+        try:
+            inspect.signature(grader).bind("answer", "task")
+        except TypeError:
+            raise InputError(f"A grader takes (answer, task), but yours takes {inspect.signature(grader)}.") from None
 
 
 def check_body(extra_body: object) -> None:

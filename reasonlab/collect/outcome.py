@@ -42,6 +42,7 @@ def to_outcome(setting: Setting, reply: Reply, texts: Texts, tokenized: int | No
         latency_s=reply.now,
         cost_usd=cost,
         cost_source=cost_source,
+        charged_usd=usage.cost or 0.0,
     )
 
 

@@ -54,4 +54,4 @@ class Recorder:
 
 
 def _worth_keeping(outcome: Outcome | None) -> bool:
-    return outcome is not None and (outcome.counted or outcome.status == "error" or bool(outcome.paid))
+    return outcome is not None and (outcome.counted or outcome.status == "error" or outcome.paid != 0)

@@ -57,7 +57,7 @@ class Schedule:
                     await self._judge(call, group)
                 elif not reason:  # it must wait for room, which the calls behind it may be holding
                     group.create_task(self._judge(call, group))
-            elif reason := reason or self._breaker.reason(call.setting):
+            elif reason := reason or self._breaker.reason(call):
                 call.outcome = skipped(call, reason)
             else:
                 await self._caller.take_turn(call)
@@ -84,11 +84,7 @@ class Schedule:
 
     def _needs_of_next_unit(self) -> dict[Call, Spend]:
         unit = self._units[self._admitted]
-        return {
-            call: self._needs(call)
-            for call in unit
-            if not (self._breaker.reason(call.setting) or self._recorder.failure)
-        }
+        return {call: self._needs(call) for call in unit if not (self._breaker.reason(call) or self._recorder.failure)}
 
     def _needs(self, call: Call) -> Spend:
         own = NOTHING if _is_answered(call) else self._budget.reservation(call)

@@ -6,14 +6,10 @@ from reasonlab.wire.fault import Fault, read_fault
 from reasonlab.wire.reply import Event, Reply
 from reasonlab.wire.usage import read_cost, read_usage
 
-_FINISHES = {
-    "length": "length",
-    "max_tokens": "length",
-    "model_length": "length",
-    "content_filter": "refusal",
-    "refusal": "refusal",
-}
-_BROKEN_OFF = ("error", "insufficient_system_resource", "aborted", "abort")
+_AT_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_REFUSED = ("content_filter", "refusal", "sensitive", "safety", "recitation", "prohibited_content", "blocklist")
+_FINISHES = dict.fromkeys(_AT_LIMIT, "length") | dict.fromkeys(_REFUSED, "refusal")
+_BROKEN_OFF = ("error", "insufficient_system_resource", "abort", "timeout", "cancel")
 
 
 class ChatReader:
@@ -24,30 +20,36 @@ class ChatReader:
     def whole(self, body: Event) -> None:
         choices = [{**choice, "delta": choice.get("message")} for choice in body.get("choices") or ()]
         self.event(body | {"choices": choices})
-        self.reply.ended = "choices" in body or "usage" in body
+        self.reply.ended = bool(choices or body.get("usage"))
 
     def event(self, event: Event) -> None:
         reply, length_before, was_failed = self.reply, self.reply.length, self.reply.fault
+        usage = event.get("usage")
         if choices := event.get("choices"):
             choice = choices[0]
             # Perplexity repeats the whole message beside each delta.
             if delta := choice["delta"] if "delta" in choice else choice.get("message"):
                 self._read_delta(delta)
-            if finish := choice.get("finish_reason"):
-                self._read_finish(finish, choice)
+            if choice.get("error"):
+                reply.fault = read_fault(choice)
+            elif finish := choice.get("finish_reason"):
+                self._read_finish(finish.lower())
+            usage = usage or choice.get("usage")  # Moonshot's place for it
         reply.served_model = event.get("model") or reply.served_model
 
         groq = event.get("x_groq")
-        if usage := event.get("usage") or (groq and groq.get("usage")):
+        if usage := usage or (groq and groq.get("usage")):
             self._read_usage(usage, carried_text=reply.length > length_before)
         if "cost" in event:
             read_cost(reply.usage, event)
         if "timings" in event:
             reply.from_llama_cpp = True
-        if event.get("error") or event.get("object") == "error":
+        if event.get("error") or event.get("object") == "error" or (not choices and event.get("type") == "error"):
             reply.fault = read_fault(event)
         elif groq and groq.get("error"):
             reply.fault = read_fault(groq)
+        elif not choices and (status := event.get("base_resp")) and status.get("status_code"):  # MiniMax's errors
+            reply.fault = read_fault({"message": status.get("status_msg")})
         if reply.fault and not (usage or was_failed):
             reply.usage.output = reply.usage.cost = None  # a running count from before the error is not the bill
 
@@ -88,13 +90,11 @@ class ChatReader:
             elif part.get("text"):
                 self.reply.add(self.reply.content, part["text"])
 
-    def _read_finish(self, finish: str, choice: Event) -> None:
-        if choice.get("error"):
-            self.reply.fault = read_fault(choice)
-        elif finish in _BROKEN_OFF:
+    def _read_finish(self, finish: str) -> None:
+        if any(word in finish for word in _BROKEN_OFF):
             self.reply.fault = self.reply.fault or Fault(f"The provider broke off the reply ({finish}).")
         else:
-            self.reply.finish = _FINISHES.get(finish.lower(), self.reply.finish or "stop")
+            self.reply.finish = _FINISHES.get(finish, self.reply.finish or "stop")
 
     def _read_usage(self, fields: Event, *, carried_text: bool) -> None:
         usage = self.reply.usage

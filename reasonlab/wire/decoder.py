@@ -72,6 +72,8 @@ class Decoder:
         if not (reply.fault or reply.ended or reply.finish):
             reply.fault = broken or Fault("The reply was cut off before its end.")
             reply.usage.output = reply.usage.cost = None  # a running count is not the bill
+        elif not (reply.fault or reply.finish or reply.length or reply.hidden or reply.refusal or reply.usage.input):
+            reply.fault = Fault(f"The reply held nothing in the {self._api} format; check the api.", Cause.UNREADABLE)
         return reply
 
     def _sniff(self, opening: str) -> str:
@@ -147,7 +149,7 @@ class Decoder:
         if text and not (self.reply.ended or self.reply.fault):
             cut_off = isinstance(body, str) and text.startswith("{")
             message = f"The reply is not valid {self._api}; check the base URL and api. It begins: {text[:200]}"
-            self.reply.fault = None if cut_off else Fault(message, Cause.SETTING)
+            self.reply.fault = None if cut_off else Fault(message, Cause.UNREADABLE)
 
     def _fail(self, fault: Fault) -> None:
         self.reply.fault = self.reply.fault or fault

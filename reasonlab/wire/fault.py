@@ -14,6 +14,7 @@ class Cause(Enum):
     UNREACHABLE = auto()
     RATE_LIMIT = auto()
     PROMPT = auto()  # this prompt or reply, not its setting
+    UNREADABLE = auto()  # a wrong address or format, unless the model has answered before
     SETTING = auto()
     MODEL = auto()
     KEY = auto()
@@ -35,9 +36,11 @@ _BY_STATUS = {
 }
 # Providers disagree on statuses (Anthropic's empty balance is a 400, OpenAI's a 429), so these words come first.
 _BY_WORDS = {
-    Cause.BALANCE: r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_error|(key|api usage) limit",
-    Cause.KEY: r"authentication_error|invalid_api_key|api key not valid|incorrect api key",
-    Cause.PROMPT: r"context[_ ](length|window|size)|too long|content_(blocked|policy|filter)|flagged|invalid_prompt",
+    Cause.BALANCE: r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_error"
+    r"|(key|api usage) limit(?!.* per (second|minute))",
+    Cause.KEY: r"authentication_error|(invalid|incorrect)[_ ]api[_ -]?key|api key not valid",
+    Cause.PROMPT: r"context[_ ](length|window|size)|too long|invalid_prompt|flagged|moderation"
+    r"|content[_ ](blocked|policy|filter|exists risk|management)|(inappropriate|sensitive|unsafe) content",
 }
 
 

@@ -64,10 +64,12 @@ class MessagesReader:
 
     def _read_usage(self, fields: Event) -> None:
         usage = self.reply.usage
-        self._fresh_input = latest(fields.get("input_tokens"), self._fresh_input)
-        usage.cached = latest(fields.get("cache_read_input_tokens"), usage.cached)
-        usage.cache_written = latest(fields.get("cache_creation_input_tokens"), usage.cache_written)
-        usage.output = latest(fields.get("output_tokens"), usage.output)
+        inputs = [fields.get(f"{kind}input_tokens") for kind in ("", "cache_read_", "cache_creation_")]
+        if any(inputs):  # else they are placeholders: no real call has an empty prompt
+            known = (self._fresh_input, usage.cached, usage.cache_written)
+            self._fresh_input, usage.cached, usage.cache_written = map(latest, inputs, known)
+        if fields.get("output_tokens") or self._fresh_input is not None:
+            usage.output = latest(fields.get("output_tokens"), usage.output)
         thinking = count((fields.get("output_tokens_details") or {}).get("thinking_tokens"))
         usage.reasoning = latest(thinking, usage.reasoning)
         if self._fresh_input is not None:

@@ -2,9 +2,12 @@
 
 import re
 
-_OPENING = re.compile(r"\s*<(think|thought|thinking)>")
+_CLOSING = {f"<{name}>": f"</{name}>" for name in ("think", "thought", "thinking", "reasoning")} | {
+    "[THINK]": "[/THINK]"
+}
+_OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, _CLOSING))})")
 _LONE_CLOSING = re.compile(r"(?<![`'\"])</think>")
-_TAGS = [f"<{slash}{name}>" for name in ("think", "thought", "thinking") for slash in ("", "/")]
+_TAGS = [*_CLOSING, *_CLOSING.values()]
 
 
 def split_thinking(text: str, *, came_apart: bool = False) -> tuple[list[slice], slice]:
@@ -16,7 +19,7 @@ def split_thinking(text: str, *, came_apart: bool = False) -> tuple[list[slice],
     thoughts: list[slice] = []
     position = 0
     while opening := _OPENING.match(text, position):
-        closing = f"</{opening[1]}>"
+        closing = _CLOSING[opening[1]]
         end = text.find(closing, opening.end())
         if end < 0:
             return [*thoughts, slice(opening.end(), len(text))], slice(len(text), None)
@@ -31,6 +34,6 @@ def split_thinking(text: str, *, came_apart: bool = False) -> tuple[list[slice],
 
 def without_open_tag(text: str) -> str:
     """The text so far, less an ending that may yet become a tag."""
-    start = text.rfind("<", -len("</thinking>"))
+    start = max(text.rfind(bracket, -len("</reasoning>")) for bracket in "<[")
     undecided = start >= 0 and text[start:] not in _TAGS and any(tag.startswith(text[start:]) for tag in _TAGS)
     return text[:start] if undecided else text

@@ -27,6 +27,8 @@ def read_usage(usage: Usage, fields: Event) -> None:
     usage.cache_written = latest(
         *map(of_input.get, ("cache_write_tokens", "cache_creation_input_tokens")), usage.cache_written
     )
+    if prompt is not None and (usage.cached or 0) > prompt:  # then the prompt's count left the cached share out
+        usage.input = prompt = prompt + (usage.cached or 0)
     if output is not None:
         # xAI and Gemini leave reasoning out of the completion count; only the total shows it.
         total = count(fields.get("total_tokens"))

@@ -137,3 +137,12 @@ def test_an_image_is_not_reserved_by_the_length_of_its_address(hosted, notices):
     prompts = [[{"role": "user", "content": [{"type": "image_url", "image_url": {"url": each}}]}] for each in PROMPTS]
     assert 0.015 < rl.sweep(prompts, model, "low", max_tokens=20, max_cost=0.02).cost_usd.sum() <= 0.02
     assert "may be overshot" in notices()
+
+
+def test_the_cap_counts_a_reported_charge_that_is_above_the_users_price(hosted, notices):
+    usage = {"prompt_tokens": 5, "completion_tokens": 2, "cost": 0.05}
+    reply = {"choices": [{"message": {"content": "7"}, "finish_reason": "stop"}], "usage": usage}
+    server, model = hosted(lambda _: json_response(reply))
+    rl.sweep([f"q{number}" for number in range(20)], model, "low", max_tokens=100, max_cost=0.1, concurrency=1)
+    assert len(server.requests) <= 3
+    assert "which is more than the rows show" in notices()

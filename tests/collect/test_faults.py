@@ -32,7 +32,13 @@ def failing_first(response):
         (Response([STALE, 30]), None),
         (Response(['{"choices": [{"mess']), None),
         (Response([STALE, "data: {oops}\n\n"]), None),
-        (Response([STALE, delta("insufficient_system_resource"), DONE]), None),
+        *(
+            (Response([STALE, delta(why), DONE]), None)
+            for why in ("insufficient_system_resource", "network_error", "ERROR")
+        ),
+        (Response([STALE, sse({"type": "error", "message": "busy"}), DONE]), None),
+        (Response([STALE, sse({"choices": [{"error": {"message": "busy"}}]}), DONE]), None),
+        (json_response({"error": "API key limit exceeded: 20 requests per minute"}, 429), 0),
         (
             Response([STALE, sse({"error": "busy", "usage": {"prompt_tokens": 10, "completion_tokens": 5}}), DONE]),
             60e-6,
@@ -222,8 +228,45 @@ def test_ctrl_c_closes_the_streams_and_returns_the_rows_so_far(hosted):
     assert list(runs.status) == ["ok"] * 3 + ["skipped"] * 7
     assert list(runs.score[:3]) == [1] * 3
     assert runs.reasoning[3].startswith("so far")
-    assert list(rl.load("runs.db").status) == ["ok"] * 3
+    assert list(rl.load("runs.db").status) == ["ok"] * 3 + ["skipped"]  # it may have been billed
     deadline = time.monotonic() + 10
     while server.open and time.monotonic() < deadline:
         time.sleep(0.01)
     assert (server.open, len(server.requests)) == (0, 4)
+
+
+@pytest.mark.parametrize("words", ["Content Exists Risk", "nothing that we know of"])
+def test_refused_prompts_stop_nothing_else_now_or_on_resuming(hosted, words):
+    refused = {"q0", "q10", "q20"}
+    _, model = hosted(lambda r: json_response({"error": words}, 400) if r.prompt in refused else obliging(r))
+    for count in (30, 40):
+        runs = rl.sweep(PROMPTS[:count], model, repeats=3, concurrency=1, store="runs.db")
+        assert set(runs.loc[runs.status != "ok", "prompt"]) == refused
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        Response([DONE]),
+        json_response({"choices": []}),
+        json_response({"choices": None, "base_resp": {"status_code": 1008, "status_msg": "insufficient balance"}}),
+    ],
+)
+def test_a_reply_that_holds_nothing_is_a_failure_and_not_a_wrong_answer(hosted, response):
+    server, model = hosted(lambda _: response)
+    runs = rl.sweep(PROMPTS, model, "low", expected="yes", concurrency=1)
+    assert (set(runs.status), runs.score.isna().all()) == ({"error", "skipped"}, True)
+    assert len(server.requests) <= 3
+
+
+def test_garbage_from_a_model_that_has_answered_is_retried(hosted):
+    _, model = hosted(lambda request: Response(["<html>"]) if 1 <= request.number <= 4 else obliging(request))
+    assert set(rl.sweep(PROMPTS[:5], model, "low", concurrency=1).status) == {"ok"}
+
+
+def test_a_finished_stream_that_stays_open_is_timed_to_its_finish(hosted, monkeypatch):
+    monkeypatch.setattr("reasonlab.collect.attempt.LAST_EVENT_S", 0.2)
+    counts = sse({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 2}})
+    _, model = hosted(lambda _: Response([delta("stop", content="7") + counts, 60]))
+    (row,) = rl.sweep("q", model, "low").itertuples()
+    assert (row.status, row.output_tokens, row.latency_s) == ("ok", 2, row.first_answer_s)

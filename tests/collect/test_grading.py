@@ -136,3 +136,27 @@ def test_a_reference_settings_answers_stand_in_for_expected_ones(notices):
         rl.grade(runs, reference=("m", "max"))
     with pytest.raises(rl.InputError, match="no expected answers"):
         rl.grade(runs)
+
+
+@pytest.mark.parametrize(
+    ("reply", "score"),
+    [
+        ("The answer is yes, but expected no. Incorrect.", 0),
+        ("The expected answer is no, and the answer agrees. It is correct.", 1),
+        ("The answer is not correct.", 0),
+        ("Yes, they agree.", 1),
+    ],
+)
+def test_a_judge_that_ignores_the_format_is_not_confused_with_the_task(hosted, reply, score):
+    (_, model), (_, judge) = hosted(), hosted(lambda request: Said(reply).to(request), name="judge")
+    assert rl.sweep("q", model, "low", grader=graders.judge(judge), progress=False).score[0] == score
+
+
+@pytest.mark.parametrize(
+    ("grader", "cause"), [(graders.judge, r"graders.judge\(\)"), (lambda answer: 1, "yours takes")]
+)
+def test_a_grader_that_cannot_work_is_refused_before_any_call(hosted, grader, cause):
+    server, model = hosted()
+    with pytest.raises(rl.InputError, match=cause):
+        rl.sweep("q", model, grader=grader)
+    assert not server.requests

@@ -298,3 +298,32 @@ def test_json_of_any_shape_is_a_reply_or_a_fault_never_an_exception(body, api, s
 def test_a_reply_past_the_size_limit_is_refused(monkeypatch, chunk):
     monkeypatch.setattr("reasonlab.wire.decoder.MAX_CHARACTERS", 1000)
     assert "limit of 1,000 characters" in decode(chunk, chunk, chunk).fault.message
+
+
+def test_usage_is_found_inside_the_choice():
+    reply = decode(sse({"choices": [{"delta": {"content": "7"}, "finish_reason": "stop", "usage": usage(9, 2)}]}), DONE)
+    assert (reply.usage.input, reply.usage.output) == (9, 2)
+
+
+def test_cached_tokens_outside_the_prompts_count_are_not_taken_for_reasoning():
+    counts = whole(usage(10, 2, total=5012, prompt_tokens_details={"cached_tokens": 5000}), content="7").usage
+    assert (counts.input, counts.cached, counts.output) == (5010, 5000, 2)
+
+
+@pytest.mark.parametrize(("first", "output", "expected"), [(500, 7, (500, 7)), (0, 0, (None, None))])
+def test_zeros_on_messages_are_placeholders(first, output, expected):
+    start = sse({"type": "message_start", "message": {"usage": {"input_tokens": first}}})
+    counts = {"input_tokens": 0, "output_tokens": output}
+    end = sse({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": counts})
+    reply = decode(start, end, api="messages")
+    assert (reply.usage.input, reply.usage.output) == expected
+
+
+@pytest.mark.parametrize("text", ["<reasoning>hm</reasoning>7", "[THINK]hm[/THINK]7"])
+def test_other_thinking_tags(text):
+    assert said(whole(usage(9, 9), content=text)) == ("hm", "7")
+
+
+@pytest.mark.parametrize("finish", ["sensitive", "SAFETY"])
+def test_other_names_for_a_filter(finish):
+    assert decode(delta(finish, content="7"), DONE).finish == "refusal"
