@@ -4,13 +4,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 
-from reasonlab.cli.parser import build_parser
+from reasonlab.cli.parser import parse
 from reasonlab.runs.errors import Notice, ReasonlabError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exits with 0, 1 if calls failed or were skipped, 2 for bad input, or 130 after Ctrl-C."""
-    arguments = build_parser().parse_args(argv)
+    arguments = parse(sys.argv[1:] if argv is None else list(argv))
     # Loaded only now, so that --help does not wait for pandas.
     from reasonlab.cli import commands
     from reasonlab.cli.show import say

@@ -61,9 +61,9 @@ def report(arguments: Namespace) -> None:
     runs = rl.load(arguments.runs)
     if arguments.price:
         runs = rl.reprice(runs, {model: rl.Price(*rates) for model, rates in arguments.price})
-    titled = {"title": arguments.title} if arguments.title else {}
+    worded = {name: text for name in ("title", "price_note") if (text := getattr(arguments, name))}
     path = rl.write_report(
-        runs, arguments.output, calls_per_month=arguments.calls_per_month, margin=arguments.margin, **titled
+        runs, arguments.output, calls_per_month=arguments.calls_per_month, margin=arguments.margin, **worded
     )
     print(f"Wrote {path}")
 
@@ -83,7 +83,9 @@ def lab(arguments: Namespace) -> int:
     if not find_spec("jupyterlab"):
         raise missing_extra("lab", "reasonlab lab")
     notebooks(arguments)
-    with subprocess.Popen([sys.executable, "-m", "jupyterlab"], cwd=arguments.folder) as jupyter:
+    with subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *arguments.for_jupyter], cwd=arguments.folder
+    ) as jupyter:
         while True:
             try:
                 return jupyter.wait()
@@ -105,7 +107,9 @@ def serve(arguments: Namespace) -> int:
 
 def _sweep_options(arguments: Namespace) -> dict[str, Any]:
     if arguments.output:
-        check_save_path(arguments.output)
+        target = check_save_path(arguments.output)
+        if arguments.tasks and target.resolve() == arguments.tasks.expanduser().resolve():
+            raise InputError(f"-o would overwrite the task file {arguments.tasks}. Choose another name.")
     grader = getattr(rl.graders, arguments.grader)() if arguments.grader else None
     chosen = {"models": _models(arguments), "efforts": arguments.effort or "all", "grader": grader}
     return chosen | {name: getattr(arguments, name) for name in _AS_IN_SWEEP}

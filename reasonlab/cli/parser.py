@@ -6,6 +6,12 @@ from pathlib import Path
 DEFAULT_MODELS = ("local/smollm3-3b", "local/smollm2-135m")
 
 
+def parse(words: list[str]) -> argparse.Namespace:
+    """What follows `lab ... --` is Jupyter's."""
+    end = words.index("--") if words[:1] == ["lab"] and "--" in words else len(words)
+    return build_parser().parse_args(words[:end], argparse.Namespace(for_jupyter=words[end + 1 :]))
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reasonlab", description="What does more reasoning effort buy, and what does it cost?"
@@ -40,11 +46,12 @@ def build_parser() -> argparse.ArgumentParser:
     )
     report.add_argument("--calls-per-month", type=float, metavar="N")
     report.add_argument("--title")
+    report.add_argument("--price-note", metavar="TEXT", help="where your prices came from")
     _add_margin(report)
     _add_price(report)
 
     for name, purpose in (
-        ("lab", "Open JupyterLab on a copy of the notebooks."),
+        ("lab", "Open JupyterLab on a copy of the notebooks. Flags after -- go to Jupyter."),
         ("notebooks", "Copy the notebooks to a folder."),
     ):
         command(name, purpose).add_argument(

@@ -48,5 +48,6 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def missing_extra(extra: str, needed_for: str) -> ReasonlabError:
     return ReasonlabError(
-        f'{needed_for} needs the {extra!r} extra. In your clone of reasonlab, run: pip install ".[{extra}]"'
+        f'{needed_for} needs the {extra!r} extra. In your clone of reasonlab, run: pip install ".[{extra}]". '
+        f'From a git URL: pip install "reasonlab[{extra}] @ git+URL"'
     )

@@ -14,6 +14,7 @@ Row = dict[str, Any]
 APPLICATION_ID = int.from_bytes(b"rlab")
 FORMAT_VERSION = 1
 LOCK_WAIT_S = 60
+_TABLE_SUFFIXES = (".csv", ".jsonl", ".parquet", ".xlsx")
 
 _SCHEMA = (
     """CREATE TABLE calls (
@@ -42,6 +43,8 @@ class Store:
 
     def __init__(self, path: str | Path, *, create: bool = True) -> None:
         self.path = Path(path).expanduser()
+        if create and self.path.suffix.lower() in _TABLE_SUFFIXES:
+            raise InputError(f"A store is a SQLite file such as runs.db, not {self.path.name}. `save` writes tables.")
         with self._explained():
             if self.path.is_file() and self.path.stat().st_size == 1:  # SQLite would take it for empty
                 raise sqlite3.DatabaseError("file is not a database")

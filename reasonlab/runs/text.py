@@ -53,3 +53,9 @@ def natural_values(cells: Sequence[str]) -> list[Any]:
     if all(cell.lower() in _TRUTH for cell in filled):
         return [_TRUTH.get(cell.lower()) for cell in cells]
     return [cell or None for cell in cells]
+
+
+def trimmed(text: str) -> str:
+    """Without stray white space around it, but with the indentation of a block of lines, such as code."""
+    is_block = "\n" in text and text.lstrip("\r\n").startswith(("  ", "\t"))
+    return text.lstrip("\r\n").rstrip() if is_block else text.strip()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.runs.errors import InputError, did_you_mean
-from reasonlab.runs.text import existing_file, json_lines, read_text
+from reasonlab.runs.text import existing_file, json_lines, read_text, trimmed
 from reasonlab.tasks.sheets import read_delimited, read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".txt")
@@ -63,7 +63,7 @@ def as_text(value: object, *, strip: bool = True) -> str | None:
     if isinstance(value, float) and isinstance(value, Real):
         value = None if np.isnan(value) else np.format_float_positional(value, trim="-")
     text = "" if value is None or value is pd.NA else str(value)
-    return (text.strip() if strip else text) if text.strip() else None
+    return (trimmed(text) if strip else text) if text.strip() else None
 
 
 def _cell(value: object) -> object:
@@ -98,7 +98,12 @@ def _records(file: Path, data: Any) -> list[dict[str, Any]]:
                 data = pd.DataFrame(data, dtype=object).to_dict("records")
             except ValueError as error:
                 raise InputError(f"The columns in {file.name} do not line up: {error}.") from None
-        elif prompt is None and len(lists) == 1:
+        elif prompt is None and len(lists) == 1 and _holds_tasks(data, lists[0]):
             data = lists[0]
     items = data if isinstance(data, list) else [data]
     return [item if isinstance(item, dict) else {"prompt": item} for item in items]
+
+
+def _holds_tasks(document: dict[str, Any], items: list[Any]) -> bool:
+    """Beside other fields, a list of texts may well be one task's options."""
+    return len(document) == 1 or "prompts" in document or all(isinstance(item, dict) for item in items)

@@ -13,7 +13,7 @@ import pandas as pd
 from openpyxl.utils.escape import unescape
 
 from reasonlab.runs.errors import InputError
-from reasonlab.runs.text import natural_values
+from reasonlab.runs.text import natural_values, trimmed
 from reasonlab.runs.xlsx_file import opened_workbook
 
 Line = tuple[int, list[str]]  # its number in the file, and its cells
@@ -73,12 +73,14 @@ def _lines(file: Path, text: str, delimiter: str, *, strict: bool, quoted: bool 
 
 
 def _table(source: str, lines: list[Line], *, decimal_comma: bool = False) -> pd.DataFrame:
-    start = next(index for index, (_, cells) in enumerate(lines) if _is_header(cells))
+    # A title such as "Prompt, v2" may stand above the header, which then names more of our columns.
+    candidates = [index for index, (_, cells) in enumerate(lines) if _is_header(cells)]
+    start = max(candidates, key=lambda index: len({cell.strip().lower() for cell in lines[index][1]} & {*_VERBATIM}))
     header = [name.strip() for name in lines[start][1]]
     lowered = [name.lower() for name in header]
     rows = []
     for number, raw in lines[start + 1 :]:
-        cells = [cell.strip() for cell in raw] + [""] * (len(header) - len(raw))
+        cells = [trimmed(cell) for cell in raw] + [""] * (len(header) - len(raw))
         if not any(cells) or cells[: len(header)] == header:
             continue
         row = dict(zip(lowered, cells, strict=False))

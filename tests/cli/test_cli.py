@@ -1,3 +1,4 @@
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -96,3 +97,18 @@ def test_lab_starts_jupyterlab_in_a_copy_of_the_notebooks(monkeypatch):
     Path("stand-in/jupyterlab.py").write_text("import glob, sys; sys.exit(len(glob.glob('*.ipynb')))")
     monkeypatch.setenv("PYTHONPATH", str(Path("stand-in").resolve()))
     assert main(["lab", "mine"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"), [(["-o", "t.csv"], "overwrite the task file"), (["--store", "t.csv"], "A store is a SQLite")]
+)
+def test_the_task_file_is_never_overwritten(venice, capsys, flags, cause):
+    Path("t.csv").write_text("prompt\nq\n")
+    assert main(["run", "--tasks", "t.csv", "-m", "venice/kimi-k2-5", *flags]) == 2
+    assert cause in capsys.readouterr().err
+    assert (Path("t.csv").read_text(), venice.requests) == ("prompt\nq\n", [])
+
+
+def test_lab_hands_flags_to_jupyter(capfd):
+    assert main(["lab", "copy", "--", "--version"]) == 0
+    assert version("jupyterlab") in capfd.readouterr().out

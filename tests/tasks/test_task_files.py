@@ -117,3 +117,14 @@ def test_a_file_past_the_limit_is_refused_unread(monkeypatch):
     monkeypatch.setattr("reasonlab.tasks.files.MAX_FILE_BYTES", 10)
     with pytest.raises(rl.InputError, match="larger than the limit"):
         read("t.csv", CLEAN)
+
+
+def test_one_tasks_options_are_not_taken_for_prompts(tmp_path):
+    (file := tmp_path / "t.json").write_text('{"question": "What colour?", "choices": ["red", "green"]}')
+    with pytest.raises(rl.InputError, match="no 'prompt' column"):
+        rl.read_tasks(file)
+
+
+def test_a_title_that_says_prompt_is_not_the_header_and_code_keeps_its_indentation(tmp_path):
+    (file := tmp_path / "t.csv").write_text('Prompt,v2\nprompt,expected\n"    if x:\n        y\n",7\n')
+    assert rl.read_tasks(file).to_dict("records") == [{"prompt": "    if x:\n        y", "expected": "7"}]
