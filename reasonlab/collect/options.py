@@ -70,15 +70,17 @@ class Options:
 
 
 def check_grader(grader: object) -> None:
-    if inspect.isfunction(grader) and grader.__module__.startswith("reasonlab.") and "." not in grader.__qualname__:
-        raise InputError(f"Call it to get a grader: graders.{grader.__name__}().")
     if grader is not None and not callable(grader):
         raise InputError(f"A grader is a function of (answer, task), such as graders.exact(), not {grader!r}.")
-    if inspect.isfunction(grader):
-        try:
-            inspect.signature(grader).bind("answer", "task")
-        except TypeError:
-            raise InputError(f"A grader takes (answer, task), but yours takes {inspect.signature(grader)}.") from None
+    if not inspect.isfunction(grader):
+        return
+    module = grader.__module__ or ""  # A function made by exec or eval has none.
+    if module.startswith("reasonlab.") and "." not in grader.__qualname__:
+        raise InputError(f"Call it to get a grader: graders.{grader.__name__}().")
+    try:
+        inspect.signature(grader).bind("answer", "task")
+    except TypeError:
+        raise InputError(f"A grader takes (answer, task), but yours takes {inspect.signature(grader)}.") from None
 
 
 def check_body(extra_body: object) -> None:

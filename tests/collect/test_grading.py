@@ -47,6 +47,11 @@ def test_any_callable_sees_the_answer_and_the_tasks_row(hosted):
     assert runs.score[0] == rl.load("s.db").score[0] == 0.5
 
 
+def test_a_grader_may_belong_to_no_module(hosted):
+    grader = eval("lambda answer, task: 0.5", {})
+    assert rl.sweep("abc", hosted(echo)[1], "low", grader=grader).score[0] == 0.5
+
+
 def test_a_slow_grader_waits_until_the_last_stream_has_closed(hosted):
     server, model = hosted()
     runs = rl.sweep(list("abcdef"), model, concurrency=2, grader=lambda *_: len(server.requests) == 12)
