@@ -4,7 +4,7 @@ import numpy as np
 
 from reasonlab.analysis.evidence import Evidence
 from reasonlab.analysis.intervals import ROUNDING, Integers, Mask
-from reasonlab.analysis.ranking import ENOUGH_TASKS
+from reasonlab.analysis.ranking import lacks_cost
 from reasonlab.analysis.summary import cost_remarks, rate
 from reasonlab.analysis.wording import listing, plural, points
 
@@ -40,8 +40,7 @@ def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Ma
 def better_but_unpriced(evidence: Evidence, pick: int, unranked: Integers) -> str:
     """What to say in place of the advice, when the pick may have won only by having a price."""
     sample, lead = evidence.sample, evidence.changes.mean[:, pick]
-    unpriced = sample.tasks_in_group(sample.cost_measure) < ENOUGH_TASKS * sample.tasks_in_group()
-    ahead = unranked[unpriced[unranked] & (lead[unranked] > evidence.margin + ROUNDING)]
+    ahead = unranked[lacks_cost(sample)[unranked] & (lead[unranked] > evidence.margin + ROUNDING)]
     if not len(ahead):
         return ""
     first = ahead[lead[ahead].argmax()]

@@ -72,10 +72,11 @@ class Evidence(NamedTuple):
             for rival in unranked[np.argsort(-self.changes.mean[unranked, pick], kind="stable")]
             if self._needed_to_match(pick, rival) or (cheaper[rival] and self._needed_to_rule_out(rival, best))
         ]
+        if not open_ones:
+            return []
         lacks = self.sample.tasks_in_group("score") < self.sample.tasks_in_part("score")
         remedy = "Run the missing tasks." if lacks[open_ones].all() else "Give every setting a price and all the tasks."
-        words = f"{self._names(pick, open_ones)} could be neither ranked nor ruled out"
-        return [Doubt(words, remedy=remedy)] if open_ones else []
+        return [Doubt(f"{self._names(pick, open_ones)} could be neither ranked nor ruled out", remedy=remedy)]
 
     def _failures(self, pick: int) -> list[Doubt]:
         """A limit must not be met by failing on the hard or slow tasks."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reasonlab.analysis.intervals import Mask
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.wording import listing
 from reasonlab.runs.errors import InputError
@@ -17,7 +18,7 @@ def unranked_reasons(sample: Sample) -> list[str]:
     have, there_are = sample.tasks_in_group(scored), sample.tasks_in_part(scored)
     cost = {"cost_usd": "cost", "latency_s": "time", "output_tokens": "token count"}[sample.cost_measure]
     reasons = [""] * sample.size
-    for group in np.flatnonzero(costed < ENOUGH_TASKS * ran):
+    for group in np.flatnonzero(lacks_cost(sample)):
         partly = f" on {ran[group] - costed[group]} of {ran[group]} tasks" if costed[group] else ""
         reasons[group] = f"unknown {cost}{partly}"
     for group in np.flatnonzero(have < ENOUGH_TASKS * there_are):
@@ -25,6 +26,10 @@ def unranked_reasons(sample: Sample) -> list[str]:
     for group in np.flatnonzero(ran == 0):
         reasons[group] = "no completed run"
     return reasons
+
+
+def lacks_cost(sample: Sample) -> Mask:
+    return sample.tasks_in_group(sample.cost_measure) < ENOUGH_TASKS * sample.tasks_in_group()
 
 
 def require_ranked(sample: Sample, reasons: list[str]) -> None:

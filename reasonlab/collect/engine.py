@@ -75,7 +75,8 @@ class Engine:
             stored = recorder.recall(call)
             if not (call.outcome and call.outcome.counted):
                 pending.append(call)
-                refused |= {call.task.id} if stored and str(stored["error"]).startswith("HTTP 4") else set()
+                if stored and str(stored["error"]).startswith("HTTP 4"):
+                    refused.add(call.task.id)
                 continue
             self.reused.add(call)
             self._scorer.score_if_quick(call)

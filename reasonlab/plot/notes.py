@@ -9,11 +9,11 @@ from reasonlab.plot.style import setting_names, shorten
 
 
 def sample_size(sample: Sample) -> str:
-    noun = "run" if sample.unit_name == "repeat" else "task"
-    counts = np.bincount(sample.group) if noun == "run" else sample.tasks_in_group()
+    noun = "task" if sample.paired else "run"
+    counts = sample.tasks_in_group() if sample.paired else np.bincount(sample.group)
     fewest, most = counts[counts > 0].min(), counts.max()
     size = plural(most, noun) if fewest == most else f"{fewest:,} to {plural(most, noun)}"
-    return f"{size} of one prompt" if noun == "run" else size
+    return size if sample.paired else f"{size} of one prompt"
 
 
 def provenance(sample: Sample, *measures: str) -> list[str]:
@@ -27,7 +27,7 @@ def provenance(sample: Sample, *measures: str) -> list[str]:
         said.append("Some token counts are estimated.")
     if "score" in measures and (truncated := int(sample.where("status", "truncated").sum())):
         said.append(f"Includes {plural(truncated, 'truncated run')}.")
-    if errors := int((sample.all_rows["status"] == "error").sum()):
+    if errors := int(sample.count_uncounted("error").sum()):
         said.append(f"Leaves out {plural(errors, 'failed call')}.")
     return said
 

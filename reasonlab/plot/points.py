@@ -167,8 +167,8 @@ class _Plane:
         drawn = np.flatnonzero(np.tile(which, 2) & ~np.isnan(bars).any(axis=1))
         ends = bars[drawn].reshape(-1, 2, 2)
         corners = np.array([self.ax.get_xlim(), self.ax.get_ylim()]).T
-        self._bars = list(ends.clip(*corners))
-        self._cut_off = bool((ends != ends.clip(*corners)).any())
+        in_view = ends.clip(*corners)
+        self._bars, self._cut_off = list(in_view), bool((ends != in_view).any())
         lines = LineCollection(list(ends), colors=[(self.color * 2)[bar] for bar in drawn])
         lines.set(linewidth=1, alpha=0.3 if self.crowded else 0.45, zorder=1.5, gid="intervals")
         self.ax.add_collection(lines, autolim=False)
