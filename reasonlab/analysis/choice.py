@@ -17,7 +17,7 @@ from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import SettingLike
 from reasonlab.analysis.summary import latency_quantile
 from reasonlab.analysis.wording import amount
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 
 def recommend(

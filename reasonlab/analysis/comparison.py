@@ -13,7 +13,7 @@ from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import SettingLike
 from reasonlab.analysis.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, more_tasks, verdict, within
 from reasonlab.analysis.wording import notes
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
 COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]

@@ -7,7 +7,7 @@ import numpy as np
 from reasonlab.analysis.intervals import Floats, Mask, amount_interval, score_interval, t_interval
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.text import TRACE_MEASURES, agreement_per_run, trace_measures
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 SHARES = ("score", "agreement")
 

@@ -7,7 +7,7 @@ from reasonlab.analysis.intervals import Mask
 from reasonlab.analysis.ranking import describe_unranked, require_ranked, unranked_reasons
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.summary import summary_of
-from reasonlab.runs.errors import notify
+from reasonlab.errors import notify
 
 
 def frontier(runs: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from reasonlab.analysis.sample import Sample, numbers
 from reasonlab.analysis.setting import SettingLike, parse_setting, settings_of, settings_table
 from reasonlab.analysis.summary import LACKS_TASKS, cost_remarks
 from reasonlab.analysis.wording import Prose, amount, listing, notes, plural
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 COST = ["cost_usd", "cost_low", "cost_high"]
 TIME = ["time_s", "time_low", "time_high"]

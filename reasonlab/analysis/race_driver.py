@@ -17,7 +17,7 @@ from reasonlab.analysis.recommendation import Recommendation
 from reasonlab.analysis.sample import Sample, numbers
 from reasonlab.analysis.setting import Setting, SettingLike, parse_setting
 from reasonlab.analysis.wording import listing
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 Task = TypeVar("Task", bound=Hashable)
 # The round after which each setting left, and why.

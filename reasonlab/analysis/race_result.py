@@ -7,7 +7,7 @@ import pandas as pd
 from reasonlab.analysis.recommendation import Recommendation
 from reasonlab.analysis.setting import settings_of
 from reasonlab.analysis.wording import Prose, amount, listing, plural
-from reasonlab.runs.errors import ReasonlabError
+from reasonlab.errors import ReasonlabError
 
 HEURISTIC = (
     "Dropping is a heuristic, and can lose a good setting to early bad luck. The intervals are not adjusted "

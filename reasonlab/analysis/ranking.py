@@ -5,7 +5,7 @@ import numpy as np
 from reasonlab.analysis.intervals import Mask
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.wording import listing
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 # Any two settings with this share of the tasks have most of them in common.
 ENOUGH_TASKS = 0.8

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.sample import numbers, require_columns, unknown_model
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 from reasonlab.runs.price import Price
 from reasonlab.runs.table import TEXT
 

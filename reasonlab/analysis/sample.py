@@ -9,7 +9,7 @@ import pandas as pd
 
 from reasonlab.analysis.intervals import Floats, Integers, Mask, Moments, grouped_moments
 from reasonlab.analysis.setting import KEYS, Setting, SettingLike, parse_setting, settings_of
-from reasonlab.runs.errors import InputError, did_you_mean
+from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.table import COLUMNS, COUNTED, UNCOUNTED, typed_column
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from reasonlab.errors import InputError
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.errors import InputError
 from reasonlab.runs.table import EFFORT, TEXT
 
 KEYS = ["model", "effort", "variant"]

@@ -11,7 +11,7 @@ from reasonlab.analysis.ranking import unranked_reasons
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import KEYS
 from reasonlab.analysis.wording import notes
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
 LACKS_TASKS = "measured on only some of the tasks, which may be the easier ones"

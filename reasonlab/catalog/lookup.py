@@ -13,7 +13,7 @@ from reasonlab.catalog.model import Model, as_model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, Provider, find_provider
 from reasonlab.catalog.tariff import base_price
-from reasonlab.runs.errors import InputError, did_you_mean, notify
+from reasonlab.errors import InputError, did_you_mean, notify
 
 Models = str | Model | Iterable[str | Model]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from reasonlab.catalog.bundled import BUILT_IN, bundled_ids
 from reasonlab.catalog.provider import Provider, find_provider
+from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.effort import parse_effort, parse_efforts
-from reasonlab.runs.errors import InputError, did_you_mean
 from reasonlab.runs.price import Price
 
 

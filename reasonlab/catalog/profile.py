@@ -9,7 +9,7 @@ from reasonlab.catalog.bundled import APIS, BUILT_IN, Facts, layered, model_rule
 from reasonlab.catalog.model import Model, declared_facts
 from reasonlab.catalog.provider import BuiltIn, Provider, check_api
 from reasonlab.catalog.tariff import LibraryTariff, Rates, Tariff
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 Template = Mapping[str, Any]
 

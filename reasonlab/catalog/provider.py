@@ -7,7 +7,7 @@ import httpx
 from dotenv import dotenv_values, find_dotenv
 
 from reasonlab.catalog.bundled import APIS, BUILT_IN, provider_facts
-from reasonlab.runs.errors import InputError, did_you_mean
+from reasonlab.errors import InputError, did_you_mean
 
 
 @dataclass(frozen=True, repr=False)

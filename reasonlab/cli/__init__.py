@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 
 from reasonlab.cli.parser import parse
-from reasonlab.runs.errors import Notice, ReasonlabError
+from reasonlab.errors import Notice, ReasonlabError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -15,9 +15,9 @@ from reasonlab.catalog.model import Model, as_model
 from reasonlab.cli import show
 from reasonlab.cli.parser import DEFAULT_MODELS
 from reasonlab.collect.caller import STOPPED
+from reasonlab.errors import InputError, ReasonlabError, missing_extra
 from reasonlab.local.server import Server
-from reasonlab.runs.errors import InputError, ReasonlabError, missing_extra
-from reasonlab.runs.files import bundled_folder, check_save_path
+from reasonlab.storage.files import bundled_folder, check_save_path
 
 _AS_IN_SWEEP = (
     "repeats",

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from reasonlab.collect.call import Call, Outcome
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Setting
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 # A token is at least a byte, so a prompt's bytes bound its tokens, once the chat template is allowed for.
 TEMPLATE_TOKENS = 100

@@ -11,8 +11,8 @@ import pandas as pd
 
 from reasonlab.collect.setting import Setting
 from reasonlab.local.weights import fingerprint
-from reasonlab.runs.store import Entry
 from reasonlab.runs.table import COLUMNS, COUNTED, typed_column
+from reasonlab.storage.store import Entry
 from reasonlab.tasks.task import Task
 
 _NOT_GRADED = "Not graded: "

@@ -19,9 +19,9 @@ from reasonlab.collect.recorder import Recorder
 from reasonlab.collect.schedule import Schedule
 from reasonlab.collect.scoring import LEFT_UNGRADED, Scorer, take_verdict
 from reasonlab.collect.setting import Setting
+from reasonlab.errors import InputError, notify
 from reasonlab.local.server import SLOTS, serve
 from reasonlab.local.weights import check_extra
-from reasonlab.runs.errors import InputError, notify
 from reasonlab.wire.reply import Reply
 
 TICK_S = 0.1

@@ -8,9 +8,9 @@ from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts, Setting, settings_of
+from reasonlab.errors import InputError
+from reasonlab.grading.graders import Comparison
 from reasonlab.local.weights import check_model_id
-from reasonlab.runs.errors import InputError
-from reasonlab.tasks.graders import Comparison
 from reasonlab.tasks.task import Prompts, Task, as_tasks
 
 MAX_CALLS = 1_000_000

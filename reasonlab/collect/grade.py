@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from reasonlab.answers.meeting import final_answer
 from reasonlab.collect.call import with_grading_note
 from reasonlab.collect.engine import Engine
 from reasonlab.collect.judge import Judge, cost_with, read_verdict
 from reasonlab.collect.options import Options
-from reasonlab.runs.answers import final_answer
+from reasonlab.errors import InputError, did_you_mean, notify
+from reasonlab.grading.graders import AGREEMENT, DEFAULT, Comparison, Grader, apply_grader
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.errors import InputError, did_you_mean, notify
 from reasonlab.runs.table import COLUMNS, COUNTED, plain_rows, typed
-from reasonlab.tasks.graders import AGREEMENT, DEFAULT, Comparison, Grader, apply_grader
 
 Score = tuple[float | None, str | None]
 

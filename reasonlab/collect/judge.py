@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from reasonlab.answers.numbers import parse_number
+from reasonlab.answers.text import unwrap
 from reasonlab.catalog.lookup import look_up
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.collect.call import Call, Outcome, add_costs
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Setting, settings_of
-from reasonlab.runs.answer_numbers import parse_number
-from reasonlab.runs.answer_text import unwrap
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 from reasonlab.tasks.task import Task
 
 INSTRUCTIONS = (

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reasonlab.runs.errors import notify
+from reasonlab.errors import notify
 
 _OUTCOMES = {
     "error": "failed",

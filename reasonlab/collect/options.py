@@ -9,8 +9,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from reasonlab.runs.errors import InputError
-from reasonlab.tasks.graders import Grader
+from reasonlab.errors import InputError
+from reasonlab.grading.graders import Grader
 from reasonlab.wire.request import check_extra_body
 
 RETRIES = 5

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reasonlab.collect.call import Call, Outcome
-from reasonlab.runs.errors import ReasonlabError
-from reasonlab.runs.store import Row, Store
+from reasonlab.errors import ReasonlabError
+from reasonlab.storage.store import Row, Store
 
 
 class Recorder:

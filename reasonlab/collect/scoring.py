@@ -13,7 +13,7 @@ import pandas as pd
 
 from reasonlab.collect.call import Call
 from reasonlab.collect.judge import Judge, cost_with, read_verdict
-from reasonlab.tasks.graders import DEFAULT, Comparison, Grader, apply_grader
+from reasonlab.grading.graders import DEFAULT, Comparison, Grader, apply_grader
 
 GRADING_AFTER_STOP_S = 0.3
 LEFT_UNGRADED = "the sweep stopped first. grade(runs, grader) scores it."

@@ -8,8 +8,8 @@ from typing import Any
 
 from reasonlab.catalog.profile import Profile
 from reasonlab.collect.options import Options, check_body
+from reasonlab.errors import InputError, notify
 from reasonlab.runs.effort import LEVELS, parse_effort
-from reasonlab.runs.errors import InputError, notify
 from reasonlab.tasks.task import Task
 from reasonlab.wire.request import Body, closed, conversation, merged, schema_fields, stream_fields
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from reasonlab.catalog.profile import BUDGET_MESSAGE
 from reasonlab.catalog.provider import Provider
+from reasonlab.errors import ReasonlabError
 from reasonlab.local.weights import check_extra, check_model_id, find_weights
-from reasonlab.runs.errors import ReasonlabError
 
 CONTEXT_TOKENS = 8192
 SLOTS = 4

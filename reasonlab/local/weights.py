@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from reasonlab.runs.errors import InputError, ReasonlabError, did_you_mean, missing_extra
+from reasonlab.errors import InputError, ReasonlabError, did_you_mean, missing_extra
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.image import imsave
 
 from reasonlab import plot
+from reasonlab.errors import InputError
 from reasonlab.plot.canvas import Unsized
-from reasonlab.runs.errors import InputError
 
 PLOTS: dict[str, Callable[..., Axes]] = {
     each.__name__: each for each in (plot.tradeoff, plot.frontier, plot.tokens, plot.latency, plot.tasks, plot.race)

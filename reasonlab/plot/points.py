@@ -18,6 +18,7 @@ from reasonlab.analysis.pareto import on_frontier
 from reasonlab.analysis.ranking import ENOUGH_TASKS, unranked_reasons
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.wording import percent, points
+from reasonlab.errors import InputError
 from reasonlab.plot.canvas import add_heading, add_legend, axes_for
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.notes import not_shown, provenance, sample_size
@@ -34,7 +35,6 @@ from reasonlab.plot.style import (
     short_names,
     text_color,
 )
-from reasonlab.runs.errors import InputError
 
 FEW, CROWDED_FROM = 8, 17
 DISTINCT_COLORS = 6

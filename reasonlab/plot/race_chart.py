@@ -9,11 +9,11 @@ from reasonlab.analysis.race_result import Race
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import settings_of
 from reasonlab.analysis.wording import amount
+from reasonlab.errors import InputError
 from reasonlab.plot.canvas import add_heading
 from reasonlab.plot.notes import provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.style import Colors, blend
-from reasonlab.runs.errors import InputError
 
 _OUTCOMES = {
     "": "lasted",

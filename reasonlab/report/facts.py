@@ -11,7 +11,7 @@ from reasonlab.analysis.choice import check_share
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.setting import SettingLike, settings_of
 from reasonlab.analysis.wording import amount, plural
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, typed
 
 SAMPLE_CALLS = 1000

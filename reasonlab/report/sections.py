@@ -7,11 +7,11 @@ import jinja2
 import pandas as pd
 
 from reasonlab.analysis.setting import SettingLike
+from reasonlab.errors import InputError
 from reasonlab.report.caveats import caveats
 from reasonlab.report.facts import Facts
 from reasonlab.report.tables import audit_table, bill_table, summary_table
 from reasonlab.report.traces import traces
-from reasonlab.runs.errors import InputError
 
 TITLE = "What reasoning effort buys, and what it costs"
 

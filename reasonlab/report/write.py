@@ -11,11 +11,11 @@ import pandas as pd
 from nbformat import v4
 
 from reasonlab.analysis.setting import SettingLike
+from reasonlab.errors import InputError
 from reasonlab.plot.png import render_png
 from reasonlab.report.facts import Facts
 from reasonlab.report.sections import OUTLINE, TEMPLATES, TITLE, plots_of, render
-from reasonlab.runs.errors import InputError
-from reasonlab.runs.files import replacing, save
+from reasonlab.storage.files import replacing, save
 
 DPI = 130
 

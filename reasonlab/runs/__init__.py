@@ -1,1 +1,1 @@
-"""The base: effort levels, the runs table, prices, answers and storage."""
+"""The runs table: its columns, effort levels and prices."""

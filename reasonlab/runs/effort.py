@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reasonlab.runs.errors import InputError, did_you_mean
+from reasonlab.errors import InputError, did_you_mean
 
 LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max", "auto")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 
 @dataclass(frozen=True)

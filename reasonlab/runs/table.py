@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from reasonlab.errors import InputError
 from reasonlab.runs.effort import LEVELS, parse_effort
-from reasonlab.runs.errors import InputError
 
 # The model replied and was paid, so the run counts in cost and score.
 COUNTED = ("ok", "truncated", "empty", "refused")

@@ -1,1 +1,1 @@
-"""Task files, and graders that make no call."""
+"""Task files, and the checked tasks that a sweep runs."""

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reasonlab.runs.errors import InputError, did_you_mean
-from reasonlab.runs.text import existing_file, json_lines, read_text, trimmed
+from reasonlab.errors import InputError, did_you_mean
+from reasonlab.storage.text import existing_file, json_lines, read_text, trimmed
 from reasonlab.tasks.sheets import read_delimited, read_workbook
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".txt")

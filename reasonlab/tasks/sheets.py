@@ -12,9 +12,9 @@ from typing import Any
 import pandas as pd
 from openpyxl.utils.escape import unescape
 
-from reasonlab.runs.errors import InputError
-from reasonlab.runs.text import natural_values, trimmed
-from reasonlab.runs.xlsx_file import opened_workbook
+from reasonlab.errors import InputError
+from reasonlab.storage.text import natural_values, trimmed
+from reasonlab.storage.xlsx_file import opened_workbook
 
 Line = tuple[int, list[str]]  # its number in the file, and its cells
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from reasonlab.runs.errors import InputError, notify
+from reasonlab.errors import InputError, notify
 from reasonlab.runs.table import COLUMNS, plain_rows
 from reasonlab.tasks.files import SUFFIXES, as_text, read_tasks, tidy_names
 

@@ -8,7 +8,7 @@ import pandas as pd
 from reasonlab.analysis.wording import listing
 from reasonlab.collect.outcome import price
 from reasonlab.collect.setting import Setting
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, typed
 from reasonlab.wire.reply import Usage
 

@@ -19,7 +19,7 @@ from reasonlab.collect.notices import announce
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts
 from reasonlab.collect.sweep import already_stored
-from reasonlab.runs.errors import InputError, notify
+from reasonlab.errors import InputError, notify
 from reasonlab.runs.table import COUNTED
 from reasonlab.tasks.task import Prompts
 from reasonlab.tuning.earlier import as_if_planned

@@ -12,8 +12,8 @@ from reasonlab.collect.experiment import Experiment
 from reasonlab.collect.notices import announce
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts
-from reasonlab.runs.errors import InputError, notify
-from reasonlab.tasks.graders import Comparison
+from reasonlab.errors import InputError, notify
+from reasonlab.grading.graders import Comparison
 from reasonlab.tasks.task import Prompts
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 from reasonlab.analysis import Setting, project, recommend
 from reasonlab.analysis.setting import settings_of
 from reasonlab.analysis.wording import amount, dollars
+from reasonlab.errors import ReasonlabError
 from reasonlab.plot.style import line_names
-from reasonlab.runs.errors import ReasonlabError
 from reasonlab.widgets.frame import tag
 
 

@@ -5,9 +5,9 @@ from ipywidgets import HTML, BoundedIntText, Dropdown, ToggleButton, ToggleButto
 
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.text import TRACE_MEASURES
+from reasonlab.errors import ReasonlabError
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import model_colors, shorten
-from reasonlab.runs.errors import ReasonlabError
 from reasonlab.runs.table import COLUMNS, typed
 from reasonlab.widgets.bill import advice_and_bill
 from reasonlab.widgets.frame import Frame, box, in_background, on_change, set_visible, styled, tag

@@ -10,7 +10,7 @@ from typing import Any
 
 from ipywidgets import HTML, Box, Widget
 
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 
 TICK_S = 0.1
 _CSS = files(__package__).joinpath("style.css").read_text("utf-8")

@@ -11,8 +11,8 @@ from reasonlab.collect.engine import Engine
 from reasonlab.collect.judge import Judge
 from reasonlab.collect.options import Options
 from reasonlab.collect.sweep import already_stored
+from reasonlab.errors import ReasonlabError, notices_to
 from reasonlab.local.server import serve
-from reasonlab.runs.errors import ReasonlabError, notices_to
 
 ALREADY_LOADED_S = 0.3  # such a model is found within this, and no wait need be announced
 

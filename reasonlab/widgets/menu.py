@@ -11,8 +11,8 @@ from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, find_provider, providers_with_keys
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts, Setting, levels_to_run, settings_of
+from reasonlab.errors import InputError, notices_to
 from reasonlab.local.weights import RECIPES, check_model_id
-from reasonlab.runs.errors import InputError, notices_to
 
 
 class Levels(NamedTuple):

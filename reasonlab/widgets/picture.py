@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 from ipywidgets import HTML, Box, Image
 
+from reasonlab.errors import ReasonlabError
 from reasonlab.plot.png import render_png
-from reasonlab.runs.errors import ReasonlabError
 from reasonlab.widgets.frame import box, set_class, styled, tag
 
 # A wider plot takes a row of its own, or its text would shrink past reading.

@@ -12,8 +12,8 @@ from reasonlab.collect.call import Call, to_table
 from reasonlab.collect.caller import STOPPED
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts, Setting
+from reasonlab.errors import InputError, did_you_mean
 from reasonlab.plot.style import choose_colors
-from reasonlab.runs.errors import InputError, did_you_mean
 from reasonlab.tasks.task import Task, as_tasks
 from reasonlab.widgets.cards import Cards
 from reasonlab.widgets.frame import (

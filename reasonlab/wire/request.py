@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 from reasonlab.wire.tags import split_thinking
 
 Body = dict[str, Any]

@@ -12,7 +12,7 @@ import pytest
 import reasonlab as rl
 from reasonlab.catalog.bundled import BUILT_IN
 from reasonlab.catalog.listing import ListingUnavailable
-from reasonlab.runs.store import Entry, Store
+from reasonlab.storage.store import Entry, Store
 
 GOLDEN = json.loads(Path(__file__).with_name("request_keys.json").read_text("utf-8"))
 FIRST_PROVIDERS = (

@@ -154,7 +154,7 @@ def test_a_store_that_fails_stops_the_spending_and_loses_no_row(hosted, notices,
     def full(*_):
         raise rl.ReasonlabError("The disk is full.")
 
-    monkeypatch.setattr("reasonlab.runs.store.Store.put", full)
+    monkeypatch.setattr("reasonlab.storage.store.Store.put", full)
     server, model = hosted()
     runs = rl.sweep(PROMPTS, model, store="runs.db", concurrency=1)
     assert 1 <= (runs.status == "ok").sum() == len(server.requests) <= 2

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reasonlab.runs.errors import InputError, ReasonlabError
+from reasonlab.errors import InputError, ReasonlabError
 
 Row = dict[str, Any]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from reasonlab.runs.errors import InputError, did_you_mean
+from reasonlab.errors import InputError, did_you_mean
 
 csv.field_size_limit(2**31 - 1)  # the default is shorter than a long trace
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from reasonlab.runs import answers
-from reasonlab.runs.answer_numbers import final_number
-from reasonlab.runs.answer_text import normalize, unwrap
-from reasonlab.runs.errors import InputError
+from reasonlab.answers import meeting as answers
+from reasonlab.answers.numbers import final_number
+from reasonlab.answers.text import normalize, unwrap
+from reasonlab.errors import InputError
 
 Grader = Callable[[str, Any], Any]
 

@@ -13,7 +13,7 @@ import pandas as pd
 from openpyxl.cell import WriteOnlyCell
 from openpyxl.utils.escape import unescape
 
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 from reasonlab.runs.table import plain_rows
 
 MAX_UNPACKED_BYTES = 2_000_000_000

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from reasonlab.runs.errors import InputError
+from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, TEXT, plain_rows
-from reasonlab.runs.text import natural_values, read_text
+from reasonlab.storage.text import natural_values, read_text
 
 # Such a cell gets a leading apostrophe. So does one that looks escaped already, which keeps it reversible.
 _FORMULA = re.compile(r"'*(?![-+]?[\d.]+\Z)(\s*[=+\-@]|[\t\r])")

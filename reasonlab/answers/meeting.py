@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from reasonlab.runs.answer_numbers import ANY_NUMBER, final_number, final_numeral, parse_number
-from reasonlab.runs.answer_text import EDGE, as_json, emphasised, last, normalize, plain, sentences, stated, unwrap
+from reasonlab.answers.numbers import ANY_NUMBER, final_number, final_numeral, parse_number
+from reasonlab.answers.text import EDGE, as_json, emphasised, last, normalize, plain, sentences, stated, unwrap
 
 _LONGEST_QUESTION = 12  # words; a longer one is not restated word for word
 

@@ -1,6 +1,6 @@
 import pytest
 
-from reasonlab.runs.answers import agree, meets
+from reasonlab.answers.meeting import agree, meets
 
 PRIME = "Is 221 a prime number?"
 

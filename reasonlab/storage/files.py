@@ -9,12 +9,12 @@ from uuid import uuid4
 
 import pandas as pd
 
-from reasonlab.runs.csv_file import read_csv, write_csv
-from reasonlab.runs.errors import InputError, did_you_mean, notify
-from reasonlab.runs.store import Store
+from reasonlab.errors import InputError, did_you_mean, notify
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
-from reasonlab.runs.text import existing_file, json_lines, read_text
-from reasonlab.runs.xlsx_file import read_xlsx, write_xlsx
+from reasonlab.storage.csv_file import read_csv, write_csv
+from reasonlab.storage.store import Store
+from reasonlab.storage.text import existing_file, json_lines, read_text
+from reasonlab.storage.xlsx_file import read_xlsx, write_xlsx
 
 
 def save(runs: pd.DataFrame, path: str | Path) -> Path:

@@ -3,7 +3,7 @@
 import re
 from fractions import Fraction
 
-from reasonlab.runs.answer_text import EDGE, emphasised, last, plain, sentences, stated, unwrap
+from reasonlab.answers.text import EDGE, emphasised, last, plain, sentences, stated, unwrap
 
 _NUMBER = (
     r"(?<![\w.^√])(?:(?<![)\]])[-+])?[$€£]?"

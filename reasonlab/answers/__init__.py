@@ -1,0 +1,1 @@
+"""What an answer commits to, and whether two answers are equal."""

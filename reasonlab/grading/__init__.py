@@ -1,0 +1,1 @@
+"""Graders. They make no call."""

@@ -1,0 +1,1 @@
+"""The store, and tables in files."""
