@@ -6,6 +6,7 @@ from reasonlab.analysis.evidence import Evidence
 from reasonlab.analysis.intervals import ROUNDING, Integers, Mask
 from reasonlab.analysis.ranking import lacks_cost
 from reasonlab.analysis.summary import cost_remarks, rate
+from reasonlab.analysis.unread import Unread
 from reasonlab.analysis.wording import listing, plural, points
 
 
@@ -17,6 +18,8 @@ def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Ma
     if scores.mean[best] == 0:
         cause = "allow more time" if scores.mean[too_slow].any() else "check the expected answers and the grader"
         said.append(f"No setting that qualifies got anything right: {cause}.")
+    if unread := Unread(sample).warning():
+        said.append(unread)
     if sample.cost_measure != "cost_usd":
         stand_in = "seconds" if sample.cost_measure == "latency_s" else "output tokens"
         said.append(f"No run has a price above zero, so {stand_in} stand in for cost.")

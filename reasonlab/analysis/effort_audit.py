@@ -8,9 +8,12 @@ from reasonlab.analysis.intervals import Interval, ratio_interval, score_change_
 from reasonlab.analysis.ladders import steps_between_levels
 from reasonlab.analysis.sample import Sample
 from reasonlab.analysis.summary import reasoned_while_off
+from reasonlab.analysis.unread import Unread
 from reasonlab.analysis.verdicts import SAME_AMOUNT, verdict
 from reasonlab.analysis.wording import notes
 from reasonlab.runs.table import EFFORT
+
+UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
 
 
 def audit(runs: pd.DataFrame) -> pd.DataFrame:
@@ -38,6 +41,7 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         "no shared task with a token count": growth.n == 0,
         "reasoned while off": off_reasoned,
         "truncated runs hide some depth": truncated[lower] | truncated[higher],
+        UNREAD_GAP: Unread(sample).differs(lower, higher),
         "one prompt: the counts are of its repeats": sample.from_repeats[lower],
     }
     steps = [sample.settings[group] for group in lower]

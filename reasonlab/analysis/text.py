@@ -10,7 +10,7 @@ import pandas as pd
 from reasonlab.analysis.intervals import Floats, score_interval
 from reasonlab.analysis.ladders import deepest, ladders
 from reasonlab.analysis.sample import Sample, require_columns
-from reasonlab.answers.meeting import agree
+from reasonlab.answers.reading import agree
 from reasonlab.runs.table import EFFORT
 
 TRACE_MEASURES = ("reasoning_chars", "reasoning_words", "steps_heuristic", "self_corrections_heuristic")

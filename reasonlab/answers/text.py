@@ -1,4 +1,4 @@
-"""An answer's text without its markup, and the parts that it marks as its conclusion."""
+"""An answer's text without its markup. Every pattern here takes time in proportion to the text."""
 
 import json
 import re
@@ -6,72 +6,86 @@ import unicodedata
 from collections.abc import Iterable
 from fractions import Fraction
 
-# A conclusion stands at the start or the end; reading only those keeps long answers quick.
+# A conclusion that nothing marks stands at the start or the end, so only this many characters of each are read.
 EDGE = 2_000
-
-_BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
-_TAGGED = re.compile(r"<answer>([^<]*)</answer>|^#### *([-$]?[\d.,]+) *$", re.MULTILINE)
-_MARKER = re.compile(
-    r"(?<!this )(?<!that )(?<!your )(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|best|right) (?:option|choice))"
-    r"(?:\s+is\b\s*:?|\s*[:=]|[ \t]*\n)\s*",
-    re.IGNORECASE,
+REFUSAL = (
+    r"\bi(?:'m| am)? (?:\w+ )?(?:do not|don't|cannot|can't|could not|couldn't|unable|not (?:sure|certain|aware|able))\b"
+    r"|\bno (?:\w+ )?(?:information|record|evidence)\b"
 )
-_LIST = re.compile(r"(?:1[.)]|step 1\b|[-•])[^\n]*\n\s*\S", re.IGNORECASE)
+
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*(?!:)")
 _HEADING = re.compile(r"step\s+\d|.*:$")
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
-_MARKUP = re.compile(r"\\(?:text|textbf|mathbf|mathrm)\b|\\[()\[\]]|[*`{}$\\]|^#+ |(?<!\w)_+|_+(?!\w)", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:St|Dr|Mr|Ms|Mt)\.)\s+|\n+")
+_MARKUP = re.compile(
+    r"\\(?:text|textbf|textit|mathbf|mathrm|mbox|boxed|left|right|displaystyle)\b|\\[()\[\]]|[*`{}$\\]|^#+ "
+    r"|(?<!\w)_++|(?<!_)_++(?!\w)",
+    re.MULTILINE,
+)
+_SHORT_FORMS = "Mr Ms Dr St Mt Ft Lt Jr Sr vs Mrs Rep Sen Gov Gen Col Sgt Rev Hon Prof Capt Pres Inc Ltd"
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)"
+    + "".join(rf"(?<!\b{form}\.)" for form in _SHORT_FORMS.split())
+    + r"(?!(?<=\b[A-Z][a-z]{2}\.) \d{1,2}(?:st|nd|rd|th)?,? \d{4})\s+|\n+|(?<=[。！？])"
+)
 _SPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
         r"\^\{?\\circ": "°",
         "[⁰¹²³⁴-⁹]+": r"^\g<0>",
-        "−|(?<![\\w)])–(?=\\d)": "-",
-        r"\\boxed|\\[,!]|(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)": "",
+        "[−‐‑]|(?<![\\w)])–(?=\\d)": "-",
+        r"\\[,!]|(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)": "",
+        r"\\[;: ]|\\q?quad\b": " ",
         r"\\[dt]frac": r"\\frac",
+        r"(?<=\d)(?=\\frac)": " ",
         r"\\frac(?:\{(-?\d+)\}|(\d))(?:\{(\d+)\}|(\d))": r"\1\2/\3\4",
         r"(?<=[\d)])(?:\*| \* )(?=[\d(])": "×",
     }.items()
 ]
+_MIXED_NUMBER = re.compile(r"(?<![\w./])(\d{1,9}) +(\d{1,4})/([1-9]\d{0,3})(?![\d/])")
 
 
 def normalize(text: str) -> str:
     """Lower case, with no markup, repeated white space, or quotes and full stop around it."""
-    return " ".join(_strip_markup(text).casefold().split()).strip("\"'“”‘’ ").rstrip(".!").strip("\"'“”‘’ ")
+    return " ".join(without_markup(text).casefold().split()).strip("\"'“”‘’ ").rstrip(".!").strip("\"'“”‘’ ")
 
 
 def plain(text: str) -> str:
-    return _strip_markup(text if len(text) <= 2 * EDGE else f"{text[:EDGE]}\n{text[-EDGE:]}").strip()
+    """The text's start and end, without markup."""
+    return without_markup(edges(text)).strip()
+
+
+def edges(text: str) -> str:
+    return text if len(text) <= 2 * EDGE else f"{text[:EDGE]}\n{text[-EDGE:]}"
+
+
+def without_markup(text: str) -> str:
+    text = re.sub(r"(\d{0,9}) ?([¼-¾⅐-⅞])", _vulgar_fraction, text)
+    for spelling, replacement in _SPELLINGS:
+        text = spelling.sub(replacement, text)
+    text = _MIXED_NUMBER.sub(_improper_fraction, text)
+    return _MARKUP.sub("", unicodedata.normalize("NFKC", text).replace("’", "'"))
 
 
 def sentences(text: str) -> list[str]:
-    return _SENTENCE_END.split(text)
+    return [sentence for sentence in _SENTENCE_END.split(text) if sentence] or [""]
+
+
+def emphasised(text: str) -> list[str]:
+    """The spans in bold, apart from headings."""
+    return [span for span in _BOLD.findall(edges(text)) if not _HEADING.match(span.lower())]
 
 
 def unwrap(answer: str) -> str:
     """The value in a JSON answer such as `{"answer": 7}`; any other answer as it is."""
     data = as_json(answer)
-    if not isinstance(data, dict) or not (len(data) == 1 or "answer" in data):
+    if not isinstance(data, dict) or not data:
         return answer
-    value = data.get("answer", next(iter(data.values())))
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def stated(answer: str) -> str:
-    """What the answer marks as its answer, with a box, a tag or the word; empty when nothing is marked."""
-    text = unwrap(answer)
-    if marked := last(_BOXED.findall(text[-EDGE:])) or "".join(last(_TAGGED.findall(text[-EDGE:]))):
-        return marked
-    after_marker = last(_MARKER.split(plain(text))[1:])
-    return "" if _LIST.match(after_marker) else sentences(after_marker)[0]  # a list is the working
-
-
-def emphasised(text: str) -> list[str]:
-    return [span for span in _BOLD.findall(text[-EDGE:]) if not _HEADING.match(span.lower())]
+    names = [name for name in data if name.lower() in ("answer", "final_answer") or len(data) == 1]
+    return json_text(data[names[-1]]) if names else answer
 
 
 def as_json(text: str) -> object:
+    """The object or list that the whole text is, fenced or not; None if it is neither."""
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1].strip()
@@ -83,16 +97,20 @@ def as_json(text: str) -> object:
         return None
 
 
+def json_text(value: object) -> str:
+    """A JSON value as text. A string loses its quotes."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
 def last(items: Iterable[str]) -> str:
     return next(reversed(list(items)), "")
 
 
-def _strip_markup(text: str) -> str:
-    text = re.sub(r"(\d{0,9})([¼-¾⅐-⅞])", _as_fraction, text)
-    for spelling, replacement in _SPELLINGS:
-        text = spelling.sub(replacement, text)
-    return _MARKUP.sub("", unicodedata.normalize("NFKC", text).replace("’", "'"))
+def _vulgar_fraction(found: re.Match[str]) -> str:
+    value = int(found[1] or 0) + Fraction(unicodedata.numeric(found[2])).limit_denominator(10)
+    return f" {value}" if found[0].startswith(" ") else str(value)
 
 
-def _as_fraction(mixed: re.Match[str]) -> str:
-    return str(int(mixed[1] or 0) + Fraction(unicodedata.numeric(mixed[2])).limit_denominator(10))
+def _improper_fraction(found: re.Match[str]) -> str:
+    whole, numerator, denominator = map(int, found.groups())
+    return f"{whole * denominator + numerator}/{denominator}" if numerator < denominator else found[0]

@@ -13,11 +13,13 @@ from rich.text import Text
 
 import reasonlab as rl
 from reasonlab.analysis.wording import percent
+from reasonlab.runs.table import added_name_in
 
 ROWS_SHOWN = 40
 ANSWER_CHARACTERS = 140
+FINAL_ANSWER_CHARACTERS = 30
 PIPED_WIDTH = 130
-_WORDS = ("model", "effort", "efforts", "task", "answer", "source")
+_WORDS = ("model", "effort", "efforts", "task", "read as", "answer", "source")
 
 
 def printable(text: str) -> str:
@@ -44,6 +46,7 @@ def runs_table(runs: pd.DataFrame) -> None:
             "seconds": _cells(runs["latency_s"], "{:.1f}".format),
             "USD": _cells(runs["cost_usd"], "{:.5f}".format),
             "score": _cells(runs["score"], "{:.2g}".format),
+            "read as": _cells(runs.get(added_name_in(runs, "final_answer"), pd.Series()), _shortened),
             "answer": [_answer(*row) for row in zip(runs["status"], runs["answer"], strict=True)],
         }
     )
@@ -93,6 +96,12 @@ def _answer(status: str, answer: str) -> str:
     return text if status == "ok" else f"[{status}] {text}"
 
 
+def _shortened(final_answer: str) -> str:
+    if len(final_answer) <= FINAL_ANSWER_CHARACTERS:
+        return final_answer
+    return f"{final_answer[:FINAL_ANSWER_CHARACTERS]}…"
+
+
 def _cells(values: "pd.Series[Any]", show: Callable[[Any], str] = "{:,.0f}".format) -> list[str]:
     return ["" if pd.isna(value) else show(value) for value in values]
 
@@ -104,7 +113,7 @@ def _print(columns: dict[str, list[str]]) -> None:
             name,
             justify="left" if name in _WORDS else "right",
             overflow="fold",
-            no_wrap=name not in ("answer", "efforts", "task"),
+            no_wrap=name not in ("answer", "read as", "efforts", "task"),
         )
         for name in filled
     )

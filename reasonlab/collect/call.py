@@ -10,12 +10,11 @@ from uuid import uuid4
 import pandas as pd
 
 from reasonlab.collect.setting import Setting
+from reasonlab.grading.grader import Grade, with_grading_note
 from reasonlab.local.weights import fingerprint
-from reasonlab.runs.table import COLUMNS, COUNTED, typed_column
+from reasonlab.runs.table import COLUMNS, COUNTED, added_name, typed_column, with_added
 from reasonlab.storage.store import Entry
 from reasonlab.tasks.task import Task
-
-_NOT_GRADED = "Not graded: "
 
 
 @dataclass(slots=True)
@@ -41,6 +40,8 @@ class Outcome:
     retry_cost_usd: float | None = 0.0
     judge_cost_usd: float | None = 0.0
     score: float | None = None
+    final_answer: str | None = None
+    was_read: bool = False  # by a built-in grader, so that the row has a `final_answer`, if only an empty one
     attempts: int = 0
     started_at: str | None = None
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap, and no column
@@ -60,11 +61,12 @@ class Outcome:
             self.cost_usd if self.counted or self.output_tokens else self.cost_usd or 0, self.retry_cost_usd
         )
 
-    def set_score(self, score: float | None, why_not: str | None = None) -> None:
-        self.score, self.error = score, with_grading_note(self.error, why_not)
+    def set_grade(self, grade: Grade) -> None:
+        self.score, self.error = grade.score, with_grading_note(self.error, grade)
+        self.final_answer, self.was_read = grade.final_answer, grade.was_read
 
 
-_OUTCOME_COLUMNS = tuple(each.name for each in fields(Outcome))
+_OUTCOME_COLUMNS = tuple(each.name for each in fields(Outcome) if each.name in COLUMNS)
 
 
 @dataclass(slots=True, eq=False)
@@ -96,7 +98,12 @@ class Call:
 
     def row(self) -> dict[str, Any]:
         known = self.task.row() | self.setting.columns | {"repeat": self.repeat}
-        return {name: known[name] if name in known else getattr(self.outcome, name) for name in COLUMNS} | known
+        row = {}
+        for name in COLUMNS:
+            row[name] = known[name] if name in known else getattr(self.outcome, name)
+            if name == "score" and self.outcome and self.outcome.was_read:
+                row[added_name("final_answer", known)] = self.outcome.final_answer
+        return row | known
 
     def entry(self) -> Entry:
         # A judge that gave no whole answer is asked again.
@@ -109,7 +116,11 @@ def to_table(calls: Sequence[Call]) -> pd.DataFrame:
     columns = {name: typed_column(name, pd.Series(_column(calls, name), dtype=object)) for name in COLUMNS}
     for name in (calls[0].task.carried or ()) if calls else ():
         columns[name] = pd.Series([(call.task.carried or {})[name] for call in calls])
-    return pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(columns, copy=False)
+    if any(call.outcome and call.outcome.was_read for call in calls):
+        found = pd.Series([call.outcome and call.outcome.final_answer for call in calls], dtype=object)
+        table = with_added(table, "final_answer", found)
+    return table
 
 
 def _column(calls: Sequence[Call], name: str) -> list[Any]:
@@ -123,9 +134,3 @@ def _column(calls: Sequence[Call], name: str) -> list[Any]:
 def add_costs(*costs: float | None) -> float | None:
     known = [cost for cost in costs if cost is not None]
     return sum(known, 0.0) if len(known) == len(costs) else None
-
-
-def with_grading_note(error: str | None, why_not: str | None) -> str | None:
-    """The `error` text with any earlier grader's complaint replaced."""
-    about_the_call = (error or "").partition(_NOT_GRADED)[0].strip()
-    return f"{about_the_call} {_NOT_GRADED}{why_not}".strip() if why_not else about_the_call or None

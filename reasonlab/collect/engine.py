@@ -79,13 +79,12 @@ class Engine:
                     refused.add(call.task.id)
                 continue
             self.reused.add(call)
-            self._scorer.score_if_quick(call)
             if self._scorer.awaits_judge(call) and (judging := self._scorer.judge_call(call)):
                 recorder.recall(judging)
                 if judging.outcome and judging.outcome.counted:
                     take_verdict(call, judging, newly_paid=False)
                 else:
-                    call.outcome.set_score(None, LEFT_UNGRADED)
+                    call.outcome.set_grade(LEFT_UNGRADED)
                     pending.append(call)
             if call.outcome.score is not None and call.row() != stored:
                 recorder.queue([call])
@@ -188,8 +187,7 @@ class Engine:
     def _leave_unfinished(self, call: Call) -> None:
         outcome = call.outcome
         if outcome and outcome.counted:
-            self._scorer.score_if_quick(call)
             if outcome.score is None and self._scorer.awaits_judge(call):
-                outcome.set_score(None, LEFT_UNGRADED)
+                outcome.set_grade(LEFT_UNGRADED)
         elif not (outcome and outcome.error == STOPPED):
             call.outcome = skipped(call, self.halted or STOPPED)

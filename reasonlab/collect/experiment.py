@@ -9,7 +9,8 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts, Setting, settings_of
 from reasonlab.errors import InputError
-from reasonlab.grading.graders import Comparison
+from reasonlab.grading.grader import needs_expected
+from reasonlab.grading.graders import notify_of_sentences
 from reasonlab.local.weights import check_model_id
 from reasonlab.tasks.task import Prompts, Task, as_tasks
 
@@ -25,8 +26,10 @@ class Experiment:
     @classmethod
     def of(cls, prompts: Prompts, models: Models, efforts: Efforts, options: Options) -> Self:
         tasks = as_tasks(prompts, options.expected)
-        if isinstance(options.grader, Comparison) and all(task.expected is None for task in tasks):
+        if needs_expected(options.grader) and all(task.expected is None for task in tasks):
             raise InputError("This grader compares with expected answers, and the tasks have none. Pass expected=.")
+        if options.grader is None:
+            notify_of_sentences(task.expected for task in tasks)
         efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
         profiles = look_up(models)
         for profile in profiles:

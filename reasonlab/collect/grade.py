@@ -6,17 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from reasonlab.answers.meeting import final_answer
-from reasonlab.collect.call import with_grading_note
+from reasonlab.answers.reading import gist
 from reasonlab.collect.engine import Engine
 from reasonlab.collect.judge import Judge, cost_with, read_verdict
 from reasonlab.collect.options import Options
 from reasonlab.errors import InputError, did_you_mean, notify
-from reasonlab.grading.graders import AGREEMENT, DEFAULT, Comparison, Grader, apply_grader
+from reasonlab.grading.grader import Grade, Grader, apply_grader, needs_expected, with_grading_note
+from reasonlab.grading.graders import AGREEMENT, DEFAULT, notify_of_sentences
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.table import COLUMNS, COUNTED, plain_rows, typed
-
-Score = tuple[float | None, str | None]
+from reasonlab.runs.table import COUNTED, added_name_in, column_types, plain_rows, typed, with_added
 
 
 def grade(
@@ -43,40 +41,49 @@ def grade(
             notify(f"The reference has no answer to {lacking} of the tasks, which are left ungraded.")
         counted &= graded["expected"].notna()
     grader = options.grader or (DEFAULT if reference is None else AGREEMENT)
-    if isinstance(grader, Comparison) and ("expected" not in graded or graded["expected"].isna().all()):
+    if needs_expected(grader) and ("expected" not in graded or graded["expected"].isna().all()):
         raise InputError(
             "These runs have no expected answers. Pass reference=(model, effort), a judge or your own grader."
         )
 
     due = graded[counted]
-    about_task = due[[name for name in due if name in ("task", "prompt", "expected") or name not in COLUMNS]]
+    ours = {*column_types(due.columns), added_name_in(graded, "final_answer")} - {"task", "prompt", "expected"}
+    about_task = due[[name for name in due if name not in ours]]
     tasks = [dict(zip(about_task.columns, row, strict=True)) for row in plain_rows(about_task)]
+    if grader is DEFAULT:
+        notify_of_sentences(task["expected"] for task in tasks)
     if isinstance(grader, Judge):
         graded["judge_cost_usd"] = graded.get("judge_cost_usd", 0.0)
-        scores, paid = _judged(grader, graded[counted], tasks, Options(max_cost=max_cost, store=store))
+        grades, paid = _judged(grader, graded[counted], tasks, Options(max_cost=max_cost, store=store))
         graded.loc[counted, "judge_cost_usd"] = pd.Series(paid, index=due.index, dtype=float)
     else:
-        rows = tasks if isinstance(grader, Comparison) else map(pd.Series, tasks)
-        scores = [apply_grader(grader, answer, row) for answer, row in zip(due["answer"], rows, strict=True)]
-
-    graded["score"] = pd.Series([score for score, _ in scores], index=due.index, dtype=float)
-    errors = graded["error"].fillna("").tolist() if "error" in graded else [""] * len(graded)
-    complaints = dict(zip(due.index, (why_not for _, why_not in scores), strict=True))
-    graded["error"] = [with_grading_note(error, complaints.get(index)) for index, error in enumerate(errors)]
-    if failures := list(filter(None, complaints.values())):
+        grades = [apply_grader(grader, answer, task) for answer, task in zip(due["answer"], tasks, strict=True)]
+    if failures := [each.note for each in grades if each.note and each.score is None]:
         notify(f"{len(failures)} of {len(due)} answers were not graded; the first because {failures[0]}")
-    return typed(graded).set_axis(runs.index)
+    by_row = dict(zip(due.index, grades, strict=True))
+    return _with_grades(graded, [by_row.get(row, Grade(None)) for row in graded.index]).set_axis(runs.index)
+
+
+def _with_grades(runs: pd.DataFrame, grades: list[Grade]) -> pd.DataFrame:
+    errors = runs["error"].fillna("").tolist() if "error" in runs else [""] * len(runs)
+    runs = with_added(runs, "final_answer", None).assign(
+        score=pd.Series([each.score for each in grades], dtype=float),
+        error=pd.Series(list(map(with_grading_note, errors, grades)), dtype=object),
+    )
+    if any(each.was_read for each in grades):
+        runs = with_added(runs, "final_answer", pd.Series([each.final_answer for each in grades], dtype=object))
+    return typed(runs)
 
 
 def _judged(
     judge: Judge, runs: pd.DataFrame, tasks: list[dict[str, Any]], options: Options
-) -> tuple[list[Score], list[float | None]]:
+) -> tuple[list[Grade], list[float | None]]:
     run_ids = runs.get("run_id", runs.index)
     cases = zip(tasks, runs["answer"], map(str, run_ids), strict=True)
     calls = [judge.call_about(task, answer, run_id) if answer.strip() else None for task, answer, run_id in cases]
     engine = Engine(options)
     engine.run([call for call in calls if call])
-    scores = [read_verdict(call.outcome) if call else (0.0, None) for call in calls]
+    scores = [read_verdict(call.outcome) if call else Grade(0.0) for call in calls]
     return scores, [
         cost_with(before, call, newly_paid=call not in engine.reused) if call else before
         for call, before in zip(calls, runs["judge_cost_usd"], strict=True)
@@ -101,6 +108,6 @@ def _reference_answers(runs: pd.DataFrame, reference: tuple[str, ...]) -> dict[s
     answers = {}
     for task, repeats in own[own["answer"] != ""].groupby("task"):
         question = str(repeats["prompt"].iloc[0]) if "prompt" in repeats else ""
-        gists = [final_answer(answer, question) for answer in repeats["answer"]]
+        gists = [gist(answer, question) for answer in repeats["answer"]]
         answers[str(task)] = repeats["answer"].iloc[gists.index(Counter(gists).most_common(1)[0][0])]
     return answers

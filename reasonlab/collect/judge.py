@@ -15,6 +15,7 @@ from reasonlab.collect.call import Call, Outcome, add_costs
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Setting, settings_of
 from reasonlab.errors import InputError
+from reasonlab.grading.grader import Grade
 from reasonlab.tasks.task import Task
 
 INSTRUCTIONS = (
@@ -56,10 +57,10 @@ class Judge:
 
         call = self.call_about(task, answer, "direct")
         Engine(Options(progress=False)).run([call])
-        score, why_not = read_verdict(call.outcome)
-        if score is None:
-            raise InputError(why_not)
-        return score
+        verdict = read_verdict(call.outcome)
+        if verdict.score is None:
+            raise InputError(verdict.note)
+        return verdict.score
 
 
 def judge(
@@ -75,14 +76,14 @@ def cost_with(before: float | None, judging: Call, *, newly_paid: bool) -> float
     return add_costs(before, cost) if newly_paid else before or cost
 
 
-def read_verdict(outcome: Outcome | None) -> tuple[float | None, str | None]:
+def read_verdict(outcome: Outcome | None) -> Grade:
     if outcome is None or outcome.status != "ok":
-        return None, f"the judge gave no verdict. {outcome.error if outcome else ''}".strip()
+        return Grade(None, f"the judge gave no verdict. {outcome.error if outcome else ''}".strip())
     text = unwrap(outcome.answer).replace("*", "").strip()
     # A yes or no counts only as the first word: later on it may be the task's own answer.
     for place in (rf"verdict\W*{_WORD}\b", rf"(?:^|[.!] | is ){_WORD}(?:[.,!]|$)", r"\A(yes|no|true|false)(?:[.,!]|$)"):
         if words := re.findall(place, text.lower(), re.MULTILINE):
-            return float(words[-1] in ("correct", "yes", "true")), None
+            return Grade(float(words[-1] in ("correct", "yes", "true")))
     if (number := parse_number(text)) is not None and 0 <= number <= 1:
-        return float(number), None
-    return None, f"the judge's verdict could not be read: {text[-100:]!r}"
+        return Grade(float(number))
+    return Grade(None, f"the judge's verdict could not be read: {text[-100:]!r}")

@@ -1,6 +1,5 @@
 """The options of a sweep, checked before anything is sent."""
 
-import inspect
 import json
 import math
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from reasonlab.errors import InputError
-from reasonlab.grading.graders import Grader
+from reasonlab.grading.grader import Grader, check_grader
 from reasonlab.wire.request import check_extra_body
 
 RETRIES = 5
@@ -67,20 +66,6 @@ class Options:
     @property
     def capped(self) -> bool:
         return self.max_cost is not None or self.max_total_tokens is not None
-
-
-def check_grader(grader: object) -> None:
-    if grader is not None and not callable(grader):
-        raise InputError(f"A grader is a function of (answer, task), such as graders.exact(), not {grader!r}.")
-    if not inspect.isfunction(grader):
-        return
-    module = grader.__module__ or ""  # A function made by exec or eval has none.
-    if module.startswith("reasonlab.") and "." not in grader.__qualname__:
-        raise InputError(f"Call it to get a grader: graders.{grader.__name__}().")
-    try:
-        inspect.signature(grader).bind("answer", "task")
-    except TypeError:
-        raise InputError(f"A grader takes (answer, task), but yours takes {inspect.signature(grader)}.") from None
 
 
 def check_body(extra_body: object) -> None:

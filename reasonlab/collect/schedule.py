@@ -94,15 +94,13 @@ class Schedule:
         return own + self._budget.reservation(judging, more_input=unwritten)
 
     async def _make(self, call: Call, group: asyncio.TaskGroup) -> None:
-        await self._caller.complete(call, call, lambda: self._needs(call), self._finish)
+        await self._caller.complete(call, call, lambda: self._needs(call), self._recorder.commit)
+        await self._scorer.score_beside_streams(call)
+        self._recorder.queue([call] if call.outcome and call.outcome.score is not None else [])
         if self._scorer.awaits_judge(call):
             await self._judge(call, group)
         else:
             self._close(call)
-
-    async def _finish(self, call: Call) -> None:
-        self._scorer.score_if_quick(call)
-        await self._recorder.commit(call)
 
     async def _judge(self, call: Call, group: asyncio.TaskGroup) -> None:
         judging = self._scorer.judge_call(call)

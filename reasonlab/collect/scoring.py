@@ -1,51 +1,57 @@
 """When each kind of grader runs, so that none of them delays a timestamp.
 
-Built-in graders take microseconds and run as each call ends. A judge is one more call. Any other function may hold
-the interpreter for as long as it likes, so it waits until the last stream has closed.
+A built-in grader runs on a thread as each call ends. It holds the interpreter only briefly, since algebra is done in
+another process. A judge is one more call. A user's function or pattern may hold the interpreter for as long as it
+likes, so it waits until the last stream has closed, and so does a very long answer.
 """
 
+import asyncio
 import math
 import threading
 import time
 from collections.abc import Iterable
 
-import pandas as pd
-
 from reasonlab.collect.call import Call
 from reasonlab.collect.judge import Judge, cost_with, read_verdict
-from reasonlab.grading.graders import DEFAULT, Comparison, Grader, apply_grader
+from reasonlab.grading.grader import BuiltIn, Grade, Grader, apply_grader
+from reasonlab.grading.graders import DEFAULT
 
 GRADING_AFTER_STOP_S = 0.3
-LEFT_UNGRADED = "the sweep stopped first. grade(runs, grader) scores it."
+LONGEST_BESIDE_STREAMS = 50_000  # characters
+LEFT_UNGRADED = Grade(None, "the sweep stopped first. grade(runs, grader) scores it.")
 
 
 class Scorer:
     def __init__(self, grader: Grader | None) -> None:
         self._grader = grader or DEFAULT
         self.judge = grader if isinstance(grader, Judge) else None
-        self._is_quick = isinstance(self._grader, Comparison) and self._grader.quick
+        self.scored: set[Call] = set()
 
-    def score_if_quick(self, call: Call) -> None:
-        outcome = call.outcome
-        if outcome and outcome.counted and not call.judged and (self._is_quick or (self.judge and not outcome.answer)):
-            outcome.set_score(*apply_grader(self._grader, outcome.answer, call.task.row()))
+    async def score_beside_streams(self, call: Call) -> None:
+        outcome, is_bounded = call.outcome, isinstance(self._grader, BuiltIn) and self._grader.is_bounded
+        if is_bounded and outcome and outcome.counted and len(outcome.answer) <= LONGEST_BESIDE_STREAMS:
+            if call.task.expected is not None:
+                outcome.set_grade(await asyncio.to_thread(apply_grader, self._grader, outcome.answer, call.task.row()))
+            self.scored.add(call)
 
     def score_the_rest(self, calls: Iterable[Call], stop: threading.Event) -> list[Call]:
-        """Run a slow grader, though only briefly after a stop. Returns the calls that it was meant for."""
-        due = [] if self._is_quick or self.judge else [c for c in calls if c.outcome and c.outcome.counted]
-        deadline = math.inf
+        """Grade what is left, though only briefly after a stop. Returns the calls that have a new score."""
+        due = [c for c in calls if c.outcome and c.outcome.counted and not (c in self.scored or self.awaits_judge(c))]
+        deadline, changed = math.inf, []
         for call in due:
             if stop.is_set():
                 deadline = min(deadline, time.monotonic() + GRADING_AFTER_STOP_S)
             assert call.outcome is not None
-            call.outcome.set_score(None, LEFT_UNGRADED)
+            before = call.outcome.score
+            call.outcome.set_grade(LEFT_UNGRADED)
             try:
                 if time.monotonic() < deadline:
-                    call.outcome.set_score(*apply_grader(self._grader, call.outcome.answer, pd.Series(call.task.row())))
+                    call.outcome.set_grade(apply_grader(self._grader, call.outcome.answer, call.task.row()))
             except KeyboardInterrupt:
                 stop.set()
                 deadline = 0
-        return due
+            changed += [call] if call.outcome.score is not None or before is None else []
+        return changed
 
     def awaits_judge(self, call: Call) -> bool:
         return bool(self.judge and call.outcome and call.outcome.counted and call.outcome.answer)
@@ -58,5 +64,5 @@ class Scorer:
 
 def take_verdict(call: Call, judging: Call, *, newly_paid: bool) -> None:
     assert call.outcome is not None
-    call.outcome.set_score(*read_verdict(judging.outcome))
+    call.outcome.set_grade(read_verdict(judging.outcome))
     call.outcome.judge_cost_usd = cost_with(call.outcome.judge_cost_usd, judging, newly_paid=newly_paid)

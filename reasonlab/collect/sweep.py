@@ -15,7 +15,7 @@ from reasonlab.collect.experiment import Experiment
 from reasonlab.collect.notices import announce
 from reasonlab.collect.options import RETRIES, TIMEOUT_S, Options
 from reasonlab.collect.setting import Efforts
-from reasonlab.grading.graders import Grader
+from reasonlab.grading.grader import Grader
 from reasonlab.runs.table import COUNTED, typed
 from reasonlab.storage.store import Store
 from reasonlab.tasks.task import Prompts

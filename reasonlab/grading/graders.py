@@ -1,105 +1,219 @@
-"""Graders that make no call. Each takes an answer and its task's row, and gives a bool, or None for no grade."""
+"""The graders that make no call."""
 
-import math
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from fractions import Fraction
+from math import inf
 from numbers import Real
-from typing import Any
 
-import numpy as np
-
-from reasonlab.answers import meeting as answers
-from reasonlab.answers.numbers import final_number
+from reasonlab.answers import reading
+from reasonlab.answers.choice import final_choice
+from reasonlab.answers.claims import Answer
+from reasonlab.answers.expected import accepted
+from reasonlab.answers.fields import field_of
+from reasonlab.answers.numbers import final_numeral, parse_number
+from reasonlab.answers.phrases import is_sentence
+from reasonlab.answers.reading import Reading
 from reasonlab.answers.text import normalize, unwrap
-from reasonlab.errors import InputError
+from reasonlab.errors import InputError, notify
+from reasonlab.grading.grader import BuiltIn, Grade, Grader, TaskRow, apply_grader, check_grader, found, needs_expected
 
-Grader = Callable[[str, Any], Any]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """A grader that compares the answer with the task's `expected`. A task that has none is left ungraded."""
-
-    matches: Callable[[str, str, str], bool]  # answer, expected, prompt
-    quick: bool = True  # takes bounded time, so it may run between streams
-
-    def __call__(self, answer: str, task: Mapping[str, Any]) -> bool | None:
-        expected, prompt = task.get("expected"), task.get("prompt")
-        if not isinstance(expected, str | Real) or expected != expected:
-            return None
-        return bool(answer.strip()) and self.matches(answer, str(expected), prompt if isinstance(prompt, str) else "")
+# Above this share of the tasks, whole sentences as expected answers would bend a score.
+SENTENCE_SHARE = 0.2
 
 
-DEFAULT = Comparison(answers.meets)
-AGREEMENT = Comparison(answers.agree)
+def _comparing(read: Callable[[str, str, str], Reading], *, is_bounded: bool = True) -> BuiltIn:
+    """A grader from `read(answer, expected, question)`. A task that has no `expected` is left ungraded."""
+
+    def grade(answer: str, task: TaskRow) -> Grade:
+        expected, prompt = _expected_of(task), task.get("prompt")
+        if expected is None:
+            return Grade(None)
+        if not answer.strip():
+            return found(None, False)
+        readings = []
+        for each in accepted(expected):
+            readings.append(read(answer, each, prompt if isinstance(prompt, str) else ""))
+            if readings[-1].right:
+                return found(*readings[-1])
+        return found(*next((each for each in readings if each.final_answer), readings[0]))
+
+    return BuiltIn(grade, is_bounded=is_bounded)
+
+
+def _expected_of(task: TaskRow) -> str | None:
+    expected = task.get("expected")
+    return str(expected) if isinstance(expected, str | Real) and expected == expected else None
+
+
+def _agreeing(answer: str, reference: str, question: str) -> Reading:
+    return Reading(reading.gist(answer, question), reading.agree(answer, reference, question))
+
+
+DEFAULT = _comparing(reading.read)
+AGREEMENT = _comparing(_agreeing)
 
 
 def exact(*, case_sensitive: bool = False) -> Grader:
-    """The whole answer is the expected text, apart from white space, and by default case, markup and a full stop."""
-    tidy: Callable[[str], str] = (lambda text: " ".join(text.split())) if case_sensitive else normalize
-    return Comparison(lambda answer, expected, _: tidy(unwrap(answer)) == tidy(unwrap(expected)))
+    """A grader that wants the whole answer to be the expected text, apart from white space.
+
+    Args:
+        case_sensitive: Whether letter case, markup and a closing full stop matter too.
+
+    Returns:
+        A grader for `sweep`, `tune` or `grade`.
+
+    >>> exact()("**paris**.", {"expected": "Paris"}), exact()("It is Paris", {"expected": "Paris"})
+    (True, False)
+    """
+
+    def tidy(text: str) -> str:
+        return " ".join(unwrap(text).split()) if case_sensitive else normalize(unwrap(text))
+
+    return _comparing(lambda answer, expected, _: Reading(tidy(answer), tidy(answer) == tidy(expected)))
 
 
 def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
-    """The answer's final number is within `tolerance` of the expected one, or within a `relative` share of it."""
-    if not all(isinstance(bound, Real) and 0 <= bound < math.inf for bound in (tolerance, relative)):
+    """A grader that wants the answer's final number to be close to the expected one.
+
+    Args:
+        tolerance: The largest difference that is still right.
+        relative: The same as a share of the expected number. The larger of the two applies.
+
+    Returns:
+        A grader for `sweep`, `tune` or `grade`.
+
+    >>> numeric(0.01)("It is about 3.15.", {"expected": "3.14"})
+    True
+    """
+    if not all(isinstance(bound, Real) and 0 <= bound < inf for bound in (tolerance, relative)):
         raise InputError(f"A tolerance is a number, 0 or more, not {tolerance!r} and {relative!r}.")
 
-    def matches(answer: str, expected: str, question: str) -> bool:
-        wanted, got = final_number(expected, question), final_number(answer, question)
+    def read(answer: str, expected: str, question: str) -> Reading:
+        wanted = parse_number(final_numeral(Answer.of(expected), question))
         if wanted is None:
             raise InputError(f"the expected answer {expected[:40]!r} holds no number")
+        numeral = final_numeral(Answer.of(answer), question)
+        got = parse_number(numeral)
         # In fractions, so that 3.15 is within 0.01 of 3.14.
         allowed = max(Fraction(str(tolerance)), Fraction(str(relative)) * abs(wanted))
-        return got is not None and abs(got - wanted) <= allowed
+        return Reading(numeral, got is not None and abs(got - wanted) <= allowed)
 
-    return Comparison(matches)
+    return _comparing(read)
+
+
+def math() -> Grader:
+    r"""A grader that wants the answer's final formula to equal the expected one, as math-verify sees it.
+
+    The default grader already does this where `expected` looks like maths. This one does it for every task.
+
+    Returns:
+        A grader for `sweep`, `tune` or `grade`.
+
+    >>> math()(r"So we get \boxed{(x + 1)^2}.", {"expected": "x^2 + 2x + 1"})
+    True
+    """
+    return _comparing(reading.read_maths)
 
 
 def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
-    """The answer holds `pattern`; with none, each task's `expected` is the pattern.
+    r"""A grader that wants the answer to hold a regular expression.
 
-    If the pattern has a group and the task has an `expected`, the last text captured must meet it.
+    Args:
+        pattern: The expression. By default, each task's `expected` is one. If it has a group and the task has an
+            `expected`, the last text that the group captures must meet that.
+
+    Returns:
+        A grader for `sweep`, `tune` or `grade`.
+
+    >>> regex(r"RESULT=(\w+)")("RESULT=7 of 9", {"expected": "7"})
+    True
     """
     if pattern is None:
-        return Comparison(lambda answer, expected, _: re.search(expected, answer) is not None, quick=False)
+        return _comparing(_matching, is_bounded=False)
     try:
         compiled = re.compile(pattern)
     except re.error as error:
         raise InputError(f"{pattern!r} is not a regular expression: {error}.") from None
 
-    def grader(answer: str, task: Mapping[str, Any]) -> bool:
-        found = list(compiled.finditer(answer))
-        verdict = DEFAULT(found[-1][1] or "", task) if found and compiled.groups else None
-        return bool(found) if verdict is None else verdict
+    def grade(answer: str, task: TaskRow) -> Grade:
+        matches = list(compiled.finditer(answer)) if answer.strip() else []
+        if not matches:
+            return found(None, False)
+        captured = matches[-1][1 if compiled.groups else 0] or ""
+        compared = DEFAULT.grade(captured, task) if compiled.groups else Grade(None)
+        return found(captured, True if compared.score is None else compared.score, compared.note)
 
-    return grader
+    return BuiltIn(grade, needs_expected=False, is_bounded=False)
 
 
-def choice(letters: str = "ABCDEFGHIJ") -> Grader:
-    """The option that the answer picks, such as "B", "(b)" or "The answer is B", is the expected one."""
+def _matching(answer: str, pattern: str, _: str) -> Reading:
+    match = re.search(pattern, answer)
+    return Reading(match and match[0], match is not None)
+
+
+def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
+    """A grader that wants the option that the answer last commits to. A hedge, such as "A or B", is wrong.
+
+    Args:
+        letters: The letters that name options.
+
+    Returns:
+        A grader for `sweep`, `tune` or `grade`.
+
+    >>> choice()("A is tempting, but the answer is (b).", {"expected": "B"})
+    True
+    """
     letters = "".join(letters)
 
-    def matches(answer: str, expected: str, _: str) -> bool:
-        if (wanted := answers.final_choice(expected, letters)) is None:
+    def read(answer: str, expected: str, question: str) -> Reading:
+        wanted = final_choice(Answer.of(expected), letters, question)
+        if wanted is None:
             raise InputError(f"the expected answer {expected[:40]!r} is not one of the options {letters}")
-        return answers.final_choice(answer, letters) == wanted
+        return reading.read_choice(Answer.of(answer), wanted, question, letters)
 
-    return Comparison(matches)
+    return _comparing(read)
 
 
-def apply_grader(grader: Grader, answer: str, task: Any) -> tuple[float | None, str | None]:
-    """A score, or the reason for having none. No answer is a wrong answer, whatever the grader would make of it."""
-    if not answer.strip() and not isinstance(grader, Comparison):
-        return 0.0, None
-    try:
-        score = grader(answer, task)
-    except Exception as error:
-        return None, f"the grader raised {type(error).__name__}: {error}"
-    if score is None:
-        return None, None
-    if not isinstance(score, Real | np.bool_) or not 0 <= float(score) <= 1:
-        return None, f"the grader returned {score!r:.60}, not a bool or a number from 0 to 1"
-    return float(score), None
+def field(name: str, grader: Grader | None = None) -> Grader:
+    """A grader for one field of a JSON answer. An answer that lacks the field is wrong.
+
+    Args:
+        name: The field. Dots reach into nested objects, as in `"ticket.team"`.
+        grader: What grades the field's value. By default it is compared with `expected`, or with the same field of
+            `expected` if that is a JSON object too.
+
+    Returns:
+        A grader for `sweep`, `tune` or `grade`.
+
+    >>> field("team")('{"team": "billing", "why": "Not a bug."}', {"expected": "billing"})
+    True
+    """
+    if not isinstance(name, str) or not name:
+        raise InputError(f"A field's name is text such as 'label', not {name!r}.")
+    check_grader(grader)
+    inner = grader or _comparing(reading.read_value)
+
+    def grade(answer: str, task: TaskRow) -> Grade:
+        expected, value = _expected_of(task), field_of(answer, name)
+        if expected is None and needs_expected(inner):
+            return Grade(None)
+        if value is None:
+            return found(None, False)
+        wanted = field_of(expected or "", name)
+        graded = apply_grader(inner, value, task if wanted is None else {**task, "expected": wanted})
+        return found(value, graded.score, graded.note)
+
+    return BuiltIn(grade, needs_expected(inner), is_bounded=isinstance(inner, BuiltIn) and inner.is_bounded)
+
+
+def notify_of_sentences(expected: Iterable[str | None]) -> None:
+    """The default grader looks for a phrase, and no two people write the same sentence."""
+    texts = {text for text in expected if text}
+    sentences = [text for text in texts if all(map(is_sentence, accepted(text)))]
+    if sentences and len(sentences) >= SENTENCE_SHARE * len(texts):
+        notify(
+            f"{len(sentences)} of {len(texts)} expected answers are whole sentences, such as {min(sentences)[:80]!r}. "
+            "The default grader looks for those very words, so it will mark right answers wrong. "
+            "A judge is the right grader: grader=graders.judge(model)."
+        )

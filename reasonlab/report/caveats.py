@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.repricing import implied_price
+from reasonlab.analysis.unread import Unread
 from reasonlab.analysis.wording import dollars, listing, plural
 from reasonlab.report.facts import Facts
 from reasonlab.runs.price import Price
@@ -32,6 +33,8 @@ def caveats(facts: Facts) -> list[str]:
             said.append(f"{treatment}: {', '.join(found)}.")
     if "error" in statuses and len(reasons := facts.every.loc[facts.every["status"] == "error", "error"].dropna()):
         said.append(f"The commonest failure: {reasons.mode().iloc[0]}")
+    if facts.pick is None and (unread := Unread(facts.sample).warning()):  # else it stands under the recommendation
+        said.append(unread)
     if estimated := facts.counted["tokens_source"].eq("estimated").sum():
         said.append(f"In {estimated:,} of {runs:,} runs, reasoning tokens are estimated from the text's length.")
     said += _price_caveats(facts)

@@ -1,7 +1,8 @@
 """The runs table: its columns, their types, and what each status means."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import date
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
@@ -57,17 +58,59 @@ COLUMNS: dict[str, Any] = {
     "started_at": TIME,
 }
 
+# Only a table that uses the feature has one of these. They stand right after `score`, which tells them from a user's
+# own column of the same name.
+ADDED: dict[str, Any] = {"final_answer": TEXT}
+
 # Empty, never NA, so that they group and search without special cases.
 NEVER_NA = ("variant", "reasoning", "answer")
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
     """A copy in which each column of ours that is present has its type. Other columns are left alone."""
-    return table.assign(**{name: typed_column(name, table[name]) for name in COLUMNS if name in table})
+    return table.assign(**{name: typed_column(name, table[name]) for name in column_types(table.columns)})
+
+
+def column_types(names: Iterable[Any]) -> dict[str, Any]:
+    """The type of each of our columns among these."""
+    names = list(names)
+    after_score = names[names.index("score") + 1 :] if "score" in names else []
+    added = takewhile(lambda name: str(name).rstrip("_") in ADDED, after_score)
+    ours = {name: COLUMNS[name] for name in names if name in COLUMNS}
+    return ours | {name: ADDED[name.rstrip("_")] for name in added}
+
+
+def added_name(name: str, users_own: Container[Any]) -> str:
+    """What an added column is called. Beside a user's column of that name, ours gets an underscore."""
+    while name in users_own:
+        name += "_"
+    return name
+
+
+def added_name_in(runs: pd.DataFrame, name: str) -> str:
+    """What our added column is called in this table, whether or not the table has it yet."""
+    ours = column_types(runs.columns)
+    # `concat` may have moved ours to the end. A user's own column has one value for each task.
+    while name in runs and name not in ours and _describes_tasks(runs, name):
+        name += "_"
+    return name
+
+
+def with_added(runs: pd.DataFrame, name: str, values: "pd.Series[Any] | None") -> pd.DataFrame:
+    """A copy with these values in the added column, or without that column if there are none."""
+    name = added_name_in(runs, name)
+    result = runs.drop(columns=name, errors="ignore")
+    if values is not None:
+        result.insert(list(result).index("score") + 1, name, typed_column(name, values))
+    return result
+
+
+def _describes_tasks(runs: pd.DataFrame, name: str) -> bool:
+    return bool((runs[name].astype(TEXT).groupby(runs["task"].to_numpy()).nunique(dropna=False) <= 1).all())
 
 
 def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":
-    dtype = COLUMNS[name]
+    dtype = COLUMNS[name] if name in COLUMNS else ADDED[name.rstrip("_")]
     if dtype is EFFORT:
         levels = {spelling: parse_effort(spelling) for spelling in values.dropna().unique()}
         return values.astype(object).map(levels).astype(EFFORT)
@@ -95,4 +138,5 @@ def plain_rows(table: pd.DataFrame, *, header: bool = False) -> Iterator[list[An
 def from_rows(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """A table of these rows. Our text columns never pass through a number type, which would turn 7 into "7.0"."""
     table = pd.DataFrame(list(rows), dtype=object)
-    return table.assign(**{str(name): table[name].infer_objects() for name in table if name not in COLUMNS})
+    ours = column_types(table.columns)
+    return table.assign(**{str(name): table[name].infer_objects() for name in table if name not in ours})

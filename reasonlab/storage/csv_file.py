@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from reasonlab.errors import InputError
-from reasonlab.runs.table import COLUMNS, TEXT, plain_rows
+from reasonlab.runs.table import TEXT, column_types, plain_rows
 from reasonlab.storage.text import natural_values, read_text
 
 # Such a cell gets a leading apostrophe. So does one that looks escaped already, which keeps it reversible.
@@ -35,11 +35,12 @@ def read_csv(path: Path) -> pd.DataFrame:
             rows.append([cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in row])
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num} of {path.name} is not valid CSV: {error}.") from None
-    return pd.DataFrame({name: _values(name, cells) for name, *cells in zip(*rows, strict=True)})
+    types = column_types(rows[0] if rows else ())
+    return pd.DataFrame({name: _values(types.get(name), cells) for name, *cells in zip(*rows, strict=True)})
 
 
-def _values(name: str, cells: list[str]) -> list[object]:
-    if name not in COLUMNS:
+def _values(dtype: object, cells: list[str]) -> list[object]:
+    if dtype is None:
         return natural_values(cells)
-    missing = ("",) if COLUMNS[name] is TEXT else _MISSING
+    missing = ("",) if dtype is TEXT else _MISSING
     return [None if cell in missing else cell for cell in cells]

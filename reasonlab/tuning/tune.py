@@ -13,7 +13,7 @@ from reasonlab.collect.notices import announce
 from reasonlab.collect.options import Options
 from reasonlab.collect.setting import Efforts
 from reasonlab.errors import InputError, notify
-from reasonlab.grading.graders import Comparison
+from reasonlab.grading.grader import needs_expected
 from reasonlab.tasks.task import Prompts
 
 
@@ -58,7 +58,7 @@ def tune(
 def _require_scores(experiment: Experiment) -> None:
     grader = experiment.options.grader
     lacking = sum(task.expected is None for task in experiment.tasks)
-    if lacking and (grader is None or isinstance(grader, Comparison)):
+    if lacking and (grader is None or needs_expected(grader)):
         raise InputError(
             f"tune drops settings by their scores, and {lacking} of {len(experiment.tasks)} tasks have no expected "
             "answer. Add them, or pass a grader such as graders.judge(model). Without scores, use sweep and audit."

@@ -1,8 +1,12 @@
 import pytest
 
-from reasonlab.answers.meeting import agree, meets
+from reasonlab.answers.reading import agree, read
 
 PRIME = "Is 221 a prime number?"
+
+
+def meets(answer, expected, question=""):
+    return read(answer, expected, question).right
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_run_prints_a_table_stores_and_saves(shannon, capsys):
     assert [main(command), main(command)] == [0, 0]
     printed = capsys.readouterr().out
     line = next(line.split() for line in printed.splitlines() if " high " in line)
-    assert line[:4] + line[5:8] == [KIMI, "high", "90", "102", "1", "No,", "221"]
+    assert line[:4] + line[5:9] == [KIMI, "high", "90", "102", "1", "no", "No,", "221"]
     assert str(Path("reasonlab.db").resolve()) in printed
     assert len(shannon.requests) == len(rl.load("out.csv")) == len(rl.load("reasonlab.db")) == 4
 

@@ -20,8 +20,8 @@ from tests.standins.server import Response, json_response
 def test_a_row_per_call_on_every_route(hosted, api, stream):
     _, model = hosted(api=api)
     runs = rl.sweep(["a?", "b?"], model, repeats=2, expected="no", stream=stream)
-    assert list(runs.columns) == list(COLUMNS)
-    assert list(runs.dtypes) == list(COLUMNS.values())
+    assert list(runs.columns.drop("final_answer")) == list(COLUMNS)
+    assert list(runs.dtypes.drop("final_answer")) == list(COLUMNS.values())
     assert list(zip(runs.prompt, runs["repeat"], runs.effort, strict=True))[:3] == [
         ("a?", 0, "low"),
         ("a?", 0, "high"),

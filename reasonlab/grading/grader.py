@@ -1,0 +1,88 @@
+"""What a grader is, and what comes of applying one."""
+
+import inspect
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.errors import InputError
+
+Grader = Callable[[str, Any], Any]
+TaskRow = Mapping[str, Any]
+
+LONGEST_FINAL_ANSWER = 300
+_GRADING_NOTE = re.compile("Not graded: |Marked wrong: ")
+
+
+class Grade(NamedTuple):
+    score: float | None
+    note: str | None = None  # why there is no score, or why it is 0
+    final_answer: str | None = None
+    was_read: bool = False  # whether the grader looked for a final answer
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """A grader that also says what it took the answer to be."""
+
+    grade: Callable[[str, TaskRow], Grade]
+    needs_expected: bool = True
+    is_bounded: bool = True  # it runs none of the user's code or patterns, so it never holds the interpreter for long
+
+    def __call__(self, answer: str, task: TaskRow) -> bool | float | None:
+        score = self.grade(answer, task).score
+        return bool(score) if score in (0, 1) else score
+
+
+def check_grader(grader: object) -> None:
+    if grader is not None and not callable(grader):
+        raise InputError(f"A grader is a function of (answer, task), such as graders.exact(), not {grader!r}.")
+    if not inspect.isfunction(grader):
+        return
+    module = grader.__module__ or ""  # A function made by exec or eval has none.
+    if module.startswith("reasonlab.") and "." not in grader.__qualname__:
+        raise InputError(f"Call it to get a grader: graders.{grader.__name__}().")
+    try:
+        inspect.signature(grader).bind("answer", "task")
+    except TypeError:
+        raise InputError(f"A grader takes (answer, task), but yours takes {inspect.signature(grader)}.") from None
+
+
+def needs_expected(grader: Grader | None) -> bool:
+    return isinstance(grader, BuiltIn) and grader.needs_expected
+
+
+def found(final_answer: str | None, right: float | None, note: str | None = None) -> Grade:
+    """The grade of a built-in grader."""
+    if final_answer and len(final_answer) > LONGEST_FINAL_ANSWER:
+        final_answer = final_answer[: LONGEST_FINAL_ANSWER - 1] + "…"
+    return Grade(None if right is None else float(right), note, final_answer or None, was_read=True)
+
+
+def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
+    """No answer is a wrong answer, whatever a user's function would make of it."""
+    try:
+        if isinstance(grader, BuiltIn):
+            return grader.grade(answer, task)
+        score = grader(answer, pd.Series(task)) if answer.strip() else 0
+    except (Exception, SystemExit) as error:
+        return Grade(None, f"the grader raised {type(error).__name__}: {error}")
+    if score is None:
+        return Grade(None)
+    if not isinstance(score, Real | np.bool_) or not 0 <= float(score) <= 1:
+        return Grade(None, f"the grader returned {score!r:.60}, not a bool or a number from 0 to 1")
+    return Grade(float(score))
+
+
+def with_grading_note(error: str | None, grade: Grade) -> str | None:
+    """The `error` text with any earlier grader's note replaced by this one's."""
+    about_the_call = _GRADING_NOTE.split(error or "")[0].strip()
+    if not grade.note:
+        return about_the_call or None
+    heading = "Not graded" if grade.score is None else "Marked wrong"
+    return f"{about_the_call} {heading}: {grade.note}".strip()
