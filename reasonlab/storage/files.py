@@ -11,30 +11,45 @@ import pandas as pd
 
 from reasonlab.errors import InputError, did_you_mean, notify
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
-from reasonlab.storage.csv_file import read_csv, write_csv
+from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
+from reasonlab.storage.csv_file import write_csv
+from reasonlab.storage.parquet_file import read_parquet, write_parquet
+from reasonlab.storage.run_columns import check_required, our_names
+from reasonlab.storage.run_sheets import read_run_sheet
 from reasonlab.storage.store import Store
-from reasonlab.storage.text import existing_file, json_lines, read_text
-from reasonlab.storage.xlsx_file import read_xlsx, write_xlsx
+from reasonlab.storage.text import json_lines
+from reasonlab.storage.xlsx_file import write_xlsx
+
+MAX_GZIP_BYTES = 1_000_000_000  # once unpacked
 
 
 def save(runs: pd.DataFrame, path: str | Path) -> Path:
     """Write a table as .csv, .jsonl, .parquet or .xlsx. An existing file is replaced only once the new one is whole."""
     target = check_save_path(path)
     with replacing(target) as draft:
-        _FORMATS[target.suffix.lower()][1](runs, draft)
+        _WRITERS[target.suffix.lower()](runs, draft)
     return target
 
 
 def load(path: str | Path) -> pd.DataFrame:
-    """The runs in a store, or in a .csv, .jsonl, .parquet or .xlsx table."""
+    """Read runs from a store, or from a table that has `task`, `model` and `effort`.
+
+    Args:
+        path: A store, or a .csv, .tsv, .jsonl, .parquet or .xlsx file. A table's name may also end in .gz.
+
+    Returns:
+        The runs, with the type of each of our columns restored.
+
+    Example:
+        runs = load("reasonlab.db")
+    """
     file = existing_file(path)
-    read = _FORMATS[file.suffix.lower()][0] if file.suffix.lower() in _FORMATS else _read_store
-    table = read(file)
+    read = _READERS.get(format_suffix(file))
+    table = read(read_content(file, MAX_GZIP_BYTES)) if read else _read_store(file)
     if table.columns.empty:
         table = pd.DataFrame(columns=list(COLUMNS))
-    if missing := [name for name in ("task", "model", "effort") if name not in table]:
-        found = ", ".join(map(str, table.columns[:12]))
-        raise InputError(f"{file.name} is not a runs table: it lacks {', '.join(missing)}. Its columns begin: {found}.")
+    table.columns = pd.Index(our_names(file.name, list(table.columns)))
+    check_required(file.name, list(table.columns))
     return typed(table)
 
 
@@ -56,8 +71,8 @@ def bundled_folder(name: str) -> Path:
 
 def check_save_path(path: str | Path) -> Path:
     target = Path(path).expanduser()
-    if target.suffix.lower() not in _FORMATS or target.is_dir():
-        raise InputError(f"Cannot save to {target}. Give a file name that ends in {', '.join(_FORMATS)}.")
+    if target.suffix.lower() not in _WRITERS or target.is_dir():
+        raise InputError(f"Cannot save to {target}. Give a file name that ends in {', '.join(_WRITERS)}.")
     folder = next(each for each in target.absolute().parents if each.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot save to {target}: {folder} is not a folder that you may write to.")
@@ -91,10 +106,10 @@ def _read_store(path: Path) -> pd.DataFrame:
     return runs
 
 
-def _read_jsonl(path: Path) -> pd.DataFrame:
-    rows = json_lines(path, read_text(path))
+def _read_jsonl(content: Content) -> pd.DataFrame:
+    rows = json_lines(content.name, content.text())
     if not all(isinstance(row, dict) for row in rows):
-        raise InputError(f"Each line of {path.name} must be a JSON object.")
+        raise InputError(f"Each line of {content.name} must be a JSON object.")
     return from_rows(rows)
 
 
@@ -105,22 +120,16 @@ def _write_jsonl(runs: pd.DataFrame, path: Path) -> None:
         file.writelines(json.dumps(dict(zip(names, row, strict=True)), default=str) + "\n" for row in rows)
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(path)
-    except (ValueError, OSError) as error:
-        raise InputError(f"{path.name} is not a Parquet file, or is damaged: {error}") from None
-
-
-def _write_parquet(runs: pd.DataFrame, path: Path) -> None:
-    # A Parquet column has one type, so one that mixes numbers and text is kept as text.
-    mixed = [name for name in runs if runs[name].dtype == object and runs[name].dropna().map(type).nunique() > 1]
-    runs.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False)
-
-
-_FORMATS: dict[str, tuple[Callable[[Path], pd.DataFrame], Callable[[pd.DataFrame, Path], None]]] = {
-    ".csv": (read_csv, write_csv),
-    ".jsonl": (_read_jsonl, _write_jsonl),
-    ".parquet": (_read_parquet, _write_parquet),
-    ".xlsx": (read_xlsx, write_xlsx),
+_READERS: dict[str, Callable[[Content], pd.DataFrame]] = {
+    ".csv": read_run_sheet,
+    ".tsv": read_run_sheet,
+    ".jsonl": _read_jsonl,
+    ".parquet": read_parquet,
+    ".xlsx": read_run_sheet,
+}
+_WRITERS: dict[str, Callable[[pd.DataFrame, Path], None]] = {
+    ".csv": write_csv,
+    ".jsonl": _write_jsonl,
+    ".parquet": write_parquet,
+    ".xlsx": write_xlsx,
 }

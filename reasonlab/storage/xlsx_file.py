@@ -1,8 +1,9 @@
 """Runs as an Excel workbook in which text stays text, however long."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from io import BytesIO
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,10 @@ from zipfile import BadZipFile, ZipFile
 import openpyxl
 import pandas as pd
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.utils.escape import unescape
 
 from reasonlab.errors import InputError
 from reasonlab.runs.table import plain_rows
+from reasonlab.storage.content import Content, check_unpacked_size
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 # A cell holds 32,767 characters; longer text goes on in columns named "reasoning (continued 2)" and so on.
@@ -38,32 +39,33 @@ def write_xlsx(runs: pd.DataFrame, path: Path) -> None:
     book.save(path)
 
 
-def read_xlsx(path: Path) -> pd.DataFrame:
-    with opened_workbook(path) as book:
-        rows = [row for row in book.worksheets[0].values if any(cell is not None for cell in row)]
-    columns: dict[str, list[Any]] = {}
-    for name, *raw in zip_longest(*rows):
-        cells = [unescape(cell) if isinstance(cell, str) else cell for cell in raw]
-        if (continued := _CONTINUED.fullmatch(str(name))) and continued[1] in columns:
-            starts = columns[continued[1]]
-            columns[continued[1]] = [start + more if more else start for start, more in zip(starts, cells, strict=True)]
-        elif name is not None:
-            columns[str(name)] = cells
-    return pd.DataFrame(columns)
+def joined(columns: Iterable[tuple[str, list[Any]]]) -> dict[str, list[Any]]:
+    """The columns, with long text put together again from its continued columns."""
+    whole: dict[str, list[Any]] = {}
+    for name, cells in columns:
+        if (continued := _CONTINUED.fullmatch(name)) and continued[1] in whole:
+            starts = whole[continued[1]]
+            whole[continued[1]] = [start + more if more else start for start, more in zip(starts, cells, strict=True)]
+        else:
+            whole[name] = cells
+    return whole
 
 
 @contextmanager
-def opened_workbook(path: Path, *, formulas: bool = False) -> Iterator[openpyxl.Workbook]:
+def opened_workbook(content: Content, *, formulas: bool = False) -> Iterator[openpyxl.Workbook]:
+    file = BytesIO(content.data)
     try:
-        with ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{path.name} unpacks to more than the limit of {MAX_UNPACKED_BYTES / 1e9:.0f} GB.")
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=not formulas)) as book:
+        with ZipFile(file) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        check_unpacked_size(content.name, size, MAX_UNPACKED_BYTES)
+        with closing(openpyxl.load_workbook(file, read_only=True, data_only=not formulas)) as book:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some writers state a wrong size
             yield book
     except (BadZipFile, KeyError, SyntaxError) as error:
-        raise InputError(f"{path.name} is not an .xlsx workbook, or is damaged or has a password ({error}).") from None
+        raise InputError(
+            f"{content.name} is not an .xlsx workbook, or is damaged or has a password ({error})."
+        ) from None
 
 
 def _cells(value: Any) -> list[Any]:

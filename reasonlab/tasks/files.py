@@ -1,109 +1,140 @@
-"""Read a task file, in the forms that people save them."""
+"""Read tasks from a file or a DataFrame, in the forms that people save and publish them."""
 
-import json
 import re
-from numbers import Real
+from collections.abc import Sequence
+from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from reasonlab.errors import InputError, did_you_mean
-from reasonlab.storage.text import existing_file, json_lines, read_text, trimmed
-from reasonlab.tasks.sheets import read_delimited, read_workbook
+from reasonlab.errors import InputError, notify
+from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
+from reasonlab.storage.parquet_file import parquet_records
+from reasonlab.storage.sheets import TOTAL
+from reasonlab.storage.text import natural_values
+from reasonlab.tasks.arrange import arranged
+from reasonlab.tasks.cells import tidy_text
+from reasonlab.tasks.conversations import is_message_list
+from reasonlab.tasks.json_file import json_records
+from reasonlab.tasks.letters import READINGS
+from reasonlab.tasks.names import OURS
+from reasonlab.tasks.sheets import is_table, read_task_sheet
+from reasonlab.tasks.source import Layout, Origin, Source, with_tidy_names
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".txt")
-OURS = ("task", "prompt", "expected", "system")
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
 MAX_FILE_BYTES = 200_000_000
 
+_DECIMAL_COMMA = re.compile(r"-?(\d{1,3}(\.\d{3})+|\d+),\d+")
+_DOTTED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
 
-def read_tasks(path: str | Path) -> pd.DataFrame:
-    """The tasks in a CSV, TSV, xlsx, JSON, JSON Lines or plain text file (one prompt a line).
 
-    A table needs a `prompt` column, and may have `task`, `expected`, `system` and columns of your own.
+def read_tasks(
+    path: str | Path | pd.DataFrame,
+    *,
+    prompt: str | None = None,
+    expected: str | None = None,
+    choices: str | Sequence[str] | None = None,
+    header: Sequence[str] | None = None,
+    expected_as: str | None = None,
+) -> pd.DataFrame:
+    """Read a table of tasks. The layouts of the usual published sets need no arguments.
+
+    Args:
+        path: A CSV, TSV, xlsx, JSON, JSON Lines, Parquet or text file, which may be gzipped; or a DataFrame.
+        prompt: The column of prompts.
+        expected: The column of right answers.
+        choices: The columns of options, or one column of lists. The options are lettered and put under the question.
+            An empty list sends none.
+        header: The names of the columns, for a file that has none.
+        expected_as: How the answers name their options, where the table does not show it: "letter", "text",
+            "index0" (counting from 0) or "index1".
+
+    Returns:
+        A table with `prompt`, with `expected`, `task` and `system` where there are any, and with your other columns.
+
+    Example:
+        >>> table = pd.DataFrame({"question": ["Which is a gas?"], "choices": [["Tin", "Neon"]], "answer": ["Neon"]})
+        >>> read_tasks(table).to_dict("records")
+        [{'prompt': 'Which is a gas?\\n\\nA. Tin\\nB. Neon', 'expected': 'B'}]
     """
+    return tasks_in(read_source(path, Layout(prompt, expected, choices, header, expected_as)))
+
+
+def read_source(path: str | Path | pd.DataFrame, layout: Layout) -> Source:
+    """The table with its columns as they are named."""
+    _check(layout)
+    if isinstance(path, pd.DataFrame):
+        return _from_table(path, Origin(layout=layout))
+    if not isinstance(path, str | PathLike):
+        raise InputError(f"read_tasks takes a path or a DataFrame, not {type(path).__name__}. Try its to_pandas().")
     file = existing_file(path)
-    suffix = file.suffix.lower()
-    if suffix not in SUFFIXES:
+    if format_suffix(file) not in SUFFIXES:
         raise InputError(f"Cannot read tasks from {file.name}. Save it as one of {', '.join(SUFFIXES)}.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file.name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
-    table = read_workbook(file) if suffix == ".xlsx" else _read_textual(file, suffix, read_text(file))
-    if table.empty:
-        raise InputError(f"{file.name} holds no tasks.")
-    table = tidy_names(table, file.name)
-    for name in table:
-        values = table[name].map(_cell).astype(object) if name in OURS else table[name].infer_objects()
-        table[name] = values.where(values.notna(), None) if name in OURS else values
-    if table["prompt"].isna().any():
-        raise InputError(f"Task {table['prompt'].isna().argmax() + 1} of {file.name} has no prompt.")
+    return _from_file(read_content(file, MAX_FILE_BYTES), Origin(str(path), file.name, layout))
+
+
+def tasks_in(source: Source) -> pd.DataFrame:
+    if source.table.empty:
+        raise InputError(f"There are no tasks in {source.origin.name}.")
+    table = arranged(source)
+    if source.origin.path is None:
+        return table
+    for name in table.columns:
+        if name in OURS:
+            table[name] = pd.Series([_tidied(value) for value in table[name]], dtype=object)
+        elif source.lines is None:
+            table[name] = table[name].infer_objects()
+        else:
+            table[name] = pd.Series(natural_values(list(table[name])), dtype=object).infer_objects()
+    if source.lines is not None:
+        _check_sheet(source, table)
     return table
 
 
-def tidy_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Our columns are recognised in any letter case; `messages` stands in for `prompt`."""
-    names = [str(name).strip() for name in table.columns]
-    names = [name.lower() if name.lower() in OURS else name for name in names]
-    if "prompt" not in names and "messages" in names:
-        names[names.index("messages")] = "prompt"
-    if "prompt" not in names:
-        raise InputError(
-            f"{source} has no 'prompt' column, only {', '.join(names[:12])}.{did_you_mean('prompt', names)}"
-        )
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise InputError(f"{source} has two columns named {twice!r}.")
-    return table.set_axis(names, axis="columns")
+def _check(layout: Layout) -> None:
+    if isinstance(layout.header, str):
+        raise InputError(f'header must be a list of names, such as ["prompt", "expected"], not {layout.header!r}.')
+    if layout.expected_as not in (None, *READINGS):
+        raise InputError(f"expected_as must be one of {', '.join(READINGS)}, not {layout.expected_as!r}.")
 
 
-def as_text(value: object, *, strip: bool = True) -> str | None:
-    """A value as a person would have typed it; None if there is nothing."""
-    if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
-    if isinstance(value, float) and isinstance(value, Real):
-        value = None if np.isnan(value) else np.format_float_positional(value, trim="-")
-    text = "" if value is None or value is pd.NA else str(value)
-    return (trimmed(text) if strip else text) if text.strip() else None
+def _from_file(content: Content, origin: Origin) -> Source:
+    if content.suffix in (".csv", ".tsv", ".xlsx"):
+        return read_task_sheet(content, origin)
+    if content.suffix == ".txt":
+        text = content.text()
+        if is_table(text, origin.layout):
+            return read_task_sheet(content, origin)
+        records = [{"prompt": line} for line in re.split(r"\r\n?|\n", text) if line.strip()]
+    elif origin.layout.header is not None:
+        raise InputError(f"{content.name} names its own columns. Leave out header= or --header.")
+    elif content.suffix == ".parquet":
+        records = parquet_records(content, MAX_FILE_BYTES)
+    else:
+        records = json_records(content, origin.layout.prompt)
+    return _from_table(pd.DataFrame(records, dtype=object), origin)
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, list) and all(isinstance(turn, dict) for turn in value):
-        return value
-    text = as_text(value)
-    return text and re.sub(r"\r\n?", "\n", text)
+def _from_table(table: pd.DataFrame, origin: Origin) -> Source:
+    if (header := origin.layout.header) is not None:
+        if len(header) != len(table.columns):
+            raise InputError(f"The header has {len(header)} names, but the table has {len(table.columns)} columns.")
+        table = table.set_axis(list(header), axis="columns")
+    return Source(origin, with_tidy_names(table, origin.name))
 
 
-def _read_textual(file: Path, suffix: str, text: str) -> pd.DataFrame:
-    lines = re.split(r"\r\n?|\n", text) if suffix == ".txt" else []
-    # Excel saves tab-separated tables as .txt too.
-    if suffix in (".csv", ".tsv") or (lines and "prompt" in lines[0].lower().replace('"', "").split("\t")):
-        return read_delimited(file, text)
-    if suffix == ".txt":
-        return pd.DataFrame({"prompt": [line for line in lines if line.strip()]}, dtype=object)
-    try:
-        data = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        if suffix == ".json" and "Extra data" not in str(error):
-            raise InputError(f"{file.name} is not valid JSON: {error}.") from None
-        data = json_lines(file, text)
-    return pd.DataFrame(_records(file, data), dtype=object)
+def _tidied(value: object) -> object:
+    return value if value == [] or is_message_list(value) else tidy_text(value)
 
 
-def _records(file: Path, data: Any) -> list[dict[str, Any]]:
-    if isinstance(data, dict):
-        lists = [value for value in data.values() if isinstance(value, list)]
-        prompt = next((value for name, value in data.items() if name.strip().lower() in ("prompt", "messages")), None)
-        if isinstance(prompt, dict) or (isinstance(prompt, list) and all(isinstance(each, str) for each in prompt)):
-            try:  # columns, as pandas writes them
-                data = pd.DataFrame(data, dtype=object).to_dict("records")
-            except ValueError as error:
-                raise InputError(f"The columns in {file.name} do not line up: {error}.") from None
-        elif prompt is None and len(lists) == 1 and _holds_tasks(data, lists[0]):
-            data = lists[0]
-    items = data if isinstance(data, list) else [data]
-    return [item if isinstance(item, dict) else {"prompt": item} for item in items]
-
-
-def _holds_tasks(document: dict[str, Any], items: list[Any]) -> bool:
-    """Beside other fields, a list of texts may well be one task's options."""
-    return len(document) == 1 or "prompts" in document or all(isinstance(item, dict) for item in items)
+def _check_sheet(source: Source, table: pd.DataFrame) -> None:
+    for index, expected in enumerate(table.get("expected", []) if source.has_semicolons else []):
+        if expected and (_DECIMAL_COMMA.fullmatch(expected) or _DOTTED_THOUSANDS.fullmatch(expected)):
+            raise InputError(
+                f"{source.place(index)} expects {expected!r}, which can be read as two different numbers. "
+                "Save the file as .xlsx, or with commas between cells and a point for decimals."
+            )
+    if TOTAL.fullmatch(last := str(table["prompt"].iloc[-1])):
+        notify(f"{source.place(len(table) - 1)} has the prompt {last!r}. If it is a row of totals, delete it.")

@@ -1,139 +1,133 @@
-"""Find the table of tasks in a CSV file or a workbook, below any title and among empty rows."""
+"""The table in a CSV file or a workbook of tasks."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
-from datetime import datetime, time
-from itertools import islice
-from pathlib import Path
-from typing import Any
+import string
+from collections.abc import Sequence
 
 import pandas as pd
-from openpyxl.utils.escape import unescape
 
-from reasonlab.errors import InputError
-from reasonlab.storage.text import natural_values, trimmed
-from reasonlab.storage.xlsx_file import opened_workbook
-
-Line = tuple[int, list[str]]  # its number in the file, and its cells
-
-HEADER_WITHIN = 50
-_VERBATIM = ("task", "prompt", "expected", "system")
-_DECIMAL_COMMA = re.compile(r"-?(\d{1,3}(\.\d{3})+|\d+),\d+")
-_DOTTED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
-
-
-def read_delimited(file: Path, text: str) -> pd.DataFrame:
-    delimiters = "\t,;|" if file.suffix.lower() != ".csv" else ",;\t|"
-    for delimiter in delimiters:
-        opening = list(islice(_lines(file, text, delimiter, strict=False), HEADER_WITHIN))
-        if any(_is_header(cells) for _, cells in opening):
-            # Plain TSV has no quoting, so there a quotation mark that does not pair up is just a character.
-            unquoted = delimiter == "\t" and re.search(r'(^|\t)"(?!(?:[^"]|"")*+"(\t|\r?$))', text, re.MULTILINE)
-            lines = list(_lines(file, text, delimiter, strict=True, quoted=not unquoted))
-            return _table(file.name, lines, decimal_comma=delimiter == ";")
-    raise _no_header(file, list(islice(_lines(file, text, delimiters[0], strict=False), 1)))
+from reasonlab.errors import InputError, did_you_mean
+from reasonlab.storage.content import Content
+from reasonlab.storage.grids import OPENING_ROWS, Grid, Row, read_grids
+from reasonlab.storage.sheets import (
+    HeaderRule,
+    Sheet,
+    find_header,
+    likely_header,
+    name_key,
+    name_keys,
+    repeats,
+    sheet_below,
+)
+from reasonlab.storage.text import trimmed
+from reasonlab.tasks import names
+from reasonlab.tasks.source import Layout, Origin, Source, with_tidy_names
 
 
-def read_workbook(file: Path) -> pd.DataFrame:
-    with opened_workbook(file) as book, opened_workbook(file, formulas=True) as formulas:
-        sheets = {
-            sheet.title: [
-                (number, [_shown(file, *pair) for pair in zip(*rows, strict=True)])
-                for number, rows in enumerate(zip(sheet.rows, formulas[sheet.title].rows, strict=True), 1)
-            ]
-            for sheet in book.worksheets
-            if sheet.sheet_state == "visible" and any(_is_header(row) for row in islice(sheet.values, HEADER_WITHIN))
-        }
-        if not sheets:
-            raise _no_header(file, [(1, [str(cell) for cell in row]) for row in islice(book.worksheets[0].values, 1)])
-    if len(sheets) > 1:
-        raise InputError(f"{file.name} has tasks on several sheets ({', '.join(sheets)}). Keep one, or save it as CSV.")
-    return _table(file.name, *sheets.values())
+def read_task_sheet(content: Content, origin: Origin) -> Source:
+    if origin.layout.header is None:
+        grid, header = _with_own_header(content, origin)
+    else:
+        grid, header = _with_given_header(content, origin, origin.layout.header)
+    sheet = sheet_below(grid, header)
+    lines = [row.line for row in sheet.rows]
+    return Source(origin, _table(sheet), lines, has_semicolons=grid.delimiter == ";")
 
 
-def _lines(file: Path, text: str, delimiter: str, *, strict: bool, quoted: bool = True) -> Iterator[Line]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=delimiter,
-        strict=strict,
-        skipinitialspace=True,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    )
-    start = 1
-    try:
-        for cells in reader:
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
+def is_table(text: str, layout: Layout) -> bool:
+    """Whether a .txt file is a table with tabs, as Excel saves one, and not a prompt a line."""
+    cells = re.split(r"[\r\n]", text, maxsplit=1)[0].replace('"', "").split("\t")
+    if layout.header or layout.prompt or "prompt" in map(str.lower, cells):
+        return True
+    return len(cells) > 1 and bool(_header_rule(layout).rank(Row(1, cells)))
+
+
+def _header_rule(layout: Layout) -> HeaderRule:
+    prompts = {name_key(layout.prompt)} if layout.prompt else {*names.OUR_PROMPTS, *names.QUESTIONS}
+    known = {*prompts, *names.OURS, *names.ANSWERS, *names.WORKED_ANSWERS, *name_keys([layout.expected])}
+    return HeaderRule([prompts], known)
+
+
+def _with_own_header(content: Content, origin: Origin) -> tuple[Grid, Row]:
+    rule = _header_rule(origin.layout)
+    grids = read_grids(content, rule.fit, as_shown=True)
+    grid = _only([grid for grid in grids if any(map(_says_prompt, grid.rows[:OPENING_ROWS]))] or grids)
+    header = find_header(grid, rule)
+    if header is None:
+        raise _no_header(grid, origin)
+    if origin.layout.prompt or _says_prompt(header):
+        return grid, header
+    below = next((row for row in grid.rows if row.line > header.line and not row.is_empty()), None)
+    if below and _says_prompt(below):
+        if rule.rank(below) > 1:  # as with "Input, Output" above "prompt, expected"
+            return grid, below
         raise InputError(
-            f"Line {start} of {file.name} has a quotation mark that is not closed or doubled ({error})."
-        ) from None
-
-
-def _table(source: str, lines: list[Line], *, decimal_comma: bool = False) -> pd.DataFrame:
-    # A title such as "Prompt, v2" may stand above the header, which then names more of our columns.
-    candidates = [index for index, (_, cells) in enumerate(lines) if _is_header(cells)]
-    start = max(candidates, key=lambda index: len({cell.strip().lower() for cell in lines[index][1]} & {*_VERBATIM}))
-    header = [name.strip() for name in lines[start][1]]
-    lowered = [name.lower() for name in header]
-    rows = []
-    for number, raw in lines[start + 1 :]:
-        cells = [trimmed(cell) for cell in raw] + [""] * (len(header) - len(raw))
-        if not any(cells) or cells[: len(header)] == header:
-            continue
-        row = dict(zip(lowered, cells, strict=False))
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"Line {number} of {source} has more cells than the header. Quote any text that holds the separator."
-            )
-        if not row["prompt"]:
-            raise InputError(f"Line {number} of {source} has no prompt. Fill it in or delete the line.")
-        expected = row.get("expected", "")
-        if decimal_comma and (_DECIMAL_COMMA.fullmatch(expected) or _DOTTED_THOUSANDS.fullmatch(expected)):
-            raise InputError(
-                f"Line {number} of {source} expects {expected!r}, which can be read as two different numbers. "
-                "Save the file as .xlsx, or with commas between cells and a point for decimals."
-            )
-        rows.append(cells[: len(header)])
-    columns = [
-        pd.Series(
-            cells if name.lower() in _VERBATIM else natural_values(cells), name=name or f"column_{number}", dtype=object
+            f"Line {header.line} and line {below.line} of {grid.source} both look like the header. "
+            f"Name the column of prompts: {origin.call(prompt='NAME')}"
         )
-        for number, (name, *cells) in enumerate(zip(header, *rows, strict=True), 1)
-        if name or any(cells)
-    ]
-    return pd.concat(columns, axis="columns")
+    # Among other rows like it, a row that holds the word "question" or "input" is data.
+    if _follows_a_full_row(grid, header):
+        raise _no_header(grid, origin)
+    return grid, header
 
 
-def _is_header(cells: Any) -> bool:
-    return any(str(cell).strip().lower() == "prompt" for cell in cells)
+def _with_given_header(content: Content, origin: Origin, header: Sequence[str]) -> tuple[Grid, Row]:
+    def fit(opening: list[Row]) -> int:
+        return sum(len(row.cells) == len(header) for row in opening)
+
+    grid = _only(read_grids(content, fit, as_shown=True))
+    filled = [row for row in grid.rows if not row.is_empty()]
+    if filled and (width := max(len(row.cells) for row in filled)) < len(header):
+        raise InputError(f"The header has {len(header)} names, but the rows of {content.name} have {width} cells.")
+    first = filled[0] if filled else Row(0, [])
+    rule = _header_rule(Layout())
+    is_repeat = repeats(first, Row(0, list(header)))
+    if rule.rank(first) > 1 and name_key(first.cells[0]) in {*rule.known, *names.IDS} and not is_repeat:
+        raise InputError(f"Line {first.line} of {content.name} is a header already. Leave out header= or --header.")
+    return grid, Row(0, list(header))
 
 
-def _no_header(file: Path, first: list[Line]) -> InputError:
-    if not first:
-        return InputError(f"{file.name} holds no tasks.")
+def _only(grids: list[Grid]) -> Grid:
+    if len(grids) > 1:
+        titles = ", ".join(str(grid.title) for grid in grids)
+        raise InputError(f"{grids[0].source} has tasks on several sheets ({titles}). Keep one, or save it as CSV.")
+    return grids[0]
+
+
+def _says_prompt(row: Row) -> bool:
+    return "prompt" in name_keys(row.cells)
+
+
+def _follows_a_full_row(grid: Grid, header: Row) -> bool:
+    index = grid.rows.index(header)
+    return index > 0 and len(grid.rows[index - 1].filled()) >= max(len(header.filled()), 2)
+
+
+def _no_header(grid: Grid, origin: Origin) -> InputError:
+    cells = likely_header(grid)
+    if not cells:
+        return InputError(f"{grid.source} holds no tasks.")
+    wanted = origin.layout.prompt or "prompt"
+    shown = ", ".join(cell[:60] for cell in cells[:12])
     return InputError(
-        f"{file.name} needs a header with a 'prompt' column. Its first row is: {', '.join(first[0][1])[:200]}"
+        f"{grid.source} has no header with a {wanted!r} column.{did_you_mean(wanted, cells)} "
+        f"Its first row is: {shown}\n"
+        f"If that is the header, name the column of prompts: {origin.call(prompt='NAME')}\n"
+        f"If there is no header, name every column: {origin.call(header=_example_header(cells))}"
     )
 
 
-def _shown(file: Path, cell: Any, source: Any) -> str:
-    """A cell as the spreadsheet shows it, where the format carries meaning."""
-    value = cell.value
-    if value is None and source.data_type == "f" and cell.data_type != "str":
-        raise InputError(
-            f"Cell {source.coordinate} of {file.name} is a formula with no saved value. Open and save the file."
-        )
-    if cell.data_type == "e":
-        raise InputError(f"Cell {source.coordinate} of {file.name} holds the error {value}. Mend or clear it.")
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    if type(value) in (int, float):
-        if re.fullmatch("00+", cell.number_format) and value == int(value):
-            return str(int(value)).zfill(len(cell.number_format))
-        if cell.number_format.endswith("%"):
-            return f"{value * 100:.15g}%"
-        return str(value) if type(value) is int else f"{value:.15g}"
-    return "" if value is None else unescape(str(value))
+def _example_header(cells: list[str]) -> list[str]:
+    if len(cells) == 1:
+        return ["prompt"]
+    letters = list(string.ascii_uppercase[: len(cells) - 2])
+    between = letters if cells[-1] in letters else [f"column_{number}" for number in range(2, len(cells))]
+    return ["prompt", *between, "expected"]
+
+
+def _table(sheet: Sheet) -> pd.DataFrame:
+    columns = [
+        pd.Series([trimmed(cell or "") or None for cell in cells], name=name, dtype=object)
+        for name, cells in sheet.columns()
+    ]
+    return with_tidy_names(pd.concat(columns, axis="columns"), sheet.source)

@@ -14,13 +14,17 @@ import pandas as pd
 
 from reasonlab.errors import InputError, notify
 from reasonlab.runs.table import COLUMNS, plain_rows
-from reasonlab.tasks.files import SUFFIXES, as_text, read_tasks, tidy_names
+from reasonlab.storage.content import format_suffix
+from reasonlab.storage.sheets import name_key
+from reasonlab.tasks.cells import as_text
+from reasonlab.tasks.conversations import Messages, is_conversation
+from reasonlab.tasks.files import SUFFIXES, read_source, tasks_in
+from reasonlab.tasks.names import ANSWERS, WORKED_ANSWERS
+from reasonlab.tasks.source import Layout
 
-Messages = list[dict[str, Any]]
 Prompts = str | Path | pd.DataFrame | Iterable[Any]
 
 MAX_PROMPT_CHARACTERS = 8_000_000  # about twice the longest context window
-_LIKELY_EXPECTED = ("answer", "gold", "target", "solution", "expected_answer", "ground_truth")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,7 +47,7 @@ class Task:
 
 
 def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
-    table = _with_expected(_as_table(prompts), expected)
+    table = _with_expected(_as_table(prompts, expected), expected)
     names = {
         str(name): _carried_name(name, table.columns) for name in table if name not in ("task", "prompt", "expected")
     }
@@ -76,29 +80,44 @@ def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
     return list(tasks.values())
 
 
-def _as_table(prompts: Prompts) -> pd.DataFrame:
-    if isinstance(prompts, Path):
-        return read_tasks(prompts)
+def _as_table(prompts: Prompts, expected: object) -> pd.DataFrame:
+    if isinstance(prompts, Path | pd.DataFrame):
+        return _read(prompts, expected)
     if isinstance(prompts, str):
-        if re.fullmatch(r"\S{1,200}", prompts) and Path(prompts).suffix.lower() in SUFFIXES:
+        if re.fullmatch(r"\S{1,200}", prompts) and format_suffix(Path(prompts)) in SUFFIXES:
             raise InputError(f"{prompts!r} looks like a file name. To read tasks from it, pass Path({prompts!r}).")
         prompts = [prompts]
     if not isinstance(prompts, Iterable) or isinstance(prompts, Mapping | bytes):
         raise InputError(f"prompts must be text, a list, a Path or a DataFrame, not {type(prompts).__name__}.")
-    if not isinstance(prompts, pd.DataFrame):
-        items = [list(prompts)] if _is_conversation(prompts) else prompts
-        prompts = pd.DataFrame(
-            [dict(each) if isinstance(each, Mapping) else {"prompt": each} for each in items], dtype=object
-        )
-    if prompts.empty:
+    items = [list(prompts)] if is_conversation(prompts) else list(prompts)
+    records = [dict(each) if isinstance(each, Mapping) else {"prompt": each} for each in items]
+    table = pd.DataFrame(records, dtype=object)
+    # Bare prompts are sent as they are, even one that ends in an assistant turn.
+    are_bare = items and not any(isinstance(each, Mapping) for each in items)
+    return table if are_bare else _read(table, expected)
+
+
+def _read(prompts: Path | pd.DataFrame, expected: object) -> pd.DataFrame:
+    if isinstance(prompts, pd.DataFrame) and prompts.empty:
         raise InputError("There are no prompts to run.")
-    return tidy_names(prompts, "The table of prompts")
+    source = read_source(prompts, Layout())
+    if isinstance(expected, str) and (column := source.find(expected)):
+        raise InputError(
+            f"expected={expected!r} would grade every answer against that very word, but the tasks have a column of "
+            f"that name. To grade against the column, sweep {source.origin.call(expected=column)}. "
+            "If the word is meant, pass a list that has it once for each task."
+        )
+    return tasks_in(source)
 
 
 def _with_expected(table: pd.DataFrame, expected: object) -> pd.DataFrame:
     if expected is None:
-        if "expected" not in table and (like := next((name for name in _LIKELY_EXPECTED if name in table), None)):
-            notify(f"The tasks have no 'expected' column. If {like!r} holds the right answers, rename it 'expected'.")
+        likely = [name for name in table.columns if name_key(name) in (*ANSWERS, *WORKED_ANSWERS)]
+        if likely and "expected" not in table:
+            notify(
+                f"The tasks have no 'expected' column. If {likely[0]!r} holds the right answers, rename it "
+                f"'expected', or name it with read_tasks(..., expected={likely[0]!r}) or --expected."
+            )
         return table
     if "expected" in table:
         raise InputError("The tasks have an 'expected' column, and expected= was given too. Drop one of them.")
@@ -116,23 +135,9 @@ def _carried_name(name: Any, taken: "pd.Index[Any]") -> str:
     return carried
 
 
-def _is_conversation(prompt: object) -> bool:
-    return isinstance(prompt, list | tuple) and bool(prompt) and all(map(_is_turn, prompt))
-
-
-def _is_turn(turn: object) -> bool:
-    if not isinstance(turn, Mapping):
-        return False
-    content = turn.get("content")
-    has_content = isinstance(content, str) or (
-        isinstance(content, list) and all(isinstance(p, Mapping) for p in content)
-    )
-    return ("role" in turn and has_content) or turn.get("type") == "reasoning"
-
-
 def _read_prompt(prompt: Any, number: int) -> tuple[str, Messages | None]:
     prompt = prompt.tolist() if hasattr(prompt, "tolist") else prompt  # Parquet gives lists back as arrays
-    messages = [dict(turn) for turn in prompt] if _is_conversation(prompt) else None
+    messages = [dict(turn) for turn in prompt] if is_conversation(prompt) else None
     if messages is None and isinstance(prompt, list | tuple | dict):
         raise InputError(f"Prompt {number} must be text, or a list of messages that each have a role and content.")
     text = json.dumps(messages, ensure_ascii=False) if messages else as_text(prompt, strip=False)

@@ -1,8 +1,10 @@
+import gzip
 import json
 from datetime import datetime
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import reasonlab as rl
@@ -39,6 +41,17 @@ def workbook(*rows, formats=None):
         ("t.csv", "My tasks,,\n,,\n" + CLEAN.replace("prompt,expected", " Prompt , EXPECTED,") + ",,\n\n", "utf-8"),
         ("t.tsv", CLEAN.replace(",", "\t").replace("Who\t", "Who,"), "utf-8"),
         ("t.txt", CLEAN.replace(",", "\t").replace("Who\t", "Who,"), "utf-16"),
+        ("t.csv", CLEAN.replace('",', '" , ').replace("prompt,expected", '"prompt" ,"expected" '), "utf-8"),
+        ("t.csv", f"```csv\n{CLEAN}```\n", "utf-8"),
+        ("t.csv", CLEAN.replace("Null", "Prompt,Expected\nNull"), "utf-8"),
+        ("t.csv", "Input,Output\n" + CLEAN, "utf-8"),
+        ("t.csv", "My quiz\n" + CLEAN.replace("prompt,expected", "Question,Answer"), "utf-8"),
+        (
+            "t.txt",
+            CLEAN.replace("prompt,expected", "input,target").replace(",", "\t").replace("Who\t", "Who,"),
+            "utf-8",
+        ),
+        ("t.json", pd.DataFrame(ROWS, columns=["question", "answer"]).to_json(), "utf-8"),
         ("t.json", json.dumps(RECORDS), "utf-8-sig"),
         ("t.json", json.dumps({"name": "mine", "tasks": RECORDS}, indent=2), "utf-16"),
         ("t.json", json.dumps(dict(zip(RECORDS[0], zip(*ROWS, strict=True), strict=True))), "utf-8"),
@@ -87,7 +100,18 @@ def test_own_columns_keep_their_meaning():
     ("name", "content", "encoding", "message"),
     [
         ("t.csv", "prompt\ncafé\n", "cp1252", "line 2 .* Save it as UTF-8"),
-        ("t.csv", "question,answer\na,b\n", "utf-8", "'prompt' column. Its first row is: question, answer"),
+        ("t.csv", "text,label\na,b\n", "utf-8", "(?s)'prompt' column. Its first row is: text, label.*--prompt"),
+        ("t.csv", "text,label\nIt broke,bug\nHow so?,question\nHi,other\n", "utf-8", "first row is: text, label"),
+        ("t.csv", "prompt,notes\nq1,a\nq2,b\nprompt,expected\nq3,7\n", "utf-8", "Line 1 and line 4 "),
+        ("t.csv", "prompt,expected\nq1,7\n\nprompt,notes\nq2,b\n", "utf-8", "Line 1 and line 4 "),
+        ("t.csv", "prompt,expected\nq1,7\nexpected,prompt\n8,q2\n", "utf-8", "Line 1 and line 3 "),
+        ("t.csv", "question,answer\nq1,7\nprompt,expected\nq2,8\n", "utf-8", "Line 1 and line 3 "),
+        ("t.csv", 'prompt,expected\n"a" b,c\n', "utf-8", "Line 2 .* quotation mark"),
+        ("t.csv", "question;answer\nHalf of 7?;3,5\n", "utf-8", "Line 2 .* '3,5'"),
+        ("t.csv", "Input,Output\nprompt,notes\nq,a\n", "utf-8", "Line 1 and line 2 "),
+        ("t.csv.gz", "prompt\na\n", "utf-8", "not a gzip file"),
+        ("t.parquet", "prompt\na\n", "utf-8", "not a Parquet file"),
+        ("t.json", '{"train": [{"input": "a"}], "test": [{"input": "b"}]}', "utf-8", "several lists .*train, test"),
         ("t.csv", "prompt,expected\nWho, me?,no\n", "utf-8", "Line 2 .* more cells"),
         ("t.csv", 'prompt\nfine\n"never closed\nmore\n', "utf-8", "Line 3 .* quotation mark"),
         ("t.csv", "prompt,expected\n,7\n", "utf-8", "Line 2 .* no prompt"),
@@ -121,10 +145,50 @@ def test_a_file_past_the_limit_is_refused_unread(monkeypatch):
 
 def test_one_tasks_options_are_not_taken_for_prompts(tmp_path):
     (file := tmp_path / "t.json").write_text('{"question": "What colour?", "choices": ["red", "green"]}')
-    with pytest.raises(rl.InputError, match="no 'prompt' column"):
-        rl.read_tasks(file)
+    assert list(rl.read_tasks(file).prompt) == ["What colour?\n\nA. red\nB. green"]
 
 
 def test_a_title_that_says_prompt_is_not_the_header_and_code_keeps_its_indentation(tmp_path):
     (file := tmp_path / "t.csv").write_text('Prompt,v2\nprompt,expected\n"    if x:\n        y\n",7\n')
     assert rl.read_tasks(file).to_dict("records") == [{"prompt": "    if x:\n        y", "expected": "7"}]
+
+
+@pytest.mark.parametrize("header", ["prompt,expected", "question,answer"])
+def test_an_answer_that_says_prompt_is_no_header(header):
+    assert list(read("t.csv", f"{header}\nSlow?,late\nQuick?,prompt\nCold?,icy\n").expected) == [
+        "late",
+        "prompt",
+        "icy",
+    ]
+
+
+def test_spaces_inside_quotes_are_not_taken_for_padding():
+    assert read("t.csv", 'prompt,note\n"Say ""a"" , ""b"" ,c" ,x\n').prompt[0] == 'Say "a" , "b" ,c'
+
+
+def test_a_last_prompt_that_says_total_is_kept_and_pointed_out(notices):
+    assert list(read("t.csv", "prompt,points\na,1\nTotal,1\n").prompt) == ["a", "Total"]
+    assert "Line 3 of t.csv has the prompt 'Total'" in notices()
+
+
+def test_a_sheet_of_prompts_wins_over_a_sheet_of_questions():
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"question": ["How?"], "answer": ["=1+1"]}).to_excel(book, sheet_name="help", index=False)
+        pd.DataFrame({"prompt": ["q"]}).to_excel(book, sheet_name="tasks", index=False)
+    assert rl.read_tasks("t.xlsx").to_dict("records") == [{"prompt": "q"}]
+
+
+@pytest.mark.parametrize(("name", "text"), [("t.CSV.GZ", CLEAN), ("t.jsonl.gz", "\n".join(map(json.dumps, RECORDS)))])
+def test_a_gzipped_file_gives_the_same_tasks(name, text):
+    Path(name).write_bytes(gzip.compress(text.encode()))
+    assert rl.read_tasks(name).to_dict("records") == RECORDS
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.parquet"])
+def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch, name):
+    table = pd.DataFrame({"prompt": ["word " * 200] * 500})
+    table.to_csv("t.csv.gz")
+    table.to_parquet("t.parquet")
+    monkeypatch.setattr("reasonlab.tasks.files.MAX_FILE_BYTES", 100_000)
+    with pytest.raises(rl.InputError, match="unpacks to more than the limit"):
+        rl.read_tasks(name)

@@ -1,0 +1,97 @@
+"""Runs from a CSV file or a workbook, as we saved it or as a person or a spreadsheet left it."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from reasonlab.errors import InputError, notify
+from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME
+from reasonlab.storage.content import Content
+from reasonlab.storage.csv_file import unescaped
+from reasonlab.storage.grids import Row, is_filled, read_grids
+from reasonlab.storage.regional import with_decimal_points, with_iso_times
+from reasonlab.storage.run_columns import REQUIRED, check_required, our_names
+from reasonlab.storage.sheets import TOTAL, HeaderRule, Sheet, find_header, likely_header, sheet_below
+from reasonlab.storage.text import natural_values
+from reasonlab.storage.xlsx_file import joined
+
+_HEADER = HeaderRule(required=[{name} for name in REQUIRED], known=set(COLUMNS))
+_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "null"}
+_KEYWORDS = ("model", "status")  # spaces around any other text may be meant
+
+
+def read_run_sheet(content: Content) -> pd.DataFrame:
+    grid, *others = read_grids(content, _HEADER.fit, as_shown=False)
+    if others:
+        unread = ", ".join(str(other.title) for other in others)
+        notify(f"Only the sheet {grid.title!r} of {content.name} was read. There are also runs on: {unread}.")
+    header = find_header(grid, _HEADER)
+    if header is None:
+        if names := likely_header(grid):
+            check_required(content.name, names)
+        return pd.DataFrame()
+    sheet = sheet_below(grid, header)
+    if grid.delimiter:
+        sheet = _as_written(sheet)
+    sheet = _named(sheet)
+    sheet = replace(sheet, rows=[row for row in sheet.rows if _is_run(sheet, row)])
+    if grid.delimiter:
+        _check_widths(sheet)
+
+    columns = joined(sheet.columns())
+    for name, cells in columns.items():
+        if name in COLUMNS:
+            columns[name] = _our_values(name, cells)
+        elif grid.delimiter:
+            columns[name] = natural_values(cells)
+        if COLUMNS.get(name) == TIME:
+            columns[name] = with_iso_times(columns[name], f"the column {name!r} of {content.name}")
+    if grid.delimiter != ",":
+        columns |= with_decimal_points({name: columns[name] for name in columns if COLUMNS.get(name) in (COUNT, REAL)})
+    return pd.DataFrame(columns)
+
+
+def _as_written(sheet: Sheet) -> Sheet:
+    """Without our escapes of formulas, and without the space after each separator if the header has one."""
+    is_spaced = all(name.startswith(" ") for name in sheet.header[1:] if name)
+
+    def text(cell: str) -> str:
+        return unescaped(cell.strip(" ") if is_spaced else cell)
+
+    rows = [Row(row.line, [text(cell) for cell in row.cells]) for row in sheet.rows]
+    return replace(sheet, header=[text(name) for name in sheet.header], rows=rows)
+
+
+def _named(sheet: Sheet) -> Sheet:
+    is_retyped = not set(REQUIRED) <= set(sheet.header)
+    written = [name.strip() if is_retyped else name for name in sheet.header if name.strip()]
+    names = iter(our_names(sheet.source, written))
+    return replace(sheet, header=[next(names) if name.strip() else "" for name in sheet.header])
+
+
+def _is_run(sheet: Sheet, row: Row) -> bool:
+    """A run has a model or an effort, which tells a row of totals from a task that is named "Total"."""
+    named = dict(zip(sheet.header, row.cells, strict=False))
+    setting = [named.get("model"), named.get("effort")]
+    if any(is_filled(cell) and not TOTAL.fullmatch(str(cell)) for cell in setting):
+        return True
+    if any(TOTAL.fullmatch(str(cell)) for cell in row.cells):
+        return False
+    raise InputError(f"Line {row.line} of {sheet.source} has no model and no effort. Fill them in or delete the line.")
+
+
+def _check_widths(sheet: Sheet) -> None:
+    """A short row is the sign of a file that was cut off."""
+    width = max(number for number, name in enumerate(sheet.header, 1) if name)
+    for row in sheet.rows:
+        if len(row.cells) < width:
+            raise InputError(f"Line {row.line} of {sheet.source} has {len(row.cells)} cells under a header of {width}.")
+
+
+def _our_values(name: str, cells: list[Any]) -> list[Any]:
+    is_text = COLUMNS[name] is TEXT
+    if name in _KEYWORDS or not is_text:
+        cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+    missing = {""} if is_text else _MISSING
+    return [None if cell in missing else cell for cell in cells]

@@ -1,0 +1,126 @@
+"""Find a multiple-choice task's options, and put them under its question."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import takewhile
+from string import ascii_lowercase, ascii_uppercase
+from typing import Any
+
+from reasonlab.errors import InputError
+from reasonlab.storage.sheets import name_key
+from reasonlab.tasks.cells import nested, tidy_text
+from reasonlab.tasks.conversations import Messages, text_of, with_text_added
+from reasonlab.tasks.names import OPTIONS, SCORED_OPTIONS
+from reasonlab.tasks.source import Source
+
+_LETTERED_COLUMN = re.compile(r"(|option_?|choice_?|answer_?|op)\(?([a-z])[.)]?")
+_NUMBERED_COLUMN = re.compile(r"(option_?|choice_?|ending_?|sol)(\d\d?)")
+_OWN_LETTER = re.compile(r"\(?([A-Z])[.):]\s*(\S.*)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Options:
+    texts: list[str]
+    labels: list[str] = field(default_factory=list)  # the file's own, such as "1" to "4"
+    best: list[str] = field(default_factory=list)  # the letters that the file scores highest
+
+    @property
+    def lettered(self) -> dict[str, str]:
+        return dict(zip(ascii_uppercase, self.texts, strict=False))
+
+    def are_in(self, prompt: str | Messages) -> bool:
+        question = prompt if isinstance(prompt, str) else text_of(prompt[-1])
+        return all(
+            text in question and re.search(rf"\b{letter}[.):\]]\s*{re.escape(text)}", question)
+            for letter, text in self.lettered.items()
+        )
+
+    def under(self, prompt: str | Messages) -> str | Messages:
+        if self.are_in(prompt):
+            return prompt
+        lines = "\n".join(f"{letter}. {text}" for letter, text in self.lettered.items())
+        return f"{prompt.rstrip()}\n\n{lines}" if isinstance(prompt, str) else with_text_added(prompt, lines)
+
+
+def usual_option_columns(source: Source) -> list[str]:
+    """One column of lists, or a series such as A to D or `option_1` to `option_4`."""
+    for key in (SCORED_OPTIONS, *OPTIONS):
+        for column in source.columns_among([key]):
+            if source.table[column].notna().any():
+                return [column]
+    series: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in source.table.columns:
+        if found := _LETTERED_COLUMN.fullmatch(name_key(name)) or _NUMBERED_COLUMN.fullmatch(name_key(name)):
+            series[found[1]][found[2]] = name
+    for members in series.values():
+        numbers = map(str, range(0 if "0" in members else 1, 100))
+        marks = takewhile(members.__contains__, ascii_lowercase if "a" in members else numbers)
+        columns = [members[mark] for mark in marks]
+        if len(columns) > 1 and columns != ["a", "b"]:  # those two are more often a sum's operands
+            return columns
+    return []
+
+
+def options_in_columns(source: Source, columns: list[str]) -> list[Options]:
+    if len(columns) == 1:
+        return options_in_cells(source, source.values(columns[0]))
+    labels = columns if all(len(name) == 1 and name.isalpha() for name in columns) else []
+    rows = zip(*map(source.values, columns), strict=True)
+    return [_checked(source, index, list(cells), labels) for index, cells in enumerate(rows)]
+
+
+def options_in_cells(source: Source, cells: list[Any]) -> list[Options]:
+    return [_from_cell(source, index, nested(cell)) for index, cell in enumerate(cells)]
+
+
+def _from_cell(source: Source, index: int, cell: Any) -> Options:
+    if cell is None:
+        return Options([])
+    if isinstance(cell, list) and not any(isinstance(each, dict | list) for each in cell):
+        return _checked(source, index, cell, [])
+    if isinstance(cell, list) and all(isinstance(each, dict) and "text" in each for each in cell):
+        return _checked(source, index, [each["text"] for each in cell], [each.get("label") for each in cell])
+    if isinstance(cell, dict) and isinstance(cell.get("text"), list):
+        return _checked(source, index, cell["text"], cell.get("label") or [])
+    if isinstance(cell, dict):
+        given = {key: value for key, value in cell.items() if value is not None}  # Parquet fills in other rows' keys
+        if source.columns_among([SCORED_OPTIONS]) and all(isinstance(score, int | float) for score in given.values()):
+            return _scored(source, index, given)
+        if all(len(str(label)) == 1 for label in given):
+            labels = sorted(given, key=str)
+            return _checked(source, index, [given[label] for label in labels], labels)
+    raise _unusable(source, index, f"has options that are not a list of texts: {str(cell)[:80]!r}")
+
+
+def _scored(source: Source, index: int, scores: dict[str, float]) -> Options:
+    texts = _checked(source, index, list(scores), []).texts
+    highest = max(scores.values(), default=0)
+    letters = zip(ascii_uppercase, scores.values(), strict=False)
+    return Options(texts, best=[letter for letter, score in letters if score == highest > 0])
+
+
+def _checked(source: Source, index: int, cells: list[Any], labels: list[Any]) -> Options:
+    texts = [tidy_text(cell) or "" for cell in cells]
+    while texts and not texts[-1]:
+        texts.pop()
+    if len(texts) == 1 or len(texts) > len(ascii_uppercase):
+        raise _unusable(source, index, f"needs from 2 to {len(ascii_uppercase)} options, not {len(texts)}")
+    if "" in texts:
+        raise _unusable(source, index, f"has nothing for option {ascii_uppercase[texts.index('')]}")
+    own_labels = [text for label in labels[: len(texts)] if (text := tidy_text(label))]
+    return Options(_without_own_letters(texts), own_labels if len(own_labels) == len(texts) else [])
+
+
+def _without_own_letters(texts: list[str]) -> list[str]:
+    """Some files letter their options already, as in `A)21`."""
+    parts = [found for text in texts if (found := _OWN_LETTER.fullmatch(text))]
+    if "".join(found[1] for found in parts) == ascii_uppercase[: len(texts)]:
+        return [found[2] for found in parts]
+    return texts
+
+
+def _unusable(source: Source, index: int, fault: str) -> InputError:
+    return InputError(
+        f"{source.place(index)} {fault}. Mend it, or send no options with {source.origin.call(choices=[])}"
+    )
