@@ -18,6 +18,8 @@ from reasonlab.collect.caller import STOPPED
 from reasonlab.errors import InputError, ReasonlabError, missing_extra
 from reasonlab.local.server import Server
 from reasonlab.storage.files import bundled_folder, check_save_path
+from reasonlab.tasks.files import read_source, tasks_in
+from reasonlab.tasks.source import Layout
 
 _AS_IN_SWEEP = (
     "repeats",
@@ -36,16 +38,20 @@ _AS_IN_SWEEP = (
 
 def run(arguments: Namespace) -> int:
     if (arguments.prompt is None) == (arguments.tasks is None):
-        raise InputError("Give either a prompt or --tasks FILE.")
-    runs = rl.sweep(arguments.tasks or arguments.prompt, expected=arguments.expected, **_sweep_options(arguments))
+        raise InputError("Give either a prompt or --tasks FILE. With --tasks, --prompt names a column.")
+    if arguments.tasks:
+        runs = rl.sweep(_tasks(arguments), **_sweep_options(arguments))
+    elif arguments.limit or _layout(arguments) != Layout(expected=arguments.expected):
+        raise InputError("--limit, --prompt, --choices, --header and --expected-as need --tasks FILE.")
+    else:
+        runs = rl.sweep(arguments.prompt, expected=arguments.expected, **_sweep_options(arguments))
     show.runs_table(runs)
     return _finish(runs, arguments)
 
 
 def tune(arguments: Namespace) -> int:
-    race = rl.tune(
-        arguments.tasks, margin=arguments.margin, order_seed=arguments.order_seed, **_sweep_options(arguments)
-    )
+    tasks = _tasks(arguments)
+    race = rl.tune(tasks, margin=arguments.margin, order_seed=arguments.order_seed, **_sweep_options(arguments))
     print(show.printable(repr(race)))
     return _finish(race.runs, arguments)
 
@@ -103,6 +109,26 @@ def serve(arguments: Namespace) -> int:
         flush=True,
     )
     return server.process.wait()
+
+
+def _layout(arguments: Namespace) -> Layout:
+    return Layout(
+        arguments.prompt_column, arguments.expected, arguments.choices, arguments.header, arguments.expected_as
+    )
+
+
+def _tasks(arguments: Namespace) -> pd.DataFrame:
+    layout = _layout(arguments)
+    source = read_source(arguments.tasks, layout)
+    if arguments.expected is None or source.find(arguments.expected):
+        return tasks_in(source)[: arguments.limit]
+
+    missing = f"--expected {arguments.expected!r} is not a column of {source.origin.name} ({source.listed()})"
+    tasks = tasks_in(read_source(arguments.tasks, replace(layout, expected=None)))
+    if "expected" in tasks:
+        raise InputError(f"{missing}, and its tasks have their own answers. Name a column, or leave the flag out.")
+    show.say(f"{missing}, so it is the right answer to every task.")
+    return tasks[: arguments.limit].assign(expected=arguments.expected)
 
 
 def _sweep_options(arguments: Namespace) -> dict[str, Any]:

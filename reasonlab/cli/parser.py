@@ -24,7 +24,6 @@ def build_parser() -> argparse.ArgumentParser:
 
     run = command("run", "Run prompts across models and effort levels.")
     run.add_argument("prompt", nargs="?", help="the prompt, unless --tasks is given")
-    run.add_argument("--expected", help="the right answer")
     _add_sweep_flags(run, tasks_required=False)
 
     tune = command("tune", "Find the cheapest sufficient setting without paying for the whole grid.")
@@ -70,8 +69,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -> None:
+    _add_task_flags(parser, tasks_required=tasks_required)
     add = parser.add_argument
-    add("--tasks", type=Path, metavar="FILE", required=tasks_required, help="CSV, TSV, xlsx, JSON, JSON Lines or text")
     add(
         "-m",
         "--model",
@@ -87,7 +86,7 @@ def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -
     )
     add(
         "--grader",
-        choices=("exact", "numeric", "regex", "choice"),
+        choices=("exact", "numeric", "regex", "choice", "math"),
         help="default: compare sensibly with the expected answer",
     )
     add("--system", help="a system prompt")
@@ -98,6 +97,27 @@ def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -
     for flag in ("--max-tokens", "--max-total-tokens", "--seed", "--concurrency"):
         add(flag, type=int, metavar="N")
     _add_price(parser)
+
+
+def _add_task_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -> None:
+    add = parser.add_argument_group("tasks").add_argument
+    add(
+        "--tasks",
+        type=Path,
+        metavar="FILE",
+        required=tasks_required,
+        help="CSV, TSV, xlsx, JSON, JSON Lines, Parquet or text, which may be gzipped",
+    )
+    add("--limit", type=_count, metavar="N", help="take only the first N tasks")
+    add("--prompt", dest="prompt_column", metavar="COLUMN", help="the column of prompts")
+    add("--expected", help="the column of right answers; if there is no such column, the right answer itself")
+    add("--choices", type=_items, metavar="COLUMNS", help="the columns of options, as in A,B,C,D, or one of lists")
+    add("--header", type=_items, metavar="NAMES", help="the names of the columns, for a file that has none")
+    add(
+        "--expected-as",
+        choices=("letter", "text", "index0", "index1"),
+        help="how the answers name their options, where the file does not show it",
+    )
 
 
 def _add_margin(parser: argparse.ArgumentParser) -> None:
@@ -119,6 +139,12 @@ def _add_price(parser: argparse.ArgumentParser) -> None:
 
 def _items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} should be a whole number, 1 or more")
+    return int(text)
 
 
 def _price(text: str) -> tuple[str, list[float]]:

@@ -112,3 +112,49 @@ def test_the_task_file_is_never_overwritten(venice, capsys, flags, cause):
 def test_lab_hands_flags_to_jupyter(capfd):
     assert main(["lab", "copy", "--", "--version"]) == 0
     assert version("jupyterlab") in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("command", ["run", "tune"])
+def test_flags_say_which_column_is_which_and_limit_takes_the_first(shannon, command):
+    Path("t.csv").write_text("".join(f"q{number},up,down,1\n" for number in range(5)))
+    layout = ["--header", "text,x,y,pick", "--prompt", "text", "--expected", "pick", "--choices", "x,y"]
+    flags = ["--expected-as", "index0", "--limit", "2", "-m", KIMI, "-e", "low,high", "-o", "out.csv"]
+    assert main([command, "--tasks", "t.csv", *layout, *flags]) == 0
+    assert {request.prompt for request in shannon.requests} == {"q0\n\nA. up\nB. down", "q1\n\nA. up\nB. down"}
+    assert set(rl.load("out.csv").expected) == {"B"}
+
+
+def test_expected_that_is_no_column_is_the_answer_to_every_task(shannon, capsys):
+    Path("t.csv").write_text("prompt\na\nb\n")
+    assert main(["run", "--tasks", "t.csv", "--expected", "no", "-m", KIMI, "-e", "low", "-o", "out.csv"]) == 0
+    assert list(rl.load("out.csv").expected) == ["no", "no"]
+    assert "the right answer to every task" in capsys.readouterr().err
+
+
+def test_a_notice_about_the_file_is_given_once(shannon, capsys):
+    Path("t.csv").write_text("prompt,A,B\nq,up,down\n")
+    assert main(["run", "--tasks", "t.csv", "-m", KIMI, "-e", "low"]) == 0
+    assert capsys.readouterr().err.count("is not sent") == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--tasks", "two.csv"], "--expected 'Best Answer'"),
+        (["--tasks", "one.csv", "--expected", "anser"], "--expected 'anser' is not a column of one.csv"),
+        (["q", "--limit", "1"], "need --tasks"),
+    ],
+)
+def test_an_error_about_columns_shows_the_flag(shannon, capsys, arguments, message):
+    Path("one.csv").write_text("question,answer\nq,a\n")
+    Path("two.csv").write_text("Question,Best Answer,Correct Answers\nq,a,a; b\n")
+    assert main(["run", *arguments, "-m", KIMI]) == 2
+    assert message in " ".join(capsys.readouterr().err.split())
+    assert not shannon.requests
+
+
+@pytest.mark.parametrize("limit", ["0", "-1", "few"])
+def test_a_limit_must_be_a_count(capsys, limit):
+    with pytest.raises(SystemExit):
+        main(["run", "--tasks", "t.csv", "--limit", limit])
+    assert "1 or more" in capsys.readouterr().err
