@@ -10,6 +10,7 @@ LONGEST_CLAIM = 1_000
 MOST_CLAIMS = 20  # counted from the end, since the last one that can be read wins
 
 _BRACES = re.compile(r"\\(?:boxed|fbox) ?\{|\\[\\{}]|[{}]")
+_BARE_BOX = re.compile(r"\\boxed +([^{$\s][^$\s]{0,99})")
 _BETWEEN_BOXES = re.compile(r"(?:[\s$,*]|\\[(),]|\\q?quad|\\text|[{}]|\band\b|\bor\b){1,30}")
 _TAGGED = re.compile(
     r"<answer>([^<]*)</answer>|<\|begin_of_box\|>([^<]*)<\|end_of_box\|>|(?<!#)#### *([-$]{0,2}\d[\d.,/]*+) *$",
@@ -78,9 +79,15 @@ class Answer:
 Place = tuple[int, int, bool]  # where a claim starts and ends, and whether it is enclosed
 
 
+def last_boxed(text: str) -> str | None:
+    start, end, _ = max(_boxes(text), default=(0, 0, False))
+    return text[start:end].strip() or None
+
+
 def _boxes(text: str) -> Iterator[Place]:
     if "box" not in text:
         return
+    yield from ((*bare.span(1), True) for bare in _BARE_BOX.finditer(text))
     opened: list[int | None] = []  # where each open box starts, and None for any other brace
     for brace in _BRACES.finditer(text):
         if brace[0] == "}":

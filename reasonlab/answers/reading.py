@@ -8,7 +8,7 @@ import string
 from typing import NamedTuple
 
 from reasonlab.answers.choice import final_choice, options_in
-from reasonlab.answers.claims import Answer
+from reasonlab.answers.claims import Answer, last_boxed
 from reasonlab.answers.formulas import final_formula, is_formula, restates, same_formula, undelimited
 from reasonlab.answers.numbers import ANY_NUMBER, concluding_formula, final_numeral, in_digits, parse_number
 from reasonlab.answers.phrases import final_phrase, words
@@ -66,9 +66,7 @@ def _read_by_kind(answer: str, expected: str, question: str) -> Reading:
 
 def read_maths(answer: str, expected: str, question: str = "") -> Reading:
     """As `read`, with `expected` taken for maths whatever it looks like. A worked solution stands for its box."""
-    solution = Answer.of(expected)
-    if any(claim.enclosed for claim in solution.claims):
-        expected = final_formula(solution) or expected
+    expected = last_boxed(expected) or expected
     if _is_number(expected, question):
         return _read_number(Answer.of(answer), expected, question)
     return _read_formula(Answer.of(answer), expected, question)

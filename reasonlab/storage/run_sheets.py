@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
-from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME
+from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME, column_types
 from reasonlab.storage.content import Content
 from reasonlab.storage.csv_file import unescaped
 from reasonlab.storage.grids import Row, is_filled, read_grids
@@ -40,9 +40,10 @@ def read_run_sheet(content: Content) -> pd.DataFrame:
         _check_widths(sheet)
 
     columns = joined(sheet.columns())
+    types = column_types(columns)
     for name, cells in columns.items():
-        if name in COLUMNS:
-            columns[name] = _our_values(name, cells)
+        if name in types:
+            columns[name] = _our_values(name, cells, is_text=types[name] is TEXT)
         elif grid.delimiter:
             columns[name] = natural_values(cells)
         if COLUMNS.get(name) == TIME:
@@ -89,8 +90,7 @@ def _check_widths(sheet: Sheet) -> None:
             raise InputError(f"Line {row.line} of {sheet.source} has {len(row.cells)} cells under a header of {width}.")
 
 
-def _our_values(name: str, cells: list[Any]) -> list[Any]:
-    is_text = COLUMNS[name] is TEXT
+def _our_values(name: str, cells: list[Any], *, is_text: bool) -> list[Any]:
     if name in _KEYWORDS or not is_text:
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
     missing = {""} if is_text else _MISSING

@@ -1,15 +1,11 @@
 """The accepted answers in a published file's answer field."""
 
-import re
 from typing import Any
 
+from reasonlab.answers.claims import last_boxed
 from reasonlab.answers.expected import worked_result
 from reasonlab.storage.sheets import name_key
 from reasonlab.tasks.cells import nested, tidy_text
-
-_BOX = re.compile(r"\\(?:boxed|fbox)(?![a-zA-Z])\s*")
-_BRACE = re.compile(r"\\.|[{}]")
-_BARE_ARGUMENT = re.compile(r"[^{$\s][^$\s]*")
 
 
 def accepted_answers(column: str, cells: list[Any]) -> list[list[str]]:
@@ -26,7 +22,7 @@ def accepted_answers(column: str, cells: list[Any]) -> list[list[str]]:
 def result_of(solution: str) -> str:
     """What a worked solution comes to: the text after `####`, or in its last box. Other text is returned as it is."""
     result = worked_result(solution)
-    return _last_boxed(result) or result
+    return last_boxed(result) or result
 
 
 def _lists_answers(value: Any) -> bool:
@@ -56,21 +52,4 @@ def _wrapped(value: Any) -> list[Any] | None:
         return list(fields["text"])
     if "text" in fields and "answer_start" in fields:
         return [fields["text"]]
-    return None
-
-
-def _last_boxed(text: str) -> str | None:
-    starts = [box.end() for box in _BOX.finditer(text)]
-    if not starts:
-        return None
-    start = starts[-1]
-    if bare := _BARE_ARGUMENT.match(text, start):
-        return bare[0]
-    if not text.startswith("{", start):
-        return None
-    depth = 0
-    for brace in _BRACE.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(brace[0], 0)
-        if depth == 0:
-            return text[start + 1 : brace.start()].strip()
     return None

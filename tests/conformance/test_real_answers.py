@@ -3,10 +3,13 @@
 import json
 
 import pandas as pd
+import pytest
 
 import reasonlab as rl
 from benchmarks.grading import labelled_answers, marked_wrong, scores, stated_answers
 from tests.standins.replies import Said
+
+pytestmark = pytest.mark.conformance
 
 
 def test_reported_misgrades_are_right_now(conformance, hosted):
