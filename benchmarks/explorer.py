@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 from ipywidgets import HTML, Widget
 
-from reasonlab.widgets.explorer import PLOTS
-from reasonlab.widgets.pane import Pane
+from reasonlab.widgets.explorer.widget import PLOTS
+from reasonlab.widgets.parts.pane import Pane
 from tests.browser.lab import open_lab
 from tests.widgets.standin import StandIn
 

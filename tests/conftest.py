@@ -100,8 +100,8 @@ def venice(built_in):
 
 @pytest.fixture
 def quick_waits(monkeypatch):
-    monkeypatch.setattr("reasonlab.collect.caller.FIRST_BACKOFF_S", 0.002)
-    monkeypatch.setattr("reasonlab.collect.gate.FIRST_PAUSE_S", 0.02)
+    monkeypatch.setattr("reasonlab.collect.running.runner.FIRST_BACKOFF_S", 0.002)
+    monkeypatch.setattr("reasonlab.collect.calling.gate.FIRST_PAUSE_S", 0.02)
 
 
 @pytest.fixture(scope="session")

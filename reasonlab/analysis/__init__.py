@@ -1,18 +1,18 @@
 """Statistics on the runs table: DataFrame in, DataFrame out. No I/O and no matplotlib."""
 
-from reasonlab.analysis.choice import recommend
-from reasonlab.analysis.comparison import compare
-from reasonlab.analysis.effort_audit import audit
-from reasonlab.analysis.pareto import frontier
-from reasonlab.analysis.projection import Forecast, forecast, project
-from reasonlab.analysis.race_driver import run_race
-from reasonlab.analysis.race_result import Race
-from reasonlab.analysis.recommendation import Recommendation
-from reasonlab.analysis.repricing import reprice
-from reasonlab.analysis.setting import Setting
-from reasonlab.analysis.sufficient import sufficient_effort
-from reasonlab.analysis.summary import summarize
-from reasonlab.analysis.text import agreement, describe_reasoning
+from reasonlab.analysis.choice.pareto import frontier
+from reasonlab.analysis.choice.pick import recommend
+from reasonlab.analysis.choice.recommendation import Recommendation
+from reasonlab.analysis.choice.sufficient import sufficient_effort
+from reasonlab.analysis.describing.comparison import compare
+from reasonlab.analysis.describing.effort_audit import audit
+from reasonlab.analysis.describing.summary import summarize
+from reasonlab.analysis.describing.text import agreement, describe_reasoning
+from reasonlab.analysis.money.projection import Forecast, forecast, project
+from reasonlab.analysis.money.repricing import reprice
+from reasonlab.analysis.racing.driver import run_race
+from reasonlab.analysis.racing.result import Race
+from reasonlab.runs.setting import Setting
 
 __all__ = [
     "Forecast",

@@ -14,7 +14,7 @@ import reasonlab as rl
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.cli import show
 from reasonlab.cli.parser import DEFAULT_MODELS
-from reasonlab.collect.caller import STOPPED
+from reasonlab.collect.running.runner import STOPPED
 from reasonlab.errors import InputError, ReasonlabError, missing_extra
 from reasonlab.local.server import Server
 from reasonlab.storage.files import bundled_folder, check_save_path

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.answers.reading import gist
-from reasonlab.collect.engine import Engine
-from reasonlab.collect.judge import Judge, cost_with, read_verdict
-from reasonlab.collect.options import Options
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.running.engine import Engine
+from reasonlab.collect.running.judge import Judge, cost_with, read_verdict
 from reasonlab.errors import InputError, did_you_mean, notify
 from reasonlab.grading.grader import Grade, Grader, apply_grader, needs_expected, with_grading_note
 from reasonlab.grading.graders import AGREEMENT, DEFAULT, notify_of_sentences

@@ -9,12 +9,12 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.call import Call, to_table
-from reasonlab.collect.engine import Engine
-from reasonlab.collect.experiment import Experiment
+from reasonlab.collect.calling.call import Call, to_table
 from reasonlab.collect.notices import announce
-from reasonlab.collect.options import RETRIES, TIMEOUT_S, Options
-from reasonlab.collect.setting import Efforts
+from reasonlab.collect.planning.experiment import Experiment
+from reasonlab.collect.planning.options import RETRIES, TIMEOUT_S, Options
+from reasonlab.collect.planning.route import Efforts
+from reasonlab.collect.running.engine import Engine
 from reasonlab.grading.grader import Grader
 from reasonlab.runs.table import COUNTED, typed
 from reasonlab.storage.store import Store

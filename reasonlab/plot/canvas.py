@@ -11,8 +11,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend_handler import HandlerTuple
 from matplotlib.transforms import ScaledTranslation, Transform
 
-from reasonlab.analysis.setting import Setting
 from reasonlab.plot.style import FAINT, INK, MUTED, only_line
+from reasonlab.runs.setting import Setting
 
 NOTE_SIZE = 9
 

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation
 from matplotlib.transforms import IdentityTransform
 
-from reasonlab.analysis.intervals import Floats
+from reasonlab.analysis.stats.intervals import Floats
 
 # The places tried for a label: these directions at these distances, in points.
 _ANGLES = np.radians(np.arange(0, 360, 22.5))

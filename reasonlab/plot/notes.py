@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from reasonlab.analysis.intervals import Mask
-from reasonlab.analysis.sample import Sample
-from reasonlab.analysis.wording import listing, plural
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.plot.style import setting_names, shorten
+from reasonlab.wording import listing, plural
 
 
 def sample_size(sample: Sample) -> str:

@@ -10,14 +10,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from reasonlab.analysis.choice import recommendation_of
-from reasonlab.analysis.intervals import Floats, Mask
-from reasonlab.analysis.ladders import deepest, ladders, steps_between_levels
-from reasonlab.analysis.measures import Measured, measure
-from reasonlab.analysis.pareto import on_frontier
-from reasonlab.analysis.ranking import ENOUGH_TASKS, unranked_reasons
-from reasonlab.analysis.sample import Sample
-from reasonlab.analysis.wording import percent, points
+from reasonlab.analysis.choice.pareto import on_frontier
+from reasonlab.analysis.choice.pick import recommendation_of
+from reasonlab.analysis.describing.measures import Measured, measure
+from reasonlab.analysis.samples.ladders import deepest, ladders, steps_between_levels
+from reasonlab.analysis.samples.ranking import ENOUGH_TASKS, unranked_reasons
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Floats, Mask
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import add_heading, add_legend, axes_for
 from reasonlab.plot.labels import Labels
@@ -35,6 +34,7 @@ from reasonlab.plot.style import (
     short_names,
     text_color,
 )
+from reasonlab.wording import percent, points
 
 FEW, CROWDED_FROM = 8, 17
 DISTINCT_COLORS = 6

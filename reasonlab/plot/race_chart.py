@@ -4,16 +4,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
-from reasonlab.analysis.race import round_ends
-from reasonlab.analysis.race_result import Race
-from reasonlab.analysis.sample import Sample
-from reasonlab.analysis.setting import settings_of
-from reasonlab.analysis.wording import amount
+from reasonlab.analysis.racing.drops import round_ends
+from reasonlab.analysis.racing.result import Race
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import add_heading
 from reasonlab.plot.notes import provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.style import Colors, blend
+from reasonlab.runs.setting import settings_of
+from reasonlab.wording import amount
 
 _OUTCOMES = {
     "": "lasted",

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from reasonlab.analysis.intervals import Floats
-from reasonlab.analysis.setting import Setting
+from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.plot.canvas import axes_for, shifted, size_in_points
 from reasonlab.plot.style import INK, MARKS, Colors, choose_colors, setting_names
+from reasonlab.runs.setting import Setting
 
 
 def _row_names(settings: list[Setting]) -> list[str]:

@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from reasonlab.analysis.intervals import Floats
-from reasonlab.analysis.measures import SHARES, Measured
-from reasonlab.analysis.wording import figure
+from reasonlab.analysis.describing.measures import SHARES, Measured
+from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.plot.style import INK, MUTED
+from reasonlab.wording import figure
 
 LOG_FROM_RATIO = 15
 # An interval from two or three tasks can be vast; it runs off the plot before it squashes the points.

@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from reasonlab.analysis.intervals import Floats
-from reasonlab.analysis.measures import latency_parts, token_parts
-from reasonlab.analysis.sample import Sample
-from reasonlab.analysis.summary import latency_quantile, rate
-from reasonlab.analysis.wording import figure, percent
+from reasonlab.analysis.describing.measures import latency_parts, token_parts
+from reasonlab.analysis.describing.summary import latency_quantile, rate
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.plot.canvas import Key, add_heading, add_legend
 from reasonlab.plot.notes import not_shown, provenance, sample_size
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.scales import tick_formatter
 from reasonlab.plot.style import Colors, blend
+from reasonlab.wording import figure, percent
 
 _BEFORE = "#d0d0d0"
 

@@ -7,8 +7,8 @@ from itertools import cycle, takewhile
 import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
 
-from reasonlab.analysis.sample import require_columns
-from reasonlab.analysis.setting import Setting
+from reasonlab.analysis.samples.sample import require_columns
+from reasonlab.runs.setting import Setting
 
 Colors = Mapping[str, str]
 

@@ -13,16 +13,16 @@ from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from reasonlab.analysis.intervals import Floats, Integers, Mask, moments
-from reasonlab.analysis.ladders import steps_between_levels
-from reasonlab.analysis.sample import Sample
-from reasonlab.analysis.verdicts import SAME_SCORE
-from reasonlab.analysis.wording import figure
+from reasonlab.analysis.samples.ladders import steps_between_levels
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, moments
+from reasonlab.analysis.stats.verdicts import SAME_SCORE
 from reasonlab.plot.canvas import add_heading, add_legend, shifted, size_in_points
 from reasonlab.plot.notes import not_shown, provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import INK, Colors, shorten
+from reasonlab.wording import figure
 
 MOST_NAMED, MOST_MARKED = 40, 120
 _NOT_RUN = "#b5b5b5"

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.repricing import implied_price
-from reasonlab.analysis.unread import Unread
-from reasonlab.analysis.wording import dollars, listing, plural
+from reasonlab.analysis.money.repricing import implied_price
+from reasonlab.analysis.samples.unread import Unread
 from reasonlab.report.facts import Facts
 from reasonlab.runs.price import Price
+from reasonlab.wording import dollars, listing, plural
 
 _PRICE_SOURCES = {
     "reported": "reported by the provider with each reply",

@@ -7,12 +7,12 @@ from functools import cached_property
 import pandas as pd
 
 from reasonlab.analysis import Recommendation, Setting, project, recommend, summarize
-from reasonlab.analysis.choice import check_share
-from reasonlab.analysis.sample import Sample
-from reasonlab.analysis.setting import SettingLike, settings_of
-from reasonlab.analysis.wording import amount, plural
+from reasonlab.analysis.choice.pick import check_share
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import InputError
+from reasonlab.runs.setting import SettingLike, settings_of
 from reasonlab.runs.table import COLUMNS, typed
+from reasonlab.wording import amount, plural
 
 SAMPLE_CALLS = 1000
 

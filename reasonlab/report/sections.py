@@ -6,12 +6,12 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from reasonlab.analysis.setting import SettingLike
 from reasonlab.errors import InputError
 from reasonlab.report.caveats import caveats
 from reasonlab.report.facts import Facts
 from reasonlab.report.tables import audit_table, bill_table, summary_table
 from reasonlab.report.traces import traces
+from reasonlab.runs.setting import SettingLike
 
 TITLE = "What reasoning effort buys, and what it costs"
 

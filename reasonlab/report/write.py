@@ -10,11 +10,11 @@ import nbformat
 import pandas as pd
 from nbformat import v4
 
-from reasonlab.analysis.setting import SettingLike
 from reasonlab.errors import InputError
 from reasonlab.plot.png import render_png
 from reasonlab.report.facts import Facts
 from reasonlab.report.sections import OUTLINE, TEMPLATES, TITLE, plots_of, render
+from reasonlab.runs.setting import SettingLike
 from reasonlab.storage.files import replacing, save
 
 DPI = 130

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from reasonlab.analysis.wording import listing
-from reasonlab.collect.outcome import price
-from reasonlab.collect.setting import Setting
+from reasonlab.collect.calling.outcome import price
+from reasonlab.collect.planning.route import Setting
 from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, typed
 from reasonlab.wire.reply import Usage
+from reasonlab.wording import listing
 
 
 def as_if_planned(runs: pd.DataFrame, settings: Sequence[Setting]) -> tuple[pd.DataFrame, list[str]]:

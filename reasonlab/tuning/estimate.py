@@ -8,21 +8,21 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.analysis import Forecast, Setting, forecast
-from reasonlab.analysis.projection import paid
-from reasonlab.analysis.wording import amount, dollars, plural
+from reasonlab.analysis.money.projection import paid
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.budget import Budget
-from reasonlab.collect.call import Call, Outcome, to_table
-from reasonlab.collect.engine import Engine
-from reasonlab.collect.experiment import Experiment
+from reasonlab.collect.calling.call import Call, Outcome, to_table
 from reasonlab.collect.notices import announce
-from reasonlab.collect.options import Options
-from reasonlab.collect.setting import Efforts
+from reasonlab.collect.planning.experiment import Experiment
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.route import Efforts
+from reasonlab.collect.running.budget import Budget
+from reasonlab.collect.running.engine import Engine
 from reasonlab.collect.sweep import already_stored
 from reasonlab.errors import InputError, notify
 from reasonlab.runs.table import COUNTED
 from reasonlab.tasks.task import Prompts
 from reasonlab.tuning.earlier import as_if_planned
+from reasonlab.wording import amount, dollars, plural
 
 PILOT_TASKS = 5
 TYPICAL_OUTPUT_TOKENS = (200, 20_000)

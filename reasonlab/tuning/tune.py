@@ -6,12 +6,12 @@ import pandas as pd
 
 from reasonlab.analysis import Race, Setting, run_race
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.call import to_table
-from reasonlab.collect.engine import Engine
-from reasonlab.collect.experiment import Experiment
+from reasonlab.collect.calling.call import to_table
 from reasonlab.collect.notices import announce
-from reasonlab.collect.options import Options
-from reasonlab.collect.setting import Efforts
+from reasonlab.collect.planning.experiment import Experiment
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.route import Efforts
+from reasonlab.collect.running.engine import Engine
 from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import needs_expected
 from reasonlab.tasks.task import Prompts

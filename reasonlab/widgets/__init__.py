@@ -1,6 +1,6 @@
 """Notebook widgets: live calls, and recorded runs."""
 
-from reasonlab.widgets.explorer import Explorer
-from reasonlab.widgets.playground import Playground
+from reasonlab.widgets.explorer.widget import Explorer
+from reasonlab.widgets.playground.widget import Playground
 
 __all__ = ["Explorer", "Playground"]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from reasonlab.analysis import intervals
-from reasonlab.analysis.intervals import moments
+from reasonlab.analysis.stats import intervals
+from reasonlab.analysis.stats.intervals import moments
 
 
 def coverage(interval, truth):

@@ -6,8 +6,8 @@ import pytest
 
 from reasonlab import InputError, Notice, ReasonlabError
 from reasonlab.analysis import frontier, recommend, run_race, summarize
-from reasonlab.analysis.race import drops, round_ends
-from reasonlab.analysis.ranking import ENOUGH_TASKS
+from reasonlab.analysis.racing.drops import drops, round_ends
+from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
 from tests.analysis.tables import full_table, replayer, setting, table
 
 FIELD = table(

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.collect.attempt import retry_after
+from reasonlab.collect.calling.attempt import retry_after
 from tests.standins.replies import DONE, Said, delta, level_of, obliging, sse
 from tests.standins.server import HANG_UP, Response, json_response
 
@@ -198,7 +198,7 @@ def test_keep_alives_excuse_a_silence_but_not_for_ever(hosted, monkeypatch):
     def respond(request):
         return Response([*[": wait\n\n", 0.05] * int(request.prompt), *obliging(request).chunks])
 
-    monkeypatch.setattr("reasonlab.collect.attempt.KEEP_ALIVE_TIMEOUTS", 3)
+    monkeypatch.setattr("reasonlab.collect.calling.attempt.KEEP_ALIVE_TIMEOUTS", 3)
     runs = rl.sweep(["14", "1000"], hosted(respond)[1], "low", timeout=0.5, retries=0)
     assert list(runs.status) == ["ok", "error"]
     assert "stalled" in runs.error[1]
@@ -265,7 +265,7 @@ def test_garbage_from_a_model_that_has_answered_is_retried(hosted):
 
 
 def test_a_finished_stream_that_stays_open_is_timed_to_its_finish(hosted, monkeypatch):
-    monkeypatch.setattr("reasonlab.collect.attempt.LAST_EVENT_S", 0.2)
+    monkeypatch.setattr("reasonlab.collect.calling.attempt.LAST_EVENT_S", 0.2)
     counts = sse({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 2}})
     _, model = hosted(lambda _: Response([delta("stop", content="7") + counts, 60]))
     (row,) = rl.sweep("q", model, "low").itertuples()

@@ -1,6 +1,6 @@
 import pytest
 
-from reasonlab.widgets import frame, picture
+from reasonlab.widgets.parts import frame, picture
 from tests.widgets.standin import StandIn
 
 

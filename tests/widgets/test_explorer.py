@@ -4,7 +4,7 @@ from ipywidgets import Dropdown, Image
 
 import reasonlab as rl
 from reasonlab.widgets import Explorer
-from reasonlab.widgets.replay import replayed
+from reasonlab.widgets.explorer.replay import replayed
 from tests.analysis.tables import setting, table
 from tests.widgets.driving import control, having, markup, parts, text, wait_for
 

@@ -3,9 +3,9 @@ from html.parser import HTMLParser
 import pytest
 from ipywidgets import Widget
 
-from reasonlab.widgets.chunks import LONGEST, chunks
-from reasonlab.widgets.markup import to_html
-from reasonlab.widgets.pane import Pane
+from reasonlab.widgets.parts.chunks import LONGEST, chunks
+from reasonlab.widgets.parts.markup import to_html
+from reasonlab.widgets.parts.pane import Pane
 from tests.widgets.driving import text
 
 

@@ -1,0 +1,53 @@
+"""What else the reader of a recommendation must know."""
+
+import numpy as np
+
+from reasonlab.analysis.choice.evidence import Evidence
+from reasonlab.analysis.describing.summary import cost_remarks, rate
+from reasonlab.analysis.samples.ranking import lacks_cost
+from reasonlab.analysis.samples.unread import Unread
+from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask
+from reasonlab.wording import listing, plural, points
+
+
+def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Mask) -> list[str]:
+    sample, scores = evidence.sample, evidence.scores
+    said = []
+    if slow := [sample.settings[group] for group in np.flatnonzero(too_slow)]:
+        said.append(f"Set aside as slower than {evidence.max_latency:g} s at the 95th percentile: {listing(slow)}.")
+    if scores.mean[best] == 0:
+        cause = "allow more time" if scores.mean[too_slow].any() else "check the expected answers and the grader"
+        said.append(f"No setting that qualifies got anything right: {cause}.")
+    if unread := Unread(sample).warning():
+        said.append(unread)
+    if sample.cost_measure != "cost_usd":
+        stand_in = "seconds" if sample.cost_measure == "latency_s" else "output tokens"
+        said.append(f"No run has a price above zero, so {stand_in} stand in for cost.")
+    elif remarks := [remark for remark, applies in cost_remarks(sample).items() if applies[[pick, against]].any()]:
+        said.append(f"Read the costs with care: {'; '.join(remarks)}.")
+    if not sample.paired:
+        said.append("All runs are of one prompt, so this speaks of that prompt only.")
+    elif dropped := scores.n[pick] + scores.n[against] - 2 * evidence.changes.n[pick, against]:
+        said.append(f"The comparison leaves out {plural(dropped, 'task')} that only one of the two has.")
+    truncated = rate(sample, "truncated")
+    for group in dict.fromkeys((pick, against)):
+        if truncated[group] > 0:
+            said.append(f"The token limit cut off {truncated[group]:.1%} of the runs of {sample.settings[group]}.")
+    if (errors := sample.count_uncounted("error")).any():
+        worst_first = np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)]
+        where = listing([f"{errors[group]:,} of {sample.settings[group]}" for group in worst_first])
+        said.append(f"Failed calls count in no mean: {where}.")
+    return said
+
+
+def better_but_unpriced(evidence: Evidence, pick: int, unranked: Integers) -> str:
+    """What to say in place of the advice, when the pick may have won only by having a price."""
+    sample, lead = evidence.sample, evidence.changes.mean[:, pick]
+    ahead = unranked[lacks_cost(sample)[unranked] & (lead[unranked] > evidence.margin + ROUNDING)]
+    if not len(ahead):
+        return ""
+    first = ahead[lead[ahead].argmax()]
+    return (
+        f"Find the cost of {sample.settings[first]} before you choose: it scored {points(round(lead[first], 2))} "
+        f"higher than {sample.settings[pick]}, the pick among the settings whose cost is known."
+    )

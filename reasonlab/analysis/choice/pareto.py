@@ -1,0 +1,37 @@
+"""The settings that no other beats on both cost and score."""
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.describing.summary import summary_of
+from reasonlab.analysis.samples.ranking import describe_unranked, require_ranked, unranked_reasons
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Mask
+from reasonlab.errors import notify
+
+
+def frontier(runs: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `summarize` for which no other setting is as good on cost and score and better on one.
+
+    Cheapest first. Without prices, seconds or tokens stand in and `note` says so. Unranked settings
+    are left out, with a notice that names them.
+    """
+    sample = Sample(runs)
+    table = summary_of(sample)[on_frontier(sample)].sort_values(sample.cost_measure, kind="stable")
+    if any(reasons := unranked_reasons(sample)):
+        notify(f"Unranked, so not on the frontier: {describe_unranked(sample, reasons)}.")
+    if sample.cost_measure != "cost_usd":
+        table["note"] = (f"{sample.cost_measure} stands in for cost; " + table["note"]).str.removesuffix("; ")
+    return table.reset_index(drop=True)
+
+
+def on_frontier(sample: Sample) -> Mask:
+    sample.require("score")
+    sample.require_cost()
+    require_ranked(sample, reasons := unranked_reasons(sample))
+    ranked: Mask = np.array([not reason for reason in reasons])
+    # Rounded, so that the order in which equal means were summed does not break a tie.
+    score, cost = sample.moments("score").mean.round(12), sample.moments(sample.cost_measure).mean.round(12)
+    as_good = (score[:, None] >= score) & (cost[:, None] <= cost)
+    beaten = np.asarray((as_good & ~as_good.T)[ranked].any(axis=0))
+    return ranked & ~beaten

@@ -1,0 +1,161 @@
+"""Choose the cheapest setting that is good enough."""
+
+import math
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.choice.caveats import better_but_unpriced, caveats
+from reasonlab.analysis.choice.evidence import Evidence
+from reasonlab.analysis.choice.recommendation import Recommendation
+from reasonlab.analysis.describing.summary import latency_quantile
+from reasonlab.analysis.samples.ranking import require_ranked, unranked_reasons
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats import intervals
+from reasonlab.analysis.stats.contrasts import Contrast, all_differences
+from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask, Moments
+from reasonlab.errors import InputError
+from reasonlab.runs.setting import SettingLike
+from reasonlab.wording import amount
+
+
+def recommend(
+    runs: pd.DataFrame,
+    *,
+    margin: float = 0.05,
+    min_score: float | None = None,
+    max_latency: float | None = None,
+    baseline: SettingLike | None = None,
+) -> Recommendation:
+    """The cheapest setting whose mean score is within `margin` of the best, on the tasks that they share.
+
+    Settings that score under `min_score`, or whose 95th-percentile latency is over `max_latency` seconds,
+    are set aside first. The saving is against `baseline`, else against the best. Without prices,
+    seconds or tokens stand in for cost.
+
+    >>> runs = pd.DataFrame({"task": list(range(80)) * 2, "model": "m", "effort": ["low"] * 80 + ["high"] * 80})
+    >>> pick = recommend(runs.assign(score=1, cost_usd=[0.01] * 80 + [0.04] * 80))
+    >>> pick.sentences()[0], pick.settled
+    ('Use m at low: 75% cheaper than high, the same score (95%: -3 to +3).', True)
+    """
+    return recommendation_of(Sample(runs), margin, min_score, max_latency, baseline)
+
+
+def recommendation_of(
+    sample: Sample,
+    margin: float = 0.05,
+    min_score: float | None = None,
+    max_latency: float | None = None,
+    baseline: SettingLike | None = None,
+) -> Recommendation:
+    check_share("margin", margin)
+    sample.require("score")
+    sample.require_cost()
+    require_ranked(sample, reasons := unranked_reasons(sample))
+    scores, costs = sample.moments("score"), sample.grid(sample.cost_measure)
+    changes = all_differences(sample.grid("score"), paired=sample.paired)
+    ranked = np.array([not reason for reason in reasons])
+    fast = _fast_enough(sample, ranked, max_latency)
+    rivals = np.flatnonzero(ranked & fast)
+    allowed = _high_enough(sample, rivals, scores.mean, min_score, max_latency)
+    best = leader(changes, allowed, tie_break=_comparable_costs(sample, costs, allowed))
+    close = allowed[changes.mean[allowed, best] >= -margin - ROUNDING]
+    pick = int(close[np.lexsort((-changes.mean[close, best], _comparable_costs(sample, costs, close)[close]))[0]])
+    against = best if baseline is None else sample.find(baseline)
+    if not changes.n[pick, against]:
+        raise InputError(f"The baseline {sample.settings[against]} has no shared task with {sample.settings[pick]}.")
+
+    cheaper = Contrast.of(costs[pick], costs, paired=sample.paired).difference().mean < 0
+    unranked = np.flatnonzero(~ranked & fast & (changes.n[pick] > 0))
+    evidence = Evidence(sample, scores, changes, margin, min_score, max_latency)
+    doubts = evidence.doubts(pick, best, rivals, unranked, cheaper)
+    needed = max((doubt.more_tasks for doubt in doubts), default=0)
+    score_low, score_high = map(float, intervals.score_interval(scores.at(pick)))
+    change = changes.at((pick, against))
+    change_low, change_high = map(float, intervals.score_change_interval(change)) if pick != against else (0.0, 0.0)
+    spent = Contrast.of(costs[against], costs[pick], paired=sample.paired)
+    saving, saving_low, saving_high = _saving(spent) if pick != against else (0.0, 0.0, 0.0)
+    return Recommendation(
+        *sample.settings[pick],
+        score=float(scores.mean[pick]),
+        score_low=score_low,
+        score_high=score_high,
+        cost=float(np.nanmean(costs[pick])),
+        cost_measure=sample.cost_measure,
+        best=sample.settings[best],
+        baseline=sample.settings[against],
+        saving=saving,
+        saving_low=saving_low,
+        saving_high=saving_high,
+        score_change=float(change.mean),
+        score_change_low=change_low,
+        score_change_high=change_high,
+        margin=margin,
+        settled=not doubts,
+        more_tasks=int(needed) if 0 < needed < math.inf else None if doubts else 0,
+        unranked={setting: why for setting, why in zip(sample.settings, reasons, strict=True) if why},
+        caveats=tuple(caveats(evidence, pick, against, best, too_slow=ranked & ~fast)),
+        _certainty=evidence.certainty(pick, doubts, any_cheaper=bool(cheaper[rivals].any())),
+        _warning=better_but_unpriced(evidence, pick, unranked),
+        _unit=sample.unit_name,
+        _rivals=len(rivals),
+        _left_out=len(np.unique(sample.group)) > len(rivals),
+        _units=int(scores.n[pick]),
+    )
+
+
+def leader(changes: Moments, among: Integers, tie_break: Floats) -> int:
+    """The setting furthest ahead of the others on shared tasks, so that skipping hard tasks gains nothing."""
+    lead = intervals.moments(changes.mean[np.ix_(among, among)]).mean.round(9)
+    return int(among[np.lexsort((tie_break[among], lead))[-1]])
+
+
+def check_share(name: str, value: float) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= 1:
+        raise InputError(f"`{name}` is on the scale of scores, from 0 to 1 (0.05 is 5 points), not {value!r}.")
+
+
+def _fast_enough(sample: Sample, ranked: Mask, max_latency: float | None) -> Mask:
+    if max_latency is None:
+        return np.ones(sample.size, dtype=bool)
+    if not isinstance(max_latency, Real) or not max_latency > 0:
+        raise InputError(f"`max_latency` is a number of seconds above 0, not {max_latency!r}.")
+    sample.require("latency_s")
+    latency = latency_quantile(sample, 0.95)
+    if not (latency[ranked] <= max_latency).any():
+        fastest = np.argsort(np.where(ranked, latency, np.nan))[0]
+        raise InputError(
+            f"No setting meets max_latency={max_latency:g}. The fastest, {sample.settings[fastest]}, "
+            f"takes {amount(latency[fastest], 'latency_s')} at the 95th percentile."
+        )
+    return np.less_equal(latency, float(max_latency))
+
+
+def _high_enough(
+    sample: Sample, groups: Integers, scores: Floats, min_score: float | None, max_latency: float | None
+) -> Integers:
+    if min_score is None:
+        return groups
+    check_share("min_score", min_score)
+    if not len(passed := groups[scores[groups] >= min_score - ROUNDING]):
+        best, within = groups[scores[groups].argmax()], "" if max_latency is None else " within max_latency"
+        raise InputError(
+            f"No setting{within} meets min_score={min_score:g}. "
+            f"The best, {sample.settings[best]}, scores {scores[best]:.2f}."
+        )
+    return passed
+
+
+def _comparable_costs(sample: Sample, costs: Floats, groups: Integers) -> Floats:
+    """On the tasks that all these groups have, if those are most: a setting that lost its long runs is not cheap."""
+    shared = ~np.isnan(costs[groups]).any(axis=0)
+    return intervals.moments(costs[:, shared] if sample.paired and shared.mean() >= 0.5 else costs).mean.round(12)
+
+
+def _saving(spent: Contrast) -> tuple[float, float, float]:
+    """Of `b` against `a`. Anything paid is infinitely more than nothing."""
+    baseline, pick = (float(intervals.moments(costs).mean) for costs in (spent.a, spent.b))
+    ratio = pick / baseline if baseline else math.inf if pick else 1
+    low, high = intervals.ratio_of_means_interval(spent.log_ratio())
+    return 1 - ratio, float(1 - high), float(1 - low)

@@ -1,0 +1,97 @@
+"""The answer of `recommend`, and how it is put into words."""
+
+import math
+from dataclasses import dataclass
+
+from reasonlab.runs.setting import Setting
+from reasonlab.wording import Prose, amount, listing, percent, plural, points
+
+
+@dataclass(frozen=True, repr=False)
+class Recommendation(Prose):
+    """The setting to use, what it saves, and whether the runs establish that.
+
+    `cost` is the mean per call in `cost_measure`: `cost_usd`, or `latency_s` or `output_tokens` where
+    there are no prices. `saving` (a share of the baseline's cost) and `score_change` are against
+    `baseline`, on shared tasks. Each `_low` and `_high` is an end of a 95% interval. `more_tasks` is 0
+    when settled, and None when no number of new tasks is known to settle it.
+    """
+
+    model: str
+    effort: str
+    variant: str
+    score: float
+    score_low: float
+    score_high: float
+    cost: float
+    cost_measure: str
+    best: Setting
+    baseline: Setting
+    saving: float
+    saving_low: float
+    saving_high: float
+    score_change: float
+    score_change_low: float
+    score_change_high: float
+    margin: float
+    settled: bool
+    more_tasks: int | None
+    unranked: dict[Setting, str]
+    caveats: tuple[str, ...]
+    _certainty: str
+    _warning: str
+    _unit: str
+    _units: int
+    _rivals: int
+    _left_out: bool
+
+    @property
+    def setting(self) -> Setting:
+        return self.best._replace(model=self.model, effort=self.effort, variant=self.variant)
+
+    def sentences(self) -> list[str]:
+        said = [*self.findings(), *self.caveats]
+        if self.unranked:
+            said.append(f"Unranked: {listing([f'{setting} ({why})' for setting, why in self.unranked.items()])}.")
+        return said
+
+    def findings(self) -> list[str]:
+        """The advice, the numbers behind it, and how sure it is."""
+        verb = {"cost_usd": "costs", "latency_s": "takes", "output_tokens": "generates"}[self.cost_measure]
+        measured = (
+            f"Over {plural(self._units, self._unit)} it scores {percent(self.score)} "
+            f"(95%: {100 * self.score_low:.0f} to {100 * self.score_high:.0f}) "
+            f"and {verb} {amount(self.cost, self.cost_measure)} a call."
+        )
+        return [self._warning or f"Use {self.setting}: {self._reason()}.", measured, self._certainty]
+
+    def _reason(self) -> str:
+        if self.baseline == self.setting and self._rivals == 1:
+            return "it is the only setting that qualifies"
+        if self.baseline == self.setting != self.best:
+            return f"the baseline is already the cheapest setting within {points(self.margin)} of the best"
+        if self.baseline == self.setting:
+            among = f" of the {self._rivals} settings that qualify" if self._left_out else ""
+            return f"it has the best score{among}, and nothing cheaper is good enough"
+        change = round(100 * self.score_change)
+        score = f"score {plural(abs(change), 'point')} {'higher' if change > 0 else 'lower'}"
+        if not change:
+            score = "the same score" if math.isclose(self.score_change, 0, abs_tol=1e-9) else "about the same score"
+        low, high = round(100 * self.score_change_low), round(100 * self.score_change_high)
+        return f"{self._saving()} {self.baseline.named_beside(self.setting)}, {score} (95%: {low:+d} to {high:+d})"
+
+    def _saving(self) -> str:
+        noun, less, more = {
+            "cost_usd": ("cost", "cheaper", "more expensive"),
+            "latency_s": ("time", "less time", "more time"),
+            "output_tokens": ("tokens", "fewer tokens", "more tokens"),
+        }[self.cost_measure]
+        if math.isnan(self.saving):
+            return "no known saving against"
+        if math.isinf(self.saving):
+            return f"{more} than"
+        if abs(self.saving) < 0.005:
+            return f"about the same {noun} as"
+        if self.saving <= -9:
+            return f"{1 - self.saving:,.0f} times the {noun} of"
+        return f"{percent(self.saving)} {less} than" if self.saving > 0 else f"{-self.saving:.0%} {more} than"

@@ -1,0 +1,51 @@
+"""How much effort each task needed."""
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.choice.pick import check_share
+from reasonlab.analysis.samples.ladders import deepest, ladders
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import ROUNDING, Floats
+from reasonlab.runs.table import EFFORT
+
+SPEND = ("cost_usd", "output_tokens", "latency_s")
+
+
+def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataFrame:
+    """Per task and model, the lowest level that got it right, and what the deepest level spent above that.
+
+    Right means a mean score of `min_score` over the repeats; `effort` is NA where no level reached it.
+    `held` says whether every deeper level was right too; if not, the success may have been luck.
+    This is hindsight: it bounds what routing tasks to levels could save.
+    """
+    check_share("min_score", min_score)
+    sample = Sample(runs)
+    sample.require("score")
+    grids = {name: sample.task_grid(name) for name in ("score", *SPEND)}
+    return pd.concat([_of_model(sample, ladder, grids, min_score) for ladder in ladders(sample)], ignore_index=True)
+
+
+def _of_model(sample: Sample, ladder: list[int], grids: dict[str, Floats], min_score: float) -> pd.DataFrame:
+    top = deepest(sample, ladder)
+    scores = grids["score"][ladder]
+    right, wrong = scores >= min_score - ROUNDING, scores < min_score - ROUNDING
+    solved, rung = np.asarray(right.any(axis=0)), right.argmax(axis=0)
+    groups, tasks = np.array(ladder)[rung], np.arange(len(rung))
+    deeper = (np.arange(len(ladder))[:, None] > rung) & (np.array(ladder)[:, None] <= top)
+    table = pd.DataFrame(
+        {
+            "task": sample.task_names,
+            "model": sample.settings[top].model,
+            "variant": sample.settings[top].variant,
+            "effort": sample.keys["effort"].iloc[groups].reset_index(drop=True).where(solved),
+            "held": pd.Series(~(wrong & deeper).any(axis=0), dtype="boolean").where(solved),
+            "deepest": pd.Series([sample.settings[top].effort] * len(tasks), dtype=EFFORT),
+        }
+    )
+    for name in SPEND:
+        table[name] = np.where(solved, grids[name][groups, tasks], np.nan)
+        table[f"excess_{name}"] = np.where(groups <= top, grids[name][top] - table[name], np.nan)
+    assumed = sample.count(sample.where("cost_source", "assumed"))[ladder].any()
+    table["note"] = "assumed prices" if assumed else ""
+    return table[np.asarray((right | wrong).any(axis=0))]

@@ -1,0 +1,93 @@
+"""Two settings, task by task."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats import intervals
+from reasonlab.analysis.stats.contrasts import Contrast
+from reasonlab.analysis.stats.intervals import Interval, Mask, Moments
+from reasonlab.analysis.stats.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, more_tasks, verdict, within
+from reasonlab.errors import InputError
+from reasonlab.runs.setting import SettingLike
+from reasonlab.wording import notes
+
+MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
+COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
+
+
+def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
+    """What changes from setting `a` to setting `b`, on the tasks that they share: a row per measure.
+
+    `difference` is b - a and `ratio` is b / a, each with a 95% interval. `verdict` is `b higher`,
+    `b lower`, `no measurable effect` (within 5 points of score, or a ratio within 0.8-1.25) or
+    `too few runs`; then `more_tasks` is about how many more would settle it. `dropped` counts the
+    tasks that only one of the two has.
+    """
+    sample = Sample(runs)
+    sample.require()
+    pair = [sample.find(a), sample.find(b)]
+    first, second = (sample.settings[group] for group in pair)
+    if first == second:
+        raise InputError(f"Both settings are {first}. Name two different ones.")
+    ran = ~np.isnan(sample.grid(np.zeros(len(sample.rows)))[pair])
+    if not (ran.all(axis=0).any() if sample.paired else ran.any(axis=1).all()):
+        counts = sample.tasks_in_group()[pair]
+        raise InputError(f"{first} and {second} have no shared task: they completed {counts[0]} and {counts[1]}.")
+    rows = {name: row for name in MEASURES if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
+    if not rows:
+        raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")
+    table = pd.DataFrame(rows.values(), index=list(rows), columns=[*COLUMNS, "tasks", "dropped", "more_tasks", "note"])
+    return table.astype({"more_tasks": "Int64"}).rename_axis("measure")
+
+
+def _row(sample: Sample, pair: list[int], measure: str, tasks_of_either: int) -> dict[str, Any]:
+    contrast = Contrast.of(*sample.grid(measure)[pair], paired=sample.paired)
+    change = contrast.difference()
+    if not (tasks := int(change.n)):
+        return {}
+    a, b = float(np.nanmean(contrast.a)), float(np.nanmean(contrast.b))
+    row: dict[str, Any] = {"a": a, "b": b, "difference": float(change.mean), "tasks": tasks}
+    row |= {"dropped": (tasks_of_either - tasks) * sample.paired, "note": _note(sample, pair, measure)}
+    if measure == "score":
+        row["low"], row["high"] = map(float, intervals.score_change_interval(change))
+        return row | _judged(change, intervals.score_change_interval, SAME_SCORE, no_change=0)
+    row["low"], row["high"] = map(float, intervals.t_interval(change))
+    row["ratio"] = float(intervals.divide(b, a))
+    log_ratio = contrast.log_ratio()
+    if np.isnan(log_ratio.mean):  # one side is all zero, as the reasoning of `off` is
+        return row | _judged(change, intervals.t_interval, (0, 0), no_change=0)
+    row["ratio_low"], row["ratio_high"] = map(float, intervals.ratio_of_means_interval(log_ratio))
+    row |= _judged(log_ratio, intervals.ratio_of_means_interval, SAME_AMOUNT, no_change=1)
+    if (row["low"] <= 0 <= row["high"]) != (row["ratio_low"] <= 1 <= row["ratio_high"]):
+        row["note"] = f"the verdict is the ratio's; {row['note']}".removesuffix("; ")
+    return row
+
+
+def _judged(
+    observed: Moments, interval_of: Callable[[Moments], Interval], same: tuple[float, float], no_change: float
+) -> dict[str, Any]:
+    def settles(grown: Moments) -> Mask:
+        interval = interval_of(grown)
+        return within(interval, same) | (interval.low > no_change) | (interval.high < no_change)
+
+    found = verdict(
+        interval_of(observed), float(observed.n), same=same, no_change=no_change, up="b higher", down="b lower"
+    )
+    return {"verdict": found, "more_tasks": more_tasks(observed, settles) if found == OPEN else 0}
+
+
+def _note(sample: Sample, pair: list[int], measure: str) -> str:
+    def either_has(column: str, value: str) -> Mask:
+        return np.array(sample.count(sample.where(column, value))[pair].any())
+
+    remarks = {
+        "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),
+        "estimated token counts": either_has("tokens_source", "estimated") & measure.endswith("tokens"),
+        "some runs were truncated": either_has("status", "truncated"),
+        "one prompt: the counts are of its repeats": sample.from_repeats[:1],
+    }
+    return notes(1, remarks)[0]

@@ -1,0 +1,69 @@
+"""Whether each step up in effort changed anything."""
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.describing.summary import reasoned_while_off
+from reasonlab.analysis.samples.ladders import steps_between_levels
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.samples.unread import Unread
+from reasonlab.analysis.stats.contrasts import Contrast
+from reasonlab.analysis.stats.intervals import Interval, ratio_interval, score_change_interval
+from reasonlab.analysis.stats.verdicts import SAME_AMOUNT, verdict
+from reasonlab.runs.table import EFFORT
+from reasonlab.wording import notes
+
+UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
+
+
+def audit(runs: pd.DataFrame) -> pd.DataFrame:
+    """A row per step between neighbouring levels of a model: did the higher level generate more?
+
+    `token_ratio` is the paired geometric mean of `output_tokens`, higher over lower. `verdict` is
+    `no measurable effect` when its 95% interval lies within 0.8-1.25, else `deeper`, `shallower` or
+    `too few runs`. It describes these runs, not what the provider did with the request.
+    `off_reasoned` flags a step from an `off` that reasoned all the same.
+    """
+    sample = Sample(runs)
+    sample.require("output_tokens")
+    lower, higher = np.array(steps_between_levels(sample), dtype=np.intp).reshape(-1, 2).T
+    tokens = sample.values("output_tokens")
+    # Logs before the mean of repeats, or the level with more repeats would seem deeper.
+    logs, scores = sample.grid(np.log(np.where(tokens > 0, tokens, np.nan))), sample.grid("score")
+    growth, gain = (
+        Contrast.of(each[lower], each[higher], paired=sample.paired).difference() for each in (logs, scores)
+    )
+    ratio, gain_interval = ratio_interval(growth), score_change_interval(gain)
+    ran = ~np.isnan(sample.grid(np.zeros(len(tokens))))
+    truncated = sample.count(sample.where("status", "truncated")) > 0
+    off_reasoned = reasoned_while_off(sample)[lower]
+    remarks = {
+        "no shared task with a token count": growth.n == 0,
+        "reasoned while off": off_reasoned,
+        "truncated runs hide some depth": truncated[lower] | truncated[higher],
+        UNREAD_GAP: Unread(sample).differs(lower, higher),
+        "one prompt: the counts are of its repeats": sample.from_repeats[lower],
+    }
+    steps = [sample.settings[group] for group in lower]
+    return pd.DataFrame(
+        {
+            "model": [setting.model for setting in steps],
+            "variant": [setting.variant for setting in steps],
+            "lower": pd.Series([setting.effort for setting in steps], dtype=EFFORT),
+            "higher": pd.Series([sample.settings[group].effort for group in higher], dtype=EFFORT),
+            "verdict": [
+                verdict(Interval(low, high), pairs, same=SAME_AMOUNT, no_change=1, up="deeper", down="shallower")
+                for low, high, pairs in zip(*ratio, growth.n, strict=True)
+            ],
+            "token_ratio": np.exp(growth.mean),
+            "token_ratio_low": ratio.low,
+            "token_ratio_high": ratio.high,
+            "score_change": gain.mean,
+            "score_change_low": gain_interval.low,
+            "score_change_high": gain_interval.high,
+            "tasks": growth.n.astype(int),
+            "dropped": ((ran[lower] | ran[higher]).sum(axis=1) - growth.n.astype(int)) * sample.paired,
+            "off_reasoned": off_reasoned,
+            "note": notes(len(steps), remarks),
+        }
+    )

@@ -1,0 +1,95 @@
+"""One row per setting."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.samples.ranking import unranked_reasons
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
+from reasonlab.errors import InputError
+from reasonlab.runs.setting import KEYS
+from reasonlab.wording import notes
+
+TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
+LACKS_TASKS = "measured on only some of the tasks, which may be the easier ones"
+
+
+def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
+    """A row per setting: score, cost, tokens and latency per call, with 95% intervals.
+
+    Repeats are averaged within a task first, and each setting uses its own tasks. `by` splits each
+    setting by further columns. `unranked` says why a row cannot be set against the others, and
+    `note` what else to know about its numbers. What was not measured is NaN.
+
+    >>> runs = pd.DataFrame({"task": range(10), "model": "m", "effort": "low", "score": 1})
+    >>> summarize(runs)[["n", "score", "score_low", "score_high"]].round(2)
+        n  score  score_low  score_high
+    0  10    1.0       0.73         1.0
+    """
+    columns = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    return summary_of(Sample(runs, [name for name in columns if name not in KEYS]))
+
+
+def summary_of(sample: Sample) -> pd.DataFrame:
+    score, cost = sample.moments("score"), sample.moments("cost_usd")
+    n = np.bincount(sample.group, minlength=sample.size)
+    columns: dict[str, Any] = {"n": n, "tasks": sample.tasks_in_group(), "score": score.mean}
+    columns["score_low"], columns["score_high"] = score_interval(score)
+    for status in ("truncated", "empty", "refused"):
+        columns[f"{status}_rate"] = rate(sample, status)
+    columns["cost_usd"] = cost.mean
+    columns["cost_low"], columns["cost_high"] = amount_interval(cost)
+    graded_cost = np.where(np.isnan(sample.values("score")), np.nan, sample.values("cost_usd"))
+    columns["cost_per_correct"] = divide(sample.moments(graded_cost).mean, score.mean)
+    columns |= {name: sample.moments(name).mean for name in TOKENS}
+    columns["depth"] = columns[sample.depth_measure]
+    columns["latency_s"] = sample.moments("latency_s").mean
+    columns["latency_median_s"], columns["latency_p95_s"] = (latency_quantile(sample, q) for q in (0.5, 0.95))
+    for name, status in (("errors", "error"), ("unsupported", "unsupported"), ("skipped", "skipped")):
+        columns[name] = sample.count_uncounted(status)
+    columns["unranked"] = unranked_reasons(sample)
+    columns["note"] = notes(sample.size, {remark: applies & (n > 0) for remark, applies in _remarks(sample).items()})
+    if taken := [name for name in sample.keys if name in columns]:
+        raise InputError(f"Cannot split by {taken[0]!r}, which is a column of the summary. Copy it to another name.")
+    return pd.concat([sample.keys, pd.DataFrame(columns)], axis=1)
+
+
+def rate(sample: Sample, status: str) -> Floats:
+    return sample.moments(sample.where("status", status) * (1.0 if sample.has_status else np.nan)).mean
+
+
+def latency_quantile(sample: Sample, quantile: float) -> Floats:
+    """Over calls, not tasks: it is each call that somebody waits for."""
+    latency = pd.Series(sample.values("latency_s")).groupby(sample.group).quantile(quantile)
+    return latency.reindex(range(sample.size)).to_numpy(dtype=float)
+
+
+def reasoned_while_off(sample: Sample) -> Mask:
+    reasoned = (sample.values("reasoning_tokens") > 0) | sample.where("reasoning_kind", "full", "summary", "hidden")
+    return (sample.count(reasoned) > 0) & (sample.keys["effort"] == "off").to_numpy()
+
+
+def cost_remarks(sample: Sample) -> dict[str, Mask]:
+    cost = sample.values("cost_usd")
+    priced, unpriced = sample.count(~np.isnan(cost)) > 0, sample.count(np.isnan(cost)) > 0
+    return {
+        "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
+        "runs of unknown cost left out of the mean cost": priced & unpriced,
+        "some runs are recorded as free": sample.count((cost == 0) & (sample.values("output_tokens") > 0)) > 0,
+    }
+
+
+def _remarks(sample: Sample) -> dict[str, Mask]:
+    ungraded = np.isnan(sample.values("score"))
+    return {
+        "estimated token counts": sample.count(sample.where("tokens_source", "estimated")) > 0,
+        **cost_remarks(sample),
+        "ungraded runs left out of the score": (sample.count(ungraded) > 0) & (sample.count(~ungraded) > 0),
+        "depth is output tokens": np.array(sample.depth_measure == "output_tokens" and sample.has("output_tokens")),
+        "reasoned while off": reasoned_while_off(sample),
+        LACKS_TASKS: sample.lacks_tasks(),
+        "one prompt: intervals are from its repeats": sample.from_repeats,
+    }

@@ -1,0 +1,1 @@
+"""Costs at other prices and other volumes."""

@@ -1,0 +1,123 @@
+"""What calls not yet made will cost."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.describing.summary import LACKS_TASKS, cost_remarks
+from reasonlab.analysis.samples.sample import Sample, numbers
+from reasonlab.analysis.stats.intervals import Floats, Moments, amount_interval
+from reasonlab.errors import InputError
+from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, settings_table
+from reasonlab.wording import Prose, amount, listing, notes, plural
+
+COST = ["cost_usd", "cost_low", "cost_high"]
+TIME = ["time_s", "time_low", "time_high"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Forecast(Prose):
+    """The cost and time of planned calls: by setting in `settings`, and in all. NaN if any part is unknown.
+
+    Time is the sum over calls, as if they were made one after another.
+    """
+
+    settings: pd.DataFrame
+    calls: int
+    cost_usd: float
+    cost_low: float
+    cost_high: float
+    time_s: float
+    time_low: float
+    time_high: float
+
+    def sentences(self) -> list[str]:
+        cost = _range(self.cost_usd, self.cost_low, self.cost_high, "cost_usd")
+        time = _range(self.time_s, self.time_low, self.time_high, "latency_s")
+        said = [f"{plural(self.calls, 'call')} would cost {cost}.", f"One after another they would take {time}."]
+        unknown = self.settings["cost_usd"].isna()
+        if unknown.any() and not unknown.all():
+            known, low, high = self.settings.loc[~unknown, COST].sum(skipna=False)
+            said.append(
+                f"The cost of {listing(settings_of(self.settings[unknown]))} is unknown; "
+                f"the rest would cost {_range(known, low, high, 'cost_usd')}."
+            )
+        if remarks := dict.fromkeys(each for note in self.settings["note"] for each in note.split("; ") if each):
+            said.append(f"For some or all settings: {'; '.join(remarks)}.")
+        return said
+
+
+def project(runs: pd.DataFrame, calls: float) -> pd.DataFrame:
+    """The bill and the summed time for `calls` calls like these, per setting, each with a 95% range.
+
+    The range covers both the doubt about the mean and the luck of the calls to come. It assumes that
+    they resemble these tasks. Retries and grading are not included.
+    """
+    _check_calls(calls)
+    sample = Sample(runs)
+    sample.require()
+    if not (sample.has("cost_usd") or sample.has("latency_s")):
+        raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
+    groups = np.unique(sample.group)
+    table = _projection(sample, np.full(sample.size, calls), sample.values("cost_usd"))
+    return table.iloc[groups].reset_index(drop=True)
+
+
+def forecast(runs: pd.DataFrame, calls: Mapping[SettingLike, int]) -> Forecast:
+    """What so many further calls per setting would cost, retries and grading included, going by `runs`.
+
+    The ends of the total are the sums of the settings' ends, since settings measured on the same tasks err together.
+    """
+    planned = {parse_setting(setting): _check_calls(count) for setting, count in calls.items()}
+    sample = Sample(runs)
+    counts = np.array([planned.get(setting, 0) for setting in sample.settings])
+    group_of = {setting: group for group, setting in enumerate(sample.settings)}
+    table = _projection(sample, counts, paid(sample.rows)).reindex([group_of.get(each, -1) for each in planned])
+    table = table.reset_index(drop=True).assign(**settings_table(planned), calls=list(planned.values()))
+    table["note"] = table["note"].fillna("no completed run to go by")
+    table.loc[table["calls"] == 0, [*COST, *TIME, "note"]] = [0.0] * 6 + [""]
+    totals = map(float, table[COST + TIME].sum(skipna=False))
+    return Forecast(table, int(table["calls"].sum()), *totals)
+
+
+def paid(rows: pd.DataFrame) -> Floats:
+    """All that each run cost: the call, its failed attempts and its grading."""
+    extras = np.nan_to_num(numbers(rows, "retry_cost_usd")) + np.nan_to_num(numbers(rows, "judge_cost_usd"))
+    return numbers(rows, "cost_usd") + extras
+
+
+def totals(amounts: Moments, calls: Floats) -> tuple[Floats, Floats, Floats]:
+    """The expected sum over `calls` new calls, and its range."""
+    low, high = amount_interval(amounts, future=calls)
+    return amounts.mean * calls, low * calls, high * calls
+
+
+def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
+    costs, times, tasks = sample.moments(cost), sample.moments("latency_s"), sample.tasks_in_group()
+    remarks = {
+        "no completed run to go by": tasks == 0,
+        "no price": (tasks > 0) & (costs.n == 0),
+        **cost_remarks(sample),
+        "one task is too few for a range": np.maximum(costs.n, times.n) == 1,
+        "the range speaks of one prompt only": sample.from_repeats,
+        LACKS_TASKS: sample.lacks_tasks(),
+    }
+    columns = dict(zip(COST + TIME, totals(costs, calls) + totals(times, calls), strict=True))
+    return sample.keys.assign(calls=calls, **columns, note=pd.Series(notes(sample.size, remarks)))
+
+
+def _check_calls(calls: float) -> float:
+    if isinstance(calls, bool) or not isinstance(calls, Real) or not 0 <= calls < math.inf:
+        raise InputError(f"`calls` is a number of calls, 0 or more, not {calls!r}.")
+    return calls
+
+
+def _range(middle: float, low: float, high: float, measure: str) -> str:
+    if math.isnan(middle) or middle == 0:
+        return amount(middle, measure)
+    ends = "too few tasks for a range" if math.isnan(low) else f"95%: {amount(low, measure)} to {amount(high, measure)}"
+    return f"about {amount(middle, measure)} ({ends})"

@@ -1,0 +1,1 @@
+"""Finding that setting without paying for the whole grid."""

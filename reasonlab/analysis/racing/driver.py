@@ -1,0 +1,163 @@
+"""Run a race round by round. The caller makes the calls, so a recorded table can be replayed through it."""
+
+from collections.abc import Callable, Hashable, Sequence
+from numbers import Integral
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.choice.pick import check_share, recommendation_of
+from reasonlab.analysis.choice.recommendation import Recommendation
+from reasonlab.analysis.money.projection import paid
+from reasonlab.analysis.racing.drops import Drop, drops, round_ends
+from reasonlab.analysis.racing.result import HEURISTIC, Race
+from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
+from reasonlab.analysis.samples.sample import Sample, numbers
+from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide, moments
+from reasonlab.errors import InputError
+from reasonlab.runs.setting import Setting, SettingLike, parse_setting
+from reasonlab.wording import listing
+
+Task = TypeVar("Task", bound=Hashable)
+# The round after which each setting left, and why.
+Dropped = dict[Setting, tuple[int, Drop]]
+
+
+def run_race(
+    tasks: Sequence[Task],
+    settings: Sequence[SettingLike],
+    run_round: Callable[[list[Task], list[Setting]], pd.DataFrame],
+    *,
+    margin: float = 0.05,
+    order_seed: int = 0,
+    why_stop: Callable[[], str | None] = lambda: None,
+) -> Race:
+    """Race `settings` over `tasks` in a random order, asking `run_round` for the runs of each round.
+
+    `why_stop` is asked after each round; a reason such as "the spend cap was reached" ends the race
+    with what it has. From the second round on, settings are spelled as the runs spell them.
+    """
+    check_share("margin", margin)
+    order = _shuffled(tasks, order_seed)
+    if not (active := list(dict.fromkeys(map(parse_setting, settings)))):
+        raise InputError("There is no setting to race.")
+    runs, done, stopped = pd.DataFrame(), 0, None
+    dropped: Dropped = {}
+    for number, end in enumerate(round_ends(len(order)), start=1):
+        batch = run_round(order[done:end], active)
+        runs = pd.concat([runs, batch], ignore_index=True) if done else batch
+        sample = Sample(runs)
+        if stopped := why_stop():
+            break
+        if not sample.rows["task"].isin(order[done:end]).any():
+            stopped = f"no call of round {number} was completed"
+            break
+        sample.require("score")
+        if (done := end) == len(order):
+            break
+        still_in = sample.all_rows[_still_in(sample, dropped)[sample.all_groups]]
+        dropped |= {drop.setting: (number, drop) for drop in drops(still_in, len(order), margin)}
+        if len(active := [setting for setting in sample.settings if setting not in dropped]) < 2:
+            break
+
+    spend = _spend(sample)
+    recommendation, caveats = _conclude(sample, order[:done], dropped, margin, stopped)
+    if not stopped and done < len(order):
+        caveats.insert(0, f"The race ended after {done} of {len(order)} tasks, with no rival left.")
+    standings = _standings(sample, dropped, spend)
+    if unpriced := [sample.settings[group] for group in np.unique(sample.group) if np.isnan(spend[group])]:
+        caveats.append(f"The spend leaves out {listing(unpriced)}, whose cost is unknown.")
+    return Race(
+        recommendation,
+        runs,
+        standings,
+        spent=float(standings["spent"].sum(min_count=1)),
+        grid_cost=_grid_cost(sample, spend, len(order)),
+        cost_measure=sample.cost_measure,
+        task_count=len(order),
+        order_seed=order_seed,
+        stopped=stopped,
+        caveats=(*caveats, HEURISTIC),
+    )
+
+
+def _shuffled(tasks: Sequence[Task], seed: int) -> list[Task]:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"`order_seed` is a whole number, 0 or more, not {seed!r}.")
+    if not (distinct := sorted(set(tasks), key=str)):
+        raise InputError("There is no task to race on.")
+    return [distinct[index] for index in np.random.default_rng(seed).permutation(len(distinct))]
+
+
+def _still_in(sample: Sample, dropped: Dropped) -> Mask:
+    return np.array([setting not in dropped for setting in sample.settings])
+
+
+def _conclude(
+    sample: Sample, finished: list[Task], dropped: Dropped, margin: float, stopped: str | None
+) -> tuple[Recommendation | None, list[str]]:
+    caveats = []
+    try:
+        if stopped:
+            caveats.append(f"The race stopped early: {stopped}.")
+            sample = _without_unfinished_tasks(sample, finished, dropped)
+        recommendation = recommendation_of(sample, margin)
+    except InputError as error:  # The runs were paid for, so they are returned even so.
+        return None, [*caveats, str(error)]
+    if unranked := [f"{each} ({why})" for each, why in recommendation.unranked.items() if each not in dropped]:
+        caveats.append(f"Unranked: {listing(unranked)}.")
+    if dropped and not recommendation.settled:
+        caveats.append("It takes less evidence to drop a setting than to rule it out.")
+    return recommendation, [*caveats, *recommendation.caveats]
+
+
+def _without_unfinished_tasks(sample: Sample, finished: list[Task], dropped: Dropped) -> Sample:
+    """A round that was cut short favours the quick settings, so only its tasks that all completed are kept."""
+    sample.require("score")
+    scored = ~np.isnan(sample.task_grid("score"))
+    racing = _still_in(sample, dropped) & (sample.tasks_in_group() > 0)
+    rows = sample.all_rows
+    kept = rows["task"].isin([*finished, *sample.task_names[np.flatnonzero(scored[racing].all(axis=0))]])
+    if not kept.any() or (not finished and racing.sum() < min(2, sample.size)):
+        raise InputError("No task was completed by every setting.")
+    return Sample(rows[kept])
+
+
+def _spend(sample: Sample) -> Floats:
+    """Per setting, failed calls included."""
+    rows, measure = sample.all_rows, sample.cost_measure
+    spend = pd.Series(paid(rows) if measure == "cost_usd" else numbers(rows, measure))
+    return spend.groupby(sample.all_groups).sum(min_count=1).to_numpy(dtype=float)
+
+
+def _grid_cost(sample: Sample, spend: Floats, task_count: int) -> float:
+    """Each setting's spend, scaled up by how long the tasks that it missed were for the settings that lasted."""
+    costs = sample.task_grid(sample.cost_measure)
+    if not (ran := ~np.isnan(costs)).any():
+        return float("nan")
+    counts = ran.sum(axis=1)
+    lasted = costs[counts >= ENOUGH_TASKS * counts.max()]
+    weight = np.nan_to_num(moments(divide(lasted, moments(lasted).mean[:, None]).T).mean, nan=1)
+    # Halfway to equal weights: few settings last, and a task that was long for them need not be for all.
+    weight = (weight + 1) / 2
+    scale = divide(weight.sum() + task_count - len(weight), ran @ weight, otherwise=1)
+    return float(np.nansum(spend * scale))
+
+
+def _tasks_given(sample: Sample) -> Integers:
+    rows = sample.all_rows
+    tried = rows["task"].where(~rows["status"].isin(["skipped", "unsupported"]))
+    return tried.groupby(sample.all_groups).nunique().to_numpy()
+
+
+def _standings(sample: Sample, dropped: Dropped, spend: Floats) -> pd.DataFrame:
+    exits = [dropped.get(setting) for setting in sample.settings]
+    return sample.keys.assign(
+        tasks=_tasks_given(sample),
+        score=sample.moments("score").mean,
+        spent=spend,
+        round=pd.Series([each[0] if each else None for each in exits], dtype="Int64"),
+        rule=[each[1].rule if each else "" for each in exits],
+        reason=[each[1].reason if each else "" for each in exits],
+    )

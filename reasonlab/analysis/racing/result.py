@@ -1,0 +1,66 @@
+"""What a race found, and what it spent."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from reasonlab.analysis.choice.recommendation import Recommendation
+from reasonlab.errors import ReasonlabError
+from reasonlab.runs.setting import settings_of
+from reasonlab.wording import Prose, amount, listing, plural
+
+HEURISTIC = (
+    "Dropping is a heuristic, and can lose a good setting to early bad luck. The intervals are not adjusted "
+    "for the repeated looks, and only the settings that lasted are ranked. A full sweep has neither fault."
+)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Race(Prose):
+    """The answer of `tune`: a recommendation, whose attributes it shares, and how it was reached.
+
+    `standings` has a row per setting: the `tasks` it was given, its `score` on those, what it `spent`, and
+    the `round`, `rule` and `reason` of its drop. `spent` and `grid_cost`, the estimate for every setting on
+    every task, are in `cost_measure`. `recommendation` is None if too little ran to compare anything, and
+    `stopped` says why the race ended early, if it was cut short.
+    """
+
+    recommendation: Recommendation | None
+    runs: pd.DataFrame
+    standings: pd.DataFrame
+    spent: float
+    grid_cost: float
+    cost_measure: str
+    task_count: int
+    order_seed: int
+    stopped: str | None
+    caveats: tuple[str, ...]
+
+    @property
+    def dropped(self) -> pd.DataFrame:
+        """The rows of `standings` that left the race, earliest first."""
+        return self.standings.dropna(subset="round").sort_values("round", kind="stable").reset_index(drop=True)
+
+    def __getattr__(self, name: str) -> object:
+        if name.startswith("_") or name not in {*Recommendation.__dataclass_fields__, "setting"}:
+            raise AttributeError(f"A race has no attribute {name!r}.")
+        if self.recommendation is None:
+            raise ReasonlabError(f"This race recommends nothing. {' '.join(self.caveats)} Its runs are in `.runs`.")
+        return getattr(self.recommendation, name)
+
+    def sentences(self) -> list[str]:
+        found = self.recommendation.findings() if self.recommendation else ["There is no recommendation."]
+        return [*found, self.spending(), *self._drops(), *self.caveats]
+
+    def spending(self) -> str:
+        spent, grid = amount(self.spent, self.cost_measure), amount(self.grid_cost, self.cost_measure)
+        if not self.grid_cost > 0:
+            return f"The race spent {spent}; the cost of the full grid is unknown."
+        return f"The race spent {spent}, {self.spent / self.grid_cost:.0%} of the estimated {grid} for the full grid."
+
+    def _drops(self) -> list[str]:
+        said = []
+        for _, rows in self.dropped.groupby("tasks"):
+            named = [f"{each} ({why})" for each, why in zip(settings_of(rows), rows["reason"], strict=True)]
+            said.append(f"Dropped after {plural(rows['tasks'].iloc[0], 'task')}: {listing(named, limit=2)}.")
+        return said

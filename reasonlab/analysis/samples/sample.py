@@ -1,0 +1,229 @@
+"""Any table of runs, checked and indexed by setting and task. Every statistic starts here."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments
+from reasonlab.errors import InputError, did_you_mean
+from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting, settings_of
+from reasonlab.runs.table import COLUMNS, COUNTED, UNCOUNTED, typed_column
+
+
+class Sample:
+    """The runs that count, in groups: one per setting, or per setting and value of `by`.
+
+    The independent *unit* is the task, and a *cell* holds one group's repeats of one unit. Where
+    there is only one task, its repeats are the units.
+    """
+
+    def __init__(self, runs: pd.DataFrame, by: Sequence[str] = ()) -> None:
+        self.all_rows = _checked(runs, by)
+        grouped = self.all_rows.groupby([*by, "model", "variant", "effort"], observed=True, dropna=False)
+        self.all_groups: Integers = grouped.ngroup().to_numpy()
+        first_rows = np.unique(self.all_groups, return_index=True)[1]
+        self.keys = self.all_rows[[*KEYS, *by]].iloc[first_rows].reset_index(drop=True)
+        self.size = len(self.keys)
+        self.has_status = "status" in runs
+
+        counted = self.all_rows["status"].isin(COUNTED).to_numpy()
+        self.rows = self.all_rows if counted.all() else self.all_rows[counted]
+        self.group = self.all_groups[counted]
+        self.task, self.task_names = pd.factorize(self.rows["task"])
+        if (self.task < 0).any():
+            raise InputError("The column 'task' has missing values. Every run needs the task that it answered.")
+
+        # A part is the groups that share a value of `by`, and so are compared with each other.
+        parts = self.keys.groupby(list(by), observed=True, dropna=False).ngroup() if by else np.zeros(self.size)
+        self.part: Integers = np.asarray(parts, dtype=np.intp)
+        self.from_repeats: Mask = self.tasks_in_part() == 1
+        self.unit = self.task
+        if self.from_repeats.any():
+            self.unit = np.where(self.from_repeats[self.group], self._repeat_numbers()[counted], self.task)
+        self.unit_count = int(self.unit.max(initial=0)) + 1
+        self._cell, cells = pd.factorize(self.group * self.unit_count + self.unit)
+        self._cell_group, self._cell_unit = np.divmod(cells, self.unit_count)
+        self._values: dict[str, Floats] = {}
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        return settings_of(self.keys)
+
+    @property
+    def paired(self) -> bool:
+        """Settings share tasks, but one's third repeat has nothing to do with another's."""
+        return not self.from_repeats.all()
+
+    @property
+    def unit_name(self) -> str:
+        return "task" if self.paired else "repeat"
+
+    @cached_property
+    def cost_measure(self) -> str:
+        """Dollars where anything was paid; else seconds, else tokens, stand in."""
+        spent = (name for name in ("cost_usd", "latency_s", "output_tokens") if (self.values(name) > 0).any())
+        return next(spent, "cost_usd")
+
+    @cached_property
+    def depth_measure(self) -> str:
+        """One measure for the whole table, so that depths can be compared."""
+        uncounted = np.isnan(self.values("reasoning_tokens")) & ~np.isnan(self.values("output_tokens"))
+        return "reasoning_tokens" if self.has("reasoning_tokens") and not uncounted.any() else "output_tokens"
+
+    def values(self, measure: str) -> Floats:
+        """One number per counted run; NaN where unknown."""
+        if measure not in self._values:
+            self._values[measure] = numbers(self.rows, measure)
+        return self._values[measure]
+
+    def has(self, measure: str) -> bool:
+        return not np.isnan(self.values(measure)).all()
+
+    def require(self, *measures: str) -> None:
+        """Refuse a table in which no run counts, or which lacks one of these measures."""
+        if self.rows.empty:
+            counts = self.all_rows["status"].value_counts()
+            listed = ", ".join(f"{count} {status}" for status, count in counts.items())
+            raise InputError(f"No run was completed ({listed}). The column 'error' says why.")
+        for measure in measures:
+            if measure == "score" and not self.has(measure):
+                raise InputError(
+                    "These runs have no 'score'. Give sweep `expected=` or a grader, or score them now with "
+                    "`grade(runs, grader)`; `reference=` lets one setting's answers stand in for expected ones."
+                )
+            require_columns(self.rows, measure)
+            if not self.has(measure):
+                raise InputError(f"The column {measure!r} is unknown for every run.")
+
+    def require_cost(self) -> None:
+        self.require()
+        if not self.has(self.cost_measure):
+            raise InputError("These runs have no measure of cost: 'cost_usd', 'latency_s' or 'output_tokens'.")
+
+    def where(self, column: str, *wanted: str) -> Mask:
+        if column not in self.rows:
+            return np.zeros(len(self.rows), dtype=bool)
+        return self.rows[column].isin(wanted).to_numpy()
+
+    def count(self, runs: Mask) -> Integers:
+        """How many of these runs each group has."""
+        return np.bincount(self.group[runs], minlength=self.size)
+
+    def moments(self, measure: str | Floats) -> Moments:
+        """Per group, over its units, with repeats averaged first."""
+        return grouped_moments(self._cell_means(measure), self._cell_group, self.size)
+
+    def grid(self, measure: str | Floats) -> Floats:
+        """Groups by units, with repeats averaged; NaN where a group lacks a unit."""
+        grid = np.full((self.size, self.unit_count), np.nan)
+        grid[self._cell_group, self._cell_unit] = self._cell_means(measure)
+        return grid
+
+    def task_grid(self, measure: str) -> Floats:
+        """Groups by tasks, even where there is only one."""
+        cells = self.group * len(self.task_names) + self.task
+        means = grouped_moments(self.values(measure), cells, self.size * len(self.task_names)).mean
+        return means.reshape(self.size, len(self.task_names))
+
+    def tasks_in_group(self, measure: str | None = None) -> Integers:
+        """How many tasks each group has, or has this measure for."""
+        return self._distinct_tasks(self.group, measure)
+
+    def tasks_in_part(self, measure: str | None = None) -> Integers:
+        """For each group, how many tasks it and its rivals have between them."""
+        return self._distinct_tasks(self.part[self.group], measure)[self.part]
+
+    def lacks_tasks(self) -> Mask:
+        tasks = self.tasks_in_group()
+        return (tasks > 0) & (tasks < self.tasks_in_part())
+
+    def count_uncounted(self, status: str) -> Integers:
+        """How many `error`, `unsupported` or `skipped` rows each group has."""
+        return np.bincount(self.all_groups[self.all_rows["status"].isin([status]).to_numpy()], minlength=self.size)
+
+    def find(self, given: SettingLike) -> int:
+        """The group of a setting. The variant may be left out where there is no doubt."""
+        wanted = parse_setting(given)
+        if wanted in self.settings:
+            return self.settings.index(wanted)
+        variants = [each for each in self.settings if each[:2] == wanted[:2]]
+        if len(given) == 2 and len(variants) == 1:
+            return self.settings.index(variants[0])
+        if variants:
+            names = ", ".join(repr(each.variant) for each in variants)
+            raise InputError(f"{wanted.model} at {wanted.effort} has the variants {names}. Name one as a third item.")
+        if levels := dict.fromkeys(each.effort for each in self.settings if each.model == wanted.model):
+            raise InputError(f"There are no runs of {wanted}. That model was run at {', '.join(levels)}.")
+        raise unknown_model(wanted.model, [each.model for each in self.settings])
+
+    def _cell_means(self, measure: str | Floats) -> Floats:
+        values = self.values(measure) if isinstance(measure, str) else measure
+        return grouped_moments(values, self._cell, len(self._cell_group)).mean
+
+    def _distinct_tasks(self, owner: Integers, measure: str | None) -> Integers:
+        width = max(len(self.task_names), 1)
+        pairs = owner * width + self.task
+        known = pairs if measure is None else pairs[~np.isnan(self.values(measure))]
+        return np.bincount(pd.unique(known) // width, minlength=self.size)
+
+    def _repeat_numbers(self) -> Integers:
+        # Not the column itself: two sweeps of one prompt both count their repeats from 0.
+        return self.all_rows.groupby(self.all_groups).cumcount().to_numpy()
+
+
+def numbers(table: pd.DataFrame, name: str) -> Floats:
+    """A column as floats; all NaN if it is absent."""
+    if name not in table:
+        return np.full(len(table), np.nan)
+    try:
+        values: Floats = pd.to_numeric(table[name]).to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The column {name!r} must hold numbers: {error}") from None
+    if name == "score" and (outside := (values < 0) | (values > 1)).any():
+        raise InputError(f"A 'score' is from 0 to 1, but the table has {values[outside][0]:g}.")
+    if name in COLUMNS and (outside := (values < 0) | np.isinf(values)).any():
+        raise InputError(f"The column {name!r} must be finite and 0 or more, but has {values[outside][0]:g}.")
+    return values
+
+
+def require_columns(table: pd.DataFrame, *names: Hashable) -> None:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"Expected a DataFrame of runs, as sweep and load return, not {type(table).__name__}.")
+    for name in names:
+        if name not in table:
+            raise InputError(f"The runs have no column {name!r}.{did_you_mean(str(name), map(str, table.columns))}")
+
+
+def unknown_model(name: str, models: Sequence[str]) -> InputError:
+    known = list(dict.fromkeys(models))
+    hint = did_you_mean(name, known) or f" The models are {', '.join(known)}."
+    return InputError(f"There are no runs of the model {name!r}.{hint}")
+
+
+def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+    require_columns(runs)
+    if len(runs) == 0:
+        raise InputError("The table of runs is empty. If you filtered it, no row matched.")
+    require_columns(runs, "task", "model", "effort", *by)
+    if "run_id" in runs and (met_twice := runs["run_id"].duplicated(keep="last")).any():
+        runs = runs[~(met_twice & runs["run_id"].notna() & (runs["run_id"] != "")).to_numpy(dtype=bool)]
+    runs = runs.reset_index(drop=True)
+    runs = runs.assign(
+        model=_typed(runs, "model"),
+        effort=_typed(runs, "effort"),
+        variant=_typed(runs, "variant").fillna("") if "variant" in runs else "",
+        status=_typed(runs, "status").fillna("ok") if "status" in runs else "ok",
+    )
+    for name in ("model", "effort"):
+        if runs[name].isna().any():
+            raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
+    if unknown := set(runs["status"].unique()) - {*COUNTED, *UNCOUNTED}:
+        raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(COUNTED + UNCOUNTED)}.")
+    return runs
+
+
+def _typed(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":
+    return runs[name] if runs[name].dtype == COLUMNS[name] else typed_column(name, runs[name])

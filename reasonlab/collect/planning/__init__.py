@@ -1,0 +1,1 @@
+"""What to send: options, routes and the experiment."""

@@ -1,0 +1,54 @@
+"""A sweep's arguments, checked and resolved into tasks and settings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from reasonlab.catalog.lookup import Models, look_up
+from reasonlab.collect.calling.call import Call
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.route import Efforts, Setting, settings_of
+from reasonlab.errors import InputError
+from reasonlab.grading.grader import needs_expected
+from reasonlab.grading.graders import notify_of_sentences
+from reasonlab.local.weights import check_model_id
+from reasonlab.tasks.task import Prompts, Task, as_tasks
+
+MAX_CALLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Experiment:
+    tasks: list[Task]
+    settings: list[Setting]
+    options: Options
+
+    @classmethod
+    def of(cls, prompts: Prompts, models: Models, efforts: Efforts, options: Options) -> Self:
+        tasks = as_tasks(prompts, options.expected)
+        if needs_expected(options.grader) and all(task.expected is None for task in tasks):
+            raise InputError("This grader compares with expected answers, and the tasks have none. Pass expected=.")
+        if options.grader is None:
+            notify_of_sentences(task.expected for task in tasks)
+        efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
+        profiles = look_up(models)
+        for profile in profiles:
+            if profile.is_local:
+                check_model_id(profile.model.id)
+        settings = [setting for profile in profiles for setting in settings_of(profile, efforts, options)]
+        if (size := len(tasks) * len(settings) * options.repeats) > MAX_CALLS:
+            raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Split the tasks, and share a store.")
+        return cls(tasks, settings, options)
+
+    @property
+    def runnable(self) -> list[Setting]:
+        return [setting for setting in self.settings if not setting.unsupported]
+
+    def calls(self, tasks: Sequence[Task] | None = None, settings: Sequence[Setting] | None = None) -> list[Call]:
+        """Task by task, so that a sweep cut short still compares its settings on the same tasks."""
+        return [
+            Call(task, setting, repeat)
+            for task in (self.tasks if tasks is None else tasks)
+            for repeat in range(self.options.repeats)
+            for setting in (self.settings if settings is None else settings)
+        ]

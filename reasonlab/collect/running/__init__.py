@@ -1,0 +1,1 @@
+"""The runner, its cap and store, and the sweep that it serves."""

@@ -1,0 +1,164 @@
+"""The spend cap: reserve before a call, settle after it."""
+
+import asyncio
+import json
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from reasonlab.collect.calling.call import Call, Outcome
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.route import Setting
+from reasonlab.errors import InputError
+
+# A token is at least a byte, so a prompt's bytes bound its tokens, once the chat template is allowed for.
+TEMPLATE_TOKENS = 100
+# A schema or an extra field can make the provider add a prompt of its own; Venice's is up to 1,750 tokens.
+FEATURE_TOKENS = 2000
+# What an unbounded call is taken to generate until its setting has been seen.
+GUESSED_OUTPUT_TOKENS = 32_000
+
+
+@dataclass(frozen=True, slots=True)
+class Spend:
+    usd: float = 0.0
+    tokens: float = 0
+    guessed: "Spend | None" = None  # the share that rests on neither a limit nor an observation
+
+    def __add__(self, other: "Spend") -> "Spend":
+        guessed = self.guessed + other.guessed if self.guessed and other.guessed else self.guessed or other.guessed
+        return Spend(self.usd + other.usd, self.tokens + other.tokens, guessed)
+
+    def __sub__(self, other: "Spend") -> "Spend":
+        return Spend(self.usd - other.usd, self.tokens - other.tokens)
+
+    def __le__(self, other: "Spend") -> bool:
+        return self.usd <= other.usd + 1e-12 and self.tokens <= other.tokens
+
+    def __str__(self) -> str:
+        return f"${self.usd:,.4f} and {self.tokens:,.0f} tokens"
+
+    def at_least(self, other: "Spend") -> "Spend":
+        return Spend(max(self.usd, other.usd), max(self.tokens, other.tokens))
+
+
+NOTHING = Spend()
+
+
+class Budget:
+    """Lasts across the rounds of a race and the clicks of a playground. Each call in hand has one reservation."""
+
+    def __init__(self, options: Options) -> None:
+        self.capped = options.capped
+        usd, tokens = (math.inf if cap is None else cap for cap in (options.max_cost, options.max_total_tokens))
+        self._cap = Spend(usd, tokens)
+        self.spent = NOTHING
+        self.counted_more = False  # than the rows show
+        self._dearest: dict[tuple[str, str], Spend] = {}
+        self.begin()
+
+    def begin(self) -> None:
+        self._held: dict[Call, Spend] = {}
+        self._reserved = NOTHING
+        self._claimants = 0
+        self._changed = asyncio.Event()
+
+    def check_priced(self, settings: Iterable[Setting]) -> None:
+        unpriced = {s.profile.name for s in settings if not (s.profile.tariff or s.profile.self_hosted)}
+        if unpriced and self._cap.usd < math.inf:
+            raise InputError(
+                f"max_cost cannot be held, because no price is known for {', '.join(sorted(unpriced))}. "
+                "Give one with Model(id, provider, price=Price(input, output)), or cap with max_total_tokens."
+            )
+
+    @property
+    def used_up(self) -> bool:
+        return not self.spent <= self._cap
+
+    def reservation(self, call: Call, more_input: int = 0) -> Spend:
+        """The most that an attempt can cost or, where nothing bounds it, the most that its setting has cost."""
+        if not self.capped:
+            return NOTHING
+        setting = call.setting
+        prompt = _input_bound(call) + more_input
+        if call.is_bounded:
+            return _priced(setting, prompt, setting.limit or 0).at_least(self._dearest.get(setting.key, NOTHING))
+        if setting.key in self._dearest:
+            return self._dearest[setting.key].at_least(_priced(setting, prompt, 0))
+        guess = _priced(setting, prompt, GUESSED_OUTPUT_TOKENS)
+        return Spend(guess.usd, guess.tokens, guessed=guess - _priced(setting, prompt, 0))
+
+    async def admit(self, needs: Callable[[], dict[Call, Spend]]) -> bool:
+        """Reserve for all of a task's calls, waiting for others to settle if that could make room."""
+        return await self._reserve(needs, yields_to_claims=True)
+
+    def covers(self, call: Call, amount: Spend) -> bool:
+        return amount <= self._held.get(call, NOTHING)
+
+    async def claim(self, call: Call, amount: Spend) -> bool:
+        """Make sure that a call already begun holds this much, for a retry or for its judge."""
+        if self.covers(call, amount):
+            return True
+        self.release(call)
+        self._claimants += 1
+        try:
+            return await self._reserve(lambda: {call: amount}, yields_to_claims=False)
+        finally:
+            self._claimants -= 1
+            self._changed.set()
+
+    def settle(self, owner: Call, call: Call, outcome: Outcome | None, *, maybe_billed: bool) -> None:
+        """Count an attempt against its owner's reservation. One that may have been billed unseen counts in full."""
+        reserved = self.reservation(call)
+        unseen = reserved if maybe_billed else NOTHING
+        cost = Spend(
+            unseen.usd if outcome is None or outcome.cost_usd is None else max(outcome.cost_usd, outcome.charged_usd),
+            unseen.tokens
+            if outcome is None or outcome.output_tokens is None
+            else outcome.output_tokens + (outcome.input_tokens or 0),
+        )
+        self.spent += cost
+        self.counted_more |= cost.usd > ((outcome and outcome.cost_usd) or 0)
+        # A bounded setting is remembered only if it broke its bound, as a provider's hidden prompt would.
+        if outcome and outcome.counted and outcome.output_tokens and not (call.is_bounded and cost <= reserved):
+            self._dearest[call.setting.key] = cost.at_least(self._dearest.get(call.setting.key, NOTHING))
+        if owner in self._held:
+            self._hold(owner, (self._held[owner] - cost).at_least(NOTHING))
+
+    def release(self, call: Call) -> None:
+        if call in self._held:
+            self._hold(call, NOTHING)
+            del self._held[call]
+
+    async def _reserve(self, needs: Callable[[], dict[Call, Spend]], *, yields_to_claims: bool) -> bool:
+        while True:
+            if not (yields_to_claims and self._claimants):
+                wanted = needs()
+                total = sum(wanted.values(), NOTHING)
+                # A guess alone must not keep a small cap from being used: such a task goes by itself.
+                alone = not self._held and self.spent + (total - (total.guessed or NOTHING)) <= self._cap
+                if alone or self.spent + self._reserved + total <= self._cap:
+                    for call, amount in wanted.items():
+                        self._hold(call, amount)
+                    return True
+                if not self._held:
+                    return False
+            self._changed.clear()
+            await self._changed.wait()
+
+    def _hold(self, call: Call, amount: Spend) -> None:
+        self._reserved = self._reserved + amount - self._held.get(call, NOTHING)
+        self._held[call] = amount
+        self._changed.set()
+
+
+def _priced(setting: Setting, input_tokens: int, output_tokens: int) -> Spend:
+    tariff = setting.profile.tariff
+    return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
+
+
+def _input_bound(call: Call) -> int:
+    options, model = call.setting.options, call.setting.profile.model
+    features = [json.dumps(dict(each)) for each in (options.schema, options.extra_body, model.extra_body) if each]
+    texts = filter(None, (call.task.prompt, call.task.system, options.system, *features))
+    return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode()) for text in texts)

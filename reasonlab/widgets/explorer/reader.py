@@ -1,0 +1,140 @@
+"""One task's recorded runs, level beside level, to read or replay."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from ipywidgets import HTML, Box, Button, Dropdown
+
+from reasonlab.plot.style import shorten
+from reasonlab.runs.table import plain_rows
+from reasonlab.widgets.explorer.replay import replayed
+from reasonlab.widgets.parts.cards import Cards
+from reasonlab.widgets.parts.frame import animate, box, foreground_note, on_change, set_visible, styled, tag
+from reasonlab.widgets.parts.snapshot import Row, Snapshot
+
+SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
+_NO_RUN = Snapshot(state="no run", about_reasoning="The table has no such run at this level.")
+
+
+class Reader:
+    def __init__(self, runs: pd.DataFrame, *, background: bool) -> None:
+        self._runs, self._background = runs, background
+        self._rows: dict[str, tuple[int, Row] | None] = {}  # by level, each with its place in the table
+        self._replay_began: float | None = None
+        self._lock = threading.RLock()
+        self._choosing = False
+
+        self._task = styled(Dropdown(options=_task_options(runs), description="Task"), "rl-task")
+        self._line = styled(Dropdown(description="Model"), "rl-model")
+        self._repeat = Dropdown(description="Run")
+        self._speed = Dropdown(options=SPEEDS, description="at")
+        self._replay = Button(description="Replay", button_style="primary")
+        self._prompt, self._notes = styled(HTML(), "rl-question"), styled(HTML(), "rl-notes")
+        self._cards = Cards()
+        controls = box("rl-row", self._task, self._line, self._repeat, self._replay, self._speed)
+        self.widget: Box = box("rl-reader rl-together", controls, self._prompt, self._notes, self._cards.widget)
+
+        on_change(self._choose, self._task, self._line, self._repeat)
+        on_change(self.stop, self._speed)
+        self._replay.on_click(lambda _: self._play() if self._replay_began is None else self.stop())
+
+    def show(self, runs: pd.DataFrame) -> None:
+        with self._lock:
+            self._runs = runs
+            self._choose()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._replay_began = None
+            self._paint()
+
+    def _choose(self) -> None:
+        with self._lock:
+            if self._choosing:  # offering a dropdown new options fires its observer
+                return
+            self._choosing = True
+            try:
+                self._rows = self._chosen_rows()
+            finally:
+                self._choosing = False
+            self.stop()
+
+    def _chosen_rows(self) -> dict[str, tuple[int, Row] | None]:
+        runs = self._runs
+        lines = runs.groupby(["model", "variant"])["effort"].nunique().sort_values(ascending=False, kind="stable")
+        _offer(self._line, [(f"{model} [{name}]" if name else model, (model, name)) for model, name in lines.index])
+        if runs.empty:
+            return {}
+        model, variant = self._line.value
+        line = runs[(runs["model"] == model) & (runs["variant"] == variant)]
+        own = line[line["task"] == self._task.value]
+        own = own.sort_values("repeat", kind="stable") if "repeat" in own else own
+        repeat = own.groupby("effort", observed=True).cumcount()
+        count = int(repeat.max()) + 1 if len(own) else 1
+        _offer(self._repeat, [(f"{number + 1} of {count}", number) for number in range(count)])
+        set_visible(self._repeat, count > 1)
+        own = own[repeat == self._repeat.value]
+        rows = [dict(zip(own.columns, values, strict=True)) for values in plain_rows(own)]
+        found = {row["effort"]: (place, row) for place, row in zip(own.index, rows, strict=True)}
+        return {level: found.get(level) for level in line["effort"].drop_duplicates().sort_values()}
+
+    @property
+    def _duration(self) -> float:
+        return max((found[1].get("latency_s") or 0 for found in self._rows.values() if found), default=0)
+
+    def _play(self) -> None:
+        began = self._replay_began = time.monotonic()
+        animate(lambda: self._step(began), self.stop, background=self._background)
+
+    def _step(self, began: float) -> bool:
+        with self._lock:
+            if self._replay_began != began:
+                return False
+            seconds = (time.monotonic() - began) * self._speed.value
+            if seconds >= self._duration:
+                self.stop()
+                return False
+            self._paint(seconds)
+            return True
+
+    def _paint(self, replay_s: float | None = None) -> None:
+        shown = dict.fromkeys(self._rows, _NO_RUN)
+        for level, found in self._rows.items():
+            if found:
+                place, row = found
+                shown[level] = Snapshot.of(row, place) if replay_s is None else replayed(row, (place,), replay_s)
+        self._cards.show(shown)
+        self._prompt.value = next((_question(found[1]) for found in self._rows.values() if found), "")
+        self._replay.description = "Replay" if replay_s is None else "Stop replay"
+        self._replay.disabled = not self._duration or (replay_s is not None and not self._background)
+        self._replay.tooltip = None if self._duration else "These runs have no 'latency_s' to replay."
+        label = (
+            f"Replay, {self._speed.label}. No model is being called. When each text began and ended was recorded; "
+            f"the pace in between is evened out. {'' if self._background else foreground_note()}"
+        )
+        self._notes.value = "" if replay_s is None else tag("p", label, "rl-live")
+
+
+def _task_options(runs: pd.DataFrame) -> list[tuple[str, Any]]:
+    first = runs.dropna(subset="task").drop_duplicates("task")
+    prompts = first["prompt"].fillna("") if "prompt" in first else [""] * len(first)
+    return [
+        (f"{task}: {shorten(prompt[:1000], 90)}" if prompt else str(task), task)
+        for task, prompt in zip(first["task"].tolist(), prompts, strict=True)
+    ]
+
+
+def _question(row: Row) -> str:
+    expected = "" if row.get("expected") is None else f"<p>Expected: {tag('b', row['expected'])}</p>"
+    return (tag("blockquote", row["prompt"]) if row.get("prompt") else "") + expected
+
+
+def _offer(dropdown: Dropdown, options: Sequence[tuple[str, Any]]) -> None:
+    """Keeps the choice where it is still on offer."""
+    chosen, values = dropdown.value, [value for _, value in options]
+    if list(dropdown.options) != options:
+        dropdown.options = options
+        dropdown.value = chosen if chosen in values else next(iter(values), None)

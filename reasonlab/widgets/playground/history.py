@@ -1,0 +1,71 @@
+"""All that a playground has run, and what that cost."""
+
+from collections.abc import Iterable
+
+from reasonlab.collect.calling.call import Call
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.running.budget import Budget
+from reasonlab.tasks.task import Task
+from reasonlab.widgets.playground.job import Job
+from reasonlab.widgets.playground.trial import Trial
+from reasonlab.wording import dollars, plural
+
+
+class History:
+    def __init__(self, options: Options) -> None:
+        self.trials: list[Trial] = []
+        self.job: Job | None = None
+        self._options = options
+        self._budget = Budget(options)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.job and not self.job.done)
+
+    def start(self, task: Task, settings: Iterable[Setting]) -> Job:
+        """A setting that has answered this prompt before makes its next repeat."""
+        calls = [Call(task, setting, self.answers(task.prompt, setting)) for setting in settings]
+        self.job = Job(calls, self._options, self._budget)
+        self.trials = [*self.trials, *(Trial(call, self.job) for call in calls)]
+        return self.job
+
+    def answers(self, prompt: str, setting: Setting) -> int:
+        return sum(trial.counted for trial in self._of(prompt, setting))
+
+    def latest(self, prompt: str, setting: Setting) -> Trial | None:
+        """A call that was never sent does not hide one that was paid for."""
+        trials = self._of(prompt, setting)
+        shown = [trial for trial in trials if not trial.never_sent] or [trial for trial in trials if trial.outcome]
+        return shown[-1] if shown else None
+
+    def spending(self) -> tuple[str, str]:
+        """The total, and what else must be known of it."""
+        options, spent = self._options, self._budget.spent
+        sent = [trial.call for trial in self.trials if trial.newly_sent]
+        free = [call for call in sent if call.setting.profile.self_hosted and not call.setting.profile.tariff]
+        unknown = [call for call in sent if _cost_is_unknown(call, billed=call not in free)]
+        # Under a cap, the engine counts a call of unknown cost at what it had reserved.
+        reserved = bool(unknown) and options.capped and all(call.setting.profile.tariff for call in unknown)
+        total = dollars(spent.usd)
+        if unknown:
+            total = "an unknown amount" if not spent.usd else f"about {total}" if reserved else f"at least {total}"
+        cap = "" if options.max_cost is None else f" of {dollars(options.max_cost)}"
+        under_way = self.job.calls if self.job else ()
+        remarks = {
+            plural(len(sent), "call"): bool(sent) and len(free) < len(sent),
+            f"{plural(len(free), 'self-hosted call')}, no bill": bool(free),
+            f"{len(unknown)} of unknown cost" + ", counted as reserved" * reserved: bool(unknown),
+            "calls under way not yet counted": self.busy and any(c.setting.profile.tariff for c in under_way),
+            "assumed prices": any(call.setting.profile.model.price for call in sent),
+            f"{spent.tokens:,.0f} of {options.max_total_tokens or 0:,} tokens": options.max_total_tokens is not None,
+        }
+        return f"Spent {total}{cap}", "; ".join(remark for remark, applies in remarks.items() if applies)
+
+    def _of(self, prompt: str, setting: Setting) -> list[Trial]:
+        return [trial for trial in self.trials if trial.call.setting is setting and trial.call.task.prompt == prompt]
+
+
+def _cost_is_unknown(call: Call, *, billed: bool) -> bool:
+    assert call.outcome is not None
+    return (billed and call.outcome.paid is None) or call.outcome.judge_cost_usd is None

@@ -1,0 +1,82 @@
+"""The models that a playground offers, and the levels of each."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+from reasonlab.catalog.bundled import bundled_ids
+from reasonlab.catalog.listing import ListingUnavailable, fetch_listing
+from reasonlab.catalog.lookup import Models, look_up
+from reasonlab.catalog.model import Model
+from reasonlab.catalog.profile import Profile
+from reasonlab.catalog.provider import BuiltIn, find_provider, providers_with_keys
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.route import Efforts, Setting, levels_to_run, settings_of
+from reasonlab.errors import InputError, notices_to
+from reasonlab.local.weights import RECIPES, check_model_id
+
+
+class Levels(NamedTuple):
+    settings: dict[str, Setting]  # those that can run
+    notes: list[str]
+
+
+class Menu:
+    """Listings are fetched once, here, so that picking a model never waits on the network."""
+
+    def __init__(self, models: Models | None, efforts: Efforts, options: Options) -> None:
+        self._efforts = efforts if isinstance(efforts, str) or not hasattr(efforts, "__iter__") else list(efforts)
+        self._options = options
+        self._levels: dict[str, Levels] = {}
+        self.notes: list[str] = []
+        with notices_to(self.notes.append):
+            profiles = self._within_reach() if models is None else look_up(models)
+        self._profiles = {profile.name: profile for profile in profiles}
+        with notices_to(lambda _: None):
+            levels_to_run(profiles[0], self._efforts)  # refuses a misspelt level
+        # A named model that cannot run is refused now. One that is merely offered says so when it is picked.
+        for profile in [] if models is None else profiles:
+            if profile.is_local:
+                check_model_id(profile.model.id)
+            self._levels[profile.name] = self._resolve(profile)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._profiles)
+
+    def levels(self, model: str) -> Levels:
+        if model not in self._levels:
+            try:
+                self._levels[model] = self._resolve(self._profiles[model])
+            except InputError as error:
+                self._levels[model] = Levels({}, [str(error)])
+        return self._levels[model]
+
+    def _resolve(self, profile: Profile) -> Levels:
+        notes: list[str] = []
+        with notices_to(notes.append):
+            settings = settings_of(profile, self._efforts, self._options)
+        runnable = {setting.effort: setting for setting in settings if not setting.unsupported}
+        if not runnable:
+            notes += [setting.unsupported or "" for setting in settings[:1]]
+        elif profile.efforts == ("auto",) and not any("no effort control" in note for note in notes):
+            why = "it sets its own depth" if profile.reasons else "it does not reason before it answers"
+            notes.append(f"{profile.name} has no effort control: {why}. It runs as 'auto'.")
+        if isinstance(provider := profile.provider, BuiltIn) and provider.lacks_key:
+            notes.append(f"Once {provider.key_variable} is set, run this cell again: keys are read when it starts.")
+        return Levels(runnable, notes)
+
+    def _within_reach(self) -> list[Profile]:
+        with ThreadPoolExecutor() as threads:
+            hosted = [profile for listed in threads.map(self._listed, providers_with_keys()) for profile in listed]
+        return hosted + look_up([Model(name, "local") for name in RECIPES])
+
+    def _listed(self, name: str) -> list[Profile]:
+        provider = find_provider(name)
+        try:
+            listing = fetch_listing(provider)
+        except ListingUnavailable as reason:
+            self.notes.append(f"Could not list the models of {name} ({reason}), so the bundled catalogue is used.")
+            listing = {}
+        listing = listing or {model_id: {} for model_id in bundled_ids(name)}
+        profiles = [Profile.of(Model(model_id, name), provider, facts) for model_id, facts in listing.items()]
+        return sorted(profiles, key=lambda profile: (len(profile.efforts or ()) < 2, profile.name))

@@ -1,0 +1,84 @@
+"""Numbers and results in plain words."""
+
+import html
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Prose(ABC):
+    """A result that displays as a few sentences, the first of which is the answer."""
+
+    @abstractmethod
+    def sentences(self) -> list[str]: ...
+
+    def __repr__(self) -> str:
+        return "\n".join(self.sentences())
+
+    def _repr_html_(self) -> str:
+        answer, *rest = map(html.escape, self.sentences())
+        paragraphs = "".join(f"<p>{each}</p>" for each in (f"<strong>{answer}</strong>", *rest))
+        # The classes keep Jupyter from reading the text between two dollar amounts as maths.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}</div>'
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A few significant digits, never in exponent form."""
+    if abs(value) >= 10 ** (digits - 1):
+        return f"{value:,.0f}"
+    return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
+
+
+def dollars(value: float) -> str:
+    if value >= 100 or value == 0:
+        return f"${value:,.0f}"
+    return f"${value:.2f}" if value >= 0.0995 or round(value, 2) == float(f"{value:.2g}") else f"${figure(value, 2)}"
+
+
+def amount(value: float, measure: str) -> str:
+    """A value of `cost_usd`, `latency_s` or a count of tokens, with its unit."""
+    if math.isnan(value):
+        return "an unknown amount"
+    if measure == "cost_usd":
+        return dollars(value)
+    if measure != "latency_s":
+        return f"{value:,.0f} tokens"
+    unit, seconds = ("h", 3600) if value >= 7200 else ("min", 60) if value >= 120 else ("s", 1)
+    return f"{figure(value / seconds, 2)} {unit}"
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.10g} {noun}" + ("" if count == 1 else "s")
+
+
+def percent(share: float) -> str:
+    """Whole, unless rounding would make it none or all.
+
+    >>> percent(0.624), percent(0.997), percent(1)
+    ('62%', '99.7%', '100%')
+    """
+    digits = next((digits for digits in range(4) if round(100 * share, digits) not in (0, 100)), 0)
+    return f"{share:.{digits}%}"
+
+
+def points(score: float) -> str:
+    return plural(round(100 * score, 1), "point")
+
+
+def listing(items: Sequence[object], limit: int = 3) -> str:
+    names = [str(each) for each in items]
+    if len(names) > limit + 1:
+        names[limit:] = [f"{len(names) - limit} others"]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def notes(size: int, remarks: dict[str, NDArray[np.bool_]]) -> list[str]:
+    """For each of `size` rows, the remarks that apply to it."""
+    found: list[list[str]] = [[] for _ in range(size)]
+    for remark, applies in remarks.items():
+        for row in np.flatnonzero(np.broadcast_to(applies, size)):
+            found[row].append(remark)
+    return ["; ".join(each) for each in found]
