@@ -8,6 +8,7 @@ import httpx
 
 from reasonlab.catalog.bundled import Facts, model_rule, provider_facts
 from reasonlab.catalog.provider import Provider
+from reasonlab.catalog.secrets import Redactor
 from reasonlab.catalog.tariff import Rates
 from reasonlab.runs.effort import LEVELS, parse_efforts
 from reasonlab.runs.price import Price
@@ -35,7 +36,7 @@ def fetch_listing(provider: Provider) -> Listing:
     except httpx.HTTPStatusError as error:
         raise ListingUnavailable(f"HTTP {error.response.status_code}") from None
     except (httpx.HTTPError, OSError, ImportError) as error:  # the last two from CA and proxy settings
-        raise ListingUnavailable(provider.redact(str(error)) or type(error).__name__) from None
+        raise ListingUnavailable(Redactor(provider.secrets()).error(str(error)) or type(error).__name__) from None
     except _ODD_DATA:
         raise ListingUnavailable("the reply is not a list of models") from None
     read = _READERS[facts["listing"]]

@@ -1,12 +1,14 @@
 """Where calls go, and with which key."""
 
 import os
+from base64 import b64encode
 from dataclasses import KW_ONLY, dataclass, field
 
 import httpx
 from dotenv import dotenv_values, find_dotenv
 
 from reasonlab.catalog.bundled import APIS, BUILT_IN, provider_facts
+from reasonlab.catalog.secrets import is_secret_name
 from reasonlab.errors import InputError, did_you_mean
 
 
@@ -50,23 +52,28 @@ class Provider:
         return str(httpx.URL(self.base_url).copy_with(userinfo=b"", query=None)).rstrip("/")
 
     def url(self, path: str) -> httpx.URL:
-        base = httpx.URL(self.base_url)
+        base = httpx.URL(self.base_url).copy_with(userinfo=b"")  # a user and password go in a header
         return base.copy_with(path=base.path.rstrip("/") + "/").join(path.lstrip("/")).copy_merge_params(base.params)
 
     def headers(self, api: str) -> dict[str, str]:
         headers = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        if self._basic_credentials:
+            headers["Authorization"] = f"Basic {self._basic_credentials}"
         if api == "messages":
             headers["anthropic-version"] = provider_facts(self.name)["anthropic_version"]
             headers |= {"x-api-key": self.api_key} if self.api_key else {}
         return headers
 
-    def redact(self, text: str) -> str:
+    def secrets(self) -> list[str | None]:
+        """All that is sent to the provider and must not be shown."""
         url = httpx.URL(self.base_url)
-        for secret in (self.api_key, url.password, url.query.decode()):
-            # A placeholder such as "x" or "EMPTY" is no secret, and blanking it would garble the message.
-            if secret and len(secret) > 5:
-                text = text.replace(secret, "[key]")
-        return text
+        in_query = [value for name, value in url.params.multi_items() if is_secret_name(name) or len(value) >= 20]
+        return [self.api_key, url.password or url.username, self._basic_credentials, *in_query]
+
+    @property
+    def _basic_credentials(self) -> str | None:
+        url = httpx.URL(self.base_url)
+        return b64encode(f"{url.username}:{url.password}".encode()).decode() if url.userinfo else None
 
 
 class BuiltIn(Provider):
@@ -107,6 +114,11 @@ def providers_with_keys() -> list[str]:
 def require_key(provider: Provider) -> None:
     if isinstance(provider, BuiltIn) and provider.lacks_key:
         raise InputError(f"No key for {provider.name}. Set {provider.key_variable} in the environment or in .env.")
+    if provider.api_key and httpx.URL(provider.base_url).userinfo and provider.api != "messages":
+        raise InputError(
+            f"{provider.name} has both a key and a user in its base URL, and both go in the Authorization header. "
+            "Keep one of them."
+        )
 
 
 def check_api(api: str) -> None:

@@ -57,7 +57,7 @@ def sweep(
         prompts: Text, a list of texts or conversations, a `Path` to a task file, or a DataFrame with `prompt`.
         models: `"provider/id"` names or `Model`s.
         efforts: `"all"` for each model's own levels, or the levels to run.
-        repeats: Calls per prompt and setting. Repeat k sends `seed + k`.
+        repeats: Calls per prompt and route. Repeat k sends `seed + k`.
         expected: The right answer, or one for each prompt.
         grader: `(answer, task row) -> bool or 0..1`. By default the answer is compared with `expected`.
         schema: A JSON schema or pydantic model that the answer is held to.
@@ -91,14 +91,14 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
     stored = already_stored(calls, experiment.options)
     rows = [
         {"task": call.task.id, "prompt": call.task.prompt, "repeat": call.repeat}
-        | call.setting.columns
+        | call.route.columns
         | {
-            "stream": call.setting.stream,
-            "status": "unsupported" if call.setting.unsupported else "stored" if call in stored else "planned",
-            "error": call.setting.unsupported,
+            "stream": call.route.stream,
+            "status": "unsupported" if call.route.unsupported else "stored" if call in stored else "planned",
+            "error": call.route.unsupported,
             "request": None
-            if call.setting.unsupported
-            else json.dumps(call.setting.body(call.task, call.repeat), ensure_ascii=False),
+            if call.route.unsupported
+            else json.dumps(call.route.body(call.task, call.repeat), ensure_ascii=False),
         }
         for call in calls
     ]
@@ -111,5 +111,5 @@ def already_stored(calls: list[Call], options: Options) -> dict[Call, dict[str, 
     if not (path.is_file() and path.stat().st_size):
         return {}
     with closing(Store(path, create=False)) as store:
-        found = ((call, store.find(call.request_key())) for call in calls if not call.setting.unsupported)
+        found = ((call, store.find(call.request_key())) for call in calls if not call.route.unsupported)
         return {call: row for call, row in found if row and row["status"] in COUNTED}

@@ -57,9 +57,9 @@ def estimate(
     if pilot is not None and (not isinstance(pilot, int) or pilot < 0):
         raise InputError(f"pilot is a number of tasks, 0 or more, not {pilot!r}.")
     experiment = Experiment.of(prompts, models, efforts, Options(**options))
-    calls = experiment.calls(settings=experiment.runnable)
+    calls = experiment.calls(routes=experiment.runnable)
     if not calls:
-        raise InputError(f"There is no call to estimate. {experiment.settings[0].unsupported}")
+        raise InputError(f"There is no call to estimate. {experiment.routes[0].unsupported}")
     for call, row in already_stored(calls, experiment.options).items():
         call.outcome = Outcome.of(row)
 
@@ -67,7 +67,7 @@ def estimate(
     trial = _pilot_calls(calls, pilot or PILOT_TASKS)
     if trial and (pilot or (pilot is None and runs is None)):
         engine = Engine(experiment.options)
-        engine.check(list(dict.fromkeys(call.setting for call in trial)))
+        engine.check(list(dict.fromkeys(call.route for call in trial)))
         notify(_pilot_notice(trial, experiment.options))
         engine.run(trial)
         announce(piloted := to_table(trial), engine.halted)
@@ -99,7 +99,7 @@ def estimate(
 
 
 def _name(call: Call) -> Setting:
-    return Setting(*call.setting.key, call.setting.columns["variant"])
+    return call.route.setting
 
 
 def _pilot_calls(calls: list[Call], size: int) -> list[Call]:
@@ -107,17 +107,17 @@ def _pilot_calls(calls: list[Call], size: int) -> list[Call]:
     one_task = all(call.task is calls[0].task for call in calls)
     units = sorted({(call.task.id, call.repeat) for call in calls if one_task or not call.repeat})
     chosen = set(random.Random(0).sample(units, min(size, len(units))))
-    known = Counter(call.setting for call in calls if call.outcome and (one_task or not call.repeat))
-    return [c for c in calls if (c.task.id, c.repeat) in chosen and not c.outcome and known[c.setting] < len(chosen)]
+    known = Counter(call.route for call in calls if call.outcome and (one_task or not call.repeat))
+    return [c for c in calls if (c.task.id, c.repeat) in chosen and not c.outcome and known[c.route] < len(chosen)]
 
 
 def _pilot_notice(calls: list[Call], options: Options) -> str:
     opening = f"The pilot is {plural(len(calls), 'call')}"
-    priced = [(call, call.setting.profile.tariff) for call in calls if call.setting.profile.tariff]
-    unpriced = sorted({call.setting.profile.name for call in calls if not call.setting.profile.tariff})
+    priced = [(call, call.route.profile.tariff) for call in calls if call.route.profile.tariff]
+    unpriced = sorted({call.route.profile.name for call in calls if not call.route.profile.tariff})
     if not priced:
         return f"{opening}. No price is known, so its cost is unknown."
-    if all(call.setting.is_bounded for call, _ in priced):
+    if all(call.route.is_bounded for call, _ in priced):
         bounds = Budget(Options(max_cost=0))
         cost = f"at most {dollars(sum(bounds.reservation(call).usd for call, _ in priced))}"
     else:
@@ -133,7 +133,7 @@ def _pilot_notice(calls: list[Call], options: Options) -> str:
 
 
 def _placeholder(calls: list[Call]) -> pd.DataFrame:
-    return to_table([Call(calls[0].task, calls[0].setting, outcome=Outcome("skipped"))])
+    return to_table([Call(calls[0].task, calls[0].route, outcome=Outcome("skipped"))])
 
 
 def _wall_clock(result: Forecast, experiment: Experiment) -> list[str]:

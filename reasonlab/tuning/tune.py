@@ -34,12 +34,12 @@ def tune(
     """
     experiment = Experiment.of(tasks, models, efforts, Options(**options))
     _require_scores(experiment)
-    for setting in experiment.settings:
+    for setting in experiment.routes:
         if setting.unsupported:
             notify(f"{setting.unsupported} It is left out of the race.")
     engine = Engine(experiment.options)
     by_id = {task.id: task for task in experiment.tasks}
-    by_name = {Setting(*each.key, each.columns["variant"]): each for each in experiment.runnable}
+    by_name = {each.setting: each for each in experiment.runnable}
 
     def run_round(task_ids: list[str], racing: list[Setting]) -> pd.DataFrame:
         calls = experiment.calls([by_id[each] for each in task_ids], [by_name[each] for each in racing])

@@ -124,7 +124,7 @@ class Decoder:
                     self._read_unusual(data.strip())
             except _MALFORMED:
                 if not last:  # else it was cut off, which close() reports
-                    self._fail(Fault(f"The stream held an event that is not valid {self._api}: {data.strip()[:200]}"))
+                    self._fail(Fault(f"The stream held an event that is not valid {self._api}: {data.strip()}"))
             self.done |= self.reply.ended
 
     def _read_unusual(self, data: str) -> None:
@@ -148,7 +148,7 @@ class Decoder:
             self.reply.ended = False
         if text and not (self.reply.ended or self.reply.fault):
             cut_off = isinstance(body, str) and text.startswith("{")
-            message = f"The reply is not valid {self._api}; check the base URL and api. It begins: {text[:200]}"
+            message = f"The reply is not valid {self._api}; check the base URL and api. It begins: {text}"
             self.reply.fault = None if cut_off else Fault(message, Cause.UNREADABLE)
 
     def _fail(self, fault: Fault) -> None:

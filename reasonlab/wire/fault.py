@@ -46,7 +46,7 @@ _BY_WORDS = {
 
 @dataclass(frozen=True)
 class Fault:
-    message: str
+    message: str  # whole, since a key in it must be redacted before it is shortened
     cause: Cause = Cause.PASSING
     retry_after: float | None = None
     # False when the provider turned the call away; otherwise it may have been billed without saying so.

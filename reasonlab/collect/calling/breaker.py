@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from reasonlab.collect.calling.call import Call
-from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.planning.route import Route
 from reasonlab.wire.fault import Cause
 
 STRIKES = 3
@@ -18,16 +18,16 @@ class Breaker:
 
     def reason(self, call: Call) -> str | None:
         """Why calls like this one are no longer sent, if they are not."""
-        scopes = (*_scopes(call.setting), (call.setting, call.task.id)) if self._stopped else ()
+        scopes = (*_scopes(call.route), (call.route, call.task.id)) if self._stopped else ()
         return next(filter(None, map(self._stopped.get, scopes)), None)
 
-    def succeeded(self, setting: Setting) -> None:
-        for scope in _scopes(setting):
+    def succeeded(self, route: Route) -> None:
+        for scope in _scopes(route):
             self._answered.add(scope)
             self._strikes.pop(scope, None)
 
     def failed(self, call: Call, cause: Cause) -> None:
-        provider, model, setting = _scopes(call.setting)
+        provider, model, route = _scopes(call.route)
         reason = f"Not sent, after earlier calls failed. {call.outcome and call.outcome.error}"
         if cause is Cause.BALANCE:
             self._stopped[provider] = reason
@@ -40,10 +40,10 @@ class Breaker:
                 self._strike(provider, model, reason)
         elif cause in (Cause.MODEL, Cause.RATE_LIMIT):
             self._strike(model, call, reason)
-        elif cause is Cause.SETTING and setting not in self._answered:
+        elif cause is Cause.SETTING and route not in self._answered:
             # The prompt may be to blame, so its repeats count once.
-            self._stopped[setting, call.task.id] = reason
-            self._strike(setting, call.task.id, reason)
+            self._stopped[route, call.task.id] = reason
+            self._strike(route, call.task.id, reason)
         elif cause is Cause.SETTING:
             # It worked before. If task after task is refused now, the prompts are not to blame.
             self._strike(model, call.task.id, reason)
@@ -54,5 +54,5 @@ class Breaker:
             self._stopped[scope] = reason
 
 
-def _scopes(setting: Setting) -> tuple[Hashable, Hashable, Hashable]:
-    return setting.profile.provider, setting.profile.name, setting
+def _scopes(route: Route) -> tuple[Hashable, Hashable, Hashable]:
+    return route.profile.provider, route.profile.name, route

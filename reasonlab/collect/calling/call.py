@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pandas as pd
 
-from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.planning.route import Route
 from reasonlab.grading.grader import Grade, with_grading_note
 from reasonlab.local.weights import fingerprint
 from reasonlab.runs.table import COLUMNS, COUNTED, added_name, typed_column, with_added
@@ -72,7 +72,7 @@ _OUTCOME_COLUMNS = tuple(each.name for each in fields(Outcome) if each.name in C
 @dataclass(slots=True, eq=False)
 class Call:
     task: Task
-    setting: Setting
+    route: Route
     repeat: int = 0
     outcome: Outcome | None = None
     judged: str | None = None  # for a judge's call, the run that it grades
@@ -86,18 +86,18 @@ class Call:
             if isinstance(turn.get("content"), list)
             for part in turn["content"]
         )
-        return self.setting.is_bounded and all("text" in part or "thinking" in part for part in parts)
+        return self.route.is_bounded and all("text" in part or "thinking" in part for part in parts)
 
     def request_key(self) -> str:
         """The same for two calls only if one can stand for the other."""
-        setting, profile = self.setting, self.setting.profile
+        route, profile = self.route, self.route.profile
         where = fingerprint(profile.model.id) if profile.is_local else profile.provider.public_url
-        body = setting.body(self.task, self.repeat)
-        identity = [profile.name, where, setting.api, setting.effort, body, setting.options.label, self.repeat]
+        body = route.body(self.task, self.repeat)
+        identity = [profile.name, where, route.api, route.effort, body, route.options.label, self.repeat]
         return hashlib.sha256(json.dumps([*identity, self.task.twin, self.judged], sort_keys=True).encode()).hexdigest()
 
     def row(self) -> dict[str, Any]:
-        known = self.task.row() | self.setting.columns | {"repeat": self.repeat}
+        known = self.task.row() | self.route.columns | {"repeat": self.repeat}
         row = {}
         for name in COLUMNS:
             row[name] = known[name] if name in known else getattr(self.outcome, name)
@@ -128,7 +128,7 @@ def _column(calls: Sequence[Call], name: str) -> list[Any]:
         return [getattr(call.outcome, name) for call in calls]
     if name in ("task", "prompt", "expected"):
         return [getattr(call.task, "id" if name == "task" else name) for call in calls]
-    return [call.repeat if name == "repeat" else call.setting.columns[name] for call in calls]
+    return [call.repeat if name == "repeat" else call.route.columns[name] for call in calls]
 
 
 def add_costs(*costs: float | None) -> float | None:

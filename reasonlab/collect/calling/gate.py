@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 
 # Until a provider or setting has taken a call, only a few go at once, so that a bad key or level costs few refusals.
-TRIAL_CALLS = {"provider": 4, "setting": 3}
+TRIAL_CALLS = {"provider": 4, "route": 3}
 # Refusals come quickly: a call that has lasted this long was taken, even if it is silent.
 TRIAL_S = 1.5
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 2.0, 32.0
@@ -26,26 +26,26 @@ class Gate:
         self._queue = asyncio.Lock()
         self._changed = asyncio.Event()
 
-    async def enter(self, setting: Hashable) -> None:
+    async def enter(self, route: Hashable) -> None:
         async with self._queue:
-            while (pause := self._paused_until - time.monotonic()) > 0 or not self._has_room(setting):
+            while (pause := self._paused_until - time.monotonic()) > 0 or not self._has_room(route):
                 self._changed.clear()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause if pause > 0 else None):
                         await self._changed.wait()
-            self._active[setting] += 1
+            self._active[route] += 1
             self._total += 1
 
-    def leave(self, setting: Hashable) -> None:
-        self._active[setting] -= 1
+    def leave(self, route: Hashable) -> None:
+        self._active[route] -= 1
         self._total -= 1
         self._changed.set()
 
-    def trusts(self, setting: Hashable) -> bool:
-        return setting in self._trusted
+    def trusts(self, route: Hashable) -> bool:
+        return route in self._trusted
 
-    def trust(self, setting: Hashable) -> None:
-        self._trusted.add(setting)
+    def trust(self, route: Hashable) -> None:
+        self._trusted.add(route)
         self._changed.set()
 
     def succeeded(self, sent_at: float) -> None:
@@ -63,7 +63,7 @@ class Gate:
                 wait, self._pause_s = self._pause_s, min(LONGEST_PAUSE_S, self._pause_s * 2)
         self._paused_until = max(self._paused_until, now + (wait or 0) * random.uniform(1, 1.1))
 
-    def _has_room(self, setting: Hashable) -> bool:
-        if setting not in self._trusted and self._active[setting] >= TRIAL_CALLS["setting"]:
+    def _has_room(self, route: Hashable) -> bool:
+        if route not in self._trusted and self._active[route] >= TRIAL_CALLS["route"]:
             return False
         return self._total < min(int(self._window), self._width if self._trusted else TRIAL_CALLS["provider"])

@@ -8,28 +8,27 @@ from typing import Any
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.planning.route import Route
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply, Texts, Usage
 from reasonlab.wire.shares import split_output
 
 
-def to_outcome(setting: Setting, reply: Reply, texts: Texts, tokenized: int | None = None) -> Outcome:
-    profile, usage = setting.profile, reply.usage
+def to_outcome(route: Route, reply: Reply, texts: Texts, tokenized: int | None = None) -> Outcome:
+    profile, usage = route.profile, reply.usage
     if texts.kind == "summary" and profile.summary_is_full:
         texts = replace(texts, kind="full")
-    elif texts.kind == "none" and setting.hides_reasoning:
+    elif texts.kind == "none" and route.hides_reasoning:
         texts = replace(texts, kind="hidden")
     shares = split_output(usage, texts, tokenized)
-    status, error = _status(setting, reply, texts)
+    status, error = _status(route, reply, texts)
     cost, cost_source = price(profile, usage)
-    redact = profile.provider.redact
     return Outcome(
         status,
-        error and redact(error),
+        error,
         served_model=sys.intern(reply.served_model) if isinstance(reply.served_model, str) else None,
-        reasoning=redact(texts.reasoning),
-        answer=redact(texts.answer),
+        reasoning=route.redactor.answer(texts.reasoning),
+        answer=route.redactor.answer(texts.answer),
         reasoning_kind=None if reply.fault and shares.kind == "none" else shares.kind,
         input_tokens=usage.input,
         cached_tokens=usage.cached,
@@ -59,42 +58,41 @@ def price(profile: Profile, usage: Usage) -> tuple[float | None, str | None]:
 
 def apply_own_price(call: Call) -> None:
     """A run from the store takes the price that the user gives now."""
-    outcome, profile = call.outcome, call.setting.profile
+    outcome, profile = call.outcome, call.route.profile
     if outcome and profile.model.price and None not in (outcome.input_tokens, outcome.output_tokens):
         usage = Usage(outcome.input_tokens, outcome.cached_tokens, output=outcome.output_tokens)
         outcome.cost_usd, outcome.cost_source = price(profile, usage)
 
 
-def _status(setting: Setting, reply: Reply, texts: Texts) -> tuple[str, str | None]:
+def _status(route: Route, reply: Reply, texts: Texts) -> tuple[str, str | None]:
     if reply.fault:
-        return "error", _explained(setting.profile, reply.fault)
+        return "error", _explained(route, reply.fault)
     if reply.finish == "refusal" or (reply.refusal and not texts.answer):
-        return "refused", f"The model or its filter refused. {_printable(reply.refusal[:MAX_MESSAGE])}".strip()
+        return "refused", f"The model or its filter refused. {_shown(route, reply.refusal)}".strip()
     # On Responses, llama.cpp and vLLM say "completed" even when the limit cut the reply short.
-    at_limit = setting.api == "responses" and setting.is_bounded and (reply.usage.output or 0) >= (setting.limit or 0)
+    at_limit = route.api == "responses" and route.is_bounded and (reply.usage.output or 0) >= (route.limit or 0)
     if reply.finish == "length" or at_limit:
         when = "during the answer" if texts.answer else "before any answer"
         return "truncated", f"The token limit was reached {when}. Raise max_tokens or lower the effort."
     if not texts.answer:
         return "empty", "The model stopped without an answer. Look at its reasoning, or try another level."
-    return "ok", _schema_complaint(setting.options.schema, texts.answer)
+    return "ok", _schema_complaint(route.options.schema, texts.answer)
 
 
-def _explained(profile: Profile, fault: Fault) -> str:
-    provider = profile.provider
+def _explained(route: Route, fault: Fault) -> str:
+    provider = route.profile.provider
     advice = {
         Cause.KEY: f"Check {provider.key_variable if isinstance(provider, BuiltIn) else 'the api_key'}.",
         Cause.BALANCE: f"Check your balance at {provider.name}.",
         Cause.MODEL: "Check the model's name and the base URL.",
         Cause.UNREACHABLE: f"Check that {provider.public_url} is up.",
     }
-    # Redacted before it is shortened, which could leave part of a key.
-    message = _printable(provider.redact(fault.message)[:MAX_MESSAGE])
+    message = _shown(route, fault.message)
     return f"{message.rstrip('.')}. {advice[fault.cause]}" if fault.cause in advice else message
 
 
-def _printable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+def _shown(route: Route, message: str) -> str:
+    return route.redactor.error(message)[:MAX_MESSAGE].encode(errors="replace").decode()
 
 
 def _schema_complaint(schema: dict[str, Any] | None, answer: str) -> str | None:

@@ -1,4 +1,4 @@
-"""A sweep's arguments, checked and resolved into tasks and settings."""
+"""A sweep's arguments, checked and resolved into tasks and routes."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Self
 from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Efforts, Setting, settings_of
+from reasonlab.collect.planning.route import Efforts, Route, routes_of
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import needs_expected
 from reasonlab.grading.graders import notify_of_sentences
@@ -20,7 +20,7 @@ MAX_CALLS = 1_000_000
 @dataclass(frozen=True)
 class Experiment:
     tasks: list[Task]
-    settings: list[Setting]
+    routes: list[Route]
     options: Options
 
     @classmethod
@@ -35,20 +35,20 @@ class Experiment:
         for profile in profiles:
             if profile.is_local:
                 check_model_id(profile.model.id)
-        settings = [setting for profile in profiles for setting in settings_of(profile, efforts, options)]
-        if (size := len(tasks) * len(settings) * options.repeats) > MAX_CALLS:
+        routes = [route for profile in profiles for route in routes_of(profile, efforts, options)]
+        if (size := len(tasks) * len(routes) * options.repeats) > MAX_CALLS:
             raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Split the tasks, and share a store.")
-        return cls(tasks, settings, options)
+        return cls(tasks, routes, options)
 
     @property
-    def runnable(self) -> list[Setting]:
-        return [setting for setting in self.settings if not setting.unsupported]
+    def runnable(self) -> list[Route]:
+        return [route for route in self.routes if not route.unsupported]
 
-    def calls(self, tasks: Sequence[Task] | None = None, settings: Sequence[Setting] | None = None) -> list[Call]:
+    def calls(self, tasks: Sequence[Task] | None = None, routes: Sequence[Route] | None = None) -> list[Call]:
         """Task by task, so that a sweep cut short still compares its settings on the same tasks."""
         return [
-            Call(task, setting, repeat)
+            Call(task, route, repeat)
             for task in (self.tasks if tasks is None else tasks)
             for repeat in range(self.options.repeats)
-            for setting in (self.settings if settings is None else settings)
+            for route in (self.routes if routes is None else routes)
         ]

@@ -1,15 +1,18 @@
-"""A model at an effort in a variant, and the request that it sends."""
+"""How a setting is called: the format, and the request that it sends."""
 
 import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from reasonlab.catalog.profile import Profile
+from reasonlab.catalog.secrets import Redactor, secrets_in
 from reasonlab.collect.planning.options import Options, check_body
 from reasonlab.errors import InputError, notify
 from reasonlab.runs.effort import LEVELS, parse_effort
+from reasonlab.runs.setting import Setting
 from reasonlab.tasks.task import Task
 from reasonlab.wire.request import Body, closed, conversation, merged, schema_fields, stream_fields
 
@@ -19,7 +22,7 @@ ROOM_TO_ANSWER = 4096  # tokens beyond a thinking budget, where the format needs
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class Route:
     profile: Profile
     effort: str
     api: str
@@ -30,8 +33,14 @@ class Setting:
     unsupported: str | None = None  # why it cannot run
 
     @property
-    def key(self) -> tuple[str, str]:
-        return self.profile.name, self.effort
+    def setting(self) -> Setting:
+        return Setting(self.profile.name, self.effort, self.columns["variant"])
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor(
+            [*self.profile.provider.secrets(), *secrets_in([self.options.extra_body, self.profile.model.extra_body])]
+        )
 
     @property
     def limit(self) -> int | None:
@@ -55,7 +64,7 @@ class Setting:
         return self.fixed | conversation(self.api, task.conversation(self.options.system)) | seeded
 
 
-def settings_of(profile: Profile, efforts: Efforts, options: Options) -> list[Setting]:
+def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Route]:
     check_body(profile.model.extra_body)
     api, stream = profile.route(options.api, options.stream, with_schema=options.schema is not None)
     if options.max_tokens and profile.output_limit and options.max_tokens > profile.output_limit:
@@ -68,23 +77,23 @@ def settings_of(profile: Profile, efforts: Efforts, options: Options) -> list[Se
     sent = {name: value for name, value in asked.items() if name not in rejected}
     shared: dict[str, Any] = {
         "variant": options.label or _variant_name(asked),
-        "options": json.dumps(sent, ensure_ascii=False, sort_keys=True),
+        "options": _without_secrets(sent, profile),
         "model": profile.name,
         "provider": profile.provider.name,
         "api": api,
     }
-    settings = []
+    routes = []
     for level in levels_to_run(profile, efforts):
         if level == "auto" or profile.efforts is None or level in profile.efforts:
             effort_fields = profile.effort_fields(level, api)
             fixed = _fixed_body(profile, level, api, stream, effort_fields, sent)
             columns = shared | {"effort": level, "effort_sent": json.dumps(effort_fields)}
-            settings.append(Setting(profile, level, api, stream, options, columns, fixed))
+            routes.append(Route(profile, level, api, stream, options, columns, fixed))
         else:
             why = f"{profile.name} has no level {level!r}. Its levels are {', '.join(profile.efforts)}."
             columns = shared | {"effort": level, "effort_sent": None}
-            settings.append(Setting(profile, level, api, stream, options, columns, {}, why))
-    return settings
+            routes.append(Route(profile, level, api, stream, options, columns, {}, why))
+    return routes
 
 
 def levels_to_run(profile: Profile, efforts: Efforts) -> list[str]:
@@ -119,6 +128,11 @@ def _request_options(profile: Profile, options: Options) -> dict[str, Any]:
     if twice := [name for name in chosen["extra_body"] or () if chosen.get(name) is not None]:
         raise InputError(f"{twice[0]} is given both as an argument and in extra_body. Keep the argument.")
     return {name: value for name, value in chosen.items() if value is not None}
+
+
+def _without_secrets(sent: dict[str, Any], profile: Profile) -> str:
+    redactor = Redactor([*profile.provider.secrets(), *secrets_in(sent.get("extra_body"))])
+    return redactor.error(json.dumps(sent, ensure_ascii=False, sort_keys=True))
 
 
 def _variant_name(asked: dict[str, Any]) -> str:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.planning.route import Route
 from reasonlab.errors import InputError
+from reasonlab.runs.setting import Setting
 
 # A token is at least a byte, so a prompt's bytes bound its tokens, once the chat template is allowed for.
 TEMPLATE_TOKENS = 100
@@ -54,7 +55,7 @@ class Budget:
         self._cap = Spend(usd, tokens)
         self.spent = NOTHING
         self.counted_more = False  # than the rows show
-        self._dearest: dict[tuple[str, str], Spend] = {}
+        self._dearest: dict[Setting, Spend] = {}
         self.begin()
 
     def begin(self) -> None:
@@ -63,8 +64,8 @@ class Budget:
         self._claimants = 0
         self._changed = asyncio.Event()
 
-    def check_priced(self, settings: Iterable[Setting]) -> None:
-        unpriced = {s.profile.name for s in settings if not (s.profile.tariff or s.profile.self_hosted)}
+    def check_priced(self, routes: Iterable[Route]) -> None:
+        unpriced = {s.profile.name for s in routes if not (s.profile.tariff or s.profile.self_hosted)}
         if unpriced and self._cap.usd < math.inf:
             raise InputError(
                 f"max_cost cannot be held, because no price is known for {', '.join(sorted(unpriced))}. "
@@ -79,14 +80,14 @@ class Budget:
         """The most that an attempt can cost or, where nothing bounds it, the most that its setting has cost."""
         if not self.capped:
             return NOTHING
-        setting = call.setting
+        route = call.route
         prompt = _input_bound(call) + more_input
         if call.is_bounded:
-            return _priced(setting, prompt, setting.limit or 0).at_least(self._dearest.get(setting.key, NOTHING))
-        if setting.key in self._dearest:
-            return self._dearest[setting.key].at_least(_priced(setting, prompt, 0))
-        guess = _priced(setting, prompt, GUESSED_OUTPUT_TOKENS)
-        return Spend(guess.usd, guess.tokens, guessed=guess - _priced(setting, prompt, 0))
+            return _priced(route, prompt, route.limit or 0).at_least(self._dearest.get(route.setting, NOTHING))
+        if route.setting in self._dearest:
+            return self._dearest[route.setting].at_least(_priced(route, prompt, 0))
+        guess = _priced(route, prompt, GUESSED_OUTPUT_TOKENS)
+        return Spend(guess.usd, guess.tokens, guessed=guess - _priced(route, prompt, 0))
 
     async def admit(self, needs: Callable[[], dict[Call, Spend]]) -> bool:
         """Reserve for all of a task's calls, waiting for others to settle if that could make room."""
@@ -121,7 +122,7 @@ class Budget:
         self.counted_more |= cost.usd > ((outcome and outcome.cost_usd) or 0)
         # A bounded setting is remembered only if it broke its bound, as a provider's hidden prompt would.
         if outcome and outcome.counted and outcome.output_tokens and not (call.is_bounded and cost <= reserved):
-            self._dearest[call.setting.key] = cost.at_least(self._dearest.get(call.setting.key, NOTHING))
+            self._dearest[call.route.setting] = cost.at_least(self._dearest.get(call.route.setting, NOTHING))
         if owner in self._held:
             self._hold(owner, (self._held[owner] - cost).at_least(NOTHING))
 
@@ -152,13 +153,13 @@ class Budget:
         self._changed.set()
 
 
-def _priced(setting: Setting, input_tokens: int, output_tokens: int) -> Spend:
-    tariff = setting.profile.tariff
+def _priced(route: Route, input_tokens: int, output_tokens: int) -> Spend:
+    tariff = route.profile.tariff
     return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
 
 
 def _input_bound(call: Call) -> int:
-    options, model = call.setting.options, call.setting.profile.model
+    options, model = call.route.options, call.route.profile.model
     features = [json.dumps(dict(each)) for each in (options.schema, options.extra_body, model.extra_body) if each]
     texts = filter(None, (call.task.prompt, call.task.system, options.system, *features))
     return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode()) for text in texts)

@@ -13,7 +13,7 @@ from reasonlab.collect.calling.breaker import Breaker
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.calling.outcome import apply_own_price
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.planning.route import Route
 from reasonlab.collect.running.budget import Budget
 from reasonlab.collect.running.recorder import Recorder
 from reasonlab.collect.running.runner import CAP_REACHED, STOPPED, Caller, skipped
@@ -47,30 +47,30 @@ class Engine:
         self.halted = None
         with closing(Recorder(self.options.store)) as recorder:
             pending = self._recall(calls, recorder)
-            settings = self._settings_to_call(pending)
-            self.check(settings)
-            self._warn(settings, pending)
+            routes = self._settings_to_call(pending)
+            self.check(routes)
+            self._warn(routes, pending)
             if pending:
-                self._send(pending, settings, recorder)
+                self._send(pending, routes, recorder)
             recorder.queue(self._scorer.score_the_rest(calls, self.stop))
         self.halted = STOPPED if self.stop.is_set() else self.halted or recorder.failure
         # Only now, so that the store keeps what was really billed.
         for call in self.reused:
             apply_own_price(call)
 
-    def check(self, settings: Sequence[Setting]) -> None:
-        for profile in dict.fromkeys(setting.profile for setting in settings):
+    def check(self, routes: Sequence[Route]) -> None:
+        for profile in dict.fromkeys(route.profile for route in routes):
             require_key(profile.provider)
             if profile.is_local:
                 check_extra()
-        self.budget.check_priced(settings)
+        self.budget.check_priced(routes)
 
     def _recall(self, calls: Sequence[Call], recorder: Recorder) -> list[Call]:
         """Fill in what needs no call, and return the rest."""
         pending, refused, self.reused = [], set(), set()
         for call in calls:
-            if call.setting.unsupported:
-                call.outcome = Outcome("unsupported", call.setting.unsupported)
+            if call.route.unsupported:
+                call.outcome = Outcome("unsupported", call.route.unsupported)
                 continue
             stored = recorder.recall(call)
             if not (call.outcome and call.outcome.counted):
@@ -91,25 +91,25 @@ class Engine:
         # Last, since a few refused prompts in a row would look like a refused setting and stop the rest.
         return sorted(pending, key=lambda call: call.task.id in refused)
 
-    def _settings_to_call(self, pending: Sequence[Call]) -> list[Setting]:
-        judge = [self._scorer.judge.setting] if self._scorer.judge and pending else []
-        return [*dict.fromkeys(call.setting for call in pending if call not in self.reused), *judge]
+    def _settings_to_call(self, pending: Sequence[Call]) -> list[Route]:
+        judge = [self._scorer.judge.route] if self._scorer.judge and pending else []
+        return [*dict.fromkeys(call.route for call in pending if call not in self.reused), *judge]
 
-    def _warn(self, settings: Sequence[Setting], pending: Sequence[Call]) -> None:
+    def _warn(self, routes: Sequence[Route], pending: Sequence[Call]) -> None:
         notices = []
         # Under max_cost alone, a model that is free cannot overshoot.
-        spending = [s for s in settings if s.profile.tariff or self.options.max_total_tokens is not None]
-        loose = {call.setting for call in pending if not call.is_bounded}
+        spending = [s for s in routes if s.profile.tariff or self.options.max_total_tokens is not None]
+        loose = {call.route for call in pending if not call.is_bounded}
         unbounded = sorted({s.profile.name for s in spending if s in loose or not s.is_bounded})
         if self.options.capped and unbounded:
             why = "max_tokens leaves out reasoning or images" if self.options.max_tokens else "max_tokens is not set"
-            at_once = self.options.concurrency or max(setting.profile.concurrency for setting in spending)
+            at_once = self.options.concurrency or max(route.profile.concurrency for route in spending)
             notices.append(
                 f"Nothing bounds a call to {', '.join(unbounded)} ({why}), so each is reserved at the most that "
                 "its setting has cost so far. The cap may be overshot by the calls in flight: "
                 f"up to {at_once} per provider."
             )
-        if (self.options.concurrency or 1) > 1 and any(setting.profile.is_local for setting in settings):
+        if (self.options.concurrency or 1) > 1 and any(route.profile.is_local for route in routes):
             at_once = min(SLOTS, self.options.concurrency or 1)
             notices.append(
                 f"Up to {at_once} local calls share the processor, so each latency is longer than it would be alone."
@@ -119,8 +119,8 @@ class Engine:
                 self._warned.add(notice)
                 notify(notice)
 
-    def _send(self, pending: Sequence[Call], settings: Sequence[Setting], recorder: Recorder) -> None:
-        profiles = dict.fromkeys(setting.profile for setting in settings)
+    def _send(self, pending: Sequence[Call], routes: Sequence[Route], recorder: Recorder) -> None:
+        profiles = dict.fromkeys(route.profile for route in routes)
         servers = {p: serve(p.model.id, progress=self.options.progress) for p in profiles if p.is_local}
         self.budget.begin()
         caller = Caller(self.options, self.budget, self.breaker, servers)
@@ -128,8 +128,8 @@ class Engine:
         schedule = Schedule(pending, caller, self.budget, self.breaker, recorder, self._scorer)
         self.finished = schedule.finished
         try:
-            for setting in settings:
-                caller.prepare(setting)
+            for route in routes:
+                caller.prepare(route)
         except (OSError, ValueError) as error:
             raise InputError(f"Check SSL_CERT_FILE and the proxy settings in the environment: {error}") from None
 
@@ -178,8 +178,7 @@ class Engine:
     def _status(self) -> str:
         live = list(self.live.items())
         doing = [
-            f"{call.setting.profile.model.id} at {call.setting.effort}, {reply.length} chars"
-            for call, reply in live[:1]
+            f"{call.route.profile.model.id} at {call.route.effort}, {reply.length} chars" for call, reply in live[:1]
         ]
         spent = [f"${self.budget.spent.usd:.4f}"] if self.budget.spent.usd else []
         return ", ".join(spent + (doing if len(live) == 1 else []))

@@ -13,7 +13,7 @@ from reasonlab.catalog.lookup import look_up
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.collect.calling.call import Call, Outcome, add_costs
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Setting, settings_of
+from reasonlab.collect.planning.route import Route, routes_of
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grade
 from reasonlab.tasks.task import Task
@@ -37,19 +37,19 @@ class Judge:
     max_tokens: int | None
 
     @cached_property
-    def setting(self) -> Setting:
+    def route(self) -> Route:
         (profile,) = look_up(self.model)
         options = Options(system=INSTRUCTIONS.format(rubric=self.rubric or DEFAULT_RUBRIC), max_tokens=self.max_tokens)
-        (setting,) = settings_of(profile, self.effort or (profile.efforts or ["auto"])[0], options)
-        if setting.unsupported:
-            raise InputError(f"The judge cannot run. {setting.unsupported}")
-        return setting
+        (route,) = routes_of(profile, self.effort or (profile.efforts or ["auto"])[0], options)
+        if route.unsupported:
+            raise InputError(f"The judge cannot run. {route.unsupported}")
+        return route
 
     def call_about(self, task: Mapping[str, Any], answer: str, run_id: str) -> Call:
         # As JSON, so that an answer cannot pose as another part of the message.
         case = {"question": task.get("prompt"), "expected": task.get("expected"), "answer": answer}
         prompt = json.dumps({name: text for name, text in case.items() if isinstance(text, str)}, ensure_ascii=False)
-        return Call(Task(f"judge-{run_id}", prompt), self.setting, judged=run_id)
+        return Call(Task(f"judge-{run_id}", prompt), self.route, judged=run_id)
 
     def __call__(self, answer: str, task: Mapping[str, Any]) -> float:
         """Grade one answer at once. A sweep does not come this way: it makes the calls itself and counts their cost."""

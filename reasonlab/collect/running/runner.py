@@ -19,7 +19,7 @@ from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.calling.gate import TRIAL_S, Gate
 from reasonlab.collect.calling.outcome import to_outcome
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.planning.route import Route
 from reasonlab.collect.running.budget import Budget, Spend
 from reasonlab.local.server import SLOTS
 from reasonlab.wire.fault import RETRIED, Cause, Fault
@@ -40,13 +40,13 @@ class Caller(AsyncExitStack):
         self.live: dict[Call, Reply] = {}  # the replies now arriving
         self._options, self._budget, self._breaker, self._servers = options, budget, breaker, servers
         self._gates: dict[Provider, Gate] = {}
-        self._endpoints: dict[Setting, Endpoint] = {}
+        self._endpoints: dict[Route, Endpoint] = {}
         self._clients: dict[bool, httpx.AsyncClient] = {}
         self._answered_at: dict[Profile, float] = {}
 
-    def prepare(self, setting: Setting) -> None:
+    def prepare(self, route: Route) -> None:
         """Done before any clock starts, since making a client takes tens of milliseconds."""
-        profile = setting.profile
+        profile = route.profile
         if profile.is_local not in self._clients:
             # Our own server on loopback must not be sent through a proxy.
             client = self._clients[profile.is_local] = new_client(self._options.timeout, trust_env=not profile.is_local)
@@ -56,18 +56,16 @@ class Caller(AsyncExitStack):
         provider = self._servers.get(profile, profile.provider)
         # llama.cpp hangs up after a stream without saying so, which would fail the next call on that connection.
         keep_alive = not profile.may_be_llama_cpp
-        self._endpoints[setting] = Endpoint(
-            self._clients[profile.is_local], provider, setting.api, keep_alive=keep_alive
-        )
+        self._endpoints[route] = Endpoint(self._clients[profile.is_local], provider, route.api, keep_alive=keep_alive)
 
     async def take_turn(self, call: Call) -> None:
-        await self._gates[call.setting.profile.provider].enter(call.setting)
+        await self._gates[call.route.profile.provider].enter(call.route)
 
     async def complete(
         self, call: Call, owner: Call, needs: Callable[[], Spend], finish: Callable[[Call], Awaitable[None]]
     ) -> None:
         """Give the call an outcome. It has its turn already, and keeps it until `finish` has stored it."""
-        gate = self._gates[call.setting.profile.provider]
+        gate = self._gates[call.route.profile.provider]
         attempts, retries_left, free_throttles = 0, self._options.retries, FREE_THROTTLES
         while True:
             try:
@@ -79,7 +77,7 @@ class Caller(AsyncExitStack):
                 attempts += 1
                 if fault and fault.cause is Cause.RATE_LIMIT and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S:
                     gate.throttled(sent_at, fault.retry_after)
-                    quiet_s = sent_at - self._answered_at.get(call.setting.profile, -math.inf)
+                    quiet_s = sent_at - self._answered_at.get(call.route.profile, -math.inf)
                     if self._options.retries and free_throttles and quiet_s < RATE_WINDOW_S:
                         retries_left, free_throttles = retries_left + 1, free_throttles - 1
                 if not (fault and retries_left and _worth_retrying(fault)):
@@ -89,7 +87,7 @@ class Caller(AsyncExitStack):
                     await asyncio.sleep(_backoff(self._options.retries - retries_left, fault))
                 retries_left -= 1
             finally:
-                gate.leave(call.setting)
+                gate.leave(call.route)
             if fault.maybe_billed and not await self._budget.claim(owner, needs()):
                 assert call.outcome is not None
                 call.outcome.error = f"{call.outcome.error} The spend cap left no room to try again."
@@ -97,14 +95,14 @@ class Caller(AsyncExitStack):
             await self.take_turn(call)
 
     async def _attempt(self, call: Call, owner: Call, gate: Gate) -> Fault | None:
-        setting, endpoint = call.setting, self._endpoints[call.setting]
+        route, endpoint = call.route, self._endpoints[call.route]
 
         def accepted(reply: Reply) -> None:
             self.live[call] = reply
-            gate.trust(setting)
+            gate.trust(route)
 
-        trial = None if gate.trusts(setting) else asyncio.get_running_loop().call_later(TRIAL_S, gate.trust, setting)
-        body = setting.body(call.task, call.repeat)
+        trial = None if gate.trusts(route) else asyncio.get_running_loop().call_later(TRIAL_S, gate.trust, route)
+        body = route.body(call.task, call.repeat)
         started_at = datetime.now(UTC).isoformat()
         try:
             reply = await endpoint.send(body, accepted)
@@ -119,15 +117,15 @@ class Caller(AsyncExitStack):
                 trial.cancel()
 
         texts, tokenized = reply.texts(), None
-        can_tokenize = setting.profile.has_tokenizer or (reply.from_llama_cpp and setting.profile.may_be_llama_cpp)
+        can_tokenize = route.profile.has_tokenizer or (reply.from_llama_cpp and route.profile.may_be_llama_cpp)
         try:
             if can_tokenize and texts.reasoning and texts.answer and not (reply.fault or reply.usage.reasoning):
                 tokenized = await endpoint.count_tokens(texts.reasoning)
         finally:  # a stop while counting must not lose a finished reply
-            outcome = to_outcome(setting, reply, texts, tokenized)
+            outcome = to_outcome(route, reply, texts, tokenized)
             self._record(call, owner, outcome, started_at, maybe_billed=not reply.fault or reply.fault.maybe_billed)
         if reply.fault and reply.fault.cause is Cause.UNREADABLE:
-            return replace(reply.fault, cause=Cause.PASSING if setting.profile in self._answered_at else Cause.SETTING)
+            return replace(reply.fault, cause=Cause.PASSING if route.profile in self._answered_at else Cause.SETTING)
         return reply.fault
 
     def _record(self, call: Call, owner: Call, outcome: Outcome, started_at: str, *, maybe_billed: bool) -> None:
@@ -143,8 +141,8 @@ class Caller(AsyncExitStack):
         if fault:
             self._breaker.failed(call, fault.cause)
         else:
-            self._breaker.succeeded(call.setting)
-            self._answered_at[call.setting.profile] = time.monotonic()
+            self._breaker.succeeded(call.route)
+            self._answered_at[call.route.profile] = time.monotonic()
             gate.succeeded(sent_at)
 
 

@@ -90,7 +90,7 @@ class Schedule:
         own = NOTHING if _is_answered(call) else self._budget.reservation(call)
         if not (judging := self._scorer.judge_call(call)):
             return own
-        unwritten = 0 if _is_answered(call) else 4 * min(call.setting.limit or ANSWER_TOKENS_GUESS, ANSWER_TOKENS_GUESS)
+        unwritten = 0 if _is_answered(call) else 4 * min(call.route.limit or ANSWER_TOKENS_GUESS, ANSWER_TOKENS_GUESS)
         return own + self._budget.reservation(judging, more_input=unwritten)
 
     async def _make(self, call: Call, group: asyncio.TaskGroup) -> None:
@@ -121,7 +121,7 @@ class Schedule:
 
     def _provider_of(self, call: Call) -> Provider:
         judge = self._scorer.judge if _is_answered(call) else None
-        return (judge.setting if judge else call.setting).profile.provider
+        return (judge.route if judge else call.route).profile.provider
 
     def _close(self, call: Call) -> None:
         self._budget.release(call)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Setting
+from reasonlab.collect.planning.route import Route
 from reasonlab.collect.running.budget import Budget
 from reasonlab.tasks.task import Task
 from reasonlab.widgets.playground.job import Job
@@ -23,19 +23,19 @@ class History:
     def busy(self) -> bool:
         return bool(self.job and not self.job.done)
 
-    def start(self, task: Task, settings: Iterable[Setting]) -> Job:
+    def start(self, task: Task, routes: Iterable[Route]) -> Job:
         """A setting that has answered this prompt before makes its next repeat."""
-        calls = [Call(task, setting, self.answers(task.prompt, setting)) for setting in settings]
+        calls = [Call(task, route, self.answers(task.prompt, route)) for route in routes]
         self.job = Job(calls, self._options, self._budget)
         self.trials = [*self.trials, *(Trial(call, self.job) for call in calls)]
         return self.job
 
-    def answers(self, prompt: str, setting: Setting) -> int:
-        return sum(trial.counted for trial in self._of(prompt, setting))
+    def answers(self, prompt: str, route: Route) -> int:
+        return sum(trial.counted for trial in self._of(prompt, route))
 
-    def latest(self, prompt: str, setting: Setting) -> Trial | None:
+    def latest(self, prompt: str, route: Route) -> Trial | None:
         """A call that was never sent does not hide one that was paid for."""
-        trials = self._of(prompt, setting)
+        trials = self._of(prompt, route)
         shown = [trial for trial in trials if not trial.never_sent] or [trial for trial in trials if trial.outcome]
         return shown[-1] if shown else None
 
@@ -43,10 +43,10 @@ class History:
         """The total, and what else must be known of it."""
         options, spent = self._options, self._budget.spent
         sent = [trial.call for trial in self.trials if trial.newly_sent]
-        free = [call for call in sent if call.setting.profile.self_hosted and not call.setting.profile.tariff]
+        free = [call for call in sent if call.route.profile.self_hosted and not call.route.profile.tariff]
         unknown = [call for call in sent if _cost_is_unknown(call, billed=call not in free)]
         # Under a cap, the engine counts a call of unknown cost at what it had reserved.
-        reserved = bool(unknown) and options.capped and all(call.setting.profile.tariff for call in unknown)
+        reserved = bool(unknown) and options.capped and all(call.route.profile.tariff for call in unknown)
         total = dollars(spent.usd)
         if unknown:
             total = "an unknown amount" if not spent.usd else f"about {total}" if reserved else f"at least {total}"
@@ -56,14 +56,14 @@ class History:
             plural(len(sent), "call"): bool(sent) and len(free) < len(sent),
             f"{plural(len(free), 'self-hosted call')}, no bill": bool(free),
             f"{len(unknown)} of unknown cost" + ", counted as reserved" * reserved: bool(unknown),
-            "calls under way not yet counted": self.busy and any(c.setting.profile.tariff for c in under_way),
-            "assumed prices": any(call.setting.profile.model.price for call in sent),
+            "calls under way not yet counted": self.busy and any(c.route.profile.tariff for c in under_way),
+            "assumed prices": any(call.route.profile.model.price for call in sent),
             f"{spent.tokens:,.0f} of {options.max_total_tokens or 0:,} tokens": options.max_total_tokens is not None,
         }
         return f"Spent {total}{cap}", "; ".join(remark for remark, applies in remarks.items() if applies)
 
-    def _of(self, prompt: str, setting: Setting) -> list[Trial]:
-        return [trial for trial in self.trials if trial.call.setting is setting and trial.call.task.prompt == prompt]
+    def _of(self, prompt: str, route: Route) -> list[Trial]:
+        return [trial for trial in self.trials if trial.call.route is route and trial.call.task.prompt == prompt]
 
 
 def _cost_is_unknown(call: Call, *, billed: bool) -> bool:

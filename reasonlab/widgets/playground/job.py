@@ -39,7 +39,7 @@ class Job:
     @property
     def is_full(self) -> bool:
         """Whether as many calls are streaming as the provider takes at once."""
-        return len(self.engine.live) >= (self.engine.options.concurrency or self.calls[0].setting.profile.concurrency)
+        return len(self.engine.live) >= (self.engine.options.concurrency or self.calls[0].route.profile.concurrency)
 
     def stop(self) -> None:
         """A download cannot be cancelled, so a job that has sent nothing yet is left behind at once."""
@@ -72,10 +72,10 @@ class Job:
         """Before the engine starts, since it cannot be stopped while it loads one."""
         options = self.engine.options
         stored = already_stored(list(self.calls), options)
-        settings = [call.setting for call in self.calls if call not in stored]
-        settings += [options.grader.setting] if settings and isinstance(options.grader, Judge) else []
-        self.engine.check(settings)
-        for profile in dict.fromkeys(setting.profile for setting in settings):
+        routes = [call.route for call in self.calls if call not in stored]
+        routes += [options.grader.route] if routes and isinstance(options.grader, Judge) else []
+        self.engine.check(routes)
+        for profile in dict.fromkeys(route.profile for route in routes):
             if profile.is_local and not self.done:
                 self._loading = profile.name
                 serve(profile.model.id, progress=False)

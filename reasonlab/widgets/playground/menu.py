@@ -10,13 +10,13 @@ from reasonlab.catalog.model import Model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, find_provider, providers_with_keys
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Efforts, Setting, levels_to_run, settings_of
+from reasonlab.collect.planning.route import Efforts, Route, levels_to_run, routes_of
 from reasonlab.errors import InputError, notices_to
 from reasonlab.local.weights import RECIPES, check_model_id
 
 
 class Levels(NamedTuple):
-    settings: dict[str, Setting]  # those that can run
+    routes: dict[str, Route]  # those that can run
     notes: list[str]
 
 
@@ -54,10 +54,10 @@ class Menu:
     def _resolve(self, profile: Profile) -> Levels:
         notes: list[str] = []
         with notices_to(notes.append):
-            settings = settings_of(profile, self._efforts, self._options)
-        runnable = {setting.effort: setting for setting in settings if not setting.unsupported}
+            routes = routes_of(profile, self._efforts, self._options)
+        runnable = {route.effort: route for route in routes if not route.unsupported}
         if not runnable:
-            notes += [setting.unsupported or "" for setting in settings[:1]]
+            notes += [route.unsupported or "" for route in routes[:1]]
         elif profile.efforts == ("auto",) and not any("no effort control" in note for note in notes):
             why = "it sets its own depth" if profile.reasons else "it does not reason before it answers"
             notes.append(f"{profile.name} has no effort control: {why}. It runs as 'auto'.")

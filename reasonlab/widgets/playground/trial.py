@@ -40,7 +40,7 @@ class Trial:
 
     def _final(self, outcome: Outcome) -> Snapshot:
         shown = Snapshot.of(self.call.row(), key=self)
-        if self.call.setting.profile.self_hosted and shown.cost_usd is None and shown.cost_note:
+        if self.call.route.profile.self_hosted and shown.cost_usd is None and shown.cost_note:
             shown = replace(shown, cost_note="self-hosted, no bill")
         if outcome.error == STOPPED:
             what = "The text is as far as it came." if outcome.started_at else "It was not sent."
@@ -67,22 +67,22 @@ class Trial:
             self._since = now
             return replace(shown, state="loading the model" if self._job.loading else "queued", seconds=None)
         if self._reply is None:
-            whole = "" if self.call.setting.stream else "This call is not streamed: its text comes all at once."
+            whole = "" if self.call.route.stream else "This call is not streamed: its text comes all at once."
             return replace(shown, about_reasoning=whole)
         return self._with_text(shown, self._reply)
 
     def _with_text(self, shown: Snapshot, reply: Reply) -> Snapshot:
-        profile, texts = self.call.setting.profile, reply.texts(so_far=True)
+        profile, texts = self.call.route.profile, reply.texts(so_far=True)
         shown = replace(shown, about_reasoning=HIDDEN if texts.kind == "hidden" else "")
         if not (texts.reasoning or texts.answer):
             return shown
         reasoning, answer = _guess_tokens(texts.reasoning), _guess_tokens(texts.answer)
-        sent = reply.usage.input or _guess_tokens(self.call.task.prompt + (self.call.setting.options.system or ""))
+        sent = reply.usage.input or _guess_tokens(self.call.task.prompt + (self.call.route.options.system or ""))
         return replace(
             shown,
             state=phase(texts.reasoning, texts.answer),
-            reasoning=profile.provider.redact(texts.reasoning),
-            answer=profile.provider.redact(texts.answer),
+            reasoning=self.call.route.redactor.answer(texts.reasoning),
+            answer=self.call.route.redactor.answer(texts.answer),
             reasoning_tokens=None if texts.kind == "hidden" else reasoning,
             output_tokens=reasoning + answer,
             cost_usd=profile.tariff.cost(sent, reasoning + answer) if profile.tariff else None,

@@ -10,7 +10,7 @@ from ipywidgets import HTML, Button, Checkbox, Dropdown, Textarea, ToggleButtons
 from reasonlab.catalog.lookup import Models
 from reasonlab.collect.calling.call import Call, to_table
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Efforts, Setting
+from reasonlab.collect.planning.route import Efforts, Route
 from reasonlab.collect.running.runner import STOPPED
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.plot.style import choose_colors
@@ -115,8 +115,8 @@ class Playground(Frame):
         super().close()
 
     @property
-    def _settings(self) -> dict[str, Setting]:
-        return self._menu.levels(self._model.value).settings
+    def _settings(self) -> dict[str, Route]:
+        return self._menu.levels(self._model.value).routes
 
     def _offer_levels(self) -> None:
         with self._painting:
@@ -136,11 +136,11 @@ class Playground(Frame):
                 self._problem = str(error)
                 self._paint()
                 return
-            settings = [self._settings[self._effort.value]]
+            routes = [self._settings[self._effort.value]]
             if every_level:
-                settings = self._unanswered() or list(self._settings.values())
+                routes = self._unanswered() or list(self._settings.values())
                 self._side_by_side.value = True
-            job = self._past.start(task, settings)
+            job = self._past.start(task, routes)
             self._paint()
         animate(lambda: self._follow(job), self._halt, background=self._background)
 
@@ -151,8 +151,8 @@ class Playground(Frame):
             return self._given
         return as_tasks([self._prompt.value])[0]
 
-    def _unanswered(self) -> list[Setting]:
-        return [setting for setting in self._settings.values() if not self._past.answers(self._prompt.value, setting)]
+    def _unanswered(self) -> list[Route]:
+        return [route for route in self._settings.values() if not self._past.answers(self._prompt.value, route)]
 
     def _halt(self) -> None:
         if self._past.job:
@@ -171,20 +171,20 @@ class Playground(Frame):
     def _paint(self) -> None:
         """Everything is worked out afresh from the controls and the history, so a late paint cannot be a stale one."""
         with self._painting:
-            settings, busy = self._settings, self._past.busy
-            latest = {level: self._past.latest(self._prompt.value, setting) for level, setting in settings.items()}
-            together = self._side_by_side.value and len(settings) > 1
+            routes, busy = self._settings, self._past.busy
+            latest = {level: self._past.latest(self._prompt.value, route) for level, route in routes.items()}
+            together = self._side_by_side.value and len(routes) > 1
             shown = {level: trial.snapshot() if trial else _NOT_RUN for level, trial in latest.items()}
             self._cards.show(shown, self._effort.value, alone=not together)
             set_class(self._stage, "rl-together", together)
 
-            unanswered = [setting.effort for setting in self._unanswered()]
+            unanswered = [route.effort for route in self._unanswered()]
             self._run.description = "Run" if self._effort.value in (*unanswered, None) else "Run again"
-            self._run_all.description = "Run all levels" + " again" * bool(settings and not unanswered)
-            self._run.disabled = busy or not settings
-            self._run_all.disabled = busy or len(settings) < 2
+            self._run_all.description = "Run all levels" + " again" * bool(routes and not unanswered)
+            self._run.disabled = busy or not routes
+            self._run_all.disabled = busy or len(routes) < 2
             self._stop.disabled = not (busy and self._background)
-            self._effort.disabled = self._side_by_side.disabled = len(settings) < 2
+            self._effort.disabled = self._side_by_side.disabled = len(routes) < 2
             total, remarks = self._past.spending()
             self._spent.value = tag("small", remarks) + tag("b", total)
             self._notes.value = "".join(tag("p", note, f"rl-{tone}") for note, tone in self._things_to_say() if note)
@@ -214,7 +214,7 @@ class Playground(Frame):
                 self._picture.say("Each run of this prompt adds a point here: its cost against its depth.")
                 return
             colors: dict[str, str] = {}
-            for model in dict.fromkeys(call.setting.profile.name for call in answered):
+            for model in dict.fromkeys(call.route.profile.name for call in answered):
                 colors = choose_colors([model], colors)
             self._picture.draw("tradeoff", to_table(calls), y=y, colors=colors)
 

@@ -1,0 +1,65 @@
+"""Find the secrets in a request, and keep them out of what is shown and stored."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+MASK = "[key]"
+# A shorter secret could be an ordinary word. A model's text is graded, so there it takes more to be sure.
+SHORTEST_IN_AN_ERROR, SHORTEST_IN_AN_ANSWER = 6, 12
+
+# What servers that need no key tell their users to send.
+_PLACEHOLDER = re.compile(
+    r"(?:sk-)?(?:ollama|lm.?studio|llama.?cpp|vllm|litellm|local(?:host)?|empty|dummy|anything|unused|placeholder"
+    r"|(?:no|not|dummy|fake|any).?(?:key|needed|required|used)(?:.?(?:needed|required))?)",
+    re.IGNORECASE,
+)
+_SECRET_NAME = re.compile(
+    r"(?:^|[-_.])(?:(?:api|access|secret|subscription|auth)[-_]?key|(?:api|access|auth|session|bearer|ad)[-_]?token"
+    r"|secret|password|authorization|credentials?|signature)$|^(?:key|token|sig|code|auth)$",
+    re.IGNORECASE,
+)
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    """A server may echo a secret as it stood in a URL or in JSON."""
+    return secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1]
+
+
+def secrets_in(fields: Any) -> Iterator[str]:
+    """The texts that stand under a name such as `api_key`, at any depth."""
+    if isinstance(fields, Mapping):
+        for name, value in fields.items():
+            if isinstance(value, str) and is_secret_name(str(name)):
+                yield value
+            else:
+                yield from secrets_in(value)
+    elif isinstance(fields, list | tuple):
+        for each in fields:
+            yield from secrets_in(each)
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str | None]) -> None:
+        real = {secret.removeprefix("Bearer ") for secret in secrets if secret and not _PLACEHOLDER.fullmatch(secret)}
+        spellings = {spelling for secret in real for spelling in _spellings(secret)}
+        self._secrets = sorted(spellings, key=len, reverse=True)
+
+    def error(self, text: str) -> str:
+        """Redact a message before it is shortened, which could leave part of a key."""
+        return self._masked(text, SHORTEST_IN_AN_ERROR)
+
+    def answer(self, text: str) -> str:
+        return self._masked(text, SHORTEST_IN_AN_ANSWER)
+
+    def _masked(self, text: str, shortest: int) -> str:
+        for secret in self._secrets:
+            if len(secret) >= shortest:
+                text = text.replace(secret, MASK)
+        return text
