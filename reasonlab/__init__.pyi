@@ -1,5 +1,7 @@
 from . import graders as graders
 from . import plot as plot
+from .analysis import Race as Race
+from .analysis import Recommendation as Recommendation
 from .analysis import agreement as agreement
 from .analysis import audit as audit
 from .analysis import compare as compare
@@ -14,6 +16,7 @@ from .catalog.lookup import list_models as list_models
 from .catalog.model import Model as Model
 from .catalog.provider import Provider as Provider
 from .collect.grade import grade as grade
+from .collect.sweep import asweep as asweep
 from .collect.sweep import plan as plan
 from .collect.sweep import sweep as sweep
 from .errors import InputError as InputError
@@ -25,7 +28,10 @@ from .storage.files import example as example
 from .storage.files import load as load
 from .storage.files import save as save
 from .tasks.files import read_tasks as read_tasks
+from .tuning.estimate import Estimate as Estimate
 from .tuning.estimate import estimate as estimate
 from .tuning.tune import tune as tune
 from .widgets import Explorer as Explorer
 from .widgets import Playground as Playground
+
+__version__: str

@@ -31,18 +31,24 @@ def notices_to(listener: Callable[[str], None]) -> Iterator[None]:
         _listener.reset(token)
 
 
-def notify(message: str) -> None:
+def notify(message: str, *, may_raise: bool = True) -> None:
+    """Where warnings are errors, a notice about rows that were paid for must not take the place of those rows."""
     if listener := _listener.get():
         listener(message)
         return
-    # No registry, so that a notice is shown each time that it applies, not once per kernel.
-    warnings.warn_explicit(message, Notice, filename="reasonlab", lineno=0)
+    try:
+        # No registry, so that a notice is shown each time that it applies, not once per kernel.
+        warnings.warn_explicit(message, Notice, filename="reasonlab", lineno=0)
+    except Notice as notice:
+        if may_raise:
+            raise
+        warnings.showwarning(notice, Notice, "reasonlab", 0)
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str:
+def did_you_mean(name: str, known: Iterable[str], most: int = 3) -> str:
     """A sentence with the nearest known names, led by a space; empty when none is near."""
     by_lower = {each.lower(): each for each in known}
-    nearest = difflib.get_close_matches(name.lower(), by_lower, n=3)
+    nearest = difflib.get_close_matches(name.lower(), by_lower, n=most)
     return f" Did you mean {' or '.join(repr(by_lower[each]) for each in nearest)}?" if nearest else ""
 
 

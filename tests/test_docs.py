@@ -24,7 +24,7 @@ def blocks(page, language):
 def test_the_examples_run(page, built_in, notices, monkeypatch):
     for name in ("venice", "shannon", "openai", "llamacpp"):
         server = built_in(name, any_provider)
-    monkeypatch.setattr("reasonlab.collect.running.engine.serve", lambda *_, **__: rl.Provider("local", server.url))
+    monkeypatch.setattr("reasonlab.collect.running.runner.serve", lambda *_, **__: rl.Provider("local", server.url))
     names = {"rl": rl}
     for block in blocks(page, "python"):
         exec(block, names)

@@ -14,12 +14,12 @@ NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 NO_CALLS = """
-import reasonlab.collect.running.engine
-reasonlab.collect.running.engine.Engine._send = lambda *_: 1 / 0
+import reasonlab.collect.running.runner
+reasonlab.collect.running.runner.Engine._send = lambda *_: 1 / 0
 """
 LOCAL_STAND_IN = """
-import reasonlab.collect.running.engine
-reasonlab.collect.running.engine.serve = lambda *_, **__: reasonlab.Provider("local", "{url}")
+import reasonlab.collect.running.runner
+reasonlab.collect.running.runner.serve = lambda *_, **__: reasonlab.Provider("local", "{url}")
 """
 
 

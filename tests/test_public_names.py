@@ -1,13 +1,19 @@
+from importlib.metadata import version
+
 import reasonlab as rl
 
 # A name may be added here, and never removed: programs depend on it.
 PROMISED = """
-Explorer InputError Model Notice Playground Price Provider ReasonlabError agreement audit compare describe_reasoning
-estimate example frontier grade graders list_models load plan plot project read_tasks recommend reprice save
-sufficient_effort summarize sweep tune write_report
+Estimate Explorer InputError Model Notice Playground Price Provider Race ReasonlabError Recommendation agreement asweep
+audit compare describe_reasoning estimate example frontier grade graders list_models load plan plot project read_tasks
+recommend reprice save sufficient_effort summarize sweep tune write_report
 """
 
 
 def test_the_public_names():
     assert sorted(rl.__all__) == PROMISED.split()
     assert all(getattr(rl, name).__doc__ for name in rl.__all__)
+
+
+def test_the_version_is_the_installed_one():
+    assert rl.__version__ == version("reasonlab")

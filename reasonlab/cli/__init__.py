@@ -1,5 +1,6 @@
 """The `reasonlab` command."""
 
+import io
 import sys
 import warnings
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from reasonlab.errors import Notice, ReasonlabError
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exits with 0, 1 if calls failed or were skipped, 2 for bad input, or 130 after Ctrl-C."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows console may lack a character of a model's answer
+        sys.stdout.reconfigure(errors="replace")
     arguments = parse(sys.argv[1:] if argv is None else list(argv))
     # Loaded only now, so that --help does not wait for pandas.
     from reasonlab.cli import commands

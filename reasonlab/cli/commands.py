@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -13,27 +14,13 @@ import pandas as pd
 import reasonlab as rl
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.cli import show
-from reasonlab.cli.parser import DEFAULT_MODELS
-from reasonlab.collect.running.runner import STOPPED
+from reasonlab.cli.parser import DEFAULT_MODELS, FLAGGED
+from reasonlab.collect.calling.sender import STOPPED
 from reasonlab.errors import InputError, ReasonlabError, missing_extra
 from reasonlab.local.server import Server
 from reasonlab.storage.files import bundled_folder, check_save_path
 from reasonlab.tasks.files import read_source, tasks_in
 from reasonlab.tasks.source import Layout
-
-_AS_IN_SWEEP = (
-    "repeats",
-    "system",
-    "label",
-    "api",
-    "temperature",
-    "seed",
-    "concurrency",
-    "store",
-    "max_tokens",
-    "max_cost",
-    "max_total_tokens",
-)
 
 
 def run(arguments: Namespace) -> int:
@@ -45,15 +32,13 @@ def run(arguments: Namespace) -> int:
         raise InputError("--limit, --prompt, --choices, --header and --expected-as need --tasks FILE.")
     else:
         runs = rl.sweep(arguments.prompt, expected=arguments.expected, **_sweep_options(arguments))
-    show.runs_table(runs)
-    return _finish(runs, arguments)
+    return _finish(runs, arguments, lambda: show.runs_table(runs))
 
 
 def tune(arguments: Namespace) -> int:
     tasks = _tasks(arguments)
     race = rl.tune(tasks, margin=arguments.margin, order_seed=arguments.order_seed, **_sweep_options(arguments))
-    print(show.printable(repr(race)))
-    return _finish(race.runs, arguments)
+    return _finish(race.runs, arguments, lambda: print(show.printable(repr(race))))
 
 
 def models(arguments: Namespace) -> None:
@@ -101,7 +86,7 @@ def lab(arguments: Namespace) -> int:
 
 def serve(arguments: Namespace) -> int:
     model_id = arguments.model.removeprefix("local/")
-    server = Server(model_id, host=arguments.host, port=arguments.port)
+    server = Server(model_id, host=arguments.host, port=arguments.port, threads=arguments.threads)
     print(
         f"Serving until Ctrl-C. Others call it as 'llamacpp/{server.name}', with this in their .env "
         "(and this machine's address in place of 0.0.0.0):\n\n"
@@ -138,7 +123,7 @@ def _sweep_options(arguments: Namespace) -> dict[str, Any]:
             raise InputError(f"-o would overwrite the task file {arguments.tasks}. Choose another name.")
     grader = getattr(rl.graders, arguments.grader)() if arguments.grader else None
     chosen = {"models": _models(arguments), "efforts": arguments.effort or "all", "grader": grader}
-    return chosen | {name: getattr(arguments, name) for name in _AS_IN_SWEEP}
+    return chosen | {name: getattr(arguments, name) for name in (*FLAGGED, "store")}
 
 
 def _models(arguments: Namespace) -> list[Model]:
@@ -152,8 +137,13 @@ def _models(arguments: Namespace) -> list[Model]:
     return list(chosen.values())
 
 
-def _finish(runs: pd.DataFrame, arguments: Namespace) -> int:
-    print(f"Stored in {arguments.store.resolve()}. The same command makes only the calls that are missing.")
-    if arguments.output:
-        print(f"Saved {rl.save(runs, arguments.output)}")
+def _finish(runs: pd.DataFrame, arguments: Namespace, show_result: Callable[[], None]) -> int:
+    try:
+        # First, since printing can fail, as into a closed pipe.
+        saved = rl.save(runs, arguments.output) if arguments.output else None
+    finally:
+        show_result()
+        print(f"Stored in {arguments.store.resolve()}. The same command makes only the calls that are missing.")
+    if saved:
+        print(f"Saved {saved}")
     return 130 if runs["error"].eq(STOPPED).any() else int(runs["status"].isin(["error", "skipped"]).any())

@@ -3,7 +3,11 @@
 import argparse
 from pathlib import Path
 
+from reasonlab.collect.planning.options import DECLARED
+
 DEFAULT_MODELS = ("local/smollm3-3b", "local/smollm2-135m")
+FLAGGED = {name: option for name, option in DECLARED.items() if option.kind}
+_PLACEHOLDERS = {int: "N", float: "NUMBER", str: "TEXT"}
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -65,6 +69,7 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("model", nargs="?", default="smollm3-3b", help="default: %(default)s")
     serve.add_argument("--host", default="127.0.0.1", help="0.0.0.0 to let other machines in (default: %(default)s)")
     serve.add_argument("--port", type=int, default=9931, help="default: %(default)s")
+    serve.add_argument("--threads", type=_count, metavar="N", help="default: every core but one")
     return parser
 
 
@@ -79,7 +84,6 @@ def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -
         help=f"provider/id; repeat or use commas (default: {','.join(DEFAULT_MODELS)})",
     )
     add("-e", "--effort", action="extend", type=_items, help="a level; repeat or use commas (default: all)")
-    add("--repeats", type=int, default=1, metavar="N")
     add("-o", "--output", type=Path, metavar="FILE", help="also save the runs as .csv, .jsonl, .parquet or .xlsx")
     add(
         "--store", type=Path, default="reasonlab.db", metavar="FILE", help="where calls are kept (default: %(default)s)"
@@ -89,13 +93,10 @@ def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -
         choices=("exact", "numeric", "regex", "choice", "math"),
         help="default: compare sensibly with the expected answer",
     )
-    add("--system", help="a system prompt")
-    add("--label", help="names this variant; a new label is run afresh")
-    add("--api", choices=("chat", "responses", "messages"))
-    add("--temperature", type=float)
-    add("--max-cost", type=float, metavar="USD")
-    for flag in ("--max-tokens", "--max-total-tokens", "--seed", "--concurrency"):
-        add(flag, type=int, metavar="N")
+    for name, option in FLAGGED.items():
+        kind = option.kind or str
+        flag = f"--{name.replace('_', '-')}"
+        add(flag, type=kind, default=option.default, metavar=_PLACEHOLDERS[kind], help=option.meaning)
     _add_price(parser)
 
 

@@ -7,14 +7,17 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.answers.reading import gist
+from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.running.engine import Engine
-from reasonlab.collect.running.judge import Judge, cost_with, read_verdict
+from reasonlab.collect.running.judging import Judging, cost_with, grade_in
+from reasonlab.collect.running.runner import Runner
+from reasonlab.collect.sweep import wait_for_batch
 from reasonlab.errors import InputError, did_you_mean, notify
-from reasonlab.grading.grader import Grade, Grader, apply_grader, needs_expected, with_grading_note
-from reasonlab.grading.graders import AGREEMENT, DEFAULT, notify_of_sentences
+from reasonlab.grading.grader import Grade, Grader, apply_grader, check_grader, needs_expected, with_grading_note
+from reasonlab.grading.graders import AGREEMENT, DEFAULT, notify_of_sentences, recorded_name
+from reasonlab.grading.judge import Judge
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.table import COUNTED, added_name_in, column_types, plain_rows, typed, with_added
+from reasonlab.runs.table import ADDED, COUNTED, added_name_in, column_types, plain_rows, typed, with_added
 
 
 def grade(
@@ -25,12 +28,24 @@ def grade(
     max_cost: float | None = None,
     store: str | Path | None = None,
 ) -> pd.DataFrame:
-    """A copy of `runs` with new scores.
+    """Score runs again. No model is called but a judge.
 
-    With `reference`, a setting such as `("openai/gpt-5.2", "high")`, its answers stand in for `expected`: a score
-    then measures agreement with that setting, not correctness. `max_cost` and `store` apply to a judge's calls.
+    Args:
+        runs: A table with `task` and `answer`.
+        grader: As in `sweep`. By default each answer is compared with `expected`.
+        reference: A setting, such as `("openai/gpt-5.2", "high")`, whose answers stand in for `expected`. A score then
+            measures agreement with that setting, not correctness.
+        max_cost: A cap on what a judge's calls may cost, in USD.
+        store: A SQLite file that keeps a judge's calls.
+
+    Returns:
+        A copy of `runs` with the new scores.
+
+    Example:
+        lenient = grade(runs, graders.numeric(relative=0.1))
     """
-    options = Options(grader=grader, max_cost=max_cost, store=store)
+    check_grader(grader)
+    options = checked({"max_cost": max_cost, "store": store})
     if missing := [name for name in ("task", "answer") if name not in runs]:
         raise InputError(f"Grading needs the column {' and '.join(map(repr, missing))}.")
     graded = typed(runs).reset_index(drop=True)
@@ -40,38 +55,47 @@ def grade(
         if lacking := graded.loc[graded["expected"].isna(), "task"].nunique():
             notify(f"The reference has no answer to {lacking} of the tasks, which are left ungraded.")
         counted &= graded["expected"].notna()
-    grader = options.grader or (DEFAULT if reference is None else AGREEMENT)
+    grader = grader or (DEFAULT if reference is None else AGREEMENT)
     if needs_expected(grader) and ("expected" not in graded or graded["expected"].isna().all()):
         raise InputError(
             "These runs have no expected answers. Pass reference=(model, effort), a judge or your own grader."
         )
 
     due = graded[counted]
-    ours = {*column_types(due.columns), added_name_in(graded, "final_answer")} - {"task", "prompt", "expected"}
+    ours = {*column_types(due.columns), *(added_name_in(graded, name) for name in ADDED)} - {
+        "task",
+        "prompt",
+        "expected",
+    }
     about_task = due[[name for name in due if name not in ours]]
     tasks = [dict(zip(about_task.columns, row, strict=True)) for row in plain_rows(about_task)]
     if grader is DEFAULT:
         notify_of_sentences(task["expected"] for task in tasks)
     if isinstance(grader, Judge):
         graded["judge_cost_usd"] = graded.get("judge_cost_usd", 0.0)
-        grades, paid = _judged(grader, graded[counted], tasks, Options(max_cost=max_cost, store=store))
+        grades, paid = _judged(grader, graded[counted], tasks, options)
         graded.loc[counted, "judge_cost_usd"] = pd.Series(paid, index=due.index, dtype=float)
     else:
         grades = [apply_grader(grader, answer, task) for answer, task in zip(due["answer"], tasks, strict=True)]
     if failures := [each.note for each in grades if each.note and each.score is None]:
-        notify(f"{len(failures)} of {len(due)} answers were not graded; the first because {failures[0]}")
+        notify(
+            f"{len(failures)} of {len(due)} answers were not graded; the first because {failures[0]}", may_raise=False
+        )
     by_row = dict(zip(due.index, grades, strict=True))
-    return _with_grades(graded, [by_row.get(row, Grade(None)) for row in graded.index]).set_axis(runs.index)
+    grades = [by_row.get(row, Grade(None)) for row in graded.index]
+    return _with_grades(graded, grades, recorded_name(grader)).set_axis(runs.index)
 
 
-def _with_grades(runs: pd.DataFrame, grades: list[Grade]) -> pd.DataFrame:
+def _with_grades(runs: pd.DataFrame, grades: list[Grade], grader: str | None) -> pd.DataFrame:
     errors = runs["error"].fillna("").tolist() if "error" in runs else [""] * len(runs)
-    runs = with_added(runs, "final_answer", None).assign(
+    runs = with_added(with_added(runs, "grader", None), "final_answer", None).assign(
         score=pd.Series([each.score for each in grades], dtype=float),
         error=pd.Series(list(map(with_grading_note, errors, grades)), dtype=object),
     )
     if any(each.was_read for each in grades):
         runs = with_added(runs, "final_answer", pd.Series([each.final_answer for each in grades], dtype=object))
+    if grader:
+        runs = with_added(runs, "grader", pd.Series(grader, runs.index, dtype=object).where(runs["score"].notna()))
     return typed(runs)
 
 
@@ -80,14 +104,12 @@ def _judged(
 ) -> tuple[list[Grade], list[float | None]]:
     run_ids = runs.get("run_id", runs.index)
     cases = zip(tasks, runs["answer"], map(str, run_ids), strict=True)
-    calls = [judge.call_about(task, answer, run_id) if answer.strip() else None for task, answer, run_id in cases]
-    engine = Engine(options)
-    engine.run([call for call in calls if call])
-    scores = [read_verdict(call.outcome) if call else Grade(0.0) for call in calls]
-    return scores, [
-        cost_with(before, call, newly_paid=call not in engine.reused) if call else before
-        for call, before in zip(calls, runs["judge_cost_usd"], strict=True)
-    ]
+    judging = Judging(judge)
+    calls = [judging.call_about(*case) if judge.shown(case[1]) else None for case in cases]
+    wait_for_batch([call for call in calls if call], Runner(options))
+    grades = [grade_in(call.outcome) if call else Grade(0.0) for call in calls]
+    costs = zip(calls, runs["judge_cost_usd"], strict=True)
+    return grades, [cost_with(before, call) if call else before for call, before in costs]
 
 
 def _reference_answers(runs: pd.DataFrame, reference: tuple[str, ...]) -> dict[str, str]:

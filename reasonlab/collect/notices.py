@@ -1,7 +1,10 @@
 """What a user must hear at the end of a sweep."""
 
+from collections.abc import Iterator
+
 import pandas as pd
 
+from reasonlab.collect.running.events import Result, Stop
 from reasonlab.errors import notify
 
 _OUTCOMES = {
@@ -17,9 +20,19 @@ REASONS_SHOWN = 3
 FLAT_RATIO, FLAT_RUNS = 1.1, 3
 
 
-def announce(runs: pd.DataFrame, halted: str | None = None) -> None:
+def announce(runs: pd.DataFrame, result: Result) -> None:
+    for notice in (*_trouble(runs, result), *_doubts(runs)):
+        notify(notice, may_raise=False)
+
+
+def _trouble(runs: pd.DataFrame, result: Result) -> Iterator[str]:
+    if result.stop is Stop.CAP and result.counted_more:
+        yield (
+            f"The cap counted {result.spent} in all, which is more than the rows show: a call with no usage "
+            "counts at its reservation, and a reply's own charge counts where it is above your price."
+        )
     troubled = runs.loc[runs["error"].notna(), ["status", "error"]]
-    lines = [halted] if halted and not troubled["error"].eq(halted).any() else []
+    lines = [result.message] if result.message and not troubled["error"].eq(result.message).any() else []
     for status, happened in _OUTCOMES.items():
         reasons = troubled.loc[troubled["status"] == status, "error"].value_counts()
         if len(reasons):
@@ -27,24 +40,28 @@ def announce(runs: pd.DataFrame, halted: str | None = None) -> None:
             lines += [f"  {count} × {reason}" for reason, count in reasons.head(REASONS_SHOWN).items()]
             lines += ["  The error column has the rest."] if len(reasons) > REASONS_SHOWN else []
     if lines:
-        notify("\n".join(lines))
+        yield "\n".join(lines)
 
+
+def _doubts(runs: pd.DataFrame) -> Iterator[str]:
     ok = (runs["status"] == "ok") & runs["output_tokens"].notna()
     for model in runs.loc[ok & (runs["reasoning_kind"] == "full") & runs["reasoning_tokens"].isna(), "model"].unique():
-        notify(f"{model} reported too few output tokens to cover its reasoning text, so the split is unknown.")
+        yield f"{model} reported too few output tokens to cover its reasoning text, so the split is unknown."
     levelled = runs.loc[
         ok & ~runs["effort"].isin(["off", "auto"]), ["model", "task", "repeat", "effort", "output_tokens"]
     ]
     for model, own in levelled.groupby("model"):
-        if own["effort"].nunique() > 1:
-            _warn_if_flat(str(model), own)
+        if own["effort"].nunique() > 1 and _is_flat(own):
+            yield (
+                f"{model!s} generated about as many tokens at every level, so effort may have no effect. "
+                "See audit(runs)."
+            )
 
 
-def _warn_if_flat(model: str, runs: pd.DataFrame) -> None:
+def _is_flat(runs: pd.DataFrame) -> bool:
     """HTTP 200 does not show that an effort was applied."""
     depths = runs.astype({"effort": str, "output_tokens": float}).pivot(
         index=["task", "repeat"], columns="effort", values="output_tokens"
     )
     totals = depths.dropna().sum()
-    if len(depths.dropna()) >= FLAT_RUNS and totals.max() <= FLAT_RATIO * totals.min():
-        notify(f"{model} generated about as many tokens at every level, so effort may have no effect. See audit(runs).")
+    return bool(len(depths.dropna()) >= FLAT_RUNS and totals.max() <= FLAT_RATIO * totals.min())

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.errors import InputError
+from reasonlab.grading.naming import name_of
 
 Grader = Callable[[str, Any], Any]
 TaskRow = Mapping[str, Any]
@@ -26,10 +27,17 @@ class Grade(NamedTuple):
     was_read: bool = False  # whether the grader looked for a final answer
 
 
+class Named:
+    """One of our graders. Two with the same name give scores that can be compared."""
+
+    name: str
+
+
 @dataclass(frozen=True)
-class BuiltIn:
+class BuiltIn(Named):
     """A grader that also says what it took the answer to be."""
 
+    name: str
     grade: Callable[[str, TaskRow], Grade]
     needs_expected: bool = True
     is_bounded: bool = True  # it runs none of the user's code or patterns, so it never holds the interpreter for long
@@ -53,6 +61,10 @@ def check_grader(grader: object) -> None:
         raise InputError(f"A grader takes (answer, task), but yours takes {inspect.signature(grader)}.") from None
 
 
+def grader_name(grader: Grader) -> str:
+    return grader.name if isinstance(grader, Named) else name_of(grader)
+
+
 def needs_expected(grader: Grader | None) -> bool:
     return isinstance(grader, BuiltIn) and grader.needs_expected
 
@@ -70,7 +82,9 @@ def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
         if isinstance(grader, BuiltIn):
             return grader.grade(answer, task)
         score = grader(answer, pd.Series(task)) if answer.strip() else 0
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # even sys.exit() must not cost the rows
         return Grade(None, f"the grader raised {type(error).__name__}: {error}")
     if score is None:
         return Grade(None)

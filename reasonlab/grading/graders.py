@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 from math import inf
 from numbers import Real
@@ -16,13 +17,24 @@ from reasonlab.answers.phrases import is_sentence
 from reasonlab.answers.reading import Reading
 from reasonlab.answers.text import normalize, unwrap
 from reasonlab.errors import InputError, notify
-from reasonlab.grading.grader import BuiltIn, Grade, Grader, TaskRow, apply_grader, check_grader, found, needs_expected
+from reasonlab.grading.grader import (
+    BuiltIn,
+    Grade,
+    Grader,
+    TaskRow,
+    apply_grader,
+    check_grader,
+    found,
+    grader_name,
+    needs_expected,
+)
+from reasonlab.grading.judge import Judge
 
 # Above this share of the tasks, whole sentences as expected answers would bend a score.
 SENTENCE_SHARE = 0.2
 
 
-def _comparing(read: Callable[[str, str, str], Reading], *, is_bounded: bool = True) -> BuiltIn:
+def _comparing(name: str, read: Callable[[str, str, str], Reading], *, is_bounded: bool = True) -> BuiltIn:
     """A grader from `read(answer, expected, question)`. A task that has no `expected` is left ungraded."""
 
     def grade(answer: str, task: TaskRow) -> Grade:
@@ -38,7 +50,7 @@ def _comparing(read: Callable[[str, str, str], Reading], *, is_bounded: bool = T
                 return found(*readings[-1])
         return found(*next((each for each in readings if each.final_answer), readings[0]))
 
-    return BuiltIn(grade, is_bounded=is_bounded)
+    return BuiltIn(name, grade, is_bounded=is_bounded)
 
 
 def _expected_of(task: TaskRow) -> str | None:
@@ -50,8 +62,8 @@ def _agreeing(answer: str, reference: str, question: str) -> Reading:
     return Reading(reading.gist(answer, question), reading.agree(answer, reference, question))
 
 
-DEFAULT = _comparing(reading.read)
-AGREEMENT = _comparing(_agreeing)
+DEFAULT = _comparing("default", reading.read)
+AGREEMENT = _comparing("agreement", _agreeing)
 
 
 def exact(*, case_sensitive: bool = False) -> Grader:
@@ -70,7 +82,10 @@ def exact(*, case_sensitive: bool = False) -> Grader:
     def tidy(text: str) -> str:
         return " ".join(unwrap(text).split()) if case_sensitive else normalize(unwrap(text))
 
-    return _comparing(lambda answer, expected, _: Reading(tidy(answer), tidy(answer) == tidy(expected)))
+    def read(answer: str, expected: str, _: str) -> Reading:
+        return Reading(tidy(answer), tidy(answer) == tidy(expected))
+
+    return _comparing("exact(case_sensitive=True)" if case_sensitive else "exact()", read)
 
 
 def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
@@ -99,7 +114,7 @@ def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
         allowed = max(Fraction(str(tolerance)), Fraction(str(relative)) * abs(wanted))
         return Reading(numeral, got is not None and abs(got - wanted) <= allowed)
 
-    return _comparing(read)
+    return _comparing(f"numeric({float(tolerance):g}, relative={float(relative):g})", read)
 
 
 def math() -> Grader:
@@ -113,7 +128,7 @@ def math() -> Grader:
     >>> math()(r"So we get \boxed{(x + 1)^2}.", {"expected": "x^2 + 2x + 1"})
     True
     """
-    return _comparing(reading.read_maths)
+    return _comparing("math()", reading.read_maths)
 
 
 def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
@@ -130,7 +145,7 @@ def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
     True
     """
     if pattern is None:
-        return _comparing(_matching, is_bounded=False)
+        return _comparing("regex()", _matching, is_bounded=False)
     try:
         compiled = re.compile(pattern)
     except re.error as error:
@@ -144,7 +159,7 @@ def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
         compared = DEFAULT.grade(captured, task) if compiled.groups else Grade(None)
         return found(captured, True if compared.score is None else compared.score, compared.note)
 
-    return BuiltIn(grade, needs_expected=False, is_bounded=False)
+    return BuiltIn(f"regex({compiled.pattern!r})", grade, needs_expected=False, is_bounded=False)
 
 
 def _matching(answer: str, pattern: str, _: str) -> Reading:
@@ -172,7 +187,7 @@ def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
             raise InputError(f"the expected answer {expected[:40]!r} is not one of the options {letters}")
         return reading.read_choice(Answer.of(answer), wanted, question, letters)
 
-    return _comparing(read)
+    return _comparing(f"choice({letters!r})", read)
 
 
 def field(name: str, grader: Grader | None = None) -> Grader:
@@ -192,7 +207,9 @@ def field(name: str, grader: Grader | None = None) -> Grader:
     if not isinstance(name, str) or not name:
         raise InputError(f"A field's name is text such as 'label', not {name!r}.")
     check_grader(grader)
-    inner = grader or _comparing(reading.read_value)
+    if isinstance(grader, Judge):
+        return replace(grader, field=name)
+    inner = grader or _comparing("default", reading.read_value)
 
     def grade(answer: str, task: TaskRow) -> Grade:
         expected, value = _expected_of(task), field_of(answer, name)
@@ -204,7 +221,13 @@ def field(name: str, grader: Grader | None = None) -> Grader:
         graded = apply_grader(inner, value, task if wanted is None else {**task, "expected": wanted})
         return found(value, graded.score, graded.note)
 
-    return BuiltIn(grade, needs_expected(inner), is_bounded=isinstance(inner, BuiltIn) and inner.is_bounded)
+    is_bounded = isinstance(inner, BuiltIn) and inner.is_bounded
+    return BuiltIn(f"field({name!r}, {grader_name(inner)})", grade, needs_expected(inner), is_bounded)
+
+
+def recorded_name(grader: Grader) -> str | None:
+    """What goes in the `grader` column, which a table that the default grader scored does not have."""
+    return None if grader is DEFAULT else grader_name(grader)
 
 
 def notify_of_sentences(expected: Iterable[str | None]) -> None:

@@ -19,6 +19,7 @@ def main() -> None:
     params.api_keys = [settings["key"]]
     params.ui = params.endpoint_slots = False
     params.n_ctx, params.n_parallel, params.kv_unified = settings["context"], settings["slots"], True
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
     # With a prompt cache, the level that happens to run first would look slower than the rest.
     params.cache_prompt, params.cache_ram_mib, params.cache_idle_slots = False, 0, False
     params.sampling.reasoning_budget_message = settings["budget_message"]

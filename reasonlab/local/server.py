@@ -13,6 +13,7 @@ from pathlib import Path
 from reasonlab.catalog.profile import BUDGET_MESSAGE
 from reasonlab.catalog.provider import Provider
 from reasonlab.errors import ReasonlabError
+from reasonlab.local.threads import chosen_threads
 from reasonlab.local.weights import check_extra, check_model_id, find_weights
 
 CONTEXT_TOKENS = 8192
@@ -20,9 +21,18 @@ SLOTS = 4
 
 
 class Server:
-    def __init__(self, model_id: str, *, host: str = "127.0.0.1", port: int = 0, progress: bool = True) -> None:
+    def __init__(
+        self,
+        model_id: str,
+        *,
+        host: str = "127.0.0.1",
+        port: int = 0,
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> None:
         check_model_id(model_id)
         check_extra()
+        self.threads = threads or chosen_threads()
         weights, key = find_weights(model_id, progress=progress), secrets.token_urlsafe(24)
         self.name = weights.stem
         is_smollm3 = "smollm3" in self.name.lower()
@@ -34,6 +44,7 @@ class Server:
             "key": key,
             "context": CONTEXT_TOKENS,
             "slots": SLOTS,
+            "threads": self.threads,
             "budget_message": BUDGET_MESSAGE,
             "template": Path(__file__).with_name("thinking.jinja").read_text("utf-8") if is_smollm3 else "",
         }
@@ -83,6 +94,8 @@ def serve(model_id: str, *, progress: bool = True) -> Provider:
     check_extra()
     weights = find_weights(model_id, progress=progress)
     with _starting:
+        if weights in _servers and _servers[weights].threads != chosen_threads():
+            _servers[weights].stop()
         if weights not in _servers or _servers[weights].process.poll() is not None:
             _servers[weights] = Server(model_id, progress=progress)
         return _servers[weights].provider

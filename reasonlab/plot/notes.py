@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reasonlab.analysis.samples.basis import Basis
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.plot.style import setting_names, shorten
@@ -27,6 +28,13 @@ def provenance(sample: Sample, *measures: str) -> list[str]:
         said.append("Some token counts are estimated.")
     if "score" in measures and (truncated := int(sample.where("status", "truncated").sum())):
         said.append(f"Includes {plural(truncated, 'truncated run')}.")
+    basis = Basis(sample)
+    if "cost_usd" in measures and basis.priced_apart.any():
+        said.append("Settings were not priced alike.")
+    if "score" in measures and basis.graded_apart.any():
+        said.append("Settings were not graded alike.")
+    if skipped := int(sample.count_uncounted("skipped").sum()):
+        said.append(f"Partial: {plural(skipped, 'call')} skipped.")
     if errors := int(sample.count_uncounted("error").sum()):
         said.append(f"Leaves out {plural(errors, 'failed call')}.")
     return said

@@ -3,10 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.money.repricing import implied_price
+from reasonlab.analysis.samples.basis import Basis
+from reasonlab.analysis.samples.rates import implied_price
+from reasonlab.analysis.samples.sample import once_each
 from reasonlab.analysis.samples.unread import Unread
 from reasonlab.report.facts import Facts
 from reasonlab.runs.price import Price
+from reasonlab.runs.spend import paid
+from reasonlab.runs.table import numbers
 from reasonlab.wording import dollars, listing, plural
 
 _PRICE_SOURCES = {
@@ -35,6 +39,8 @@ def caveats(facts: Facts) -> list[str]:
         said.append(f"The commonest failure: {reasons.mode().iloc[0]}")
     if facts.pick is None and (unread := Unread(facts.sample).warning()):  # else it stands under the recommendation
         said.append(unread)
+    if facts.pick is None:  # else they take the recommendation's place
+        said += Basis(facts.sample).warnings()
     if estimated := facts.counted["tokens_source"].eq("estimated").sum():
         said.append(f"In {estimated:,} of {runs:,} runs, reasoning tokens are estimated from the text's length.")
     said += _price_caveats(facts)
@@ -50,7 +56,8 @@ def caveats(facts: Facts) -> list[str]:
 def _price_caveats(facts: Facts) -> list[str]:
     costs = facts.counted[facts.counted["cost_usd"].notna()]
     if costs.empty:
-        return ["No run has a price. Unknown cost is not the same as free."]
+        judged = [_spending(facts)] if facts.every["judge_cost_usd"].sum() else []
+        return ["No run has a price. Unknown cost is not the same as free.", *judged]
     sources = (
         costs["cost_source"].map(_PRICE_SOURCES).fillna("taken from the table, which does not say how").value_counts()
     )
@@ -60,12 +67,15 @@ def _price_caveats(facts: Facts) -> list[str]:
         said.append(f"The cost of {plural(unknown, 'run')} is unknown, and is not treated as free.")
     if free := ((costs["cost_usd"] == 0) & (costs["output_tokens"].fillna(0) > 0)).sum():
         said.append(f"Recorded as free: {plural(free, 'run')}.")
-    extras = {"failed attempts": facts.every["retry_cost_usd"].sum(), "grading": facts.every["judge_cost_usd"].sum()}
-    apart = "".join(f", plus {dollars(cost)} for {what}" for what, cost in extras.items() if cost)
-    return [
-        *said,
-        f"At those prices the measurements themselves came to {dollars(facts.every['cost_usd'].sum())}{apart}.",
-    ]
+    return [*said, _spending(facts)]
+
+
+def _spending(facts: Facts) -> str:
+    runs = once_each(facts.sample.all_rows)  # a regraded copy under another variant was paid for once
+    extras = {"failed attempts": "retry_cost_usd", "grading": "judge_cost_usd"}
+    parts = [f"{dollars(cost)} for {what}" for what, name in extras.items() if (cost := np.nansum(numbers(runs, name)))]
+    included = f" That includes {listing(parts)}." if parts else ""
+    return f"At those prices the measurements themselves came to {paid(runs).total()}.{included}"
 
 
 def _rates(costs: pd.DataFrame) -> list[str]:

@@ -1,11 +1,13 @@
 """The runs table: its columns, their types, and what each status means."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reasonlab.errors import InputError
 from reasonlab.runs.effort import LEVELS, parse_effort
@@ -60,7 +62,7 @@ COLUMNS: dict[str, Any] = {
 
 # Only a table that uses the feature has one of these. They stand right after `score`, which tells them from a user's
 # own column of the same name.
-ADDED: dict[str, Any] = {"final_answer": TEXT}
+ADDED: dict[str, Any] = {"final_answer": TEXT, "grader": TEXT, "price": TEXT}
 
 # Empty, never NA, so that they group and search without special cases.
 NEVER_NA = ("variant", "reasoning", "answer")
@@ -80,13 +82,6 @@ def column_types(names: Iterable[Any]) -> dict[str, Any]:
     return ours | {name: ADDED[name.rstrip("_")] for name in added}
 
 
-def added_name(name: str, users_own: Container[Any]) -> str:
-    """What an added column is called. Beside a user's column of that name, ours gets an underscore."""
-    while name in users_own:
-        name += "_"
-    return name
-
-
 def added_name_in(runs: pd.DataFrame, name: str) -> str:
     """What our added column is called in this table, whether or not the table has it yet."""
     ours = column_types(runs.columns)
@@ -101,8 +96,13 @@ def with_added(runs: pd.DataFrame, name: str, values: "pd.Series[Any] | None") -
     name = added_name_in(runs, name)
     result = runs.drop(columns=name, errors="ignore")
     if values is not None:
-        result.insert(list(result).index("score") + 1, name, typed_column(name, values))
+        others = [each for each in column_types(result.columns) if each not in COLUMNS]
+        result.insert(list(result).index("score") + 1 + len(others), name, typed_column(name, values))
     return result
+
+
+def added_column(runs: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
+    return runs.get(added_name_in(runs, name))
 
 
 def _describes_tasks(runs: pd.DataFrame, name: str) -> bool:
@@ -125,6 +125,21 @@ def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":
     except (TypeError, ValueError) as error:
         kind = {COUNT: "whole numbers", REAL: "numbers", TIME: "ISO 8601 times"}[dtype]
         raise InputError(f"The column {name!r} must hold {kind}: {error}") from None
+
+
+def numbers(table: pd.DataFrame, name: str) -> NDArray[np.float64]:
+    """A column as floats; all NaN if it is absent."""
+    if name not in table:
+        return np.full(len(table), np.nan)
+    try:
+        values: NDArray[np.float64] = pd.to_numeric(table[name]).to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The column {name!r} must hold numbers: {error}") from None
+    if name == "score" and (outside := (values < 0) | (values > 1)).any():
+        raise InputError(f"A 'score' is from 0 to 1, but the table has {values[outside][0]:g}.")
+    if name in COLUMNS and (outside := (values < 0) | np.isinf(values)).any():
+        raise InputError(f"The column {name!r} must be finite and 0 or more, but has {values[outside][0]:g}.")
+    return values
 
 
 def plain_rows(table: pd.DataFrame, *, header: bool = False) -> Iterator[list[Any]]:

@@ -1,23 +1,22 @@
 """Save and load the runs table."""
 
-import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 import pandas as pd
 
-from reasonlab.errors import InputError, did_you_mean, notify
+from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.csv_file import write_csv
 from reasonlab.storage.parquet_file import read_parquet, write_parquet
 from reasonlab.storage.run_columns import check_required, our_names
 from reasonlab.storage.run_sheets import read_run_sheet
-from reasonlab.storage.store import Store
-from reasonlab.storage.text import json_lines
+from reasonlab.storage.stored_runs import read_store
+from reasonlab.storage.text import as_json, json_lines
 from reasonlab.storage.xlsx_file import write_xlsx
 
 MAX_GZIP_BYTES = 1_000_000_000  # once unpacked
@@ -45,7 +44,7 @@ def load(path: str | Path) -> pd.DataFrame:
     """
     file = existing_file(path)
     read = _READERS.get(format_suffix(file))
-    table = read(read_content(file, MAX_GZIP_BYTES)) if read else _read_store(file)
+    table = read(read_content(file, MAX_GZIP_BYTES)) if read else read_store(file)
     if table.columns.empty:
         table = pd.DataFrame(columns=list(COLUMNS))
     table.columns = pd.Index(our_names(file.name, list(table.columns)))
@@ -91,21 +90,6 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def _read_store(path: Path) -> pd.DataFrame:
-    with closing(Store(path, create=False)) as store:
-        runs = from_rows(store.runs())
-    if len(runs):
-        spellings = runs.groupby(["model", "effort", "variant", "api"])["effort_sent"].nunique()
-        for model, effort, *_ in spellings[spellings > 1].index:
-            notify(
-                f"{model} at {effort} was sent in more than one way. Filter on effort_sent, or these runs are pooled."
-            )
-        prompts = runs.groupby(["task", "variant"])["prompt"].nunique()
-        if changed := [task for task, _ in prompts[prompts > 1].index]:
-            notify(f"The task {changed[0]!r} was run with more than one prompt. Filter on prompt, or they are pooled.")
-    return runs
-
-
 def _read_jsonl(content: Content) -> pd.DataFrame:
     rows = json_lines(content.name, content.text())
     if not all(isinstance(row, dict) for row in rows):
@@ -117,7 +101,7 @@ def _write_jsonl(runs: pd.DataFrame, path: Path) -> None:
     rows = plain_rows(runs, header=True)
     names = next(rows)
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(json.dumps(dict(zip(names, row, strict=True)), default=str) + "\n" for row in rows)
+        file.writelines(as_json(dict(zip(names, row, strict=True))) + "\n" for row in rows)
 
 
 _READERS: dict[str, Callable[[Content], pd.DataFrame]] = {

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reasonlab.errors import InputError, ReasonlabError
+from reasonlab.runs.table import COLUMNS
+from reasonlab.storage.text import as_json
 
 Row = dict[str, Any]
 
@@ -15,6 +17,8 @@ APPLICATION_ID = int.from_bytes(b"rlab")
 FORMAT_VERSION = 1
 LOCK_WAIT_S = 60
 _TABLE_SUFFIXES = (".csv", ".jsonl", ".parquet", ".xlsx")
+
+_GRADING_COLUMNS = ("run_id", "task", "expected", "score", "error", "judge_cost_usd")
 
 _SCHEMA = (
     """CREATE TABLE calls (
@@ -31,11 +35,28 @@ _SCHEMA = (
 )
 
 
+# In a stored row, what is kept beside the table's columns: the server, the user's price and the added columns.
+FACTS = "_reasonlab"
+
+
 class Entry(NamedTuple):
     request: str  # a hash of everything that shapes the call
-    role: str  # "run", or "judge" for a call that graded one
+    role: str  # "run"; "judge" for a call that graded one; "grade" for a later grading of a stored run
     counted: bool
     row: Row
+
+
+def grading_of(row: Row) -> Row:
+    """The part of a row that comes from the task and its grader, and not from the call."""
+    grading = {name: value for name, value in row.items() if name in _GRADING_COLUMNS or name not in COLUMNS}
+    return grading | {FACTS: {"added": row.get(FACTS, {}).get("added", {})}}
+
+
+def _regraded(row: Row, grading: Row | None) -> Row:
+    if grading is None:
+        return row
+    recorded = {name: value for name, value in row.items() if name in COLUMNS}
+    return recorded | grading | {FACTS: row.get(FACTS, {}) | grading[FACTS]}
 
 
 class Store:
@@ -61,16 +82,18 @@ class Store:
         self._db.close()
 
     def find(self, request: str) -> Row | None:
-        """The run stored for this request: a counted one if there is any, else a failed one."""
-        query = "SELECT row FROM calls WHERE request = ? ORDER BY counted DESC, id LIMIT 1"
-        return next(self._rows(query, request), None)
+        """The row stored for this request, as last graded: a counted one if there is any, else a failed one."""
+        query = "SELECT role, request, row FROM calls WHERE request = ? ORDER BY counted DESC, id"
+        return next((row for _, row in self._graded_rows(query, request)), None)
 
-    def runs(self) -> Iterator[Row]:
-        return self._rows("SELECT row FROM calls WHERE role = 'run' ORDER BY id") if self._has_tables() else iter(())
+    def runs(self) -> list[tuple[str, Row]]:
+        """Each run as last graded, with its request."""
+        query = "SELECT role, request, row FROM calls WHERE role IN ('run', 'grade') ORDER BY id"
+        return self._graded_rows(query) if self._has_tables() else []
 
     def put(self, entries: Iterable[Entry]) -> None:
-        """Commit these runs. Each takes the place of its own older version and of failures of its request."""
-        records = [(e.row["run_id"], e.request, e.role, e.counted, json.dumps(e.row, default=str)) for e in entries]
+        """Commit these entries. Each takes the place of its own older version and of failures of its request."""
+        records = [(_entry_id(each), each.request, each.role, each.counted, as_json(each.row)) for each in entries]
         with self._explained(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             self._db.executemany("DELETE FROM calls WHERE request = ? AND NOT counted", [r[1:2] for r in records])
@@ -80,10 +103,15 @@ class Store:
                 records,
             )
 
-    def _rows(self, query: str, *parameters: str) -> Iterator[Row]:
+    def _graded_rows(self, query: str, *parameters: str) -> list[tuple[str, Row]]:
         with self._explained():
             # Fetched at once, so that a slow reader does not keep another notebook from writing.
-            return iter([json.loads(text) for (text,) in self._db.execute(query, parameters).fetchall()])
+            fetched = self._db.execute(query, parameters).fetchall()
+            rows = [(role, request, json.loads(text)) for role, request, text in fetched]
+        gradings = {row["run_id"]: row for role, _, row in rows if role == "grade"}
+        return [
+            (request, _regraded(row, gradings.get(row["run_id"]))) for role, request, row in rows if role != "grade"
+        ]
 
     def _check(self, *, create: bool) -> None:
         with self._db:
@@ -115,3 +143,7 @@ class Store:
             raise InputError(
                 f"{self.path} is corrupt or not a reasonlab store ({error}). It was left untouched."
             ) from None
+
+
+def _entry_id(entry: Entry) -> str:
+    return f"grade:{entry.row['run_id']}" if entry.role == "grade" else str(entry.row["run_id"])

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reasonlab.errors import InputError
@@ -35,3 +35,23 @@ def trimmed(text: str) -> str:
     """Without stray white space around it, but with the indentation of a block of lines, such as code."""
     is_block = "\n" in text and text.lstrip("\r\n").startswith(("  ", "\t"))
     return text.lstrip("\r\n").rstrip() if is_block else text.strip()
+
+
+def as_json(row: Mapping[str, Any]) -> str:
+    """A row as JSON, whatever its cells hold. A value that JSON cannot take is written as text."""
+    try:
+        return json.dumps(row, default=_plain)
+    except (TypeError, ValueError, RecursionError):  # a tuple as a key, or a list that holds itself
+        return json.dumps({name: _writable(value) for name, value in row.items()}, default=_plain)
+
+
+def _writable(value: Any) -> Any:
+    try:
+        json.dumps(value, default=_plain)
+    except (TypeError, ValueError, RecursionError):
+        return str(value)
+    return value
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -16,6 +16,7 @@ from reasonlab.errors import InputError, notify
 from reasonlab.runs.table import COLUMNS, plain_rows
 from reasonlab.storage.content import format_suffix
 from reasonlab.storage.sheets import name_key
+from reasonlab.storage.text import as_json
 from reasonlab.tasks.cells import as_text
 from reasonlab.tasks.conversations import Messages, is_conversation
 from reasonlab.tasks.files import SUFFIXES, read_source, tasks_in
@@ -56,6 +57,8 @@ def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
     for number, values in enumerate(plain_rows(table), 1):
         row = dict(zip(table.columns, values, strict=True))
         prompt, messages = _read_prompt(row["prompt"], number)
+        for name, value in row.items():
+            check_unicode(value, f"The column {name!r} of task {number}")
         system = as_text(row.get("system"))
         task = Task(
             as_text(row.get("task")) or _content_id(prompt, messages, system),
@@ -69,7 +72,7 @@ def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
         first = tasks.setdefault(task.id, task)
         if first is task:
             twins[prompt, system] += 1
-        elif first.row() != task.row():
+        elif as_json(first.row()) != as_json(task.row()):
             same = "task id" if row.get("task") is not None else "prompt"
             raise InputError(
                 f"Task {number} has the same {same} as an earlier one ({task.id!r}) but differs elsewhere. "
@@ -145,9 +148,14 @@ def _read_prompt(prompt: Any, number: int) -> tuple[str, Messages | None]:
         raise InputError(f"Prompt {number} is empty.")
     if len(text) > MAX_PROMPT_CHARACTERS:
         raise InputError(f"Prompt {number} has {len(text):,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}.")
-    if re.search("[\ud800-\udfff]", text):
-        raise InputError(f"Prompt {number} holds half of a surrogate pair, which is not valid Unicode.")
+    check_unicode(text, f"Prompt {number}")
     return text, messages
+
+
+def check_unicode(value: object, place: str) -> None:
+    """No file or table would take such text, and finding that out after the calls would lose them."""
+    if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
+        raise InputError(f"{place} holds half of a surrogate pair, which is not valid Unicode.")
 
 
 def _content_id(prompt: str, messages: Messages | None, system: str | None) -> str:

@@ -1,15 +1,14 @@
 """Earlier runs, as evidence of what a planned sweep will cost."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 
-from reasonlab.collect.calling.outcome import price
 from reasonlab.collect.planning.route import Route
 from reasonlab.errors import InputError
-from reasonlab.runs.table import COLUMNS, typed
-from reasonlab.wire.reply import Usage
+from reasonlab.grading.judge import Judge
+from reasonlab.runs.spend import at_price
+from reasonlab.runs.table import COLUMNS, added_column, typed, with_added
 from reasonlab.wording import listing
 
 
@@ -20,8 +19,10 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
     """
     if not isinstance(runs, pd.DataFrame) or not {"task", "model", "effort"} <= set(runs):
         raise InputError("runs must be a table of earlier runs, with task, model and effort.")
-    earlier = typed(runs.reset_index(drop=True).reindex(columns=list(COLUMNS)))
-    earlier["variant"] = earlier["variant"].fillna("")
+    runs = runs.reset_index(drop=True)
+    earlier = typed(runs.assign(retry_cost_usd=runs.get("retry_cost_usd", 0.0)).reindex(columns=list(COLUMNS)))
+    earlier = with_added(earlier, "grader", added_column(runs, "grader"))
+    earlier["status"] = earlier["status"].fillna("ok")
     only_one = earlier.groupby("model")["variant"].transform("nunique") == 1
     borrowed: set[str] = set()
     for route in routes:
@@ -29,20 +30,35 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
         same = (earlier["model"] == route.profile.name) & (earlier["effort"] == route.effort)
         rows = earlier.index[same & (only_one | (earlier["variant"] == variant))]
         borrowed |= set(earlier.loc[rows, "variant"]) - {variant}
-        earlier.loc[rows, "variant"] = variant
+        earlier.loc[rows, ["variant", "options"]] = variant, route.columns["options"]
         if len(counted := earlier.loc[rows].dropna(subset=["input_tokens", "output_tokens"])):
-            adjusted = [_adjusted(run, route) for run in counted.to_dict("records")]
-            earlier.loc[counted.index] = typed(pd.DataFrame(adjusted, counted.index))
+            earlier.loc[counted.index] = _adjusted(counted, route)
+    if not borrowed:
+        return earlier, []
     names = listing([repr(each) if each else "the default" for each in sorted(borrowed)])
-    return earlier, [f"It goes by runs with other options ({names}), which may be longer or shorter."] * bool(borrowed)
+    return earlier, [f"It goes by runs with other options ({names}), which may be longer or shorter."]
 
 
-def _adjusted(run: dict[Any, Any], route: Route) -> dict[Any, Any]:
-    profile, output = route.profile, run["output_tokens"]
-    limited = min(output, route.limit or output) if route.is_bounded else output
-    if limited < output:
-        run |= {"output_tokens": limited, "latency_s": run["latency_s"] and run["latency_s"] * limited / output}
-    if profile.tariff and (profile.model.price or limited < output or pd.isna(run["cost_usd"])):
-        usage = Usage(run["input_tokens"], run["cached_tokens"], output=limited)
-        run["cost_usd"], run["cost_source"] = price(profile, usage)
-    return run
+def verdicts_in(earlier: pd.DataFrame, judge: Judge) -> pd.DataFrame:
+    """A row for each verdict that this judge gave. The first release did not record which judge that was."""
+    graders = added_column(earlier, "grader")
+    judged = earlier[earlier["judge_cost_usd"] > 0] if graders is None else earlier[graders.isin([judge.name])]
+    known = judged[["task", "model", "effort", "variant", "options", "status"]]
+    return typed(known.assign(cost_usd=judged["judge_cost_usd"], retry_cost_usd=0.0).reindex(columns=list(COLUMNS)))
+
+
+def _adjusted(runs: pd.DataFrame, route: Route) -> pd.DataFrame:
+    output, profile = runs["output_tokens"], route.profile
+    limited = output.clip(upper=route.limit if route.is_bounded else None)
+    was_cut = (limited < output).astype(bool)
+    share = (limited / output).astype(float).where(was_cut, 1)
+    runs = runs.assign(output_tokens=limited, latency_s=runs["latency_s"] * share)
+    if profile.model.price:
+        return typed(runs.assign(**at_price(runs, profile.model.price), cost_source="assumed"))
+    if profile.tariff:
+        stale = runs[was_cut | runs["cost_usd"].isna()]
+        cached = stale["cached_tokens"].fillna(0).clip(upper=stale["input_tokens"])
+        counts = zip(stale["input_tokens"].tolist(), stale["output_tokens"].tolist(), cached.tolist(), strict=True)
+        runs.loc[stale.index, "cost_usd"] = [profile.tariff.cost(*each) for each in counts]
+        runs.loc[stale.index, "cost_source"] = "listed"
+    return runs

@@ -1,36 +1,45 @@
 """What a sweep would cost, from a small pilot or from earlier runs."""
 
-import random
+import math
 from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
-from reasonlab.analysis import Forecast, Setting, forecast
-from reasonlab.analysis.money.projection import paid
+from reasonlab.analysis import Forecast, forecast
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call, Outcome, to_table
+from reasonlab.collect.calling.call import Call, Outcome, calls_of
 from reasonlab.collect.notices import announce
+from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.experiment import Experiment
-from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.options import Options, lists_options
 from reasonlab.collect.planning.route import Efforts
-from reasonlab.collect.running.budget import Budget
-from reasonlab.collect.running.engine import Engine
-from reasonlab.collect.sweep import already_stored
+from reasonlab.collect.running.judging import Judging
+from reasonlab.collect.running.recorder import Recorder
+from reasonlab.collect.running.runner import Runner
+from reasonlab.collect.sweep import wait_for_batch
+from reasonlab.collect.table import rows_kept, to_table
 from reasonlab.errors import InputError, notify
-from reasonlab.runs.table import COUNTED
+from reasonlab.runs.spend import Total, paid
 from reasonlab.tasks.task import Prompts
-from reasonlab.tuning.earlier import as_if_planned
-from reasonlab.wording import amount, dollars, plural
+from reasonlab.tuning.earlier import as_if_planned, verdicts_in
+from reasonlab.tuning.pilot import is_due, pilot_calls, pilot_notice
+from reasonlab.wording import amount, plural
 
 PILOT_TASKS = 5
-TYPICAL_OUTPUT_TOKENS = (200, 20_000)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Estimate(Forecast):
-    """A forecast of the calls that `sweep` would newly make, and the `runs` that it rests on."""
+    """The answer of `estimate`: the cost and time of the calls that `sweep` would newly make.
+
+    `cost_usd` and `time_s` have 95% ranges, from `cost_low` to `cost_high` and from `time_low` to `time_high`. Where
+    a part of the cost is unknown, `cost_usd` is the known part and `cost_high` is infinite. `settings` has the same
+    for each setting, `runs` is what it rests on, and `pilot_cost_usd` is what it spent.
+    """
 
     runs: pd.DataFrame
     pilot_cost_usd: float
@@ -40,6 +49,7 @@ class Estimate(Forecast):
         return [*super().sentences(), *self._remarks]
 
 
+@lists_options()
 def estimate(
     prompts: Prompts,
     models: Models,
@@ -47,105 +57,123 @@ def estimate(
     *,
     pilot: int | None = None,
     runs: pd.DataFrame | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Estimate:
-    """The cost and time of `sweep` with the same arguments, each as a 95% range.
+    """The cost and time of `sweep` with the same arguments, a judge's calls included.
 
-    It goes by earlier `runs` and by the `store`, and runs a `pilot` of that many random tasks: 5 by default, and none
-    when `runs` is given. It says what the pilot can cost before running it; `pilot=0` says so and runs nothing.
+    Args:
+        prompts: Text, a list of texts or conversations, a `Path` to a task file, or a DataFrame of tasks.
+        models: `"provider/id"` names or `Model`s.
+        efforts: `"all"` for each model's own levels, or the levels to run.
+        pilot: How many random tasks to run first: 5 by default, and none when `runs` is given. A notice says what
+            they can cost before they run. With 0, the result says so and nothing runs.
+        runs: Earlier runs to go by, beside those in the `store`.
+        **options
+
+    Returns:
+        An `Estimate`, which displays as a few sentences.
+
+    Example:
+        estimate(Path("tasks.csv"), "openai/gpt-5.2", max_tokens=4000, store="runs.db")
     """
     if pilot is not None and (not isinstance(pilot, int) or pilot < 0):
         raise InputError(f"pilot is a number of tasks, 0 or more, not {pilot!r}.")
-    experiment = Experiment.of(prompts, models, efforts, Options(**options))
-    calls = experiment.calls(routes=experiment.runnable)
-    if not calls:
+    options = checked(options, ["pilot", "runs"])
+    experiment, runner = Experiment.of(prompts, models, efforts, options), Runner(options)
+    if not (calls := calls_of(experiment.tasks, experiment.runnable, options["repeats"])):
         raise InputError(f"There is no call to estimate. {experiment.routes[0].unsupported}")
-    for call, row in already_stored(calls, experiment.options).items():
-        call.outcome = Outcome.of(row)
+    earlier, remarks = (None, []) if runs is None else as_if_planned(runs, experiment.runnable)
+    _look_up(calls, runner)
 
-    remarks, pilot_cost = [], 0.0
-    trial = _pilot_calls(calls, pilot or PILOT_TASKS)
-    if trial and (pilot or (pilot is None and runs is None)):
-        engine = Engine(experiment.options)
-        engine.check(list(dict.fromkeys(call.route for call in trial)))
-        notify(_pilot_notice(trial, experiment.options))
-        engine.run(trial)
-        announce(piloted := to_table(trial), engine.halted)
-        pilot_cost = float(paid(piloted[piloted["attempts"] > 0]).sum())
-        kept = (
-            "are in the store, and not counted above"
-            if experiment.options.store
-            else "are paid again, unless you use store="
-        )
-        if made := int(piloted["status"].isin(COUNTED).sum()):
-            remarks.append(f"The pilot cost {amount(pilot_cost, 'cost_usd')}. Its {plural(made, 'call')} {kept}.")
-        else:
-            remarks.append(f"No call of the pilot was completed. {piloted['error'].iloc[0]}")
-    elif trial and runs is None:
-        remarks.append(_pilot_notice(trial, experiment.options))
-
-    evidence = to_table([call for call in calls if call.outcome])
-    if runs is not None:
-        earlier, borrowed = as_if_planned(runs, experiment.runnable)
-        remarks += borrowed
-        evidence = pd.concat([earlier, *([evidence] if len(evidence) else [])], ignore_index=True)
-    done = bool(experiment.options.store)
-    due: Counter[Any] = Counter({_name(call): 0 for call in calls})
-    due.update(_name(call) for call in calls if not (done and call.outcome and call.outcome.counted))
-    result = forecast(evidence if len(evidence) else _placeholder(calls), due)
-    return Estimate(
-        **vars(result), runs=evidence, pilot_cost_usd=pilot_cost, _remarks=(*_wall_clock(result, experiment), *remarks)
-    )
+    trial, spent = pilot_calls(calls, pilot or PILOT_TASKS, runner.judging), Total(0.0)
+    with rows_kept(lambda: trial):
+        if trial and (pilot or (pilot is None and runs is None)):
+            spent = _run_pilot(trial, runner)
+            remarks.insert(0, _about_pilot(trial, spent, is_stored=options["store"] is not None))
+        elif trial and runs is None:
+            remarks.append(pilot_notice(trial, runner.judging, options["max_cost"]))
+        evidence = _joined(earlier, calls)
+        result = _forecast(calls, evidence, earlier, runner)
+    remarks = [*_wall_clock(result, experiment), *remarks]
+    return Estimate(**vars(result), runs=evidence, pilot_cost_usd=spent.or_unknown, _remarks=tuple(remarks))
 
 
-def _name(call: Call) -> Setting:
-    return call.route.setting
+def _look_up(calls: Sequence[Call], runner: Runner) -> None:
+    with closing(Recorder(runner.options["store"], create=False)) as recorder:
+        recorder.look_up(calls)
+        verdicts = runner.judging.calls_due(calls) if runner.judging else {}
+        recorder.look_up(list(verdicts.values()))
+    for run, judged in verdicts.items():
+        run.verdict = judged.outcome
 
 
-def _pilot_calls(calls: list[Call], size: int) -> list[Call]:
-    """A seeded sample of the tasks, or of the repeats if there is only one task, less what is known already."""
-    one_task = all(call.task is calls[0].task for call in calls)
-    units = sorted({(call.task.id, call.repeat) for call in calls if one_task or not call.repeat})
-    chosen = set(random.Random(0).sample(units, min(size, len(units))))
-    known = Counter(call.route for call in calls if call.outcome and (one_task or not call.repeat))
-    return [c for c in calls if (c.task.id, c.repeat) in chosen and not c.outcome and known[c.route] < len(chosen)]
+def _run_pilot(trial: Sequence[Call], runner: Runner) -> Total:
+    routes = [*dict.fromkeys(run.route for run in trial if not run.is_answered)]
+    runner.check([*routes, runner.judging.route] if runner.judging else routes)
+    notify(pilot_notice(trial, runner.judging, runner.options["max_cost"]))
+    result = wait_for_batch(trial, runner)
+    announce(to_table(trial), result)
+    sent = [run for run in trial if not run.from_store]
+    return paid(to_table([*sent, *_verdicts(trial)]).drop(columns="judge_cost_usd")).total()
 
 
-def _pilot_notice(calls: list[Call], options: Options) -> str:
-    opening = f"The pilot is {plural(len(calls), 'call')}"
-    priced = [(call, call.route.profile.tariff) for call in calls if call.route.profile.tariff]
-    unpriced = sorted({call.route.profile.name for call in calls if not call.route.profile.tariff})
-    if not priced:
-        return f"{opening}. No price is known, so its cost is unknown."
-    if all(call.route.is_bounded for call, _ in priced):
-        bounds = Budget(Options(max_cost=0))
-        cost = f"at most {dollars(sum(bounds.reservation(call).usd for call, _ in priced))}"
-    else:
-        low, high = (
-            sum(tariff.cost(len(call.task.prompt) // 4, tokens) for call, tariff in priced)
-            for tokens in TYPICAL_OUTPUT_TOKENS
-        )
-        few, many = TYPICAL_OUTPUT_TOKENS
-        cost = f"{dollars(low)} if each generates {few} tokens and {dollars(high)} if {many:,}; nothing bounds them"
-    extras = [f"That leaves out {', '.join(unpriced)}, whose price is unknown."] if unpriced else []
-    extras += [] if options.max_cost is None else [f"It is capped at {dollars(options.max_cost)}."]
-    return " ".join([f"{opening}, which would cost {cost}.", *extras])
+def _about_pilot(trial: Sequence[Call], spent: Total, *, is_stored: bool) -> str:
+    answered = [run for run in trial if run.is_answered and not run.from_store]
+    made = len(answered) + sum(verdict.is_answered for verdict in _verdicts(trial))
+    if not made:
+        cost = f" It cost {spent}." if spent != Total(0.0) else ""
+        return f"No call of the pilot was completed. {trial[0].outcome and trial[0].outcome.error}{cost}"
+    kept = "are in the store, and not counted above" if is_stored else "are paid again, unless you use store="
+    return f"The pilot cost {spent}. Its {plural(made, 'call')} {kept}."
 
 
-def _placeholder(calls: list[Call]) -> pd.DataFrame:
-    return to_table([Call(calls[0].task, calls[0].route, outcome=Outcome("skipped"))])
+def _forecast(calls: Sequence[Call], evidence: pd.DataFrame, earlier: pd.DataFrame | None, runner: Runner) -> Forecast:
+    """Answers and verdicts are forecast apart, since a stored answer may still need its verdict."""
+    judging, is_stored = runner.judging, runner.options["store"] is not None
+
+    def going_by(table: pd.DataFrame, is_to_pay: Callable[[Call], bool]) -> Forecast:
+        counts: Counter[Any] = Counter({call.route.setting: 0 for call in calls})
+        counts.update(call.route.setting for call in calls if not is_stored or is_to_pay(call))
+        nothing = [Call(calls[0].task, calls[0].route, outcome=Outcome("skipped"))]
+        return forecast((table if len(table) else to_table(nothing)).drop(columns="judge_cost_usd"), counts)
+
+    answers = going_by(evidence, lambda call: not call.is_answered)
+    if judging is None:
+        return answers
+    verdicts = _joined(None if earlier is None else verdicts_in(earlier, judging.judge), _verdicts(calls))
+    grading = going_by(verdicts, lambda call: is_due(call, judging) or _verdict_failed(call))
+    return answers.with_grading(grading, _why_unknown(judging, grading))
+
+
+def _verdicts(runs: Sequence[Call]) -> list[Call]:
+    """The judge's calls, each under the task and setting of the run that it graded."""
+    return [Call(run.task, run.route, run.repeat, run.verdict, role="judge") for run in runs if run.verdict]
+
+
+def _verdict_failed(run: Call) -> bool:
+    return any(not verdict.is_answered for verdict in _verdicts([run]))
+
+
+def _why_unknown(judging: Judging, grading: Forecast) -> str:
+    if judging.route.profile.tariff and math.isnan(grading.time_s):
+        return "the judge's cost has not been measured"
+    return f"the cost of the judge, {judging.route.profile.name}, is unknown"
+
+
+def _joined(earlier: pd.DataFrame | None, calls: Sequence[Call]) -> pd.DataFrame:
+    own = to_table([call for call in calls if call.outcome])
+    tables = [table for table in (earlier, own) if table is not None and len(table)]
+    return pd.concat(tables, ignore_index=True) if tables else own
 
 
 def _wall_clock(result: Forecast, experiment: Experiment) -> list[str]:
     """Providers run side by side, each with several calls at once."""
-    profiles = {setting.profile.name: setting.profile for setting in experiment.runnable}
+    profiles = {route.profile.name: route.profile for route in experiment.runnable}
     own = result.settings["model"].map(profiles)
-    width = own.map(lambda profile: experiment.options.concurrency or profile.concurrency)
+    width = own.map(lambda profile: experiment.options["concurrency"] or profile.concurrency)
     by_provider = (result.settings["time_s"] / width).groupby(own.map(lambda profile: profile.provider.name)).sum()
-    slowest_call = (result.settings["time_s"] / result.settings["calls"]).max()
+    slowest_call = (result.settings["time_s"] / result.settings["calls"].where(lambda calls: calls > 0)).max()
     seconds = max(by_provider.max(), slowest_call)
-    return (
-        [f"Run concurrently, about {amount(seconds, 'latency_s')}, rate limits aside."]
-        if seconds < 0.99 * result.time_s
-        else []
-    )
+    if seconds < 0.99 * result.time_s:
+        return [f"Run concurrently, about {amount(seconds, 'latency_s')}, rate limits aside."]
+    return []

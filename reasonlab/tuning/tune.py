@@ -1,22 +1,34 @@
 """Find the cheapest sufficient setting without paying for the whole grid."""
 
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
 from reasonlab.analysis import Race, Setting, run_race
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import to_table
+from reasonlab.collect.calling.call import Call, calls_of
 from reasonlab.collect.notices import announce
+from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.experiment import Experiment
-from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.options import Options, lists_options
 from reasonlab.collect.planning.route import Efforts
-from reasonlab.collect.running.engine import Engine
+from reasonlab.collect.running.events import Result, Stop
+from reasonlab.collect.running.runner import Runner
+from reasonlab.collect.sweep import wait_for_batch
+from reasonlab.collect.table import rows_kept, to_table
 from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import needs_expected
 from reasonlab.tasks.task import Prompts
 
+_WHY_STOPPED = {
+    Stop.INTERRUPTED: "stopped by the user",
+    Stop.CAP: "the spend cap was reached",
+    Stop.STORE_FAILED: "the store failed",
+    Stop.CRASHED: "reasonlab failed",
+}
 
+
+@lists_options()
 def tune(
     tasks: Prompts,
     models: Models,
@@ -24,39 +36,66 @@ def tune(
     *,
     margin: float = 0.05,
     order_seed: int | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Race:
     """Race the settings over the tasks in rounds, dropping those that fall behind or cost far more for no gain.
 
-    The result has `recommend`'s attributes, and `.runs`, `.spent`, `.grid_cost` and `.dropped`. `options` are those
-    of `sweep`. The tasks run in an order shuffled by `order_seed`, which is fixed by default so that a race with a
-    `store` resumes where it stopped.
+    Args:
+        tasks: As `prompts` in `sweep`. They need expected answers, unless the grader does without.
+        models: `"provider/id"` names or `Model`s.
+        efforts: `"all"` for each model's own levels, or the levels to run.
+        margin: The loss of score that you accept for a saving.
+        order_seed: Shuffles the tasks. It is fixed by default, so that a race with a `store` resumes where it stopped.
+        **options
+
+    Returns:
+        A `Race`, with `recommend`'s attributes, and `.runs`, `.spent`, `.grid_cost` and `.dropped`.
+
+    Example:
+        race = tune(Path("tasks.csv"), ["openai/gpt-5.2", "openai/gpt-5-mini"], max_cost=5, store="runs.db")
     """
-    experiment = Experiment.of(tasks, models, efforts, Options(**options))
+    experiment = Experiment.of(tasks, models, efforts, checked(options, ["margin", "order_seed"]))
     _require_scores(experiment)
-    for setting in experiment.routes:
-        if setting.unsupported:
-            notify(f"{setting.unsupported} It is left out of the race.")
-    engine = Engine(experiment.options)
-    by_id = {task.id: task for task in experiment.tasks}
-    by_name = {each.setting: each for each in experiment.runnable}
-
-    def run_round(task_ids: list[str], racing: list[Setting]) -> pd.DataFrame:
-        calls = experiment.calls([by_id[each] for each in task_ids], [by_name[each] for each in racing])
-        engine.run(calls)
-        return to_table(calls)
-
-    def why_stop() -> str | None:
-        reason = (engine.halted or "").partition(". ")[0].rstrip(".")
-        return reason[:1].lower() + reason[1:] or None
-
-    race = run_race(list(by_id), list(by_name), run_round, margin=margin, order_seed=order_seed or 0, why_stop=why_stop)
-    announce(race.runs, engine.halted)
+    for route in experiment.routes:
+        if route.unsupported:
+            notify(f"{route.unsupported} It is left out of the race.")
+    rounds = _Rounds(experiment)
+    with rows_kept(lambda: rounds.calls):
+        race = run_race(
+            list(rounds.tasks),
+            list(rounds.routes),
+            rounds.run,
+            margin=margin,
+            order_seed=order_seed or 0,
+            why_stop=rounds.why_stop,
+        )
+        announce(race.runs, rounds.results[-1])
     return race
 
 
+class _Rounds:
+    """One runner makes all the rounds, so that one cap covers them."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.tasks = {task.id: task for task in experiment.tasks}
+        self.routes = {route.setting: route for route in experiment.runnable}
+        self.calls: list[Call] = []
+        self.results: list[Result] = []
+        self._runner, self._repeats = Runner(experiment.options), experiment.options["repeats"]
+
+    def run(self, task_ids: list[str], racing: list[Setting]) -> pd.DataFrame:
+        calls = calls_of([self.tasks[each] for each in task_ids], [self.routes[each] for each in racing], self._repeats)
+        self.calls += calls
+        self.results.append(wait_for_batch(calls, self._runner))
+        return to_table(calls)
+
+    def why_stop(self) -> str | None:
+        stop = self.results[-1].stop
+        return _WHY_STOPPED[stop] if stop else None
+
+
 def _require_scores(experiment: Experiment) -> None:
-    grader = experiment.options.grader
+    grader = experiment.options["grader"]
     lacking = sum(task.expected is None for task in experiment.tasks)
     if lacking and (grader is None or needs_expected(grader)):
         raise InputError(

@@ -8,7 +8,6 @@ import reasonlab as rl
 from reasonlab.runs.table import COLUMNS
 from reasonlab.widgets import Playground
 from reasonlab.widgets.parts import frame
-from reasonlab.widgets.playground import job
 from tests.widgets.driving import control, having, markup, text, wait_for
 
 pytestmark = pytest.mark.usefixtures("drawn")
@@ -196,8 +195,8 @@ def test_by_default_it_offers_local_models_and_providers_with_keys(monkeypatch, 
 
 def test_stop_frees_the_controls_while_a_local_model_loads(monkeypatch, model):
     loaded = threading.Event()
-    monkeypatch.setattr(job, "serve", lambda *_, **__: loaded.wait(20))
-    monkeypatch.setattr("reasonlab.collect.running.engine.check_extra", lambda: None)
+    monkeypatch.setattr("reasonlab.collect.running.runner.serve", lambda *_, **__: loaded.wait(20))
+    monkeypatch.setattr("reasonlab.collect.running.runner.check_extra", lambda: None)
     playground = Playground(["local/smollm3-3b", model()])
     control(playground, "Run").click()
     wait_for(lambda: "gigabytes" in text(playground))

@@ -13,6 +13,11 @@ from reasonlab.wording import listing, plural, points
 def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Mask) -> list[str]:
     sample, scores = evidence.sample, evidence.scores
     said = []
+    if skipped := sample.count_uncounted("skipped").sum():
+        said.append(
+            f"This rests on a partial table: {skipped:,} of its {plural(len(sample.all_rows), 'call')} were skipped. "
+            "The calls that finished may be the quicker and easier ones."
+        )
     if slow := [sample.settings[group] for group in np.flatnonzero(too_slow)]:
         said.append(f"Set aside as slower than {evidence.max_latency:g} s at the 95th percentile: {listing(slow)}.")
     if scores.mean[best] == 0:

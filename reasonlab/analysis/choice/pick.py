@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.choice.caveats import better_but_unpriced, caveats
-from reasonlab.analysis.choice.evidence import Evidence
+from reasonlab.analysis.choice.evidence import Doubt, Evidence
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.describing.summary import latency_quantile
+from reasonlab.analysis.samples.basis import Basis
 from reasonlab.analysis.samples.ranking import require_ranked, unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
@@ -70,6 +71,8 @@ def recommendation_of(
     unranked = np.flatnonzero(~ranked & fast & (changes.n[pick] > 0))
     evidence = Evidence(sample, scores, changes, margin, min_score, max_latency)
     doubts = evidence.doubts(pick, best, rivals, unranked, cheaper)
+    if unlike := Basis(sample).warnings():
+        doubts = [Doubt("the settings must first be put on one basis")]
     needed = max((doubt.more_tasks for doubt in doubts), default=0)
     score_low, score_high = map(float, intervals.score_interval(scores.at(pick)))
     change = changes.at((pick, against))
@@ -97,7 +100,7 @@ def recommendation_of(
         unranked={setting: why for setting, why in zip(sample.settings, reasons, strict=True) if why},
         caveats=tuple(caveats(evidence, pick, against, best, too_slow=ranked & ~fast)),
         _certainty=evidence.certainty(pick, doubts, any_cheaper=bool(cheaper[rivals].any())),
-        _warning=better_but_unpriced(evidence, pick, unranked),
+        _warning=" ".join(unlike) or better_but_unpriced(evidence, pick, unranked),
         _unit=sample.unit_name,
         _rivals=len(rivals),
         _left_out=len(np.unique(sample.group)) > len(rivals),

@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.choice.pick import check_share
+from reasonlab.analysis.describing.summary import PARTIAL
+from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
 from reasonlab.analysis.samples.ladders import deepest, ladders
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import ROUNDING, Floats
+from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
 from reasonlab.runs.table import EFFORT
+from reasonlab.wording import notes
 
 SPEND = ("cost_usd", "output_tokens", "latency_s")
 
@@ -23,10 +26,20 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
     sample = Sample(runs)
     sample.require("score")
     grids = {name: sample.task_grid(name) for name in ("score", *SPEND)}
-    return pd.concat([_of_model(sample, ladder, grids, min_score) for ladder in ladders(sample)], ignore_index=True)
+    basis = Basis(sample)
+    remarks = {
+        "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
+        PRICED_APART: basis.priced_apart,
+        GRADED_APART: basis.graded_apart,
+        PARTIAL: sample.is_partial(),
+    }
+    tables = [_of_model(sample, ladder, grids, min_score, remarks) for ladder in ladders(sample)]
+    return pd.concat(tables, ignore_index=True)
 
 
-def _of_model(sample: Sample, ladder: list[int], grids: dict[str, Floats], min_score: float) -> pd.DataFrame:
+def _of_model(
+    sample: Sample, ladder: list[int], grids: dict[str, Floats], min_score: float, remarks: dict[str, Mask]
+) -> pd.DataFrame:
     top = deepest(sample, ladder)
     scores = grids["score"][ladder]
     right, wrong = scores >= min_score - ROUNDING, scores < min_score - ROUNDING
@@ -46,6 +59,5 @@ def _of_model(sample: Sample, ladder: list[int], grids: dict[str, Floats], min_s
     for name in SPEND:
         table[name] = np.where(solved, grids[name][groups, tasks], np.nan)
         table[f"excess_{name}"] = np.where(groups <= top, grids[name][top] - table[name], np.nan)
-    assumed = sample.count(sample.where("cost_source", "assumed"))[ladder].any()
-    table["note"] = "assumed prices" if assumed else ""
+    table["note"] = notes(1, {remark: np.array(applies[ladder].any()) for remark, applies in remarks.items()})[0]
     return table[np.asarray((right | wrong).any(axis=0))]

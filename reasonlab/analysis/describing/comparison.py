@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reasonlab.analysis.describing.summary import PARTIAL
+from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import Contrast
@@ -17,6 +19,7 @@ from reasonlab.wording import notes
 
 MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
 COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
+NOT_COMPARABLE = "not comparable"
 
 
 def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
@@ -24,8 +27,8 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
 
     `difference` is b - a and `ratio` is b / a, each with a 95% interval. `verdict` is `b higher`,
     `b lower`, `no measurable effect` (within 5 points of score, or a ratio within 0.8-1.25) or
-    `too few runs`; then `more_tasks` is about how many more would settle it. `dropped` counts the
-    tasks that only one of the two has.
+    `too few runs`; then `more_tasks` is about how many more would settle it. It is `not comparable` where
+    the two were not graded or priced alike. `dropped` counts the tasks that only one of the two has.
     """
     sample = Sample(runs)
     sample.require()
@@ -40,6 +43,14 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
     rows = {name: row for name in MEASURES if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
     if not rows:
         raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")
+    basis = Basis(sample, pair)
+    for name, is_apart, why in (
+        ("score", basis.graded_apart, GRADED_APART),
+        ("cost_usd", basis.priced_apart, PRICED_APART),
+    ):
+        if name in rows and is_apart.any():
+            note = f"{why}; {rows[name]['note']}".removesuffix("; ")
+            rows[name] |= {"verdict": NOT_COMPARABLE, "more_tasks": None, "note": note}
     table = pd.DataFrame(rows.values(), index=list(rows), columns=[*COLUMNS, "tasks", "dropped", "more_tasks", "note"])
     return table.astype({"more_tasks": "Int64"}).rename_axis("measure")
 
@@ -88,6 +99,7 @@ def _note(sample: Sample, pair: list[int], measure: str) -> str:
         "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),
         "estimated token counts": either_has("tokens_source", "estimated") & measure.endswith("tokens"),
         "some runs were truncated": either_has("status", "truncated"),
+        PARTIAL: np.array(sample.is_partial()[pair].any()),
         "one prompt: the counts are of its repeats": sample.from_repeats[:1],
     }
     return notes(1, remarks)[0]

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.describing.summary import reasoned_while_off
+from reasonlab.analysis.describing.summary import PARTIAL, reasoned_while_off
+from reasonlab.analysis.samples.basis import GRADED_APART, Basis
 from reasonlab.analysis.samples.ladders import steps_between_levels
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unread import Unread
 from reasonlab.analysis.stats.contrasts import Contrast
-from reasonlab.analysis.stats.intervals import Interval, ratio_interval, score_change_interval
+from reasonlab.analysis.stats.intervals import Integers, Interval, Mask, ratio_interval, score_change_interval
 from reasonlab.analysis.stats.verdicts import SAME_AMOUNT, verdict
 from reasonlab.runs.table import EFFORT
 from reasonlab.wording import notes
@@ -41,6 +42,8 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         "no shared task with a token count": growth.n == 0,
         "reasoned while off": off_reasoned,
         "truncated runs hide some depth": truncated[lower] | truncated[higher],
+        GRADED_APART: _graded_apart(sample, lower, higher),
+        PARTIAL: sample.is_partial()[lower] | sample.is_partial()[higher],
         UNREAD_GAP: Unread(sample).differs(lower, higher),
         "one prompt: the counts are of its repeats": sample.from_repeats[lower],
     }
@@ -67,3 +70,9 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
             "note": notes(len(steps), remarks),
         }
     )
+
+
+def _graded_apart(sample: Sample, lower: Integers, higher: Integers) -> Mask:
+    suspect = Basis(sample).graded_apart
+    steps = zip(lower, higher, strict=True)
+    return np.array([suspect[step[0]] and Basis(sample, step).graded_apart.any() for step in steps], dtype=bool)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
@@ -15,6 +16,7 @@ from reasonlab.wording import notes
 
 TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
 LACKS_TASKS = "measured on only some of the tasks, which may be the easier ones"
+PARTIAL = "a partial table: some calls were skipped"
 
 
 def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
@@ -77,6 +79,7 @@ def cost_remarks(sample: Sample) -> dict[str, Mask]:
     priced, unpriced = sample.count(~np.isnan(cost)) > 0, sample.count(np.isnan(cost)) > 0
     return {
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
+        PRICED_APART: Basis(sample).priced_apart,
         "runs of unknown cost left out of the mean cost": priced & unpriced,
         "some runs are recorded as free": sample.count((cost == 0) & (sample.values("output_tokens") > 0)) > 0,
     }
@@ -90,6 +93,8 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
         "ungraded runs left out of the score": (sample.count(ungraded) > 0) & (sample.count(~ungraded) > 0),
         "depth is output tokens": np.array(sample.depth_measure == "output_tokens" and sample.has("output_tokens")),
         "reasoned while off": reasoned_while_off(sample),
+        GRADED_APART: Basis(sample).graded_apart,
         LACKS_TASKS: sample.lacks_tasks(),
+        PARTIAL: sample.is_partial(),
         "one prompt: intervals are from its repeats": sample.from_repeats,
     }

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.describing.summary import LACKS_TASKS, cost_remarks
-from reasonlab.analysis.samples.sample import Sample, numbers
+from reasonlab.analysis.describing.summary import LACKS_TASKS, PARTIAL, cost_remarks
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Moments, amount_interval
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, settings_table
+from reasonlab.runs.spend import Total, paid
 from reasonlab.wording import Prose, amount, listing, notes, plural
 
 COST = ["cost_usd", "cost_low", "cost_high"]
@@ -21,9 +22,10 @@ TIME = ["time_s", "time_low", "time_high"]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Forecast(Prose):
-    """The cost and time of planned calls: by setting in `settings`, and in all. NaN if any part is unknown.
+    """The cost and time of planned calls: by setting in `settings`, and in all. NaN if a setting's is unknown.
 
-    Time is the sum over calls, as if they were made one after another.
+    Where only a part of a cost is unknown, such as that of failed attempts, `cost_high` is infinite. Time is the sum
+    over calls, as if they were made one after another.
     """
 
     settings: pd.DataFrame
@@ -34,18 +36,32 @@ class Forecast(Prose):
     time_s: float
     time_low: float
     time_high: float
+    _gaps: tuple[str, ...] = field(default=(), kw_only=True)  # why the cost may be higher
+    _verdicts: int = field(default=0, kw_only=True)
+
+    def with_grading(self, grading: "Forecast", why_unknown: str) -> "Forecast":
+        """With the forecast for a judge's calls added."""
+        table, more = self.settings.copy(), grading.settings
+        is_unknown = more["cost_usd"].isna()
+        table[COST] += more[COST].mask(is_unknown, pd.Series([0, 0, math.inf], COST), axis=1)
+        table[TIME] += more[TIME].mask(more["time_s"].isna(), 0)
+        table.loc[is_unknown & (table["cost_usd"] == 0), COST] = math.nan
+        gaps = [why_unknown] if is_unknown.any() else grading._gaps
+        return _summed(table, tuple(dict.fromkeys([*self._gaps, *gaps])), grading.calls)
 
     def sentences(self) -> list[str]:
         cost = _range(self.cost_usd, self.cost_low, self.cost_high, "cost_usd")
+        if self._gaps:
+            cost = str(Total(np.nan_to_num(self.settings["cost_usd"]).sum(), self._gaps))
         time = _range(self.time_s, self.time_low, self.time_high, "latency_s")
-        said = [f"{plural(self.calls, 'call')} would cost {cost}.", f"One after another they would take {time}."]
+        sizes = [plural(self.calls, "call")] if self.calls or not self._verdicts else []
+        sizes += [f"{plural(self._verdicts, 'verdict')} of the judge"] if self._verdicts else []
+        said = [f"{' and '.join(sizes)} would cost {cost}.", f"One after another they would take {time}."]
         unknown = self.settings["cost_usd"].isna()
         if unknown.any() and not unknown.all():
             known, low, high = self.settings.loc[~unknown, COST].sum(skipna=False)
-            said.append(
-                f"The cost of {listing(settings_of(self.settings[unknown]))} is unknown; "
-                f"the rest would cost {_range(known, low, high, 'cost_usd')}."
-            )
+            rest = "" if math.isinf(high) else f"; the rest would cost {_range(known, low, high, 'cost_usd')}"
+            said.append(f"The cost of {listing(settings_of(self.settings[unknown]))} is unknown{rest}.")
         if remarks := dict.fromkeys(each for note in self.settings["note"] for each in note.split("; ") if each):
             said.append(f"For some or all settings: {'; '.join(remarks)}.")
         return said
@@ -76,18 +92,22 @@ def forecast(runs: pd.DataFrame, calls: Mapping[SettingLike, int]) -> Forecast:
     sample = Sample(runs)
     counts = np.array([planned.get(setting, 0) for setting in sample.settings])
     group_of = {setting: group for group, setting in enumerate(sample.settings)}
-    table = _projection(sample, counts, paid(sample.rows)).reindex([group_of.get(each, -1) for each in planned])
+    table = _projection(sample, counts, np.where(np.isnan(sample.values("cost_usd")), np.nan, paid(sample.rows).known))
+    gaps = []
+    for gap, runs_with_it in paid(sample.all_rows).gaps.items():
+        groups = [group for group in np.unique(sample.all_groups[runs_with_it]) if counts[group]]
+        table.loc[table.index.isin(groups) & table["cost_usd"].notna(), "cost_high"] = math.inf
+        gaps += [gap] if groups else []
+    table = table.reindex([group_of.get(each, -1) for each in planned])
     table = table.reset_index(drop=True).assign(**settings_table(planned), calls=list(planned.values()))
     table["note"] = table["note"].fillna("no completed run to go by")
     table.loc[table["calls"] == 0, [*COST, *TIME, "note"]] = [0.0] * 6 + [""]
-    totals = map(float, table[COST + TIME].sum(skipna=False))
-    return Forecast(table, int(table["calls"].sum()), *totals)
+    return _summed(table, tuple(gaps))
 
 
-def paid(rows: pd.DataFrame) -> Floats:
-    """All that each run cost: the call, its failed attempts and its grading."""
-    extras = np.nan_to_num(numbers(rows, "retry_cost_usd")) + np.nan_to_num(numbers(rows, "judge_cost_usd"))
-    return numbers(rows, "cost_usd") + extras
+def _summed(table: pd.DataFrame, gaps: tuple[str, ...], verdicts: int = 0) -> Forecast:
+    sums = map(float, table[COST + TIME].sum(skipna=False))
+    return Forecast(table, int(table["calls"].sum()), *sums, _gaps=gaps, _verdicts=verdicts)
 
 
 def totals(amounts: Moments, calls: Floats) -> tuple[Floats, Floats, Floats]:
@@ -105,6 +125,7 @@ def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
         "one task is too few for a range": np.maximum(costs.n, times.n) == 1,
         "the range speaks of one prompt only": sample.from_repeats,
         LACKS_TASKS: sample.lacks_tasks(),
+        PARTIAL: sample.is_partial(),
     }
     columns = dict(zip(COST + TIME, totals(costs, calls) + totals(times, calls), strict=True))
     return sample.keys.assign(calls=calls, **columns, note=pd.Series(notes(sample.size, remarks)))

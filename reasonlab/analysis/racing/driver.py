@@ -9,14 +9,15 @@ import pandas as pd
 
 from reasonlab.analysis.choice.pick import check_share, recommendation_of
 from reasonlab.analysis.choice.recommendation import Recommendation
-from reasonlab.analysis.money.projection import paid
 from reasonlab.analysis.racing.drops import Drop, drops, round_ends
 from reasonlab.analysis.racing.result import HEURISTIC, Race
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
-from reasonlab.analysis.samples.sample import Sample, numbers
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide, moments
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting, SettingLike, parse_setting
+from reasonlab.runs.spend import paid
+from reasonlab.runs.table import numbers
 from reasonlab.wording import listing
 
 Task = TypeVar("Task", bound=Hashable)
@@ -79,6 +80,7 @@ def run_race(
         order_seed=order_seed,
         stopped=stopped,
         caveats=(*caveats, HEURISTIC),
+        _paid=paid(sample.all_rows).total(),
     )
 
 
@@ -127,7 +129,10 @@ def _without_unfinished_tasks(sample: Sample, finished: list[Task], dropped: Dro
 def _spend(sample: Sample) -> Floats:
     """Per setting, failed calls included."""
     rows, measure = sample.all_rows, sample.cost_measure
-    spend = pd.Series(paid(rows) if measure == "cost_usd" else numbers(rows, measure))
+    spend = pd.Series(numbers(rows, measure))
+    if measure == "cost_usd":
+        known = paid(rows).known
+        spend = pd.Series(known).where(spend.notna() | (known > 0))
     return spend.groupby(sample.all_groups).sum(min_count=1).to_numpy(dtype=float)
 
 

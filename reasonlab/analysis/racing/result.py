@@ -7,8 +7,10 @@ import pandas as pd
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.errors import ReasonlabError
 from reasonlab.runs.setting import settings_of
+from reasonlab.runs.spend import Total
 from reasonlab.wording import Prose, amount, listing, plural
 
+NOTHING_PAID = Total(0.0)
 HEURISTIC = (
     "Dropping is a heuristic, and can lose a good setting to early bad luck. The intervals are not adjusted "
     "for the repeated looks, and only the settings that lasted are ranked. A full sweep has neither fault."
@@ -35,6 +37,7 @@ class Race(Prose):
     order_seed: int
     stopped: str | None
     caveats: tuple[str, ...]
+    _paid: Total = NOTHING_PAID
 
     @property
     def dropped(self) -> pd.DataFrame:
@@ -54,9 +57,14 @@ class Race(Prose):
 
     def spending(self) -> str:
         spent, grid = amount(self.spent, self.cost_measure), amount(self.grid_cost, self.cost_measure)
+        if self.cost_measure == "cost_usd" and self._paid.gaps:
+            return f"The race spent {self._paid}. By the same count, the full grid would cost at least {grid}."
+        # Where seconds or tokens stand in for cost, a judge may still have been paid.
+        bill = f" It paid {self._paid}." if self.cost_measure != "cost_usd" and self._paid.usd else ""
         if not self.grid_cost > 0:
-            return f"The race spent {spent}; the cost of the full grid is unknown."
-        return f"The race spent {spent}, {self.spent / self.grid_cost:.0%} of the estimated {grid} for the full grid."
+            return f"The race spent {spent}; the cost of the full grid is unknown.{bill}"
+        share = self.spent / self.grid_cost
+        return f"The race spent {spent}, {share:.0%} of the estimated {grid} for the full grid.{bill}"
 
     def _drops(self) -> list[str]:
         said = []

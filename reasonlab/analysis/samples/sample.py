@@ -10,7 +10,8 @@ import pandas as pd
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting, settings_of
-from reasonlab.runs.table import COLUMNS, COUNTED, UNCOUNTED, typed_column
+from reasonlab.runs.table import COLUMNS, COUNTED, UNCOUNTED, numbers, typed_column
+from reasonlab.runs.variants import with_labels_split
 
 
 class Sample:
@@ -140,6 +141,10 @@ class Sample:
         tasks = self.tasks_in_group()
         return (tasks > 0) & (tasks < self.tasks_in_part())
 
+    def is_partial(self) -> Mask:
+        """Whether a stop or a cap left some of each group's calls unmade."""
+        return self.count_uncounted("skipped") > 0
+
     def count_uncounted(self, status: str) -> Integers:
         """How many `error`, `unsupported` or `skipped` rows each group has."""
         return np.bincount(self.all_groups[self.all_rows["status"].isin([status]).to_numpy()], minlength=self.size)
@@ -174,21 +179,6 @@ class Sample:
         return self.all_rows.groupby(self.all_groups).cumcount().to_numpy()
 
 
-def numbers(table: pd.DataFrame, name: str) -> Floats:
-    """A column as floats; all NaN if it is absent."""
-    if name not in table:
-        return np.full(len(table), np.nan)
-    try:
-        values: Floats = pd.to_numeric(table[name]).to_numpy(dtype=float, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The column {name!r} must hold numbers: {error}") from None
-    if name == "score" and (outside := (values < 0) | (values > 1)).any():
-        raise InputError(f"A 'score' is from 0 to 1, but the table has {values[outside][0]:g}.")
-    if name in COLUMNS and (outside := (values < 0) | np.isinf(values)).any():
-        raise InputError(f"The column {name!r} must be finite and 0 or more, but has {values[outside][0]:g}.")
-    return values
-
-
 def require_columns(table: pd.DataFrame, *names: Hashable) -> None:
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Expected a DataFrame of runs, as sweep and load return, not {type(table).__name__}.")
@@ -203,13 +193,19 @@ def unknown_model(name: str, models: Sequence[str]) -> InputError:
     return InputError(f"There are no runs of the model {name!r}.{hint}")
 
 
+def once_each(runs: pd.DataFrame, apart_by: Sequence[str] = ()) -> pd.DataFrame:
+    """Of a run that is there twice, as after a `concat` of two sweeps on one store, the last copy."""
+    if "run_id" not in runs or runs["run_id"].is_unique:
+        return runs
+    is_copy = runs.duplicated(["run_id", *apart_by], keep="last") & runs["run_id"].notna() & (runs["run_id"] != "")
+    return runs[~is_copy.to_numpy(dtype=bool)].reset_index(drop=True)
+
+
 def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     require_columns(runs)
     if len(runs) == 0:
         raise InputError("The table of runs is empty. If you filtered it, no row matched.")
     require_columns(runs, "task", "model", "effort", *by)
-    if "run_id" in runs and (met_twice := runs["run_id"].duplicated(keep="last")).any():
-        runs = runs[~(met_twice & runs["run_id"].notna() & (runs["run_id"] != "")).to_numpy(dtype=bool)]
     runs = runs.reset_index(drop=True)
     runs = runs.assign(
         model=_typed(runs, "model"),
@@ -222,7 +218,7 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
     if unknown := set(runs["status"].unique()) - {*COUNTED, *UNCOUNTED}:
         raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(COUNTED + UNCOUNTED)}.")
-    return runs
+    return with_labels_split(once_each(runs, KEYS))
 
 
 def _typed(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":

@@ -1,13 +1,37 @@
 """Stop calling a provider, model or setting that keeps refusing. Venice locks a key out after 20 refusals."""
 
+import time
 from collections import defaultdict
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.route import Route
 from reasonlab.wire.fault import Cause
 
 STRIKES = 3
+# Faults such as a 503 may pass. A model that has been answering is given this long to come back.
+OUTAGE_S = 60
+# Failed calls in a row after which it makes no difference how quickly they failed, or on how few prompts.
+MOST_FAILED_CALLS = 10
+
+
+@dataclass
+class _Outage:
+    """The faults of one model since it last answered."""
+
+    began: float = field(default_factory=time.monotonic)
+    calls: set[Call] = field(default_factory=set)
+    given_up: int = 0
+
+    @property
+    def is_general(self) -> bool:
+        """A single prompt can make a server fail too."""
+        return len(self.calls) >= STRIKES and len({call.task.id for call in self.calls}) > 1
+
+    @property
+    def has_lasted(self) -> bool:
+        return time.monotonic() - self.began > OUTAGE_S
 
 
 class Breaker:
@@ -15,6 +39,7 @@ class Breaker:
         self._stopped: dict[Hashable, str] = {}
         self._strikes: dict[Hashable, set[Hashable]] = defaultdict(set)  # who was refused since the last success
         self._answered: set[Hashable] = set()
+        self._outages: dict[Hashable, _Outage] = defaultdict(_Outage)
 
     def reason(self, call: Call) -> str | None:
         """Why calls like this one are no longer sent, if they are not."""
@@ -25,6 +50,14 @@ class Breaker:
         for scope in _scopes(route):
             self._answered.add(scope)
             self._strikes.pop(scope, None)
+            self._outages.pop(scope, None)
+
+    def faltered(self, call: Call) -> bool:
+        """Note an attempt's passing fault. Returns whether it is part of an outage that is still being waited out."""
+        _, model, _ = _scopes(call.route)
+        outage = self._outages[model]
+        outage.calls.add(call)
+        return model in self._answered and outage.is_general and not outage.has_lasted
 
     def failed(self, call: Call, cause: Cause) -> None:
         provider, model, route = _scopes(call.route)
@@ -33,6 +66,12 @@ class Breaker:
             self._stopped[provider] = reason
         elif cause is Cause.UNREACHABLE:
             self._strike(provider, call, reason)
+        elif cause is Cause.PASSING:
+            outage = self._outages[model]
+            outage.given_up += 1
+            is_down = outage.is_general and (model not in self._answered or outage.has_lasted)
+            if is_down or outage.given_up >= MOST_FAILED_CALLS:
+                self._stopped[model] = reason
         elif cause is Cause.KEY:
             # A 401 can also mean that this one model is not on the user's plan.
             self._stopped[model] = reason

@@ -1,19 +1,17 @@
-"""One call, its outcome, and the table that many of them make."""
+"""One call to a model, and its outcome."""
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from math import isnan
 from typing import Any, Self
 from uuid import uuid4
 
-import pandas as pd
-
+from reasonlab.collect.planning.key import request_key
 from reasonlab.collect.planning.route import Route
 from reasonlab.grading.grader import Grade, with_grading_note
-from reasonlab.local.weights import fingerprint
-from reasonlab.runs.table import COLUMNS, COUNTED, added_name, typed_column, with_added
-from reasonlab.storage.store import Entry
+from reasonlab.runs.price import Price
+from reasonlab.runs.spend import at_price, paid
+from reasonlab.runs.table import COLUMNS, COUNTED
 from reasonlab.tasks.task import Task
 
 
@@ -42,13 +40,14 @@ class Outcome:
     score: float | None = None
     final_answer: str | None = None
     was_read: bool = False  # by a built-in grader, so that the row has a `final_answer`, if only an empty one
+    grader: str | None = None  # unless it is the default one
     attempts: int = 0
     started_at: str | None = None
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap, and no column
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:
-        return cls(**{name: row[name] for name in _OUTCOME_COLUMNS if name in row})
+        return cls(**{name: row[name] for name in OUTCOME_COLUMNS if name in row})
 
     @property
     def counted(self) -> bool:
@@ -56,26 +55,48 @@ class Outcome:
 
     @property
     def paid(self) -> float | None:
-        """For all its attempts; None if any of that is unknown."""
-        return add_costs(
-            self.cost_usd if self.counted or self.output_tokens else self.cost_usd or 0, self.retry_cost_usd
-        )
+        """For all its attempts, grading aside; None if any of that is unknown."""
+        total = paid({name: getattr(self, name) for name in _BILLING}).total()
+        return None if total.gaps else total.usd
 
-    def set_grade(self, grade: Grade) -> None:
+    def added(self) -> dict[str, Any]:
+        """Its values for the columns that only some tables have."""
+        added = {"final_answer": self.final_answer} if self.was_read else {}
+        return added | {"grader": self.grader} if self.grader else added
+
+    def set_grade(self, grade: Grade, grader: str | None = None) -> None:
         self.score, self.error = grade.score, with_grading_note(self.error, grade)
         self.final_answer, self.was_read = grade.final_answer, grade.was_read
+        self.grader = None if grade.score is None else grader
+
+    def set_price(self, price: Price) -> None:
+        repriced = at_price({name: getattr(self, name) for name in (*_BILLING, "input_tokens", "cached_tokens")}, price)
+        self.cost_usd, self.retry_cost_usd = (None if isnan(usd) else float(usd) for usd in repriced.values())
+        self.cost_source = None if self.cost_usd is None else "assumed"
 
 
-_OUTCOME_COLUMNS = tuple(each.name for each in fields(Outcome) if each.name in COLUMNS)
+OUTCOME_COLUMNS = tuple(each.name for each in fields(Outcome) if each.name in COLUMNS)
+_BILLING = ("status", "output_tokens", "cost_usd", "retry_cost_usd")
 
 
 @dataclass(slots=True, eq=False)
 class Call:
+    """A request, and what has come of it so far. A run is a call whose `role` is "run"."""
+
     task: Task
     route: Route
     repeat: int = 0
     outcome: Outcome | None = None
-    judged: str | None = None  # for a judge's call, the run that it grades
+    role: str = "run"
+    part_of: str | None = None  # the run that it serves, if it is not a run itself
+    looked_up: bool = False  # in the store
+    from_store: bool = False
+    verdict: Outcome | None = None  # of the judge's call about this run
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether it need not be asked again. A judge that gave no whole answer must be."""
+        return self.outcome is not None and self.outcome.status in (("ok",) if self.role == "judge" else COUNTED)
 
     @property
     def is_bounded(self) -> bool:
@@ -88,49 +109,21 @@ class Call:
         )
         return self.route.is_bounded and all("text" in part or "thinking" in part for part in parts)
 
-    def request_key(self) -> str:
-        """The same for two calls only if one can stand for the other."""
-        route, profile = self.route, self.route.profile
-        where = fingerprint(profile.model.id) if profile.is_local else profile.provider.public_url
-        body = route.body(self.task, self.repeat)
-        identity = [profile.name, where, route.api, route.effort, body, route.options.label, self.repeat]
-        return hashlib.sha256(json.dumps([*identity, self.task.twin, self.judged], sort_keys=True).encode()).hexdigest()
+    def key(self) -> str:
+        return request_key(self.route, self.task, self.repeat, self.part_of)
 
     def row(self) -> dict[str, Any]:
         known = self.task.row() | self.route.columns | {"repeat": self.repeat}
-        row = {}
-        for name in COLUMNS:
-            row[name] = known[name] if name in known else getattr(self.outcome, name)
-            if name == "score" and self.outcome and self.outcome.was_read:
-                row[added_name("final_answer", known)] = self.outcome.final_answer
-        return row | known
+        return {name: known[name] if name in known else getattr(self.outcome, name) for name in COLUMNS} | known
 
-    def entry(self) -> Entry:
-        # A judge that gave no whole answer is asked again.
-        counted = self.outcome is not None and self.outcome.status in (("ok",) if self.judged else COUNTED)
-        return Entry(self.request_key(), "judge" if self.judged else "run", counted, self.row())
+    def skip(self, reason: str) -> None:
+        """Keeps what an earlier sweep paid for failing at this call."""
+        earlier = self.outcome
+        self.outcome = Outcome("skipped", reason)
+        if earlier:
+            self.outcome.retry_cost_usd, self.outcome.attempts = earlier.paid, earlier.attempts
 
 
-def to_table(calls: Sequence[Call]) -> pd.DataFrame:
-    """Built a column at a time, so that a large sweep is never held twice."""
-    columns = {name: typed_column(name, pd.Series(_column(calls, name), dtype=object)) for name in COLUMNS}
-    for name in (calls[0].task.carried or ()) if calls else ():
-        columns[name] = pd.Series([(call.task.carried or {})[name] for call in calls])
-    table = pd.DataFrame(columns, copy=False)
-    if any(call.outcome and call.outcome.was_read for call in calls):
-        found = pd.Series([call.outcome and call.outcome.final_answer for call in calls], dtype=object)
-        table = with_added(table, "final_answer", found)
-    return table
-
-
-def _column(calls: Sequence[Call], name: str) -> list[Any]:
-    if name in _OUTCOME_COLUMNS:
-        return [getattr(call.outcome, name) for call in calls]
-    if name in ("task", "prompt", "expected"):
-        return [getattr(call.task, "id" if name == "task" else name) for call in calls]
-    return [call.repeat if name == "repeat" else call.route.columns[name] for call in calls]
-
-
-def add_costs(*costs: float | None) -> float | None:
-    known = [cost for cost in costs if cost is not None]
-    return sum(known, 0.0) if len(known) == len(costs) else None
+def calls_of(tasks: Sequence[Task], routes: Sequence[Route], repeats: int) -> list[Call]:
+    """Task by task, so that a sweep cut short still compares its settings on the same tasks."""
+    return [Call(task, route, repeat) for task in tasks for repeat in range(repeats) for route in routes]

@@ -7,7 +7,7 @@ from typing import Any
 
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn
-from reasonlab.collect.calling.call import Call, Outcome
+from reasonlab.collect.calling.call import Outcome
 from reasonlab.collect.planning.route import Route
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply, Texts, Usage
@@ -56,14 +56,6 @@ def price(profile: Profile, usage: Usage) -> tuple[float | None, str | None]:
     return usage.cost, None if usage.cost is None else "reported"
 
 
-def apply_own_price(call: Call) -> None:
-    """A run from the store takes the price that the user gives now."""
-    outcome, profile = call.outcome, call.route.profile
-    if outcome and profile.model.price and None not in (outcome.input_tokens, outcome.output_tokens):
-        usage = Usage(outcome.input_tokens, outcome.cached_tokens, output=outcome.output_tokens)
-        outcome.cost_usd, outcome.cost_source = price(profile, usage)
-
-
 def _status(route: Route, reply: Reply, texts: Texts) -> tuple[str, str | None]:
     if reply.fault:
         return "error", _explained(route, reply.fault)
@@ -76,7 +68,7 @@ def _status(route: Route, reply: Reply, texts: Texts) -> tuple[str, str | None]:
         return "truncated", f"The token limit was reached {when}. Raise max_tokens or lower the effort."
     if not texts.answer:
         return "empty", "The model stopped without an answer. Look at its reasoning, or try another level."
-    return "ok", _schema_complaint(route.options.schema, texts.answer)
+    return "ok", _schema_complaint(route.options["schema"], texts.answer)
 
 
 def _explained(route: Route, fault: Fault) -> str:

@@ -1,11 +1,10 @@
 """A sweep's arguments, checked and resolved into tasks and routes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from reasonlab.catalog.lookup import Models, look_up
-from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.options import Options
 from reasonlab.collect.planning.route import Efforts, Route, routes_of
 from reasonlab.errors import InputError
@@ -25,10 +24,10 @@ class Experiment:
 
     @classmethod
     def of(cls, prompts: Prompts, models: Models, efforts: Efforts, options: Options) -> Self:
-        tasks = as_tasks(prompts, options.expected)
-        if needs_expected(options.grader) and all(task.expected is None for task in tasks):
+        tasks = as_tasks(prompts, options["expected"])
+        if needs_expected(options["grader"]) and all(task.expected is None for task in tasks):
             raise InputError("This grader compares with expected answers, and the tasks have none. Pass expected=.")
-        if options.grader is None:
+        if options["grader"] is None:
             notify_of_sentences(task.expected for task in tasks)
         efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
         profiles = look_up(models)
@@ -36,19 +35,10 @@ class Experiment:
             if profile.is_local:
                 check_model_id(profile.model.id)
         routes = [route for profile in profiles for route in routes_of(profile, efforts, options)]
-        if (size := len(tasks) * len(routes) * options.repeats) > MAX_CALLS:
+        if (size := len(tasks) * len(routes) * options["repeats"]) > MAX_CALLS:
             raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Split the tasks, and share a store.")
         return cls(tasks, routes, options)
 
     @property
     def runnable(self) -> list[Route]:
         return [route for route in self.routes if not route.unsupported]
-
-    def calls(self, tasks: Sequence[Task] | None = None, routes: Sequence[Route] | None = None) -> list[Call]:
-        """Task by task, so that a sweep cut short still compares its settings on the same tasks."""
-        return [
-            Call(task, route, repeat)
-            for task in (self.tasks if tasks is None else tasks)
-            for repeat in range(self.options.repeats)
-            for route in (self.routes if routes is None else routes)
-        ]

@@ -1,93 +1,86 @@
-"""The options of a sweep, checked before anything is sent."""
+"""The options of a sweep, declared once for every function that takes them and for the command line.
 
-import json
-import math
-from collections.abc import Mapping
+This module imports nothing heavy, so that `reasonlab --help` is quick.
+"""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypedDict, TypeVar, get_args
 
-from reasonlab.errors import InputError
-from reasonlab.grading.grader import Grader, check_grader
-from reasonlab.wire.request import check_extra_body
-
-RETRIES = 5
-TIMEOUT_S = 900.0  # of silence; some models think for many minutes before their first byte
-
-_WHOLE_NUMBERS = {"repeats": 1, "max_tokens": 1, "concurrency": 1, "retries": 0, "max_total_tokens": 0, "seed": 0}
-_ALWAYS_SET = ("repeats", "retries")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    repeats: int = 1
-    expected: Any = None
-    grader: Grader | None = None
-    system: str | None = None
-    schema: Any = None
-    max_tokens: int | None = None
-    temperature: float | None = None
-    seed: int | None = None
-    extra_body: Mapping[str, Any] | None = None
-    api: str | None = None
-    stream: bool | None = None
-    concurrency: int | None = None
-    retries: int = RETRIES
-    timeout: float | None = TIMEOUT_S
-    max_cost: float | None = None
-    max_total_tokens: int | None = None
-    label: str | None = None
-    store: str | Path | None = None
-    progress: bool = True
+@dataclass(frozen=True)
+class Option:
+    """What an option means. One with a `kind` is checked against it, and is a flag of the command line too."""
 
-    def __post_init__(self) -> None:
-        for name, least in _WHOLE_NUMBERS.items():
-            value = getattr(self, name)
-            if value is None and name not in _ALWAYS_SET:
-                continue
-            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
-            object.__setattr__(self, name, int(value))
-        for name in ("temperature", "timeout", "max_cost"):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and 0 <= float(value) < math.inf):
-                raise InputError(f"{name} must be a number, 0 or more, not {value!r}.")
-        if self.timeout == 0:
-            raise InputError("timeout must be above 0 seconds, or None for no limit.")
-        for name, kind in {"system": str, "label": str, "stream": bool}.items():
-            if not isinstance(getattr(self, name), kind | None):
-                raise InputError(f"{name} must be a {kind.__name__}, not {getattr(self, name)!r}.")
-        check_grader(self.grader)
-        check_body(self.extra_body)
-        if self.schema is not None:
-            object.__setattr__(self, "schema", _checked_schema(self.schema))
-
-    @property
-    def capped(self) -> bool:
-        return self.max_cost is not None or self.max_total_tokens is not None
+    meaning: str
+    default: Any = None
+    kind: type | None = None
+    least: int = 0
 
 
-def check_body(extra_body: object) -> None:
-    if extra_body is None:
-        return
-    if not isinstance(extra_body, Mapping):
-        raise InputError(f"extra_body must be a dict, not {type(extra_body).__name__}.")
-    try:
-        json.dumps(dict(extra_body), allow_nan=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"extra_body must hold only JSON values: {error}.") from None
-    check_extra_body(extra_body)
+class Options(TypedDict, total=False):
+    """The keyword options of `sweep`, `asweep`, `plan`, `estimate`, `tune` and `Playground`."""
+
+    repeats: Annotated[int, Option("Calls for each prompt and setting. Repeat k sends the seed plus k.", 1, int, 1)]
+    expected: Annotated[Any, Option("The right answer, or one for each prompt. It is never the name of a column.")]
+    grader: Annotated[
+        Callable[[str, Any], Any] | None,
+        Option("A function (answer, task) that gives a bool or 0..1. By default the answer is compared with expected."),
+    ]
+    system: Annotated[str | None, Option("A system prompt.", kind=str)]
+    schema: Annotated[Any, Option("A JSON schema or pydantic model that the answer is held to.")]
+    max_tokens: Annotated[
+        int | None, Option("The limit on a call's output. On most providers it counts the reasoning.", None, int, 1)
+    ]
+    temperature: Annotated[float | None, Option("The sampling temperature.", kind=float)]
+    seed: Annotated[int | None, Option("The sampling seed of the first repeat.", kind=int)]
+    extra_body: Annotated[Mapping[str, Any] | None, Option("More request fields. Effort and limit fields are refused.")]
+    api: Annotated[
+        str | None,
+        Option("The format: chat, responses or messages. By default, one that returns the reasoning text.", kind=str),
+    ]
+    stream: Annotated[bool | None, Option("Whether to stream. By default it does where the reasoning text streams.")]
+    concurrency: Annotated[
+        int | None, Option("Calls at once for each provider. By default 8, and 1 on your own machine.", None, int, 1)
+    ]
+    retries: Annotated[int, Option("Further attempts after a failure that may pass.", 5, int)]
+    # Some models think for many minutes before their first byte.
+    timeout: Annotated[float | None, Option("Seconds of silence after which an attempt has failed.", 900.0, float)]
+    max_cost: Annotated[float | None, Option("A cap on what is newly spent, in USD.", kind=float)]
+    max_total_tokens: Annotated[int | None, Option("A cap on what is newly spent, in tokens.", kind=int)]
+    label: Annotated[str | None, Option("A name for this variant. A new label is run afresh.", kind=str)]
+    store: Annotated[
+        str | Path | None, Option("A SQLite file that keeps each call. Running again makes only the missing ones.")
+    ]
+    progress: Annotated[bool, Option("Whether to show a progress bar.", True)]
 
 
-def _checked_schema(schema: Any) -> dict[str, Any]:
-    from jsonschema import Draft202012Validator, SchemaError
+DECLARED: dict[str, Option] = {name: get_args(hint)[1] for name, hint in Options.__annotations__.items()}
 
-    schema = schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema
-    if not isinstance(schema, Mapping):
-        raise InputError("schema must be a JSON schema as a dict, or a pydantic model.")
-    try:
-        Draft202012Validator.check_schema(dict(schema))
-    except SchemaError as error:
-        raise InputError(f"schema is not a valid JSON schema: {error.message}.") from None
-    return dict(schema)
+
+def is_capped(options: Options) -> bool:
+    return options["max_cost"] is not None or options["max_total_tokens"] is not None
+
+
+def lists_options(*left_out: str) -> Callable[[Function], Function]:
+    """Spell `**options` out in a function's signature and docstring, where `help` and Jupyter show them."""
+    listed = {name: option for name, option in DECLARED.items() if name not in left_out}
+
+    def spell_out(function: Function) -> Function:
+        signature = inspect.signature(function)
+        own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+        keywords = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+            for name, option in listed.items()
+        ]
+        function.__signature__ = signature.replace(parameters=[*own, *keywords])  # type: ignore[attr-defined]
+        lines = "\n".join(f"{name}: {option.meaning}" for name, option in listed.items())
+        function.__doc__ = (inspect.getdoc(function) or "").replace("    **options", textwrap.indent(lines, "    "))
+        return function
+
+    return spell_out

@@ -1,6 +1,5 @@
 """How a setting is called: the format, and the request that it sends."""
 
-import hashlib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,10 +8,13 @@ from typing import Any
 
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.secrets import Redactor, secrets_in
-from reasonlab.collect.planning.options import Options, check_body
+from reasonlab.collect.planning.checks import check_body
+from reasonlab.collect.planning.options import Options
 from reasonlab.errors import InputError, notify
+from reasonlab.local.weights import fingerprint
 from reasonlab.runs.effort import LEVELS, parse_effort
 from reasonlab.runs.setting import Setting
+from reasonlab.runs.variants import variant_name
 from reasonlab.tasks.task import Task
 from reasonlab.wire.request import Body, closed, conversation, merged, schema_fields, stream_fields
 
@@ -36,10 +38,19 @@ class Route:
     def setting(self) -> Setting:
         return Setting(self.profile.name, self.effort, self.columns["variant"])
 
+    @property
+    def server(self) -> str:
+        """Where the model runs. For a local one, that is which file of weights."""
+        return fingerprint(self.profile.model.id) if self.profile.is_local else self._public_url
+
+    @cached_property
+    def _public_url(self) -> str:
+        return self.profile.provider.public_url
+
     @cached_property
     def redactor(self) -> Redactor:
         return Redactor(
-            [*self.profile.provider.secrets(), *secrets_in([self.options.extra_body, self.profile.model.extra_body])]
+            [*self.profile.provider.secrets(), *secrets_in([self.options["extra_body"], self.profile.model.extra_body])]
         )
 
     @property
@@ -50,25 +61,27 @@ class Route:
     def is_bounded(self) -> bool:
         """Whether the user's max_tokens bounds all that a call can generate."""
         bounds_all = self.profile.limit_bounds_reasoning or self.effort == "off"
-        return self.options.max_tokens is not None and bounds_all
+        return self.options["max_tokens"] is not None and bounds_all
 
     @property
     def hides_reasoning(self) -> bool:
-        with_schema = self.options.schema is not None
+        with_schema = self.options["schema"] is not None
         return self.effort != "off" and self.profile.hides_reasoning(self.api, self.stream, with_schema=with_schema)
 
     def body(self, task: Task, repeat: int) -> Body:
-        seed = self.options.seed
+        seed = self.options["seed"]
         sends_seed = seed is not None and "seed" not in self.profile.dialects[self.api].rejects
         seeded = {"seed": (seed or 0) + repeat} if sends_seed else {}
-        return self.fixed | conversation(self.api, task.conversation(self.options.system)) | seeded
+        return self.fixed | conversation(self.api, task.conversation(self.options["system"])) | seeded
 
 
 def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Route]:
     check_body(profile.model.extra_body)
-    api, stream = profile.route(options.api, options.stream, with_schema=options.schema is not None)
-    if options.max_tokens and profile.output_limit and options.max_tokens > profile.output_limit:
-        raise InputError(f"max_tokens is {options.max_tokens:,}, but {profile.name} allows {profile.output_limit:,}.")
+    api, stream = profile.route(options["api"], options["stream"], with_schema=options["schema"] is not None)
+    if options["max_tokens"] and profile.output_limit and options["max_tokens"] > profile.output_limit:
+        raise InputError(
+            f"max_tokens is {options['max_tokens']:,}, but {profile.name} allows {profile.output_limit:,}."
+        )
 
     asked = _request_options(profile, options)
     rejected = [name for name in profile.dialects[api].rejects if name in asked]
@@ -76,7 +89,7 @@ def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Rout
         notify(f"{profile.name} does not take {' or '.join(rejected)} on the {api} format, so it is left out.")
     sent = {name: value for name, value in asked.items() if name not in rejected}
     shared: dict[str, Any] = {
-        "variant": options.label or _variant_name(asked),
+        "variant": options["label"] or variant_name(asked),
         "options": _without_secrets(sent, profile),
         "model": profile.name,
         "provider": profile.provider.name,
@@ -122,9 +135,9 @@ def levels_to_run(profile: Profile, efforts: Efforts) -> list[str]:
 
 def _request_options(profile: Profile, options: Options) -> dict[str, Any]:
     names = ("system", "schema", "max_tokens", "temperature", "seed", "api", "stream")
-    chosen = {name: getattr(options, name) for name in names}
-    chosen["temperature"] = None if options.temperature is None else float(options.temperature)
-    chosen["extra_body"] = merged(options.extra_body or {}, profile.model.extra_body or {}) or None
+    chosen: dict[str, Any] = {name: options.get(name) for name in names}
+    chosen["temperature"] = None if options["temperature"] is None else float(options["temperature"])
+    chosen["extra_body"] = merged(options["extra_body"] or {}, profile.model.extra_body or {}) or None
     if twice := [name for name in chosen["extra_body"] or () if chosen.get(name) is not None]:
         raise InputError(f"{twice[0]} is given both as an argument and in extra_body. Keep the argument.")
     return {name: value for name, value in chosen.items() if value is not None}
@@ -133,16 +146,6 @@ def _request_options(profile: Profile, options: Options) -> dict[str, Any]:
 def _without_secrets(sent: dict[str, Any], profile: Profile) -> str:
     redactor = Redactor([*profile.provider.secrets(), *secrets_in(sent.get("extra_body"))])
     return redactor.error(json.dumps(sent, ensure_ascii=False, sort_keys=True))
-
-
-def _variant_name(asked: dict[str, Any]) -> str:
-    """The seed is left out: runs under other seeds are more samples of the same thing."""
-    parts = []
-    for name, value in asked.items():
-        if name in ("system", "schema", "extra_body"):
-            value = hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:6]
-        parts += [] if name == "seed" else [f"{name}={value}"]
-    return ", ".join(parts)
 
 
 def _fixed_body(profile: Profile, level: str, api: str, stream: bool, effort: Body, sent: dict[str, Any]) -> Body:

@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.planning.options import Options
+from reasonlab.collect.calling.call import Call
+from reasonlab.collect.planning.options import Options, is_capped
 from reasonlab.collect.planning.route import Route
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting
@@ -18,6 +18,8 @@ TEMPLATE_TOKENS = 100
 FEATURE_TOKENS = 2000
 # What an unbounded call is taken to generate until its setting has been seen.
 GUESSED_OUTPUT_TOKENS = 32_000
+# For a call that was stopped: faster than most hosted models write, and fewer bytes than most tokens have.
+GUESSED_TOKENS_A_SECOND, GUESSED_BYTES_A_TOKEN = 250, 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +52,8 @@ class Budget:
     """Lasts across the rounds of a race and the clicks of a playground. Each call in hand has one reservation."""
 
     def __init__(self, options: Options) -> None:
-        self.capped = options.capped
-        usd, tokens = (math.inf if cap is None else cap for cap in (options.max_cost, options.max_total_tokens))
+        self.capped = is_capped(options)
+        usd, tokens = (math.inf if cap is None else cap for cap in (options["max_cost"], options["max_total_tokens"]))
         self._cap = Spend(usd, tokens)
         self.spent = NOTHING
         self.counted_more = False  # than the rows show
@@ -81,9 +83,9 @@ class Budget:
         if not self.capped:
             return NOTHING
         route = call.route
-        prompt = _input_bound(call) + more_input
         if call.is_bounded:
-            return _priced(route, prompt, route.limit or 0).at_least(self._dearest.get(route.setting, NOTHING))
+            return most_for(call, more_input).at_least(self._dearest.get(route.setting, NOTHING))
+        prompt = _input_bound(call) + more_input
         if route.setting in self._dearest:
             return self._dearest[route.setting].at_least(_priced(route, prompt, 0))
         guess = _priced(route, prompt, GUESSED_OUTPUT_TOKENS)
@@ -108,20 +110,26 @@ class Budget:
             self._claimants -= 1
             self._changed.set()
 
-    def settle(self, owner: Call, call: Call, outcome: Outcome | None, *, maybe_billed: bool) -> None:
-        """Count an attempt against its owner's reservation. One that may have been billed unseen counts in full."""
-        reserved = self.reservation(call)
-        unseen = reserved if maybe_billed else NOTHING
+    def stopped_at(self, call: Call, seconds: float, text: str) -> Spend:
+        """What an attempt is taken to have cost when it is stopped. Time counts, since reasoning may be hidden."""
+        if not self.capped:
+            return NOTHING
+        output = max(seconds * GUESSED_TOKENS_A_SECOND, len(text.encode()) / GUESSED_BYTES_A_TOKEN)
+        most = call.route.limit if call.is_bounded else None
+        return _priced(call.route, _input_bound(call), math.ceil(min(output, most or output)))
+
+    def settle(self, owner: Call, call: Call, unseen: Spend) -> None:
+        """Count the call's last attempt against its owner's reservation. `unseen` stands in for missing usage."""
+        outcome = call.outcome
+        assert outcome is not None
         cost = Spend(
-            unseen.usd if outcome is None or outcome.cost_usd is None else max(outcome.cost_usd, outcome.charged_usd),
-            unseen.tokens
-            if outcome is None or outcome.output_tokens is None
-            else outcome.output_tokens + (outcome.input_tokens or 0),
+            unseen.usd if outcome.cost_usd is None else max(outcome.cost_usd, outcome.charged_usd),
+            unseen.tokens if outcome.output_tokens is None else outcome.output_tokens + (outcome.input_tokens or 0),
         )
         self.spent += cost
-        self.counted_more |= cost.usd > ((outcome and outcome.cost_usd) or 0)
+        self.counted_more |= cost.usd > (outcome.cost_usd or 0)
         # A bounded setting is remembered only if it broke its bound, as a provider's hidden prompt would.
-        if outcome and outcome.counted and outcome.output_tokens and not (call.is_bounded and cost <= reserved):
+        if outcome.counted and outcome.output_tokens and not (call.is_bounded and cost <= self.reservation(call)):
             self._dearest[call.route.setting] = cost.at_least(self._dearest.get(call.route.setting, NOTHING))
         if owner in self._held:
             self._hold(owner, (self._held[owner] - cost).at_least(NOTHING))
@@ -153,6 +161,11 @@ class Budget:
         self._changed.set()
 
 
+def most_for(call: Call, more_input: int = 0) -> Spend:
+    """The most that one attempt at a bounded call can cost."""
+    return _priced(call.route, _input_bound(call) + more_input, call.route.limit or 0)
+
+
 def _priced(route: Route, input_tokens: int, output_tokens: int) -> Spend:
     tariff = route.profile.tariff
     return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
@@ -160,6 +173,6 @@ def _priced(route: Route, input_tokens: int, output_tokens: int) -> Spend:
 
 def _input_bound(call: Call) -> int:
     options, model = call.route.options, call.route.profile.model
-    features = [json.dumps(dict(each)) for each in (options.schema, options.extra_body, model.extra_body) if each]
-    texts = filter(None, (call.task.prompt, call.task.system, options.system, *features))
+    features = [json.dumps(dict(each)) for each in (options["schema"], options["extra_body"], model.extra_body) if each]
+    texts = filter(None, (call.task.prompt, call.task.system, options["system"], *features))
     return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode()) for text in texts)

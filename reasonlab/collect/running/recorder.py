@@ -1,42 +1,53 @@
-"""The engine's side of the store: reuse what it has, and commit from another thread."""
+"""The runner's side of the store. It reads and writes on a thread of its own, so that a slow disk delays no stream."""
 
 import asyncio
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.errors import ReasonlabError
-from reasonlab.storage.store import Row, Store
+from reasonlab.storage.store import FACTS, Entry, Row, Store, grading_of
+from reasonlab.storage.text import as_json
+
+BATCH = 1000
 
 
 class Recorder:
     """With no path, it keeps nothing."""
 
-    def __init__(self, path: str | Path | None) -> None:
+    def __init__(self, path: str | Path | None, *, create: bool = True) -> None:
         self.failure: str | None = None
-        self._store = None if path is None else Store(path)
+        self.failed_before: set[str] = set()  # the tasks with a failed call in the store
+        file = Path(path or "").expanduser()
+        is_wanted = path is not None and (create or (file.is_file() and file.stat().st_size > 0))
+        self._store = Store(file, create=create) if is_wanted else None
+        self._gradings: dict[Call, int] = {}  # a hash of how each stored run was last graded
         self._waiting: deque[Call] = deque()
         self._thread = ThreadPoolExecutor(1, "reasonlab-store")
 
-    def recall(self, call: Call) -> Row | None:
-        """Give the call its stored outcome: a counted one, or a failure that was paid for and must not be forgotten."""
-        row = self._store.find(call.request_key()) if self._store else None
-        outcome = Outcome.of(row) if row else None
-        if outcome and (outcome.status == "ok" if call.judged else outcome.counted or outcome.paid != 0):
-            call.outcome = outcome
-        return row
+    def look_up(self, calls: Sequence[Call]) -> None:
+        """Give each call its stored outcome: an answer, or a failure that was paid for and must not be forgotten."""
+        for call in calls:
+            call.looked_up = True
+            if self._store and not call.route.unsupported and (row := self._store.find(call.key())):
+                self._take(call, row)
 
-    async def commit(self, call: Call) -> None:
+    async def recall(self, calls: Sequence[Call]) -> None:
+        for start in range(0, len(calls) if self._store else 0, BATCH):
+            await asyncio.get_running_loop().run_in_executor(self._thread, self.look_up, calls[start : start + BATCH])
+
+    def keep(self, call: Call) -> None:
+        """Have the call written with the next commit."""
+        outcome = call.outcome
+        if self._store and outcome and (outcome.counted or outcome.status == "error" or outcome.paid != 0):
+            self._waiting.append(call)
+
+    async def commit(self) -> None:
         """Calls that finish while a commit is under way share the next one."""
         if self._store:
-            self.queue([call])
             await asyncio.get_running_loop().run_in_executor(self._thread, self._flush)
-
-    def queue(self, calls: Iterable[Call]) -> None:
-        if self._store:
-            self._waiting.extend(call for call in calls if _worth_keeping(call.outcome))
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -44,14 +55,34 @@ class Recorder:
             self._flush()
             self._store.close()
 
+    def _take(self, call: Call, row: Row) -> None:
+        call.outcome = outcome = Outcome.of(row)
+        call.from_store = call.is_answered
+        if not call.from_store:
+            self.failed_before |= {call.task.id} if outcome.status == "error" else set()
+            # What a judge's failures cost is in its run's row.
+            call.outcome = outcome if call.role == "run" and outcome.paid != 0 else None
+            return
+        self._gradings[call] = hash(as_json(grading_of(row)))
+        if price := call.route.profile.model.price:
+            outcome.set_price(price)
+
     def _flush(self) -> None:
         while self._store and self._waiting and not self.failure:
-            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), 1000))]
+            batch = dict.fromkeys(self._waiting.popleft() for _ in range(min(len(self._waiting), BATCH)))
             try:
-                self._store.put(call.entry() for call in batch)
+                if entries := [entry for call in batch if (entry := self._entry(call))]:
+                    self._store.put(entries)
             except ReasonlabError as error:
-                self.failure = f"{error} Save the rows that were returned."
+                self.failure = str(error)
 
-
-def _worth_keeping(outcome: Outcome | None) -> bool:
-    return outcome is not None and (outcome.counted or outcome.status == "error" or outcome.paid != 0)
+    def _entry(self, call: Call) -> Entry | None:
+        """A stored call is never rewritten. A new grade for it is an entry of its own."""
+        assert call.outcome is not None
+        price = call.route.profile.model.price
+        facts = {"server": call.route.server, "price": price and repr(price), "added": call.outcome.added()}
+        row = call.row() | {FACTS: facts}
+        if not call.from_store:
+            return Entry(call.key(), call.role, call.is_answered, row)
+        is_new = hash(as_json(grading := grading_of(row))) != self._gradings.get(call)
+        return Entry(call.key(), "grade", True, grading) if is_new else None

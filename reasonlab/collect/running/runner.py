@@ -1,162 +1,155 @@
-"""See one call through: its attempts, the waits between them, and its commit to the store."""
+"""The runner, and its one operation: `ask`."""
 
 import asyncio
-import math
-import random
 import time
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import AsyncExitStack
-from dataclasses import replace
-from datetime import UTC, datetime
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from functools import partial
 
-import httpx
-
-from reasonlab.catalog.profile import Profile
-from reasonlab.catalog.provider import Provider
-from reasonlab.collect.calling.attempt import Endpoint, new_client
+from reasonlab.catalog.provider import require_key
 from reasonlab.collect.calling.breaker import Breaker
-from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.calling.gate import TRIAL_S, Gate
-from reasonlab.collect.calling.outcome import to_outcome
+from reasonlab.collect.calling.call import Call
+from reasonlab.collect.calling.retries import Retries
+from reasonlab.collect.calling.sender import Sender
 from reasonlab.collect.planning.options import Options
 from reasonlab.collect.planning.route import Route
-from reasonlab.collect.running.budget import Budget, Spend
-from reasonlab.local.server import SLOTS
-from reasonlab.wire.fault import RETRIED, Cause, Fault
-from reasonlab.wire.reply import Reply
-
-FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.5, 30.0
-LONGEST_RETRY_AFTER_S = 600
-# A 429 from a model that answered this recently is a rate limit at work, and uses up no retry.
-RATE_WINDOW_S, FREE_THROTTLES = 90, 20
-
-CAP_REACHED = "The spend cap was reached. Raise max_cost or max_total_tokens to go on."
-STOPPED = "Stopped by the user."
+from reasonlab.collect.running.blocking import off_loop
+from reasonlab.collect.running.budget import NOTHING, Budget, Spend
+from reasonlab.collect.running.events import Attempted, Listener, Loading, Sent, Stop, Streaming
+from reasonlab.collect.running.judging import judging_of
+from reasonlab.collect.running.recorder import Recorder
+from reasonlab.local.server import serve
+from reasonlab.local.weights import check_extra
+from reasonlab.wire.fault import Fault
 
 
-class Caller(AsyncExitStack):
-    def __init__(self, options: Options, budget: Budget, breaker: Breaker, servers: Mapping[Profile, Provider]) -> None:
-        super().__init__()
-        self.live: dict[Call, Reply] = {}  # the replies now arriving
-        self._options, self._budget, self._breaker, self._servers = options, budget, breaker, servers
-        self._gates: dict[Provider, Gate] = {}
-        self._endpoints: dict[Route, Endpoint] = {}
-        self._clients: dict[bool, httpx.AsyncClient] = {}
-        self._answered_at: dict[Profile, float] = {}
+@dataclass(slots=True, eq=False)
+class Ticket:
+    """What a run holds while it is under way: its share of the cap, and at times a turn at one provider's gate."""
 
-    def prepare(self, route: Route) -> None:
-        """Done before any clock starts, since making a client takes tens of milliseconds."""
-        profile = route.profile
-        if profile.is_local not in self._clients:
-            # Our own server on loopback must not be sent through a proxy.
-            client = self._clients[profile.is_local] = new_client(self._options.timeout, trust_env=not profile.is_local)
-            self.push_async_callback(client.aclose)
-        width = self._options.concurrency or profile.concurrency
-        self._gates.setdefault(profile.provider, Gate(min(width, SLOTS) if profile.is_local else width))
-        provider = self._servers.get(profile, profile.provider)
-        # llama.cpp hangs up after a stream without saying so, which would fail the next call on that connection.
-        keep_alive = not profile.may_be_llama_cpp
-        self._endpoints[route] = Endpoint(self._clients[profile.is_local], provider, route.api, keep_alive=keep_alive)
+    run: Call
+    turn: Route | None = None
 
-    async def take_turn(self, call: Call) -> None:
-        await self._gates[call.route.profile.provider].enter(call.route)
 
-    async def complete(
-        self, call: Call, owner: Call, needs: Callable[[], Spend], finish: Callable[[Call], Awaitable[None]]
-    ) -> None:
-        """Give the call an outcome. It has its turn already, and keeps it until `finish` has stored it."""
-        gate = self._gates[call.route.profile.provider]
-        attempts, retries_left, free_throttles = 0, self._options.retries, FREE_THROTTLES
-        while True:
-            try:
-                if reason := self._breaker.reason(call) or (CAP_REACHED if self._budget.used_up else None):
-                    call.outcome = call.outcome if attempts else skipped(call, reason)
-                    return await finish(call)
-                sent_at = time.monotonic()
-                fault = await self._attempt(call, owner, gate)
-                attempts += 1
-                if fault and fault.cause is Cause.RATE_LIMIT and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S:
-                    gate.throttled(sent_at, fault.retry_after)
-                    quiet_s = sent_at - self._answered_at.get(call.route.profile, -math.inf)
-                    if self._options.retries and free_throttles and quiet_s < RATE_WINDOW_S:
-                        retries_left, free_throttles = retries_left + 1, free_throttles - 1
-                if not (fault and retries_left and _worth_retrying(fault)):
-                    self._note_result(call, fault, gate, sent_at)
-                    return await finish(call)
-                if fault.cause is not Cause.RATE_LIMIT:
-                    await asyncio.sleep(_backoff(self._options.retries - retries_left, fault))
-                retries_left -= 1
-            finally:
-                gate.leave(call.route)
-            if fault.maybe_billed and not await self._budget.claim(owner, needs()):
-                assert call.outcome is not None
-                call.outcome.error = f"{call.outcome.error} The spend cap left no room to try again."
-                return await finish(call)
-            await self.take_turn(call)
+class Runner:
+    """Owns the clients, rate gates, cap and store. Its cap and breaker last from one `opened` to the next."""
 
-    async def _attempt(self, call: Call, owner: Call, gate: Gate) -> Fault | None:
-        route, endpoint = call.route, self._endpoints[call.route]
+    def __init__(self, options: Options, budget: Budget | None = None) -> None:
+        self.options = options
+        self.budget = budget or Budget(options)
+        self.breaker = Breaker()
+        self.judging = judging_of(options["grader"])
+        self.cap_reached = False
+        self.told: set[str] = set()  # the notices that were given already
 
-        def accepted(reply: Reply) -> None:
-            self.live[call] = reply
-            gate.trust(route)
+    @asynccontextmanager
+    async def opened(self, listen: Listener) -> AsyncIterator[None]:
+        self.listen, self.cap_reached = listen, False
+        self.budget.begin()
+        self.recorder = await off_loop(partial(Recorder, self.options["store"]))
+        with closing(self.recorder):
+            async with Sender(self.options) as self._sender:
+                yield
 
-        trial = None if gate.trusts(route) else asyncio.get_running_loop().call_later(TRIAL_S, gate.trust, route)
-        body = route.body(call.task, call.repeat)
-        started_at = datetime.now(UTC).isoformat()
+    def check(self, routes: Sequence[Route]) -> None:
+        """Refuse what could not be called, or could not be held under the cap."""
+        for profile in dict.fromkeys(route.profile for route in routes):
+            require_key(profile.provider)
+            if profile.is_local:
+                check_extra()
+        self.budget.check_priced(routes)
+
+    async def connect(self, routes: Sequence[Route]) -> None:
+        for route in routes:
+            server = route.profile.provider
+            if route.profile.is_local:
+                self.listen(Loading(route.profile.name))
+                server = await off_loop(partial(serve, route.profile.model.id, progress=self.options["progress"]))
+            self._sender.connect(route, server)
+
+    def refusal(self, call: Call) -> str | None:
+        """Why this call will not be sent, if it will not."""
+        if self.recorder.failure:
+            return Stop.STORE_FAILED.value
+        return self.breaker.reason(call)
+
+    async def take_turn(self, ticket: Ticket, route: Route) -> None:
+        if ticket.turn is not route:
+            self.leave_turn(ticket)
+            await self._sender.gate(route).enter(route)
+            ticket.turn = route
+
+    def leave_turn(self, ticket: Ticket) -> None:
+        if ticket.turn:
+            self._sender.gate(ticket.turn).leave(ticket.turn)
+            ticket.turn = None
+
+    async def ask(self, call: Call, ticket: Ticket, later: Callable[[], Spend] = lambda: NOTHING) -> None:
+        """Give the call an outcome: look in the store, reserve under the cap, send, retry, price and commit.
+
+        `later` is what the run's remaining calls need, which a retry must leave room for.
+        """
         try:
-            reply = await endpoint.send(body, accepted)
-        except asyncio.CancelledError:
-            so_far = self.live.get(call, Reply()).texts(so_far=True)
-            stopped = Outcome("skipped", STOPPED, reasoning=so_far.reasoning, answer=so_far.answer)
-            self._record(call, owner, stopped, started_at, maybe_billed=True)
-            raise
+            if not call.looked_up:
+                await self.recorder.recall([call])
+            if not call.is_answered:
+                await self._send(call, ticket, later)
+                # The turn is held until now, so that a crash loses no more calls than can be in flight.
+                self.recorder.keep(call)
+                await self.recorder.commit()
         finally:
-            self.live.pop(call, None)
-            if trial:
-                trial.cancel()
+            self.leave_turn(ticket)
 
-        texts, tokenized = reply.texts(), None
-        can_tokenize = route.profile.has_tokenizer or (reply.from_llama_cpp and route.profile.may_be_llama_cpp)
+    async def _send(self, call: Call, ticket: Ticket, later: Callable[[], Spend]) -> None:
+        if refusal := await self._clear(call, ticket, later):
+            return call.skip(refusal)
+        retries = Retries(call, self.options["retries"], self._sender, self.breaker)
+        while True:
+            sent_at = time.monotonic()
+            if (fault := await self._attempt(call, ticket)) is None:
+                return self.breaker.succeeded(call.route)
+            if (wait_s := retries.wait_after(fault, sent_at)) is None:
+                return self.breaker.failed(call, fault.cause)
+            await asyncio.sleep(wait_s)
+            self.leave_turn(ticket)
+            if refusal := await self._clear(call, ticket, later):
+                assert call.outcome is not None
+                if refusal == Stop.CAP.value:
+                    call.outcome.error = f"{call.outcome.error} The spend cap left no room to try again."
+                return None
+
+    async def _clear(self, call: Call, ticket: Ticket, later: Callable[[], Spend]) -> str | None:
+        """Get room under the cap and a turn at the gate. Returns the reason if the call cannot go."""
+        if refusal := self.refusal(call):
+            return refusal
+        needs = self.budget.reservation(call) + later() if self.budget.capped else NOTHING
+        has_room = self.budget.covers(ticket.run, needs)
+        if not has_room:
+            self.leave_turn(ticket)  # the calls whose reservations it must wait for may need that turn
+            has_room = await self.budget.claim(ticket.run, needs)
+        if has_room:
+            await self.take_turn(ticket, call.route)
+        if not has_room or self.budget.used_up:
+            self.cap_reached = True
+            return Stop.CAP.value
+        return self.refusal(call)
+
+    async def _attempt(self, call: Call, ticket: Ticket) -> Fault | None:
+        self.listen(Sent(call))
+        sent_at = time.monotonic()
         try:
-            if can_tokenize and texts.reasoning and texts.answer and not (reply.fault or reply.usage.reasoning):
-                tokenized = await endpoint.count_tokens(texts.reasoning)
-        finally:  # a stop while counting must not lose a finished reply
-            outcome = to_outcome(route, reply, texts, tokenized)
-            self._record(call, owner, outcome, started_at, maybe_billed=not reply.fault or reply.fault.maybe_billed)
-        if reply.fault and reply.fault.cause is Cause.UNREADABLE:
-            return replace(reply.fault, cause=Cause.PASSING if route.profile in self._answered_at else Cause.SETTING)
-        return reply.fault
+            fault = await self._sender.attempt(call, lambda reply: self.listen(Streaming(call, reply)))
+        except asyncio.CancelledError:
+            assert call.outcome is not None
+            text = call.outcome.reasoning + call.outcome.answer
+            self._settle(call, ticket, self.budget.stopped_at(call, time.monotonic() - sent_at, text))
+            self.recorder.keep(call)
+            raise
+        # An attempt that may have been billed and gave no usage counts in full.
+        self._settle(call, ticket, self.budget.reservation(call) if not fault or fault.maybe_billed else NOTHING)
+        return fault
 
-    def _record(self, call: Call, owner: Call, outcome: Outcome, started_at: str, *, maybe_billed: bool) -> None:
-        earlier = call.outcome or Outcome("skipped")
-        outcome.started_at, outcome.attempts = started_at, earlier.attempts + 1
-        outcome.retry_cost_usd = earlier.paid
-        if maybe_billed and not outcome.counted and outcome.cost_usd is None:
-            outcome.retry_cost_usd = None  # a failed attempt cost something, and nobody said what
-        call.outcome = outcome
-        self._budget.settle(owner, call, outcome, maybe_billed=maybe_billed)
-
-    def _note_result(self, call: Call, fault: Fault | None, gate: Gate, sent_at: float) -> None:
-        if fault:
-            self._breaker.failed(call, fault.cause)
-        else:
-            self._breaker.succeeded(call.route)
-            self._answered_at[call.route.profile] = time.monotonic()
-            gate.succeeded(sent_at)
-
-
-def skipped(call: Call, reason: str) -> Outcome:
-    """Keeps what an earlier sweep paid for failing at this call."""
-    earlier = call.outcome or Outcome("skipped")
-    return Outcome("skipped", reason, retry_cost_usd=earlier.paid, attempts=earlier.attempts)
-
-
-def _worth_retrying(fault: Fault) -> bool:
-    return fault.cause in RETRIED and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S
-
-
-def _backoff(failures: int, fault: Fault) -> float:
-    if fault.retry_after is not None:
-        return fault.retry_after * random.uniform(1, 1.1)
-    return min(LONGEST_BACKOFF_S, FIRST_BACKOFF_S * 2.0 ** min(failures, 10)) * random.uniform(0.5, 1)
+    def _settle(self, call: Call, ticket: Ticket, unseen: Spend) -> None:
+        self.budget.settle(ticket.run, call, unseen)
+        self.listen(Attempted(call, self.budget.spent))

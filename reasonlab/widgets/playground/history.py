@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from reasonlab.collect.calling.call import Call
-from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.options import Options, is_capped
 from reasonlab.collect.planning.route import Route
 from reasonlab.collect.running.budget import Budget
 from reasonlab.tasks.task import Task
@@ -45,20 +45,23 @@ class History:
         sent = [trial.call for trial in self.trials if trial.newly_sent]
         free = [call for call in sent if call.route.profile.self_hosted and not call.route.profile.tariff]
         unknown = [call for call in sent if _cost_is_unknown(call, billed=call not in free)]
-        # Under a cap, the engine counts a call of unknown cost at what it had reserved.
-        reserved = bool(unknown) and options.capped and all(call.route.profile.tariff for call in unknown)
+        # Under a cap, a call of unknown cost is counted at a guess.
+        guessed = bool(unknown) and is_capped(options) and all(call.route.profile.tariff for call in unknown)
         total = dollars(spent.usd)
-        if unknown:
-            total = "an unknown amount" if not spent.usd else f"about {total}" if reserved else f"at least {total}"
-        cap = "" if options.max_cost is None else f" of {dollars(options.max_cost)}"
+        if unknown and not spent.usd:
+            total = "an unknown amount"
+        elif unknown:
+            total = f"about {total}" if guessed else f"at least {total}"
+        most_usd, most_tokens = options["max_cost"], options["max_total_tokens"]
+        cap = "" if most_usd is None else f" of {dollars(most_usd)}"
         under_way = self.job.calls if self.job else ()
         remarks = {
             plural(len(sent), "call"): bool(sent) and len(free) < len(sent),
             f"{plural(len(free), 'self-hosted call')}, no bill": bool(free),
-            f"{len(unknown)} of unknown cost" + ", counted as reserved" * reserved: bool(unknown),
+            f"{len(unknown)} of unknown cost" + ", counted at a guess" * guessed: bool(unknown),
             "calls under way not yet counted": self.busy and any(c.route.profile.tariff for c in under_way),
             "assumed prices": any(call.route.profile.model.price for call in sent),
-            f"{spent.tokens:,.0f} of {options.max_total_tokens or 0:,} tokens": options.max_total_tokens is not None,
+            f"{spent.tokens:,.0f} of {most_tokens or 0:,} tokens": most_tokens is not None,
         }
         return f"Spent {total}{cap}", "; ".join(remark for remark, applies in remarks.items() if applies)
 

@@ -1,18 +1,19 @@
-"""The calls of one click, made by the engine on a thread of their own."""
+"""The calls of one click, made on a thread of their own, and what the runner has said of them so far."""
 
 import threading
 import time
 from collections.abc import Sequence
+from functools import partial
 
-from reasonlab.collect.calling.call import Call, Outcome
+from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.options import Options
+from reasonlab.collect.running.batch import run_batch
+from reasonlab.collect.running.blocking import Blocking
 from reasonlab.collect.running.budget import Budget
-from reasonlab.collect.running.engine import Engine
-from reasonlab.collect.running.judge import Judge
-from reasonlab.collect.running.runner import STOPPED
-from reasonlab.collect.sweep import already_stored
+from reasonlab.collect.running.events import Attempted, Began, Ended, Event, Finished, Loading, Stop, Streaming
+from reasonlab.collect.running.runner import Runner
 from reasonlab.errors import ReasonlabError, notices_to
-from reasonlab.local.server import serve
+from reasonlab.wire.reply import Reply
 
 ALREADY_LOADED_S = 0.3  # such a model is found within this, and no wait need be announced
 
@@ -20,15 +21,16 @@ ALREADY_LOADED_S = 0.3  # such a model is found within this, and no wait need be
 class Job:
     def __init__(self, calls: Sequence[Call], options: Options, budget: Budget) -> None:
         self.calls = calls
-        self.engine = Engine(options)
-        self.engine.budget = budget
+        self.live: dict[Call, Reply] = {}
         self.notes: list[str] = []
-        self.failure: str | None = None  # why the engine refused to start
+        self.failure: str | None = None  # why the runner refused to start
+        self.halted: str | None = None  # why it ended early, unless the user stopped it
         self.done = False
+        self._width = options["concurrency"] or calls[0].route.profile.concurrency
+        self._finished: set[Call] = set()
         self._loading: str | None = None
         self._began = time.monotonic()
-        self._sending = False
-        self._handover = threading.Lock()
+        self._batch = Blocking(partial(run_batch, calls, Runner(options, budget), self._hear))
         threading.Thread(target=self._work, name="reasonlab-job", daemon=True).start()
 
     @property
@@ -39,44 +41,37 @@ class Job:
     @property
     def is_full(self) -> bool:
         """Whether as many calls are streaming as the provider takes at once."""
-        return len(self.engine.live) >= (self.engine.options.concurrency or self.calls[0].route.profile.concurrency)
+        return len(self.live) >= self._width
 
     def stop(self) -> None:
-        """A download cannot be cancelled, so a job that has sent nothing yet is left behind at once."""
-        with self._handover:
-            self.engine.stop.set()
-            if not (self._sending or self.done):
-                for call in self.calls:
-                    call.outcome = Outcome("skipped", STOPPED)
-                self.done = True
+        self._batch.cancel()
 
     def has_finished(self, call: Call) -> bool:
-        return self.done or call in self.engine.finished or call in self.engine.reused
+        return self.done or call in self._finished
+
+    def _hear(self, event: Event) -> None:
+        match event:
+            case Loading(model):
+                self._loading = model
+            case Began():
+                self._loading = None
+            case Streaming(call, reply):
+                self.live[call] = reply
+            case Attempted(call):
+                self.live.pop(call, None)
+            case Finished(run):
+                self._finished.add(run)
+            case Ended(result):  # a download cannot be cancelled, so the job's thread may outlast this
+                self.halted = None if result.stop is Stop.INTERRUPTED else result.message
+                self.done = True
 
     def _work(self) -> None:
         try:
             with notices_to(self.notes.append):
-                self._load_local_models()
-                with self._handover:
-                    self._sending = not self.done
-                if self._sending:
-                    self.engine.run(self.calls)
+                self._batch.wait()
         except ReasonlabError as error:
             self.failure = str(error)
         except Exception as error:  # a traceback from this thread would land in another cell, or in none
             self.failure = f"reasonlab failed with {error!r}. Please report this."
         finally:
             self.done = True
-
-    def _load_local_models(self) -> None:
-        """Before the engine starts, since it cannot be stopped while it loads one."""
-        options = self.engine.options
-        stored = already_stored(list(self.calls), options)
-        routes = [call.route for call in self.calls if call not in stored]
-        routes += [options.grader.route] if routes and isinstance(options.grader, Judge) else []
-        self.engine.check(routes)
-        for profile in dict.fromkeys(route.profile for route in routes):
-            if profile.is_local and not self.done:
-                self._loading = profile.name
-                serve(profile.model.id, progress=False)
-        self._loading = None

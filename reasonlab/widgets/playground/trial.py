@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.running.runner import STOPPED
+from reasonlab.collect.calling.sender import STOPPED
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job
 from reasonlab.wire.reply import Reply
@@ -20,7 +20,7 @@ class Trial:
 
     @property
     def outcome(self) -> Outcome | None:
-        """None until it is final, and for a call that the engine refused."""
+        """None until it is final, and for a call that the runner refused."""
         return self.call.outcome if self._job.has_finished(self.call) else None
 
     @property
@@ -33,7 +33,7 @@ class Trial:
 
     @property
     def newly_sent(self) -> bool:
-        return bool(self.outcome and self.outcome.started_at) and self.call not in self._job.engine.reused
+        return bool(self.outcome and self.outcome.started_at) and not self.call.from_store
 
     def snapshot(self) -> Snapshot:
         return self._final(outcome) if (outcome := self.outcome) else self._so_far()
@@ -50,14 +50,14 @@ class Trial:
         states = [
             shown.state or "done",
             f"run {self.call.repeat + 1}" if self.call.repeat else "",
-            "from the store" if self.call in self._job.engine.reused else "",
+            "from the store" if self.call.from_store else "",
         ]
         return replace(shown, state=" · ".join(filter(None, states)))
 
     def _so_far(self) -> Snapshot:
-        now, live, failed = time.monotonic(), self._job.engine.live.get(self.call), self.call.outcome
+        now, live, failed = time.monotonic(), self._job.live.get(self.call), self.call.outcome
         if live:
-            # The engine's clock moves only when bytes come, so its start is worked back from them.
+            # The reply's clock moves only when bytes come, so its start is worked back from them.
             self._since = min(self._since if live is self._reply else math.inf, now - live.now)
             self._reply = live
         shown = Snapshot(key=self, state="waiting", tone="live", growing=True, seconds=now - self._since)
@@ -77,7 +77,7 @@ class Trial:
         if not (texts.reasoning or texts.answer):
             return shown
         reasoning, answer = _guess_tokens(texts.reasoning), _guess_tokens(texts.answer)
-        sent = reply.usage.input or _guess_tokens(self.call.task.prompt + (self.call.route.options.system or ""))
+        sent = reply.usage.input or _guess_tokens(self.call.task.prompt + (self.call.route.options["system"] or ""))
         return replace(
             shown,
             state=phase(texts.reasoning, texts.answer),

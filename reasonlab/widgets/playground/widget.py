@@ -1,18 +1,18 @@
 """Live calls: type a prompt, toggle effort, watch the model think."""
 
 import threading
-from dataclasses import fields
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 from ipywidgets import HTML, Button, Checkbox, Dropdown, Textarea, ToggleButtons
 
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call, to_table
-from reasonlab.collect.planning.options import Options
+from reasonlab.collect.calling.call import Call
+from reasonlab.collect.planning.checks import checked
+from reasonlab.collect.planning.options import Options, lists_options
 from reasonlab.collect.planning.route import Efforts, Route
-from reasonlab.collect.running.runner import STOPPED
-from reasonlab.errors import InputError, did_you_mean
+from reasonlab.collect.table import to_table
+from reasonlab.errors import InputError
 from reasonlab.plot.style import choose_colors
 from reasonlab.tasks.task import Task, as_tasks
 from reasonlab.widgets.parts.cards import Cards
@@ -39,20 +39,22 @@ _NOT_RUN = Snapshot(state="not run", about_reasoning="This prompt has not been r
 _NOT_TAKEN = {"repeats": "Each press of Run again is one more repeat.", "progress": "It shows its own."}
 
 
+@lists_options(*_NOT_TAKEN)
 class Playground(Frame):
     """Run a prompt at each effort level, and watch the reasoning, the clock and the cost.
 
-        playground = Playground("local/smollm3-3b", "What is 17 * 23?", expected=391)
-
-    Only the buttons make calls. `runs` is the table of all that they made.
+    Only the buttons make calls. `runs` is the table of all that they made. The caps cover all presses together, and
+    `expected` belongs to `prompt` alone.
 
     Args:
         models: As in `sweep`. By default, those of each provider whose key is set, and the local ones.
         prompt: What the prompt box starts with.
         efforts: The levels to offer; by default each model's own.
         background: Whether the kernel stays free during a call. By default it does, except in Colab.
-        options: Those of `sweep`, less `repeats` and `progress`. The caps cover all presses together, and `expected`
-            belongs to `prompt` alone.
+        **options
+
+    Example:
+        playground = Playground("local/smollm3-3b", "What is 17 * 23?", expected=391)
     """
 
     def __init__(
@@ -62,14 +64,14 @@ class Playground(Frame):
         efforts: Efforts = "all",
         *,
         background: bool | None = None,
-        **options: Any,
+        **options: Unpack[Options],
     ) -> None:
         if not isinstance(prompt, str):
             raise InputError(f"prompt must be text, not {type(prompt).__name__}. For several prompts, use sweep.")
-        checked = _options(options)
+        options = _checked(options)
         self._background = in_background(background)
-        self._given = as_tasks([prompt], checked.expected)[0] if prompt or checked.expected is not None else None
-        self._menu, self._past = Menu(models, efforts, checked), History(checked)
+        self._given = as_tasks([prompt], options["expected"])[0] if prompt or options["expected"] is not None else None
+        self._menu, self._past = Menu(models, efforts, options), History(options)
         self._problem = ""
         self._plotted: tuple[list[Call], str] | None = None
         # Two locks, so that Stop and the toggles never wait for a plot.
@@ -192,7 +194,7 @@ class Playground(Frame):
     def _things_to_say(self) -> list[tuple[str | None, str]]:
         said: list[tuple[str | None, str]] = [(self._problem, "bad")]
         if job := self._past.job:
-            said += [(job.failure, "bad"), (None if job.engine.halted == STOPPED else job.engine.halted, "warn")]
+            said += [(job.failure, "bad"), (job.halted, "warn")]
             said += [(note, "quiet") for note in job.notes]
             if loading := job.loading:
                 download = "The first time, its weights are downloaded: up to several gigabytes, which takes minutes."
@@ -219,10 +221,8 @@ class Playground(Frame):
             self._picture.draw("tradeoff", to_table(calls), y=y, colors=colors)
 
 
-def _options(given: dict[str, Any]) -> Options:
-    known = [each.name for each in fields(Options) if each.name not in _NOT_TAKEN]
-    for name in given:
-        if name not in known:
-            hint = f" {_NOT_TAKEN[name]}" if name in _NOT_TAKEN else did_you_mean(name, [*known, "background"])
-            raise InputError(f"Playground has no option {name!r}.{hint}")
-    return Options(**given, progress=False)
+def _checked(given: Options) -> Options:
+    for name, why in _NOT_TAKEN.items():
+        if name in given:
+            raise InputError(f"Playground has no option {name!r}. {why}")
+    return checked({**given, "progress": False}, ["prompt", "background"])

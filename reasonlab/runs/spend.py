@@ -1,0 +1,82 @@
+"""What was paid for runs, and what they would cost at another price. Each rule takes one row or a whole table."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from reasonlab.runs.price import Price
+from reasonlab.runs.table import COUNTED, numbers
+from reasonlab.wording import dollars, listing
+
+Runs = pd.DataFrame | Mapping[str, Any]
+
+NO_PRICE = "some calls have no price"
+NO_USAGE = "some replies gave no usage"
+UNKNOWN_RETRIES = "some failed attempts may have been billed"
+UNKNOWN_GRADING = "the cost of grading is unknown"
+
+
+class Total(NamedTuple):
+    """An amount, and the reasons why the true one may be higher."""
+
+    usd: float
+    gaps: tuple[str, ...] = ()
+
+    @property
+    def or_unknown(self) -> float:
+        """NaN where none of it is known."""
+        return math.nan if self.gaps and not self.usd else self.usd
+
+    def __str__(self) -> str:
+        if not self.gaps:
+            return dollars(self.usd)
+        known = f"at least {dollars(self.usd)}" if self.usd else "an unknown amount"
+        return f"{known}, as {listing(self.gaps)}"
+
+
+class Paid(NamedTuple):
+    """For each run, the known cost of its call, its failed attempts and its grading, and what that leaves out."""
+
+    known: NDArray[np.float64]
+    gaps: dict[str, NDArray[np.bool_]]
+
+    def total(self) -> Total:
+        return Total(float(self.known.sum()), tuple(gap for gap, applies in self.gaps.items() if applies.any()))
+
+
+def paid(runs: Runs) -> Paid:
+    """A table with no column for retries or grading had none. In a column that is there, NA is an unknown cost."""
+    cost, output = _values(runs, "cost_usd"), _values(runs, "output_tokens")
+    retries, grading = (_values(runs, name, absent=0) for name in ("retry_cost_usd", "judge_cost_usd"))
+    replied = runs["status"].isin(COUNTED) if isinstance(runs, pd.DataFrame) else runs["status"] in COUNTED
+    gaps = {
+        NO_PRICE: np.isnan(cost) & (output >= 0) & (np.asarray(replied) | (output > 0)),
+        NO_USAGE: np.isnan(cost) & np.isnan(output) & np.asarray(replied),
+        UNKNOWN_RETRIES: np.isnan(retries),
+        UNKNOWN_GRADING: np.isnan(grading),
+    }
+    return Paid(np.nansum([cost, retries, grading], axis=0), gaps)
+
+
+def at_price(runs: Runs, price: Price) -> dict[str, NDArray[np.float64]]:
+    """The runs' `cost_usd` and `retry_cost_usd` at this price.
+
+    A run without token counts has an unknown cost. So has a paid retry once the price changes, since its tokens are
+    not kept.
+    """
+    inputs, cached = _values(runs, "input_tokens"), np.nan_to_num(_values(runs, "cached_tokens"))
+    cached = np.fmin(cached, inputs)
+    cost = price.cost(inputs if price.input else cached, _values(runs, "output_tokens"), cached)
+    retries = _values(runs, "retry_cost_usd", absent=0)
+    is_changed = ~np.isclose(cost, _values(runs, "cost_usd"), rtol=1e-9, atol=0)
+    return {"cost_usd": cost, "retry_cost_usd": np.where(is_changed & (retries > 0), np.nan, retries)}
+
+
+def _values(runs: Runs, name: str, absent: float = np.nan) -> NDArray[Any]:
+    if isinstance(runs, pd.DataFrame):
+        return numbers(runs, name) if name in runs else np.full(len(runs), absent, dtype=float)
+    return np.asarray(runs.get(name, absent), dtype=float)

@@ -1,0 +1,72 @@
+"""The runs in a store as one table, in which a variant is one way of calling a model."""
+
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+
+from reasonlab.errors import notify
+from reasonlab.runs.table import from_rows, with_added
+from reasonlab.storage.store import FACTS, Store
+
+_SAME_CALL = ["model", "effort", "variant", "api", "effort_sent", "options", "task", "prompt", "repeat"]
+
+
+def read_store(path: Path) -> pd.DataFrame:
+    with closing(Store(path, create=False)) as store:
+        entries = store.runs()
+    facts = [row.pop(FACTS, {}) for _, row in entries]
+    runs = from_rows(row for _, row in entries)
+    if runs.empty:
+        return runs
+    for name in dict.fromkeys(name for each in facts for name in each.get("added", ())):
+        runs = with_added(runs, name, pd.Series([each.get("added", {}).get(name) for each in facts], dtype=object))
+    is_unrecorded = pd.Series(["added" not in each for each in facts]) & runs["score"].notna()
+    if is_unrecorded.any() and (runs["score"].notna() & ~is_unrecorded).any():
+        graders = pd.Series([each.get("added", {}).get("grader") for each in facts], dtype=object)
+        runs = with_added(runs, "grader", graders.mask(is_unrecorded, "not recorded"))
+    prices = pd.Series([each.get("price") for each in facts], dtype=object)
+    if (prices.groupby(runs["model"]).nunique() > 1).any():
+        runs = with_added(runs, "price", prices)
+
+    runs["variant"] = _without_needless_options(runs)
+    servers = pd.Series([each.get("server") for each in facts], dtype=object)
+    runs["variant"] = _with_servers(runs, servers, pd.Series([request for request, _ in entries]))
+    _notify_of_pooling(runs)
+    return runs
+
+
+def _without_needless_options(runs: pd.DataFrame) -> "pd.Series[str]":
+    """Naming the format that is used anyway changes no request, so "api=chat" and "" can be one variant."""
+    streamed = runs["first_token_s"].notna().groupby([runs["model"], runs["variant"]]).transform("any")
+    ways = list(zip(runs["model"], runs["api"], streamed, runs["variant"], strict=True))
+    used = set(ways)
+    names = {}
+    for way in used:
+        model, api, is_streamed, variant = way
+        needless = (f"api={api}", f"stream={is_streamed}")
+        shorter = ", ".join(part for part in variant.split(", ") if part not in needless)
+        names[way] = shorter if (model, api, is_streamed, shorter) in used else variant
+    return pd.Series([names[way] for way in ways], dtype=object)
+
+
+def _with_servers(runs: pd.DataFrame, servers: "pd.Series[str]", requests: "pd.Series[str]") -> "pd.Series[str]":
+    """Where one model was called at several servers, its variants say which."""
+    if (unrecorded := servers.isna()).any():
+        # The first release kept no server. There, only a second key for the same call shows that there was another.
+        same_call = [runs.loc[unrecorded, name] for name in _SAME_CALL]
+        ranks = pd.Series(pd.factorize(requests)[0])[unrecorded].groupby(same_call, dropna=False).rank(method="dense")
+        several = ranks.groupby([runs["model"], runs["variant"]]).transform("max") > 1
+        servers = servers.fillna(ranks[several].map("server {:.0f}".format))
+    servers = servers.where(runs["provider"] != "local", "weights " + servers.fillna("")).where(servers.notna())
+    is_split = servers.notna() & (servers.groupby([runs["model"], runs["variant"]]).transform("nunique") > 1)
+    return runs["variant"].mask(is_split, (runs["variant"] + " at " + servers.fillna("")).str.strip())
+
+
+def _notify_of_pooling(runs: pd.DataFrame) -> None:
+    spellings = runs.groupby(["model", "effort", "variant", "api"])["effort_sent"].nunique()
+    for model, effort, *_ in spellings[spellings > 1].index:
+        notify(f"{model} at {effort} was sent in more than one way. Filter on effort_sent, or these runs are pooled.")
+    prompts = runs.groupby(["task", "variant"])["prompt"].nunique()
+    if changed := [task for task, _ in prompts[prompts > 1].index]:
+        notify(f"The task {changed[0]!r} was run with more than one prompt. Filter on prompt, or they are pooled.")
