@@ -20,7 +20,14 @@ from benchmarks import standin
 MESSAGES = [{"role": "user", "content": "Is it so?"}]
 CPU = {"model": "400-100-0", "calls": 200, "at_once": 8}
 LOAD = {"model": "200-20-50", "calls": 256, "at_once": 256}  # the first answer delta is sent after 4.02 s
+CROWD = LOAD | {"calls": 1000, "at_once": 1000}
 ROUNDS = 7
+FIGURES = (
+    "CPU per 500-delta reply, ms",
+    "p99 first answer at 256 streams, s (truth 4.02)",
+    "p99 first answer at 1,000 streams, s (truth 4.02)",
+    "Wall time of 1,000 streams at once, s (truth 4.40)",
+)
 
 
 def reasonlab(url: str, model: str, calls: int, at_once: int) -> list[float]:
@@ -96,8 +103,8 @@ async def litellm(url: str, model: str, calls: int, at_once: int) -> list[float]
 CLIENTS = {each.__name__: each for each in (bare_aiohttp, reasonlab, openai_sdk, litellm)}
 
 
-def measure(name: str, url: str) -> tuple[float, float]:
-    """Milliseconds of CPU per reply, and the p99 of the seconds to the first answer."""
+def measure(name: str, url: str) -> list[float]:
+    """One value for each of FIGURES."""
     with asyncio.Runner() as runner:
 
         def run(**load: object) -> list[float]:
@@ -108,7 +115,12 @@ def measure(name: str, url: str) -> tuple[float, float]:
         calls = 40 if name == "litellm" else CPU["calls"]  # else it takes longer than all the others together
         before = time.process_time()
         run(**CPU | {"calls": calls})
-        return (time.process_time() - before) / calls * 1000, float(np.quantile(run(**LOAD), 0.99))
+        figures = [(time.process_time() - before) / calls * 1000, float(np.quantile(run(**LOAD), 0.99))]
+        if name == "litellm":  # a crowd takes it minutes
+            return [*figures, np.nan, np.nan]
+        before = time.perf_counter()
+        first_answers = run(**CROWD)
+        return [*figures, float(np.quantile(first_answers, 0.99)), time.perf_counter() - before]
 
 
 def spread(values: np.ndarray, style: str = ".2f") -> str:
@@ -122,13 +134,10 @@ def main(names: list[str]) -> None:
 
     with standin.running() as url:
         rounds = np.array([[turn(name) for name in names] for _ in range(ROUNDS)])
-    cpu, p99 = (dict(zip(names, figure, strict=True)) for figure in rounds.T)
-    print(f"{'client':14} {'CPU per 500-delta reply, ms':>32} {'p99 first answer, s (truth 4.02)':>36}")
-    for name in names:
-        print(f"{name:14} {spread(cpu[name]):>32} {spread(p99[name]):>36}")
-    if {"reasonlab", "openai_sdk", "bare_aiohttp"} <= set(names):
-        print(f"CPU: {spread(cpu['reasonlab'] / cpu['openai_sdk'])} of the OpenAI SDK's (target: at most 0.20)")
-        print(f"p99: {spread(p99['reasonlab'] / p99['bare_aiohttp'] - 1, '+.1%')} on the floor's (target: within 3%)")
+    for heading, figure in zip(FIGURES, rounds.T, strict=True):
+        print(heading)
+        for name, turns in zip(names, figure, strict=True):
+            print(f"  {name:14} {spread(turns):>26}   {spread(turns / figure[0], '.3f')} times {names[0]}'s")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import io
 from importlib.metadata import version
 from pathlib import Path
 
@@ -158,3 +159,17 @@ def test_a_limit_must_be_a_count(capsys, limit):
     with pytest.raises(SystemExit):
         main(["run", "--tasks", "t.csv", "--limit", limit])
     assert "1 or more" in capsys.readouterr().err
+
+
+def test_a_console_that_lacks_a_character_loses_no_rows(shannon, monkeypatch):
+    shannon.respond = Said("x ≤ 3").to
+    monkeypatch.setattr("sys.stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    assert main(["run", "q", "-m", KIMI, "-e", "low", "-o", "out.csv"]) == 0
+    assert b"x ? 3" in console.buffer.getvalue()
+    assert list(rl.load("out.csv").answer) == ["x ≤ 3"]
+
+
+def test_the_rows_are_saved_though_nothing_can_be_printed(shannon, monkeypatch):
+    monkeypatch.setattr("reasonlab.cli.show.runs_table", lambda _: Path("no/such/console").read_text())
+    assert main(["run", "q", "-m", KIMI, "-e", "low", "-o", "out.csv"]) == 2
+    assert len(rl.load("out.csv")) == 1

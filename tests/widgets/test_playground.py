@@ -1,3 +1,4 @@
+import re
 import sys
 import threading
 import warnings
@@ -257,3 +258,15 @@ def test_bad_input_is_refused(arguments, words):
 def test_where_it_cannot_be_rendered_it_is_one_line():
     plain = Playground()._repr_mimebundle_()["text/plain"]
     assert plain == "Playground: an interactive widget. Run this cell in Jupyter to use it."
+
+
+def test_an_early_stop_counts_little_against_the_cap(model, server):
+    server.flowing.clear()
+    playground = Playground(model(), max_total_tokens=10_000)
+    control(playground, "Run").click()
+    wait_for(lambda: "thinking" in text(playground))
+    press(playground, "Stop")
+    assert 100 < int(re.search(r"([\d,]+) of 10,000 tokens", text(playground))[1].replace(",", "")) < 6000
+    server.flowing.set()
+    press(playground, "Run")
+    assert playground.runs["status"].tolist() == ["skipped", "ok"]

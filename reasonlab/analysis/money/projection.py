@@ -43,8 +43,9 @@ class Forecast(Prose):
         """With the forecast for a judge's calls added."""
         table, more = self.settings.copy(), grading.settings
         is_unknown = more["cost_usd"].isna()
-        table[COST] += more[COST].mask(is_unknown, pd.Series([0, 0, math.inf], COST), axis=1)
-        table[TIME] += more[TIME].mask(more["time_s"].isna(), 0)
+        table.loc[~is_unknown, COST] += more[COST]
+        table.loc[is_unknown, "cost_high"] += math.inf
+        table.loc[more["time_s"].notna(), TIME] += more[TIME]
         table.loc[is_unknown & (table["cost_usd"] == 0), COST] = math.nan
         gaps = [why_unknown] if is_unknown.any() else grading._gaps
         return _summed(table, tuple(dict.fromkeys([*self._gaps, *gaps])), grading.calls)

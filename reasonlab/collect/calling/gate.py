@@ -41,6 +41,11 @@ class Gate:
         self._total -= 1
         self._changed.set()
 
+    @property
+    def is_holding_back(self) -> bool:
+        """Whether a rate limit has paused the calls, or left more of them out than it now allows."""
+        return self._paused_until > time.monotonic() or self._total > int(self._window)
+
     def trusts(self, route: Hashable) -> bool:
         return route in self._trusted
 

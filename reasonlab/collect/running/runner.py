@@ -112,7 +112,9 @@ class Runner:
             if (wait_s := retries.wait_after(fault, sent_at)) is None:
                 return self.breaker.failed(call, fault.cause)
             await asyncio.sleep(wait_s)
-            self.leave_turn(ticket)
+            # Otherwise it keeps its turn, so that an outage does not draw in call after call.
+            if self._sender.gate(call.route).is_holding_back:
+                self.leave_turn(ticket)
             if refusal := await self._clear(call, ticket, later):
                 assert call.outcome is not None
                 if refusal == Stop.CAP.value:
@@ -139,7 +141,8 @@ class Runner:
         self.listen(Sent(call))
         sent_at = time.monotonic()
         try:
-            fault = await self._sender.attempt(call, lambda reply: self.listen(Streaming(call, reply)))
+            with self.breaker.watching(call):
+                fault = await self._sender.attempt(call, lambda reply: self.listen(Streaming(call, reply)))
         except asyncio.CancelledError:
             assert call.outcome is not None
             text = call.outcome.reasoning + call.outcome.answer
