@@ -14,8 +14,9 @@ NOTEBOOKS = sorted(Path(__file__).parents[1].glob("notebooks/*.ipynb"))
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
 NO_CALLS = """
+import asyncio
 import reasonlab.collect.running.runner
-reasonlab.collect.running.runner.Engine._send = lambda *_: 1 / 0
+reasonlab.collect.running.runner.Runner.connect = lambda _, routes: 1 / 0 if routes else asyncio.sleep(0)
 """
 LOCAL_STAND_IN = """
 import reasonlab.collect.running.runner
