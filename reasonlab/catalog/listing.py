@@ -1,14 +1,15 @@
 """Read a provider's live list of models into the catalogue's terms."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import httpx
 
 from reasonlab.catalog.bundled import Facts, model_rule, provider_facts
-from reasonlab.catalog.provider import Provider
-from reasonlab.catalog.secrets import Redactor
+from reasonlab.catalog.kept import keep
+from reasonlab.catalog.provider import KeyFunctionFailed, Provider
 from reasonlab.catalog.tariff import Rates
 from reasonlab.runs.effort import LEVELS, parse_efforts
 from reasonlab.runs.price import Price
@@ -20,6 +21,8 @@ TIMEOUT_S = 10
 MAX_PAGES = 20
 USUAL_LEVELS = ("low", "medium", "high")
 _ODD_DATA = (ValueError, TypeError, KeyError, AttributeError)
+# The other kinds say little more than which models there are, so a sweep loses nothing without them.
+LISTS_LEVELS = ("venice", "shannon", "anthropic", "openrouter", "lmstudio")
 
 
 class ListingUnavailable(Exception):
@@ -35,18 +38,24 @@ def fetch_listing(provider: Provider) -> Listing:
         rows = {str(row.get("id") or row["key"]).removeprefix("models/"): row for row in _rows(provider, facts)}
     except httpx.HTTPStatusError as error:
         raise ListingUnavailable(f"HTTP {error.response.status_code}") from None
-    except (httpx.HTTPError, OSError, ImportError) as error:  # the last two from CA and proxy settings
-        raise ListingUnavailable(Redactor(provider.secrets()).error(str(error)) or type(error).__name__) from None
+    except (httpx.HTTPError, KeyFunctionFailed, OSError, ImportError) as error:  # the last two from CA and proxy settings
+        raise ListingUnavailable(provider.redactor().error(str(error)) or type(error).__name__) from None
     except _ODD_DATA:
         raise ListingUnavailable("the reply is not a list of models") from None
-    read = _READERS[facts["listing"]]
+    if rows and facts["listing"] in LISTS_LEVELS:
+        keep(provider, rows)
+    return read_listing(provider, rows)
+
+
+def read_listing(provider: Provider, rows: dict[str, Row]) -> Listing:
+    read = _READERS[provider_facts(provider.name)["listing"]]
     return {name: _read_row(read, row, model_rule(provider.name, name) or {}) for name, row in rows.items()}
 
 
 def _rows(provider: Provider, facts: Facts) -> Iterable[Row]:
-    url = provider.url(facts["listing_path"])
+    url, headers = provider.url(facts["listing_path"]), provider.request_headers(provider.api)
     for _ in range(MAX_PAGES):
-        page = httpx.get(url, headers=provider.headers(provider.api), timeout=TIMEOUT_S).raise_for_status().json()
+        page = httpx.get(url, headers=headers, timeout=TIMEOUT_S).raise_for_status().json()
         yield from page["data"] if "data" in page else page["models"]
         if not page.get("has_more"):
             return
@@ -61,20 +70,31 @@ def _read_row(read: Callable[[Row, Facts], Facts], row: Row, bundled: Facts) -> 
 
 
 def _venice(row: Row, bundled: Facts) -> Facts:
+    """Each field is read by itself, so that an odd price does not lose the levels."""
     spec = row["model_spec"]
-    can = spec.get("capabilities") or {}
-    efforts = None
-    if can.get("supportsReasoningEffort"):
-        efforts = _levels(can.get("reasoningEffortOptions")) or _with_control(bundled)
-    elif "supportsReasoningEffort" in can or can.get("supportsReasoning") is False:
-        switchable = can.get("supportsReasoning") and "off" in bundled.get("efforts", ())
-        efforts = ("off", "auto") if switchable else ("auto",)
-    return {
-        "efforts": efforts,
-        "reasons": can.get("supportsReasoning"),
-        "output_limit": spec.get("maxCompletionTokens"),
-        "tariff": _venice_rates(spec["pricing"]) if spec.get("pricing") else None,
-    }
+    facts: Facts = {"output_limit": _whole_number(spec.get("maxCompletionTokens"))}
+    with suppress(*_ODD_DATA):
+        facts["tariff"] = _venice_rates(spec["pricing"])
+    can = spec.get("capabilities")
+    can = can if isinstance(can, dict) else {}
+    return facts | {"reasons": can.get("supportsReasoning")} | _venice_levels(can, bundled)
+
+
+def _venice_levels(can: Row, bundled: Facts) -> Facts:
+    takes_effort, options = can.get("supportsReasoningEffort"), can.get("reasoningEffortOptions")
+    if takes_effort is not False and isinstance(options, list) and (levels := _levels(options)):
+        return {"efforts": levels}
+    in_guide = tuple(bundled.get("efforts", ()))
+    from_guide = "from Venice's guide, since its listing does not give them"
+    if takes_effort and in_guide and "auto" not in in_guide:
+        return {"efforts": in_guide, "assumed": from_guide}
+    if takes_effort:
+        return {"efforts": (*in_guide[:-1], *USUAL_LEVELS), "assumed": "to be the usual ones, since the listing names none"}
+    if takes_effort is False and can.get("supportsReasoning") and "off" in in_guide:
+        return {"efforts": ("off", "auto"), "assumed": from_guide}
+    if takes_effort is False or can.get("supportsReasoning") is False:
+        return {"efforts": ("auto",)}
+    return {"assumed": from_guide} if in_guide else {}
 
 
 def _venice_rates(pricing: Row) -> Rates:
@@ -113,7 +133,7 @@ def _anthropic(row: Row, bundled: Facts) -> Facts:
 
 def _openrouter(row: Row, bundled: Facts) -> Facts:
     efforts: tuple[str, ...] | None = None
-    if reasoning := row.get("reasoning"):
+    if reasoning := row.get("reasoning") or {}:
         # A null list means any level; a missing one means that thinking can only be switched.
         offered = reasoning.get("supported_efforts", ["auto"])
         levels = [level for level in _levels(LEVELS[:-1] if offered is None else offered) if level != "off"] or ["auto"]
@@ -122,6 +142,7 @@ def _openrouter(row: Row, bundled: Facts) -> Facts:
         efforts = ("auto",)
     return {
         "efforts": efforts,
+        "needs_switch": efforts == ("off", "auto") and not reasoning.get("default_enabled"),
         "output_limit": (row.get("top_provider") or {}).get("max_completion_tokens"),
         "tariff": _openrouter_rates(row.get("pricing") or {}),
     }
@@ -149,12 +170,11 @@ def _lmstudio(row: Row, bundled: Facts) -> Facts:
 
 
 def _levels(names: Iterable[str] | None) -> tuple[str, ...]:
-    return parse_efforts(name for name in names or () if name.lower() in (*LEVELS, "none"))
+    return parse_efforts(name for name in names or () if str(name).lower() in (*LEVELS, "none"))
 
 
-def _with_control(bundled: Facts) -> tuple[str, ...]:
-    levels = tuple(bundled.get("efforts", ("auto",)))
-    return (*levels[:-1], *USUAL_LEVELS) if "auto" in levels else levels
+def _whole_number(value: object) -> int | None:
+    return int(value) if isinstance(value, int | float) and 1 <= value < 1e12 else None
 
 
 def _supported(options: Row | None) -> list[str]:
@@ -163,6 +183,7 @@ def _supported(options: Row | None) -> list[str]:
 
 _READERS: dict[str, Callable[[Row, Facts], Facts]] = {
     "plain": lambda row, bundled: {},
+    "groq": lambda row, bundled: {"output_limit": _whole_number(row.get("max_completion_tokens"))},
     "venice": _venice,
     "shannon": _shannon,
     "anthropic": _anthropic,

@@ -3,12 +3,13 @@
 import difflib
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reasonlab.catalog.bundled import Facts, bundled_ids, model_rule, provider_facts, undated
-from reasonlab.catalog.listing import Listing, ListingUnavailable, fetch_listing
+from reasonlab.catalog.kept import last_kept
+from reasonlab.catalog.listing import LISTS_LEVELS, Listing, ListingUnavailable, fetch_listing, read_listing
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, Provider, find_provider
@@ -28,22 +29,36 @@ _LISTING_TYPES: dict[str, Any] = {
 }
 
 
+class Listed(NamedTuple):
+    models: Listing
+    source: str  # as `list_models` names it
+
+
 def list_models(provider: str | Provider) -> pd.DataFrame:
     """A provider's models, with their levels, prices in USD per million tokens, and output limit.
 
-    `source` is `listing` for a row from the live listing, and `catalogue` for a bundled one.
+    Args:
+        provider: A built-in provider's name, or a `Provider`.
+
+    Returns:
+        A row for each model. `source` is `listing` for the live listing, `kept listing` for the last one that could
+        be fetched, and `catalogue` for the bundled one. `, levels assumed` follows it where they are a guess.
+
+    Example:
+        list_models("venice")
     """
     found = find_provider(provider)
-    listing, source = _listing(found), "listing"
-    if not listing:
-        listing, source = {model_id: {} for model_id in bundled_ids(found.name)}, "catalogue"
+    listing, source = listing_of(found)
+    listing = listing or {model_id: {} for model_id in bundled_ids(found.name)}
     rows = []
     for model_id, listed in listing.items():
-        profile = Profile.of(Model(model_id, found), found, listed)
+        is_deployable = source == "catalogue" and provider_facts(found.name).get("has_deployments")
+        profile = Profile.of(Model(model_id, found, serves=model_id if is_deployable else None), found, listed)
         price = base_price(profile.tariff) if profile.tariff else None
         rates = (price.input, price.output, price.cached_input) if price else (None,) * 3
         efforts = list(profile.efforts) if profile.efforts else None
-        rows.append((profile.name, efforts, *rates, profile.output_limit, source))
+        origin = f"{source}, levels assumed" if profile.assumed else source
+        rows.append((profile.name, efforts, *rates, profile.output_limit, origin))
     return pd.DataFrame(rows, columns=list(_LISTING_TYPES)).astype(_LISTING_TYPES)
 
 
@@ -56,7 +71,7 @@ def look_up(models: Models) -> list[Profile]:
     if not named:
         raise InputError("No models were given. Pass names such as 'local/smollm3-3b'.")
     providers = {model.provider: find_provider(model.provider) for model in named.values()}
-    listings = {provider: _listing(provider) if _in_use(provider) else {} for provider in set(providers.values())}
+    listings = {each: listing_of(each) if _in_use(each) else _offline(each) for each in set(providers.values())}
     profiles = []
     for model in named.values():
         provider = providers[model.provider]
@@ -70,26 +85,47 @@ def _in_use(provider: Provider) -> bool:
     return not unset or provider.base_url != provider_facts(provider.name)["base_url"]
 
 
-def _listing(provider: Provider) -> Listing:
+def listing_of(provider: Provider) -> Listed:
+    """The live listing, else the last one that was fetched, else none."""
     try:
-        return fetch_listing(provider)
+        listing = fetch_listing(provider)
     except ListingUnavailable as reason:
-        if provider_facts(provider.name)["listing"] != "plain":
-            notify(f"Could not list the models of {provider.name} ({reason}), so the bundled catalogue is used.")
-        return {}
+        listed = _offline(provider, str(reason))
+        if not listed.models and provider_facts(provider.name)["listing"] in LISTS_LEVELS:
+            notify(
+                f"Could not list the models of {provider.name} ({reason}), so the bundled catalogue is used. "
+                "Its levels may be out of date."
+            )
+        return listed
+    return Listed(listing, "listing" if listing else "catalogue")
 
 
-def _entry(model: Model, provider: Provider, listing: Listing) -> Facts:
+def _offline(provider: Provider, reason: str = "it has no key") -> Listed:
+    kept = last_kept(provider)
+    if kept is None:
+        return Listed({}, "catalogue")
+    notify(
+        f"Could not list the models of {provider.name} ({reason}), so its levels and prices are those of "
+        f"the last listing fetched, {kept.age} ago."
+    )
+    return Listed(read_listing(provider, kept.rows), "kept listing")
+
+
+def _entry(model: Model, provider: Provider, found: Listed) -> Facts:
+    listing = found.models
     # Aliases are seldom listed: Anthropic's lack the date, Ollama's the tag, and OpenRouter's add a variant.
     by_alias = {undated(name).removesuffix(":latest"): listed for name, listed in listing.items()} | listing
     for spelling in (model.id, model.id.partition(":")[0]):
         if spelling in by_alias:
             return by_alias[spelling]
-    vouched_for = model.efforts is not None or undated(model.id) in bundled_ids(provider.name)
+    vouched_for = model.efforts is not None or model.serves or undated(model.id) in bundled_ids(provider.name)
     if vouched_for or provider_facts(provider.name).get("serves_any_id"):
         return {}
     hint = did_you_mean(model.id, listing or bundled_ids(provider.name))
-    mistyped = (bool(hint) or isinstance(provider, BuiltIn)) if listing else _is_slip(model.id, provider.name)
+    if found.source == "listing":
+        mistyped = bool(hint) or isinstance(provider, BuiltIn)
+    else:  # the model may be newer than what we have
+        mistyped = _is_slip(model.id, provider.name)
     if mistyped:
         raise InputError(
             f"{provider.name} has no model {model.id!r}.{hint} list_models shows them all; "
@@ -100,7 +136,11 @@ def _entry(model: Model, provider: Provider, listing: Listing) -> Facts:
 
 def _is_slip(model_id: str, provider: str) -> bool:
     """Without a listing, only a near miss with the same version digits is surely a typo and not a newer model."""
-    digits = re.findall(r"\d", model_id)
-    siblings = [name.lower() for name in bundled_ids(provider) if re.findall(r"\d", name) == digits]
-    near = difflib.get_close_matches(model_id.lower(), siblings, cutoff=0.88)
-    return bool(near) and (model_rule(provider, model_id) or {}).get("efforts") is None
+    if provider_facts(provider).get("has_deployments") or model_rule(provider, model_id):
+        return False
+    name = model_id.lower().rpartition("/")[2]
+    siblings = [each.lower().rpartition("/")[2] for each in bundled_ids(provider)]
+    siblings = [each for each in siblings if re.findall(r"\d", each) == re.findall(r"\d", name)]
+    near = difflib.get_close_matches(name, siblings, cutoff=0.88)
+    # A word more or less, as in -lite, makes another model.
+    return any(each.count("-") == name.count("-") or each.replace("-", "") == name.replace("-", "") for each in near)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from reasonlab.catalog.bundled import BUILT_IN, bundled_ids
+from reasonlab.catalog.bundled import BUILT_IN, bundled_ids, provider_facts
 from reasonlab.catalog.provider import Provider, find_provider
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.effort import parse_effort, parse_efforts
@@ -15,10 +15,20 @@ from reasonlab.runs.price import Price
 class Model:
     """A model at a provider. What is given here wins over the live listing and the bundled catalogue.
 
-    `efforts` is a list of levels, or thinking budgets by level for servers that take them:
+    Args:
+        id: The name that the provider knows it by. On Azure, that is the deployment's.
+        provider: A built-in provider's name, or a `Provider`.
+        efforts: Its levels, or thinking budgets by level for servers that take them.
+        price: What its tokens cost.
+        extra_body: More request fields, for this model alone.
+        serves: The model behind a deployment, which gives it that model's levels and list price. On Azure it is
+            an id such as `"gpt-5.2"`, and on a gateway a name such as `"openai/gpt-5.2"`.
 
-    >>> Model("smollm3-3b", "local", efforts={"off": 0, "low": 128, "high": 1024}).name
-    'local/smollm3-3b'
+    Example:
+        >>> Model("smollm3-3b", "local", efforts={"off": 0, "low": 128, "high": 1024}).name
+        'local/smollm3-3b'
+        >>> Model("support-prod", "azure", serves="gpt-5.2").name
+        'azure/support-prod'
     """
 
     id: str
@@ -27,6 +37,7 @@ class Model:
     efforts: Sequence[str] | Mapping[str, int] | None = field(default=None, hash=False)
     price: Price | None = None
     extra_body: Mapping[str, Any] | None = field(default=None, hash=False)
+    serves: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.id, str) or not self.id.strip():
@@ -35,6 +46,7 @@ class Model:
             raise InputError(f"price must be Price(input, output), in USD per million tokens, not {self.price!r}.")
         find_provider(self.provider)
         declared_facts(self)
+        served_model(self)
 
     @property
     def name(self) -> str:
@@ -48,10 +60,27 @@ def as_model(model: str | Model) -> Model:
         return model
     provider, _, model_id = model.strip().partition("/") if isinstance(model, str) else ("", "", "")
     if not model_id:
-        known = [f"{name}/{each}" for name in BUILT_IN for each in bundled_ids(name)]
+        known = _bundled_names()
         hint = did_you_mean(str(model), [name for name in known if name.endswith(f"/{model}")] or known)
         raise InputError(f"A model is 'provider/id' or a Model, not {model!r}.{hint}")
     return Model(model_id, provider)
+
+
+def served_model(model: Model) -> tuple[str, str] | None:
+    """The provider and id under which the catalogue knows what `serves` names."""
+    if model.serves is None:
+        return None
+    if not isinstance(model.serves, str) or not model.serves.strip():
+        raise InputError(f"serves must name a model, such as 'openai/gpt-5.2', not {model.serves!r}.")
+    serves, provider = model.serves.strip(), model.name.partition("/")[0]
+    maker, _, model_id = serves.partition("/")
+    if model_id and maker in BUILT_IN:
+        is_resold = provider_facts(provider).get("same_as") == maker
+        return (provider, model_id) if is_resold else (maker, model_id)
+    if bundled_ids(provider):
+        return provider, serves
+    known = [name for name in _bundled_names() if name.endswith(f"/{serves}")]
+    raise InputError(f"serves must be 'provider/id' on {provider}, not {serves!r}.{did_you_mean(serves, known)}")
 
 
 def declared_facts(model: Model) -> dict[str, Any]:
@@ -70,3 +99,9 @@ def declared_facts(model: Model) -> dict[str, Any]:
         if type(budget) is not int or budget < 1:
             raise InputError(f"The thinking budget of {level!r} must be a whole number above 0, not {budget!r}.")
     return {"efforts": levels, "budgets": budgets}
+
+
+def _bundled_names() -> list[str]:
+    """Less the deployments, whose names are the user's to choose."""
+    providers = [name for name in BUILT_IN if not provider_facts(name).get("has_deployments")]
+    return [f"{name}/{each}" for name in providers for each in bundled_ids(name)]

@@ -1,14 +1,15 @@
 """All that is known of a model, from the user, the live listing and the bundled catalogue."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, Self
 
-from reasonlab.catalog.bundled import APIS, BUILT_IN, Facts, layered, model_rule, provider_facts
+from reasonlab.catalog.bundled import APIS, BUILT_IN, FIRST_RELEASE, Facts, layered
+from reasonlab.catalog.facts import model_facts
 from reasonlab.catalog.model import Model, declared_facts
 from reasonlab.catalog.provider import BuiltIn, Provider, check_api
-from reasonlab.catalog.tariff import LibraryTariff, Rates, Tariff
+from reasonlab.catalog.tariff import Tariff
 from reasonlab.errors import InputError
 
 Template = Mapping[str, Any]
@@ -30,25 +31,41 @@ class Dialect:
     body: Template = field(default_factory=dict)
     rejects: tuple[str, ...] = ()
     schema: bool | str = True
+    auto: Template = field(default_factory=dict)  # asks for the reasoning text, and leaves the depth alone
+    on: Template = field(default_factory=dict)  # for a model that `needs_switch`
+    lacks: tuple[str, ...] = ()  # levels that this format refuses
+    rejects_while_reasoning: tuple[str, ...] = ()
+    needs_limit: bool = False
+    asks_for_usage: bool = True
+    seed: str = "seed"
+    zero_seed: int = 0  # what is sent for a seed of 0
+    prefill: Template | None = None  # the `turn`, `body` and `path` that continue an open thought
 
 
 @dataclass(frozen=True, eq=False)
 class Profile:
     model: Model
     provider: Provider
+    listed: Facts
     dialects: Mapping[str, Dialect]
     apis: list[str]
     routes: list[str]
-    concurrency: int
     default_limit: int
     limit_bounds_reasoning: bool
+    concurrency: int = 1
     efforts: tuple[str, ...] | None = None  # None when nobody says
+    assumed: str | None = None  # where the levels were taken from, if they are a guess
+    fixed_level: str | None = None  # the one level of a model that always runs at it
     budgets: Mapping[str, int] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     tariff: Tariff | None = None
     output_limit: int | None = None
     min_budget: int | None = None
-    reasons: bool = True
+    deep_limit: int | None = None
+    reasons: bool = True  # as far as anyone says
+    known_to_reason: bool = False
+    auto_reasons: bool = True
+    needs_switch: bool = False  # it has no levels, and reasons only when told to
     self_hosted: bool = False
     has_tokenizer: bool = False
     wants_closed_schema: bool = False
@@ -58,17 +75,33 @@ class Profile:
 
     @classmethod
     def of(cls, model: Model, provider: Provider, listed: Facts) -> Self:
-        rule = model_rule(provider.name, model.id) or {}
-        facts = layered(provider_facts(provider.name), rule, listed, declared_facts(model))
-        if "efforts" in facts:
-            facts["efforts"] = tuple(facts["efforts"])
-        if model.price:
-            facts["tariff"] = Rates(model.price)
-        elif "tariff" not in facts and "price_library" in facts:
-            with suppress(LookupError):
-                facts["tariff"] = LibraryTariff(facts["price_library"], model.id)
+        facts = model_facts(model, provider.name, listed)
+        if isinstance(provider, BuiltIn) and "base_path" in facts:
+            provider = provider.under(facts["base_path"])
+        return cls._of_facts(model, provider, listed, facts)
+
+    @classmethod
+    def _of_facts(cls, model: Model, provider: Provider, listed: Facts, facts: Facts) -> Self:
         known = {each.name: facts[each.name] for each in fields(cls) if each.name in facts}
-        return cls(model, provider, {api: Dialect(**facts[api]) for api in APIS}, **known)
+        if "efforts" in known:
+            known["efforts"] = tuple(known["efforts"])
+        return cls(model, provider, listed, {api: Dialect(**facts[api]) for api in APIS}, **known)
+
+    @cached_property
+    def as_first_released(self) -> "Profile":
+        """The model as the first release knew it. The store's key is made from this."""
+        name = self.provider.name
+        rule = FIRST_RELEASE.model_rule(name, self.model.id) or {}
+        facts = layered(FIRST_RELEASE.provider_facts(name), rule, self.listed, declared_facts(self.model))
+        return self._of_facts(self.model, self.provider, self.listed, facts)
+
+    @property
+    def judge_level(self) -> str:
+        """The shallowest level. A model that could judge in the first release keeps its level, and so its verdicts."""
+        is_new = self.model.serves or (
+            isinstance(self.provider, BuiltIn) and self.provider.name not in FIRST_RELEASE.entries
+        )
+        return ((self if is_new else self.as_first_released).efforts or ["auto"])[0]
 
     @property
     def name(self) -> str:
@@ -101,11 +134,30 @@ class Profile:
         hidden = (with_schema and self.schema_hides_reasoning) or (off_route and self.other_routes_hide_reasoning)
         return self.reasons and hidden
 
+    def why_unsupported(self, level: str, api: str) -> str | None:
+        """A level outside assumed ones is tried, since the assumption may be wrong."""
+        levels = self.efforts or ()
+        is_open = self.efforts is None or (self.assumed and not self.budgets)
+        if not (is_open or level in (*levels, self.fixed_level, "auto")):
+            return f"{self.name} has no level {level!r}. Its levels are {', '.join(levels)}."
+        if level in self.dialects[api].lacks:
+            others = [other for other in self.apis if level not in self.dialects[other].lacks]
+            return f"{self.name} does not take {level!r} on the {api} format. Use api={others[0]!r}."
+        return None
+
+    def rejected(self, level: str, api: str) -> tuple[str, ...]:
+        """The options that the provider would refuse at this level."""
+        dialect = self.dialects[api]
+        is_reasoning = self.known_to_reason and self.auto_reasons if level == "auto" else level != "off"
+        return (*dialect.rejects, *dialect.rejects_while_reasoning) if is_reasoning else tuple(dialect.rejects)
+
     def effort_fields(self, level: str, api: str) -> dict[str, Any]:
         """The request fields that carry this level."""
         dialect = self.dialects[api]
+        if level == "auto" and self.needs_switch:
+            return dict(dialect.on)
         if level == "auto":
-            return {}
+            return dict(dialect.auto) if self.known_to_reason else {}
         if not self.budgets or (level != "off" and level not in self.budgets):
             template = dialect.off if level == "off" else dialect.level
             if self.budgets:
@@ -115,10 +167,12 @@ class Profile:
         else:
             raise InputError(f"{self.provider.name} takes no thinking budgets. Give {self.name} a list of levels.")
         budget = self.budgets.get(level) or dialect.bands.get(level)
-        return dict(_filled(template, {"$level": level, "$budget": budget, "$budget_message": BUDGET_MESSAGE}))
+        return dict(filled(template, {"$level": level, "$budget": budget, "$budget_message": BUDGET_MESSAGE}))
 
 
-def _filled(template: Any, values: Mapping[str, object]) -> Any:
+def filled(template: Any, values: Mapping[str, object]) -> Any:
     if isinstance(template, Mapping):
-        return {key: _filled(value, values) for key, value in template.items()}
+        return {key: filled(value, values) for key, value in template.items()}
+    if isinstance(template, list):
+        return [filled(each, values) for each in template]
     return values.get(template, template)

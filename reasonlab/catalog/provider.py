@@ -1,32 +1,54 @@
 """Where calls go, and with which key."""
 
+import inspect
 import os
 from base64 import b64encode
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import httpx
 from dotenv import dotenv_values, find_dotenv
 
 from reasonlab.catalog.bundled import APIS, BUILT_IN, provider_facts
-from reasonlab.catalog.secrets import is_secret_name
-from reasonlab.errors import InputError, did_you_mean
+from reasonlab.catalog.headers import checked_headers, is_sendable
+from reasonlab.catalog.secrets import IssuedKeys, Redactor, is_secret_name
+from reasonlab.errors import InputError, ReasonlabError, did_you_mean
+
+# Stands for an address that only the user knows, so that `plan` works without it. No such host can exist.
+NO_URL = "https://unset.invalid"
+
+
+class KeyFunctionFailed(ReasonlabError):
+    pass
 
 
 @dataclass(frozen=True, repr=False)
 class Provider:
     """A server that speaks Chat Completions, Responses or Messages.
 
-    >>> Provider("class", "http://192.0.2.1:9931/v1", api_key="secret")
-    Provider('class', 'http://192.0.2.1:9931/v1', api='chat')
-
     Under a built-in provider's name it shapes requests as that one does, but never borrows its key.
+
+    Args:
+        name: What stands before the slash in the `model` column.
+        base_url: The address that `/chat/completions` and the other paths are added to.
+        api_key: The key, or a function that returns one, for tokens that expire. The function is called before
+            each request, from several threads, so it should keep its token until that expires.
+        api: The format: `chat`, `responses` or `messages`.
+        headers: More HTTP headers for every request. Their values are kept secret, like the key.
+
+    Example:
+        >>> Provider("gateway", "https://llm.example.com/v1", api_key="secret", headers={"X-Team": "search"})
+        Provider('gateway', 'https://llm.example.com/v1', api='chat')
     """
 
     name: str
     base_url: str
     _: KW_ONLY
-    api_key: str | None = field(default=None)
+    api_key: str | Callable[[], str] | None = field(default=None, hash=False)
     api: str = "chat"
+    headers: Mapping[str, str] | None = field(default=None, hash=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name or "/" in self.name:
@@ -38,10 +60,8 @@ class Provider:
             url = httpx.URL()
         if url.scheme not in ("http", "https") or not url.host:
             raise InputError(f"The base URL of {self.name!r} must look like https://host/v1.")
-        key = (self.api_key or "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise InputError(f"The key for {self.name!r} has a line break or a non-ASCII character. Copy it again.")
-        object.__setattr__(self, "api_key", key or None)
+        object.__setattr__(self, "api_key", self._checked_key())
+        object.__setattr__(self, "headers", checked_headers(self.headers, self.name))
 
     def __repr__(self) -> str:
         return f"Provider({self.name!r}, {self.public_url!r}, api={self.api!r})"
@@ -55,25 +75,74 @@ class Provider:
         base = httpx.URL(self.base_url).copy_with(userinfo=b"")  # a user and password go in a header
         return base.copy_with(path=base.path.rstrip("/") + "/").join(path.lstrip("/")).copy_merge_params(base.params)
 
-    def headers(self, api: str) -> dict[str, str]:
-        headers = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+    def request_headers(self, api: str) -> httpx.Headers:
+        """The headers of one request. A key function is called here, so this may be slow or raise."""
+        key = self._new_token(self.api_key) if callable(self.api_key) else self.api_key
+        headers = httpx.Headers(self._key_headers(key, api) if key else {})
         if self._basic_credentials:
             headers["Authorization"] = f"Basic {self._basic_credentials}"
         if api == "messages":
             headers["anthropic-version"] = provider_facts(self.name)["anthropic_version"]
-            headers |= {"x-api-key": self.api_key} if self.api_key else {}
+        headers.update(self.headers)
         return headers
 
-    def secrets(self) -> list[str | None]:
-        """All that is sent to the provider and must not be shown."""
+    def redactor(self, *other_secrets: str) -> Redactor:
+        """Hides all that is sent to the provider and must not be shown, tokens yet to be fetched included."""
         url = httpx.URL(self.base_url)
         in_query = [value for name, value in url.params.multi_items() if is_secret_name(name) or len(value) >= 20]
-        return [self.api_key, url.password or url.username, self._basic_credentials, *in_query]
+        in_url = [url.password or url.username, self._basic_credentials, *in_query]
+        values = list((self.headers or {}).values())
+        after_scheme = [value.partition(" ")[2] for value in values if value.count(" ") == 1]  # as in "Token abc"
+        key = None if callable(self.api_key) else self.api_key
+        return Redactor([key, *in_url, *values, *after_scheme, *other_secrets], self._issued)
+
+    @cached_property
+    def _issued(self) -> IssuedKeys:
+        return IssuedKeys()
 
     @property
     def _basic_credentials(self) -> str | None:
         url = httpx.URL(self.base_url)
         return b64encode(f"{url.username}:{url.password}".encode()).decode() if url.userinfo else None
+
+    def _checked_key(self) -> str | Callable[[], str] | None:
+        if inspect.iscoroutinefunction(self.api_key):
+            raise InputError(f"The key function of {self.name!r} is async. Pass an ordinary function.")
+        if callable(self.api_key):
+            return self.api_key
+        if not isinstance(self.api_key, str | None):
+            raise InputError(f"The key for {self.name!r} must be text or a function, not {type(self.api_key).__name__}.")
+        key = (self.api_key or "").strip()
+        if not is_sendable(key):
+            raise InputError(f"The key for {self.name!r} has a line break or a non-ASCII character. Copy it again.")
+        return key or None
+
+    def _new_token(self, fetch: Callable[[], object]) -> str:
+        subject = f"The key function of {self.name!r}"
+        try:
+            token = fetch()
+        except (Exception, SystemExit) as error:
+            reason = self.redactor().error(f"{type(error).__name__}: {error}")
+            raise KeyFunctionFailed(f"{subject} raised {reason}") from None
+        if not isinstance(token, str):
+            raise KeyFunctionFailed(f"{subject} must return text, not {type(token).__name__}")
+        token = token.strip().removeprefix("Bearer ")
+        if not token or not is_sendable(token):
+            raise KeyFunctionFailed(f"{subject} returned text that is empty, not ASCII or more than one line")
+        self._issued.add(token)
+        return token
+
+    def _key_headers(self, key: str, api: str) -> dict[str, str]:
+        bearer = {"Authorization": f"Bearer {key}"}
+        own_header = provider_facts(self.name).get("key_header")
+        # Azure takes its keys in a header of its own, and Entra's tokens, which are JWTs, only as a bearer.
+        if own_header and (callable(self.api_key) or key.startswith("eyJ")):
+            return bearer
+        if api == "messages":
+            return bearer | {"x-api-key": key}
+        if own_header and isinstance(self, BuiltIn):
+            return {own_header: key}
+        return bearer | {own_header: key} if own_header else bearer
 
 
 class BuiltIn(Provider):
@@ -81,11 +150,16 @@ class BuiltIn(Provider):
 
     @property
     def key_variable(self) -> str:
-        return f"{self.name.upper()}_API_KEY"
+        return " or ".join(_key_variables(self.name))
 
     @property
     def lacks_key(self) -> bool:
         return bool(provider_facts(self.name)["needs_key"]) and not self.api_key
+
+    def under(self, base_path: str) -> Self:
+        """This provider with the path added, if its address is a bare host."""
+        url = httpx.URL(self.base_url)
+        return replace(self, base_url=str(url.copy_with(path=base_path))) if url.path == "/" else self
 
 
 def find_provider(provider: str | Provider) -> Provider:
@@ -98,22 +172,26 @@ def find_provider(provider: str | Provider) -> Provider:
             "For any other, pass Model(id, Provider(name, base_url))."
         )
     facts, settings = provider_facts(name), _settings()
+    urls = (url.format(settings[variable]) for variable, url in _url_variables(name).items() if variable in settings)
     return BuiltIn(
         name,
-        settings.get(f"{name.upper()}_BASE_URL") or facts["base_url"],
-        api_key=settings.get(f"{name.upper()}_API_KEY"),
+        next(urls, facts["base_url"] or NO_URL),
+        api_key=next(filter(None, map(settings.get, _key_variables(name))), None),
         api=facts["routes"][0].split()[0],
     )
 
 
 def providers_with_keys() -> list[str]:
     settings = _settings()
-    return [name for name in BUILT_IN if f"{name.upper()}_API_KEY" in settings]
+    return [name for name in BUILT_IN if settings.keys() & _key_variables(name)]
 
 
 def require_key(provider: Provider) -> None:
     if isinstance(provider, BuiltIn) and provider.lacks_key:
         raise InputError(f"No key for {provider.name}. Set {provider.key_variable} in the environment or in .env.")
+    if isinstance(provider, BuiltIn) and provider.base_url.startswith(NO_URL):
+        variables = " or ".join(_url_variables(provider.name))
+        raise InputError(f"No address for {provider.name}. Set {variables} in the environment or in .env.")
     if provider.api_key and httpx.URL(provider.base_url).userinfo and provider.api != "messages":
         raise InputError(
             f"{provider.name} has both a key and a user in its base URL, and both go in the Authorization header. "
@@ -124,6 +202,15 @@ def require_key(provider: Provider) -> None:
 def check_api(api: str) -> None:
     if api not in APIS:
         raise InputError(f"Unknown api {api!r}.{did_you_mean(str(api), APIS)} Use one of {', '.join(APIS)}.")
+
+
+def _key_variables(name: str) -> list[str]:
+    return [f"{name.upper()}_API_KEY", *provider_facts(name).get("key_variables", ())]
+
+
+def _url_variables(name: str) -> dict[str, str]:
+    """Each variable that can give the address, with the template that its value fills."""
+    return {f"{name.upper()}_BASE_URL": "{}", **provider_facts(name).get("url_variables", {})}
 
 
 def _settings() -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -9,6 +10,8 @@ from urllib.parse import quote, quote_plus
 MASK = "[key]"
 # A shorter secret could be an ordinary word. A model's text is graded, so there it takes more to be sure.
 SHORTEST_IN_AN_ERROR, SHORTEST_IN_AN_ANSWER = 6, 12
+# A function may return a new token for every request, and each one kept makes every reply slower to redact.
+TOKENS_KEPT = 2048
 
 # What servers that need no key tell their users to send.
 _PLACEHOLDER = re.compile(
@@ -45,11 +48,26 @@ def secrets_in(fields: Any) -> Iterator[str]:
             yield from secrets_in(each)
 
 
+class IssuedKeys:
+    """The latest tokens that a key function returned. Several threads add to it."""
+
+    def __init__(self) -> None:
+        self._spellings: deque[frozenset[str]] = deque(maxlen=TOKENS_KEPT)
+
+    def add(self, token: str) -> None:
+        if (spellings := frozenset(_spellings(token))) not in self._spellings.copy():
+            self._spellings.append(spellings)
+
+    def __iter__(self) -> Iterator[str]:
+        return (spelling for spellings in self._spellings.copy() for spelling in spellings)
+
+
 class Redactor:
-    def __init__(self, secrets: Iterable[str | None]) -> None:
+    def __init__(self, secrets: Iterable[str | None], issued: Iterable[str] = ()) -> None:
+        """`issued` is read afresh for each text."""
         real = {secret.removeprefix("Bearer ") for secret in secrets if secret and not _PLACEHOLDER.fullmatch(secret)}
-        spellings = {spelling for secret in real for spelling in _spellings(secret)}
-        self._secrets = sorted(spellings, key=len, reverse=True)
+        self._secrets = {spelling for secret in real for spelling in _spellings(secret)}
+        self._issued = issued
 
     def error(self, text: str) -> str:
         """Redact a message before it is shortened, which could leave part of a key."""
@@ -59,7 +77,7 @@ class Redactor:
         return self._masked(text, SHORTEST_IN_AN_ANSWER)
 
     def _masked(self, text: str, shortest: int) -> str:
-        for secret in self._secrets:
-            if len(secret) >= shortest:
-                text = text.replace(secret, MASK)
+        found = [secret for secret in (*self._secrets, *self._issued) if len(secret) >= shortest and secret in text]
+        for secret in sorted(found, key=len, reverse=True):
+            text = text.replace(secret, MASK)
         return text

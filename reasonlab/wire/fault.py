@@ -1,5 +1,6 @@
 """Why a call failed, and whether trying again can help."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,10 +34,12 @@ _BY_STATUS = {
     410: Cause.MODEL,
     413: Cause.PROMPT,
     429: Cause.RATE_LIMIT,
+    498: Cause.PASSING,  # Groq's flex tier is at capacity (console.groq.com/docs/flex-processing)
 }
 # Providers disagree on statuses (Anthropic's empty balance is a 400, OpenAI's a 429), so these words come first.
 _BY_WORDS = {
     Cause.BALANCE: r"insufficient[_ ](quota|balance|credit|funds)|credit balance|billing_error"
+    r"|used all available credits|credits (are )?(depleted|exhausted)|(monthly|project) spend(ing)? (limit|cap)"
     r"|(key|api usage) limit(?!.* per (second|minute))",
     Cause.KEY: r"authentication_error|(invalid|incorrect)[_ ]api[_ -]?key|api key not valid",
     Cause.PROMPT: r"context[_ ](length|window|size)|too long|invalid_prompt|flagged|moderation"
@@ -51,6 +54,12 @@ class Fault:
     retry_after: float | None = None
     # False when the provider turned the call away; otherwise it may have been billed without saying so.
     maybe_billed: bool = True
+    status: int | None = None
+    should_retry: bool | None = None  # where the provider says so, whatever the cause
+
+    @property
+    def is_retried(self) -> bool:
+        return self.cause in RETRIED if self.should_retry is None else self.should_retry
 
 
 def read_fault(body: Any, status: int = 200) -> Fault:
@@ -67,12 +76,12 @@ def read_fault(body: Any, status: int = 200) -> Fault:
     code = details.get("code")
     words = f"{code} {details.get('type')} {message}".lower()
     cause = _cause(code if status == 200 and isinstance(code, int) and code >= 400 else status, words)
-    retry_after = details.get("retry_after")
     return Fault(
         f"HTTP {status}: {message or 'no message'}" if status != 200 else message,
         cause,
-        retry_after if isinstance(retry_after, int | float) else None,
+        _retry_after(details, message),
         maybe_billed=status in (200, *_GATEWAY_TIMEOUTS),
+        status=status,
     )
 
 
@@ -85,16 +94,26 @@ def _real_reason(envelope: dict[str, Any], details: dict[str, Any]) -> object:
     return envelope.get("details")
 
 
+def _retry_after(error: dict[str, Any], message: str) -> float | None:
+    """Venice gives seconds. Gemini gives a RetryInfo among its details, with a duration such as "37s"."""
+    waits = [error.get("retry_after")]
+    if isinstance(error.get("details"), list):
+        waits += [detail.get("retryDelay") for detail in error["details"] if isinstance(detail, dict)]
+    waits += re.findall(r"retryDelay\W{1,8}([\d.]+)s", message)  # a gateway quotes Gemini's error in its own
+    for wait in waits:
+        with suppress(ValueError):
+            seconds = float(str(wait).removesuffix("s"))
+            if 0 <= seconds < math.inf:
+                return seconds
+    return None
+
+
 def _cause(status: int, words: str) -> Cause:
     for cause, pattern in _BY_WORDS.items():
         if status < 500 and re.search(pattern, words) and (status != 429 or cause is Cause.BALANCE):
             return cause
-    if status == 200:
-        return (
-            Cause.RATE_LIMIT
-            if "rate_limit" in words
-            else Cause.SETTING
-            if "invalid_request" in words
-            else Cause.PASSING
-        )
-    return _BY_STATUS.get(status, Cause.PASSING if status >= 500 else Cause.SETTING)
+    if status != 200:
+        return _BY_STATUS.get(status, Cause.PASSING if status >= 500 else Cause.SETTING)
+    if "rate_limit" in words:
+        return Cause.RATE_LIMIT
+    return Cause.SETTING if "invalid_request" in words else Cause.PASSING

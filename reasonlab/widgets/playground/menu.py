@@ -4,8 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from reasonlab.catalog.bundled import bundled_ids
-from reasonlab.catalog.listing import ListingUnavailable, fetch_listing
-from reasonlab.catalog.lookup import Models, look_up
+from reasonlab.catalog.lookup import Models, listing_of, look_up
 from reasonlab.catalog.model import Model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, find_provider, providers_with_keys
@@ -72,11 +71,8 @@ class Menu:
 
     def _listed(self, name: str) -> list[Profile]:
         provider = find_provider(name)
-        try:
-            listing = fetch_listing(provider)
-        except ListingUnavailable as reason:
-            self.notes.append(f"Could not list the models of {name} ({reason}), so the bundled catalogue is used.")
-            listing = {}
+        with notices_to(self.notes.append):
+            listing = listing_of(provider).models
         listing = listing or {model_id: {} for model_id in bundled_ids(name)}
         profiles = [Profile.of(Model(model_id, name), provider, facts) for model_id, facts in listing.items()]
         return sorted(profiles, key=lambda profile: (len(profile.efforts or ()) < 2, profile.name))
