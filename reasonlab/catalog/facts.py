@@ -17,6 +17,8 @@ from reasonlab.catalog.family import nearest_relative
 from reasonlab.catalog.model import Model, declared_facts, served_model
 from reasonlab.catalog.tariff import LibraryTariff, Rates, Tariff
 
+_OF_THE_MODEL = ("efforts", "fixed_level", "reasons", "auto_reasons", "assumed", "relative")
+
 
 def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
     """`assumed` says where the levels were taken from, if nothing states them for this very model."""
@@ -25,8 +27,7 @@ def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
     is_stated = "efforts" in listed or "efforts" in declared
     bundled = bundled_facts(maker, model_id, levels_are_stated=is_stated)
     if maker != provider:  # a gateway has the model's levels, and spells them in its own way
-        of_model = {name: bundled[name] for name in ("efforts", "fixed_level", "reasons", "assumed") if name in bundled}
-        bundled = provider_facts(provider) | of_model
+        bundled = provider_facts(provider) | {name: bundled[name] for name in _OF_THE_MODEL if name in bundled}
     facts = layered(bundled, listed, declared)
     if "efforts" in declared:
         facts = layered(facts, {"assumed": None}, {api: {"lacks": ()} for api in APIS})
@@ -35,6 +36,7 @@ def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
     is_unstated = facts.get("has_deployments") and not model.serves
     if is_unstated and "efforts" in facts and not is_stated:
         facts["assumed"] = f"from its name; say what it serves with Model({model.id!r}, ..., serves=...)"
+        facts.setdefault("relative", model_id)
     facts["known_to_reason"] = "fixed_level" in facts or any(map(_has_levels, (bundled, listed, declared)))
     if model.price:
         facts["tariff"] = Rates(model.price)
@@ -59,7 +61,7 @@ def bundled_facts(provider: str, model_id: str, *, levels_are_stated: bool = Fal
     if levels_are_stated:  # its budgets and spellings might not fit them
         inherited = {api: {"auto": inherited[api]["auto"]} for api in APIS if "auto" in inherited.get(api, {})}
     else:
-        inherited = inherited | {"assumed": f"from {relative}", "aliases": own.get("aliases", {})}
+        inherited = inherited | {"assumed": f"from {relative}", "relative": relative, "aliases": own.get("aliases", {})}
     return layered(own, inherited, rule)
 
 

@@ -38,7 +38,12 @@ def fetch_listing(provider: Provider) -> Listing:
         rows = {str(row.get("id") or row["key"]).removeprefix("models/"): row for row in _rows(provider, facts)}
     except httpx.HTTPStatusError as error:
         raise ListingUnavailable(f"HTTP {error.response.status_code}") from None
-    except (httpx.HTTPError, KeyFunctionFailed, OSError, ImportError) as error:  # the last two from CA and proxy settings
+    except (
+        httpx.HTTPError,
+        KeyFunctionFailed,
+        OSError,
+        ImportError,
+    ) as error:  # the last two from CA and proxy settings
         raise ListingUnavailable(provider.redactor().error(str(error)) or type(error).__name__) from None
     except _ODD_DATA:
         raise ListingUnavailable("the reply is not a list of models") from None
@@ -89,7 +94,10 @@ def _venice_levels(can: Row, bundled: Facts) -> Facts:
     if takes_effort and in_guide and "auto" not in in_guide:
         return {"efforts": in_guide, "assumed": from_guide}
     if takes_effort:
-        return {"efforts": (*in_guide[:-1], *USUAL_LEVELS), "assumed": "to be the usual ones, since the listing names none"}
+        return {
+            "efforts": (*in_guide[:-1], *USUAL_LEVELS),
+            "assumed": "to be the usual ones, since the listing names none",
+        }
     if takes_effort is False and can.get("supportsReasoning") and "off" in in_guide:
         return {"efforts": ("off", "auto"), "assumed": from_guide}
     if takes_effort is False or can.get("supportsReasoning") is False:

@@ -55,6 +55,7 @@ class Profile:
     concurrency: int = 1
     efforts: tuple[str, ...] | None = None  # None when nobody says
     assumed: str | None = None  # where the levels were taken from, if they are a guess
+    relative: str | None = None  # the model that they were taken from, if they were
     fixed_level: str | None = None  # the one level of a model that always runs at it
     budgets: Mapping[str, int] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
@@ -134,11 +135,14 @@ class Profile:
         hidden = (with_schema and self.schema_hides_reasoning) or (off_route and self.other_routes_hide_reasoning)
         return self.reasons and hidden
 
+    @property
+    def may_take_any_level(self) -> bool:
+        """A level that a relative lacks is tried, since this model may have it. A budget cannot be made up."""
+        return self.efforts is None or bool(self.assumed and self.relative and not self.budgets)
+
     def why_unsupported(self, level: str, api: str) -> str | None:
-        """A level outside assumed ones is tried, since the assumption may be wrong."""
         levels = self.efforts or ()
-        is_open = self.efforts is None or (self.assumed and not self.budgets)
-        if not (is_open or level in (*levels, self.fixed_level, "auto")):
+        if not (self.may_take_any_level or level in (*levels, self.fixed_level, "auto")):
             return f"{self.name} has no level {level!r}. Its levels are {', '.join(levels)}."
         if level in self.dialects[api].lacks:
             others = [other for other in self.apis if level not in self.dialects[other].lacks]

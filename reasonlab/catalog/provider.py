@@ -111,7 +111,9 @@ class Provider:
         if callable(self.api_key):
             return self.api_key
         if not isinstance(self.api_key, str | None):
-            raise InputError(f"The key for {self.name!r} must be text or a function, not {type(self.api_key).__name__}.")
+            raise InputError(
+                f"The key for {self.name!r} must be text or a function, not {type(self.api_key).__name__}."
+            )
         key = (self.api_key or "").strip()
         if not is_sendable(key):
             raise InputError(f"The key for {self.name!r} has a line break or a non-ASCII character. Copy it again.")

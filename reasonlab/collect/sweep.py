@@ -123,10 +123,12 @@ def _planned_row(call: Call) -> dict[str, object]:
         "task": call.task.id,
         "prompt": call.task.prompt,
         "repeat": call.repeat,
-        **route.columns,
+        **call.columns,
         "stream": route.stream,
     }
-    if route.unsupported:
+    if route.unsupported and not call.from_store:
         return row | {"status": "unsupported", "error": route.unsupported, "request": None}
+    if route.unsupported or call.stored_under:  # today's request is not the one that was sent
+        return row | {"status": "stored", "error": None, "request": None}
     request = route.redactor.answer(json.dumps(route.body(call.task, call.repeat), ensure_ascii=False))
     return row | {"status": "stored" if call.from_store else "planned", "error": None, "request": request}

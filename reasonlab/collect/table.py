@@ -41,7 +41,7 @@ def _column(calls: Sequence[Call], name: str) -> list[Any]:
         return [getattr(call.outcome, name) for call in calls]
     if name in ("task", "prompt", "expected"):
         return [getattr(call.task, "id" if name == "task" else name) for call in calls]
-    return [call.repeat if name == "repeat" else call.route.columns[name] for call in calls]
+    return [call.repeat if name == "repeat" else call.columns[name] for call in calls]
 
 
 def _own_column(values: list[Any]) -> "pd.Series[Any]":

@@ -81,10 +81,11 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    def find(self, request: str) -> Row | None:
+    def find(self, request: str, prompt: str | None = None) -> Row | None:
         """The row stored for this request, as last graded: a counted one if there is any, else a failed one."""
         query = "SELECT role, request, row FROM calls WHERE request = ? ORDER BY counted DESC, id"
-        return next((row for _, row in self._graded_rows(query, request)), None)
+        rows = (row for _, row in self._graded_rows(query, request))
+        return next((row for row in rows if prompt is None or row.get("prompt", prompt) == prompt), None)
 
     def runs(self) -> list[tuple[str, Row]]:
         """Each run as last graded, with its request."""

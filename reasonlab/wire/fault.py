@@ -16,6 +16,7 @@ class Cause(Enum):
     RATE_LIMIT = auto()
     PROMPT = auto()  # this prompt or reply, not its setting
     UNREADABLE = auto()  # a wrong address or format, unless the model has answered before
+    AVOIDABLE = auto()  # the request can do without what was refused
     SETTING = auto()
     MODEL = auto()
     KEY = auto()

@@ -1,13 +1,11 @@
 """Build a request body in any of the three formats."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from reasonlab.errors import InputError
-from reasonlab.wire.tags import split_thinking
 
 Body = dict[str, Any]
-Message = Mapping[str, Any]
 
 PATHS = {"chat": "chat/completions", "responses": "responses", "messages": "messages"}
 
@@ -24,20 +22,10 @@ _RESERVED = {
     ),
 }
 _RESERVED_AT_TOP = {"model": "models", "messages": "prompts", "input": "prompts", "stream": "stream", "n": "repeats"}
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 
 
-def conversation(api: str, messages: Sequence[Message]) -> Body:
-    turns = [_without_reasoning(message) for message in messages if message.get("type") not in _THOUGHTS]
-    if api != "messages":
-        return {"input" if api == "responses" else "messages": turns}
-    system = [turn["content"] for turn in turns if turn["role"] in ("system", "developer")]
-    body: Body = {"messages": [turn for turn in turns if turn["role"] not in ("system", "developer")]}
-    return body | {"system": "\n\n".join(system)} if system else body
-
-
-def stream_fields(api: str, stream: bool) -> Body:
-    return {"stream": stream} | ({"stream_options": {"include_usage": True}} if stream and api == "chat" else {})
+def stream_fields(stream: bool, *, ask_for_usage: bool) -> Body:
+    return {"stream": stream} | ({"stream_options": {"include_usage": True}} if stream and ask_for_usage else {})
 
 
 def schema_fields(api: str, schema: Mapping[str, Any]) -> Body:
@@ -98,16 +86,3 @@ def _is_closed(schema: Any) -> bool:
         if not all_required or schema.get("additionalProperties") is not False:
             return False
     return all(map(_is_closed, schema.values()))
-
-
-def _without_reasoning(message: Message) -> Body:
-    """Earlier reasoning is not passed to the model, and some providers refuse it."""
-    turn = {key: value for key, value in message.items() if key not in _THOUGHTS and not key.startswith("reasoning_")}
-    content = turn["content"]
-    if isinstance(content, list):
-        content = [part for part in content if part.get("type") not in _THOUGHTS]
-        if all("text" in part for part in content):
-            content = "\n".join(part["text"] for part in content)
-    if turn["role"] == "assistant" and isinstance(content, str):
-        content = content[split_thinking(content)[1].start :]
-    return turn | {"content": content}

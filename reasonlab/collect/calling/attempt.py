@@ -3,21 +3,24 @@
 import asyncio
 import json
 import math
+import threading
 import time
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from email.utils import parsedate_to_datetime
+from functools import cache
 
 import aiohttp
 import httpx
 from httpx_aiohttp import HttpxAiohttpClient
 
-from reasonlab.catalog.provider import Provider
+from reasonlab.catalog.provider import KeyFunctionFailed, Provider
 from reasonlab.wire.decoder import Decoder
 from reasonlab.wire.fault import RETRIED, Cause, Fault
 from reasonlab.wire.reply import Reply
-from reasonlab.wire.request import PATHS, Body
+from reasonlab.wire.request import Body
 
 CONNECT_TIMEOUT_S = 30
 # Keep-alive comments excuse a silence, but only for this many timeouts.
@@ -45,12 +48,42 @@ def new_client(timeout: float | None, *, trust_env: bool) -> httpx.AsyncClient:
 class Endpoint:
     def __init__(self, client: httpx.AsyncClient, provider: Provider, api: str, *, keep_alive: bool) -> None:
         self._client, self._provider, self._api = client, provider, api
-        self._url, self._headers = provider.url(PATHS[api]), provider.headers(api)
-        self._headers |= {} if keep_alive else {"Connection": "close"}
+        self._keep_alive = keep_alive
+        self._url = cache(provider.url)
+        self._fixed_headers = None if callable(provider.api_key) else self._new_headers()
 
-    async def send(self, body: Body, on_accepted: Callable[[Reply], None]) -> Reply:
+    async def headers(self) -> httpx.Headers:
+        """A key function gets a thread of its own, so that it holds up neither other streams nor Ctrl-C."""
+        if self._fixed_headers is not None:
+            return self._fixed_headers
+        result: Future[httpx.Headers] = Future()
+        result.set_running_or_notify_cancel()
+
+        def fetch() -> None:
+            try:
+                result.set_result(self._new_headers())
+            except KeyFunctionFailed as error:
+                result.set_exception(error)
+
+        threading.Thread(target=fetch, name="reasonlab-key", daemon=True).start()
+        patience = self._client.timeout.read
+        try:
+            return await asyncio.wait_for(asyncio.wrap_future(result), patience)
+        except TimeoutError:
+            name = self._provider.name
+            raise KeyFunctionFailed(f"The key function of {name!r} gave no key within {patience:g} s") from None
+
+    def _new_headers(self) -> httpx.Headers:
+        headers = self._provider.request_headers(self._api)
+        if not self._keep_alive:
+            headers["Connection"] = "close"
+        return headers
+
+    async def send(
+        self, path: str, own_headers: httpx.Headers, body: Body, on_accepted: Callable[[Reply], None]
+    ) -> Reply:
         """The reply, whole or as far as it came; a failure is in its `fault`."""
-        request = self._client.build_request("POST", self._url, headers=self._headers, content=json.dumps(body))
+        request = self._client.build_request("POST", self._url(path), headers=own_headers, content=json.dumps(body))
         decoder, headers, broken = Decoder(self._api), httpx.Headers(), None
         sent = time.perf_counter()
         try:
@@ -69,14 +102,15 @@ class Endpoint:
         if not (decoder.done or (decoder.reply.streamed and decoder.reply.finish)):
             decoder.reply.now = time.perf_counter() - sent
         reply = decoder.close(broken)
+        _read_cost_header(reply, headers)
         reply.fault = reply.fault and _with_advice(reply.fault, headers)
         return reply
 
-    async def count_tokens(self, text: str) -> int | None:
+    async def count_tokens(self, text: str, headers: httpx.Headers) -> int | None:
         """By llama.cpp's tokenizer; None if this server has none."""
         with suppress(*_NETWORK_ERRORS, ValueError, KeyError, TypeError):
             url = self._provider.url("../tokenize")
-            response = await self._client.post(url, headers=self._headers, json={"content": text}, timeout=10)
+            response = await self._client.post(url, headers=headers, json={"content": text}, timeout=10)
             return len(response.raise_for_status().json()["tokens"])
         return None
 
@@ -117,11 +151,20 @@ async def _drain(chunks: AsyncIterator[bytes]) -> None:
                 pass
 
 
+def _read_cost_header(reply: Reply, headers: httpx.Headers) -> None:
+    """LiteLLM's proxy says 0 before a stream, and for a model that it has no price for, so 0 is no report."""
+    with suppress(KeyError, ValueError):
+        if reply.usage.cost is None and 0 < (cost := float(headers["x-litellm-response-cost"])) < math.inf:
+            reply.usage.cost = cost
+
+
 def _with_advice(fault: Fault, headers: httpx.Headers) -> Fault:
     """The fault, with what the headers say about trying again."""
     should_retry = headers.get("x-should-retry")
-    if should_retry in ("true", "false") and (should_retry == "true") != (fault.cause in RETRIED):
-        fault = replace(fault, cause=Cause.PASSING if should_retry == "true" else Cause.PROMPT)
+    if should_retry == "false":
+        fault = replace(fault, should_retry=False)
+    elif should_retry == "true" and fault.cause not in RETRIED:
+        fault = replace(fault, cause=Cause.PASSING)
     wait = retry_after(headers, rate_limited=fault.cause is Cause.RATE_LIMIT)
     return fault if wait is None else replace(fault, retry_after=wait)
 

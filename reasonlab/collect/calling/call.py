@@ -91,6 +91,8 @@ class Call:
     part_of: str | None = None  # the run that it serves, if it is not a run itself
     looked_up: bool = False  # in the store
     from_store: bool = False
+    stored_under: str | None = None  # an older key that it was found by
+    effort_sent: str | None = None  # where a fallback or an older release made it differ from its route's
     verdict: Outcome | None = None  # of the judge's call about this run
 
     @property
@@ -110,10 +112,14 @@ class Call:
         return self.route.is_bounded and all("text" in part or "thinking" in part for part in parts)
 
     def key(self) -> str:
-        return request_key(self.route, self.task, self.repeat, self.part_of)
+        return self.stored_under or request_key(self.route, self.task, self.repeat, self.part_of)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return self.route.columns | {"effort_sent": self.effort_sent} if self.effort_sent else self.route.columns
 
     def row(self) -> dict[str, Any]:
-        known = self.task.row() | self.route.columns | {"repeat": self.repeat}
+        known = self.task.row() | self.columns | {"repeat": self.repeat}
         return {name: known[name] if name in known else getattr(self.outcome, name) for name in COLUMNS} | known
 
     def skip(self, reason: str) -> None:

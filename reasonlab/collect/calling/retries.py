@@ -5,7 +5,7 @@ import random
 from reasonlab.collect.calling.breaker import Breaker
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.calling.sender import Sender
-from reasonlab.wire.fault import RETRIED, Cause, Fault
+from reasonlab.wire.fault import Cause, Fault
 
 FIRST_BACKOFF_S, LONGEST_BACKOFF_S = 0.5, 30.0
 LONGEST_RETRY_AFTER_S = 600
@@ -25,10 +25,10 @@ class Retries:
 
     def wait_after(self, fault: Fault, sent_at: float) -> float | None:
         """Seconds to wait before the next attempt, or None to give up. After a 429 it is the gate that waits."""
-        route, may_retry = (
-            self._call.route,
-            fault.cause in RETRIED and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S,
-        )
+        if fault.cause is Cause.AVOIDABLE:
+            return 0
+        route = self._call.route
+        may_retry = fault.is_retried and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S
         is_free = fault.cause is Cause.PASSING and self._breaker.faltered(self._call)
         if may_retry and fault.cause is Cause.RATE_LIMIT:
             self._sender.gate(route).throttled(sent_at, fault.retry_after)

@@ -11,16 +11,17 @@ from datetime import UTC, datetime
 import httpx
 
 from reasonlab.catalog.profile import Profile
-from reasonlab.catalog.provider import Provider
+from reasonlab.catalog.provider import KeyFunctionFailed, Provider
 from reasonlab.collect.calling.attempt import Endpoint, new_client
 from reasonlab.collect.calling.call import Call, Outcome
+from reasonlab.collect.calling.fallbacks import Fallbacks
 from reasonlab.collect.calling.gate import TRIAL_S, Gate
 from reasonlab.collect.calling.outcome import to_outcome
 from reasonlab.collect.planning.options import Options
 from reasonlab.collect.planning.route import Route
 from reasonlab.errors import InputError
 from reasonlab.local.server import SLOTS
-from reasonlab.wire.fault import Cause, Fault
+from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply
 
 STOPPED = "Stopped by the user."
@@ -29,9 +30,9 @@ STOPPED = "Stopped by the user."
 class Sender(AsyncExitStack):
     """Holds a client, and a rate gate for each provider, for as long as one event loop runs."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, fallbacks: Fallbacks) -> None:
         super().__init__()
-        self._options = options
+        self._options, self._fallbacks = options, fallbacks
         self._gates: dict[Provider, Gate] = {}
         self._endpoints: dict[Route, Endpoint] = {}
         self._clients: dict[bool, httpx.AsyncClient] = {}
@@ -63,6 +64,21 @@ class Sender(AsyncExitStack):
 
     async def attempt(self, call: Call, on_accepted: Callable[[Reply], None]) -> Fault | None:
         """Send the call once, and give it the outcome. If this is cancelled, the outcome has the text so far."""
+        try:
+            headers = await self._endpoints[call.route].headers()  # before any clock starts
+        except asyncio.CancelledError:
+            call.skip(STOPPED)
+            raise
+        except KeyFunctionFailed as error:
+            # A function that has worked may only have lost its own network for a moment.
+            has_worked = call.route.profile in self._answered_at
+            fault = Fault(str(error), Cause.KEY, maybe_billed=False, should_retry=has_worked)
+            failure = Outcome("error", f"{fault.message[:MAX_MESSAGE].rstrip('.')}. Nothing was sent.")
+            _record(call, failure, datetime.now(UTC).isoformat(), maybe_billed=False)
+            return fault
+        return await self._send(call, headers, on_accepted)
+
+    async def _send(self, call: Call, headers: httpx.Headers, on_accepted: Callable[[Reply], None]) -> Fault | None:
         route, gate, endpoint = call.route, self.gate(call.route), self._endpoints[call.route]
         reply = Reply()
 
@@ -73,10 +89,10 @@ class Sender(AsyncExitStack):
             on_accepted(reply)
 
         trial = None if gate.trusts(route) else asyncio.get_running_loop().call_later(TRIAL_S, gate.trust, route)
-        body = route.body(call.task, call.repeat)
+        body, call.effort_sent = self._fallbacks.body(call), self._fallbacks.effort_sent(call)
         started_at, sent_at = datetime.now(UTC).isoformat(), time.monotonic()
         try:
-            reply = await endpoint.send(body, accepted)
+            reply = await endpoint.send(route.path(call.task), headers, body, accepted)
         except asyncio.CancelledError:
             so_far = reply.texts(so_far=True)
             reasoning, answer = map(route.redactor.answer, (so_far.reasoning, so_far.answer))
@@ -92,13 +108,15 @@ class Sender(AsyncExitStack):
         can_tokenize = route.profile.has_tokenizer or (reply.from_llama_cpp and route.profile.may_be_llama_cpp)
         try:
             if can_tokenize and texts.reasoning and texts.answer and not (fault or reply.usage.reasoning):
-                tokenized = await endpoint.count_tokens(texts.reasoning)
+                tokenized = await endpoint.count_tokens(texts.reasoning, headers)
         finally:  # a stop while counting must not lose a finished reply
             outcome = to_outcome(route, reply, texts, tokenized)
             _record(call, outcome, started_at, maybe_billed=not fault or fault.maybe_billed)
         if fault is None:
             self._answered_at[route.profile] = time.monotonic()
             gate.succeeded(sent_at)
+        elif self._fallbacks.can_avoid(call, body, fault):
+            return replace(fault, cause=Cause.AVOIDABLE)
         elif fault.cause is Cause.UNREADABLE:
             return replace(fault, cause=Cause.PASSING if route.profile in self._answered_at else Cause.SETTING)
         return fault

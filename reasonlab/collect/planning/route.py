@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from reasonlab.catalog.profile import Profile
+from reasonlab.catalog.profile import Profile, filled
 from reasonlab.catalog.secrets import Redactor, secrets_in
+from reasonlab.collect.planning.body import accepted, fixed_body, seed_fields
 from reasonlab.collect.planning.checks import check_body
 from reasonlab.collect.planning.options import Options
 from reasonlab.errors import InputError, notify
@@ -16,11 +17,10 @@ from reasonlab.runs.effort import LEVELS, parse_effort
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.variants import variant_name
 from reasonlab.tasks.task import Task
-from reasonlab.wire.request import Body, closed, conversation, merged, schema_fields, stream_fields
+from reasonlab.wire.conversation import conversation, open_thought
+from reasonlab.wire.request import PATHS, Body, merged
 
 Efforts = str | Iterable[str]
-
-ROOM_TO_ANSWER = 4096  # tokens beyond a thinking budget, where the format needs a limit and the user gave none
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Route:
     api: str
     stream: bool
     options: Options
+    asked: dict[str, Any]  # the options that shape the request
     columns: dict[str, Any]  # what every row of this setting says
     fixed: Body  # the request, less the conversation and the seed
     unsupported: str | None = None  # why it cannot run
@@ -49,9 +50,18 @@ class Route:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor(
-            [*self.profile.provider.secrets(), *secrets_in([self.options["extra_body"], self.profile.model.extra_body])]
-        )
+        in_bodies = secrets_in([self.options["extra_body"], self.profile.model.extra_body])
+        return self.profile.provider.redactor(*in_bodies)
+
+    @cached_property
+    def as_first_released(self) -> Body:
+        """`fixed` as the first release spelled it, for the store's key."""
+        first = self.profile.as_first_released
+        _, stream = first.route(self.api, self.options["stream"], with_schema="schema" in self.asked)
+        try:
+            return fixed_body(first, self.effort, self.api, stream, self.asked)
+        except InputError:  # it could not have sent this request
+            return self.fixed
 
     @property
     def limit(self) -> int | None:
@@ -68,11 +78,31 @@ class Route:
         with_schema = self.options["schema"] is not None
         return self.effort != "off" and self.profile.hides_reasoning(self.api, self.stream, with_schema=with_schema)
 
-    def body(self, task: Task, repeat: int) -> Body:
-        seed = self.options["seed"]
-        sends_seed = seed is not None and "seed" not in self.profile.dialects[self.api].rejects
-        seeded = {"seed": (seed or 0) + repeat} if sends_seed else {}
-        return self.fixed | conversation(self.api, task.conversation(self.options["system"])) | seeded
+    def body(self, task: Task, repeat: int, *, only_text: bool = False) -> Body:
+        turns = conversation(self.api, task.conversation(self.options["system"]), only_text=only_text)
+        if prefill := self.prefill(task):
+            continued = {"role": "assistant", **prefill["turn"]}
+            turns = {"messages": [*turns["messages"][:-1], continued], **prefill.get("body", {})}
+        return self.fixed | turns | seed_fields(self.profile.dialects[self.api], self.options["seed"], repeat)
+
+    def path(self, task: Task) -> str:
+        return str(self.prefill(task).get("path", PATHS[self.api]))
+
+    def prefill(self, task: Task) -> dict[str, Any]:
+        """How to go on from the task's open thought, if it ends in one. Raises where the provider cannot."""
+        thought = open_thought(task.messages) if task.messages else None
+        if thought is None:
+            return {}
+        template = self.profile.dialects[self.api].prefill
+        if template is None and self.api == "chat" and self.fixed.get("continue_final_message"):
+            template = {"turn": {"content": "$text"}}  # the user has told their own server to go on
+        if template is None:
+            raise InputError(
+                f"The task {task.id!r} ends in an open thought, which {self.profile.name} cannot continue on the "
+                f"{self.api} format. llamacpp, local, vllm, deepseek and mistral can, on chat; for a server of your "
+                "own, give its Provider one of those names. Or remove the last assistant turn."
+            )
+        return dict(filled(template, {"$text": thought.text, "$thought": thought.thought}))
 
 
 def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Route]:
@@ -84,32 +114,27 @@ def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Rout
         )
 
     asked = _request_options(profile, options)
-    rejected = [name for name in profile.dialects[api].rejects if name in asked]
-    if rejected:
-        notify(f"{profile.name} does not take {' or '.join(rejected)} on the {api} format, so it is left out.")
-    sent = {name: value for name, value in asked.items() if name not in rejected}
     shared: dict[str, Any] = {
         "variant": options["label"] or variant_name(asked),
-        "options": _without_secrets(sent, profile),
         "model": profile.name,
         "provider": profile.provider.name,
         "api": api,
     }
     routes = []
-    for level in levels_to_run(profile, efforts):
-        if level == "auto" or profile.efforts is None or level in profile.efforts:
-            effort_fields = profile.effort_fields(level, api)
-            fixed = _fixed_body(profile, level, api, stream, effort_fields, sent)
-            columns = shared | {"effort": level, "effort_sent": json.dumps(effort_fields)}
-            routes.append(Route(profile, level, api, stream, options, columns, fixed))
-        else:
-            why = f"{profile.name} has no level {level!r}. Its levels are {', '.join(profile.efforts)}."
-            columns = shared | {"effort": level, "effort_sent": None}
-            routes.append(Route(profile, level, api, stream, options, columns, {}, why))
+    for level in levels_to_run(profile, efforts, api):
+        why = profile.why_unsupported(level, api)
+        columns = shared | {
+            "options": _without_secrets(accepted(profile, level, api, asked), profile),
+            "effort": level,
+            "effort_sent": None if why else json.dumps(profile.effort_fields(level, api)),
+        }
+        fixed = {} if why else fixed_body(profile, level, api, stream, asked)
+        routes.append(Route(profile, level, api, stream, options, asked, columns, fixed, why))
+    _notify_of_rejected(profile, api, [route.effort for route in routes if not route.unsupported], asked)
     return routes
 
 
-def levels_to_run(profile: Profile, efforts: Efforts) -> list[str]:
+def levels_to_run(profile: Profile, efforts: Efforts, api: str) -> list[str]:
     names = [efforts] if isinstance(efforts, str) or not isinstance(efforts, Iterable) else list(efforts)
     spellings = [name.strip().lower() if isinstance(name, str) else name for name in names]
     if not spellings:
@@ -120,17 +145,37 @@ def levels_to_run(profile: Profile, efforts: Efforts) -> list[str]:
                 f"The levels of {profile.name} are not known, so it runs as 'auto'. "
                 "To compare levels, name them: efforts=['low', 'high']."
             )
-        return list(profile.efforts or ["auto"])
+        _notify_of_assumed(profile)
+        return [level for level in profile.efforts or ["auto"] if level not in profile.dialects[api].lacks]
 
     # A level that the model has is never an alias: the user may have declared it.
     aliases = {alias: level for alias, level in profile.aliases.items() if alias not in (profile.efforts or ())}
     levels = {parse_effort(aliases.get(name, name) if isinstance(name, str) else name) for name in spellings}
-    if profile.efforts == ("auto",) and levels != {"auto"}:
+    if not profile.may_take_any_level:  # then the levels decide what is sent
+        _notify_of_assumed(profile)
+    if profile.efforts == ("auto",) and not (profile.may_take_any_level or levels <= {"auto", profile.fixed_level}):
         notify(f"{profile.name} has no effort control, so it runs as 'auto' in place of the levels asked.")
         return ["auto"]
     for alias in filter(spellings.__contains__, aliases):
         notify(f"On {profile.name}, {alias!r} is another name for {aliases[alias]!r}, and runs as that.")
     return sorted(levels, key=LEVELS.index)
+
+
+def _notify_of_assumed(profile: Profile) -> None:
+    if profile.assumed and profile.efforts:
+        notify(
+            f"The levels of {profile.name} ({', '.join(profile.efforts)}) are assumed {profile.assumed}. "
+            "If you know them, pass Model(..., efforts=[...])."
+        )
+
+
+def _notify_of_rejected(profile: Profile, api: str, levels: list[str], asked: dict[str, Any]) -> None:
+    dialect = profile.dialects[api]
+    if always := [name for name in dialect.rejects if name in asked]:
+        notify(f"{profile.name} does not take {' or '.join(always)} on the {api} format, so it is left out.")
+    for name in filter(asked.__contains__, dialect.rejects_while_reasoning):
+        if at := [level for level in levels if name in profile.rejected(level, api)]:
+            notify(f"{profile.name} does not take {name} while it reasons, so it is left out at {', '.join(at)}.")
 
 
 def _request_options(profile: Profile, options: Options) -> dict[str, Any]:
@@ -144,33 +189,5 @@ def _request_options(profile: Profile, options: Options) -> dict[str, Any]:
 
 
 def _without_secrets(sent: dict[str, Any], profile: Profile) -> str:
-    redactor = Redactor([*profile.provider.secrets(), *secrets_in(sent.get("extra_body"))])
+    redactor = profile.provider.redactor(*secrets_in(sent.get("extra_body")))
     return redactor.error(json.dumps(sent, ensure_ascii=False, sort_keys=True))
-
-
-def _fixed_body(profile: Profile, level: str, api: str, stream: bool, effort: Body, sent: dict[str, Any]) -> Body:
-    dialect = profile.dialects[api]
-    body = {"model": profile.model.id} | stream_fields(api, stream)
-    if limit := _limit(profile, level, api, effort, sent.get("max_tokens")):
-        body[dialect.limit] = limit
-    if "temperature" in sent:
-        body["temperature"] = sent["temperature"]
-    if "schema" in sent:
-        if not dialect.schema:
-            raise InputError(f"{profile.name} cannot hold an answer to a schema on the {api} format. Leave api= out.")
-        schema = closed(sent["schema"]) if profile.wants_closed_schema else sent["schema"]
-        body |= schema_fields(api if dialect.schema is True else dialect.schema, schema)
-    return merged(body, dialect.body, effort, sent.get("extra_body", {}))
-
-
-def _limit(profile: Profile, level: str, api: str, effort: Body, asked: int | None) -> int | None:
-    if api != "messages":
-        return asked
-    budget = effort.get("thinking", {}).get("budget_tokens", 0) if profile.limit_bounds_reasoning else 0
-    if profile.min_budget and budget and not profile.min_budget <= budget < (asked or budget + 1):
-        raise InputError(
-            f"{profile.name} at {level!r} has a thinking budget of {budget:,} tokens, which must be at least "
-            f"{profile.min_budget:,} and below max_tokens. Raise max_tokens, or give Model(efforts={{...}})."
-        )
-    roomy = max(profile.default_limit, budget + ROOM_TO_ANSWER)
-    return asked or min(roomy, profile.output_limit or roomy)

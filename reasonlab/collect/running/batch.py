@@ -47,6 +47,7 @@ class _Batch:
             with closing(self._scorer):
                 async with runner.opened(listen):
                     await self._work()
+                    await self._tell([*runner.recorder.notices, *runner.fallbacks.notices], may_raise=False)
             if runner.recorder.failure:
                 self._stop, self._cause = self._stop or Stop.STORE_FAILED, self._cause or runner.recorder.failure
         except asyncio.CancelledError:  # while the store was being opened, or the clients closed
@@ -99,13 +100,19 @@ class _Batch:
             *(scorer.routes if pending else ()),
         ]
         runner.check(routes)
-        for notice in _warnings(runner, routes, pending):
-            if notice not in runner.told:
-                runner.told.add(notice)
-                await off_loop(partial(notify, notice))
+        for run in pending:
+            if not run.is_answered:
+                run.route.prefill(run.task)  # refuses an open thought that the provider cannot continue
+        await self._tell(_warnings(runner, routes, pending))
         await runner.connect(routes)
         # Last, since a few failing prompts in a row would look like a failing model and stop the rest.
         return sorted(pending, key=lambda run: run.task.id in runner.recorder.failed_before)
+
+    async def _tell(self, notices: Sequence[str], *, may_raise: bool = True) -> None:
+        for notice in notices:
+            if notice not in self._runner.told:
+                self._runner.told.add(notice)
+                await off_loop(partial(notify, notice, may_raise=may_raise))
 
     def _leave_unfinished(self, reason: str) -> None:
         for run in self._runs:

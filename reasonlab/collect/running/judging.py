@@ -24,7 +24,7 @@ class Judging:
     def route(self) -> Route:
         (profile,) = look_up(self.judge.model)
         options = checked({"system": self.judge.instructions, "max_tokens": self.judge.max_tokens})
-        (route,) = routes_of(profile, self.judge.effort or (profile.efforts or ["auto"])[0], options)
+        (route,) = routes_of(profile, self.judge.effort or profile.judge_level, options)
         if route.unsupported:
             raise InputError(f"The judge cannot run. {route.unsupported}")
         return route

@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from reasonlab.collect.calling.call import Call, Outcome
+from reasonlab.collect.planning.key import first_release_key, was_sent_in_part
 from reasonlab.errors import ReasonlabError
+from reasonlab.runs.table import COUNTED
 from reasonlab.storage.store import FACTS, Entry, Row, Store, grading_of
 from reasonlab.storage.text import as_json
 
@@ -20,6 +22,7 @@ class Recorder:
     def __init__(self, path: str | Path | None, *, create: bool = True) -> None:
         self.failure: str | None = None
         self.failed_before: set[str] = set()  # the tasks with a failed call in the store
+        self.notices: dict[str, None] = {}  # about stored runs that were not asked as they would be today
         file = Path(path or "").expanduser()
         is_wanted = path is not None and (create or (file.is_file() and file.stat().st_size > 0))
         self._store = Store(file, create=create) if is_wanted else None
@@ -31,7 +34,7 @@ class Recorder:
         """Give each call its stored outcome: an answer, or a failure that was paid for and must not be forgotten."""
         for call in calls:
             call.looked_up = True
-            if self._store and not call.route.unsupported and (row := self._store.find(call.key())):
+            if self._store and (row := self._find(call, self._store)):
                 self._take(call, row)
 
     async def recall(self, calls: Sequence[Call]) -> None:
@@ -54,6 +57,27 @@ class Recorder:
         if self._store:
             self._flush()
             self._store.close()
+
+    def _find(self, call: Call, store: Store) -> Row | None:
+        route, row = call.route, store.find(call.key())
+        if row is None and was_sent_in_part(route, call.task):
+            key = first_release_key(route, call.task, call.repeat, call.part_of)
+            row = store.find(key, call.task.prompt)
+            if row is None or row["status"] not in COUNTED:
+                return None
+            call.stored_under = key
+            self._note(call, "without the task's open thought, or the fields of its text blocks")
+        if row is None or row["status"] not in COUNTED:
+            return None if route.unsupported else row  # an answer stands even at a level that is now thought lacking
+        if row.get("effort_sent") != route.columns["effort_sent"]:
+            call.effort_sent = row.get("effort_sent")
+        if call.effort_sent == "{}" and route.profile.needs_switch:
+            self._note(call, "without switching its reasoning on")
+        return row
+
+    def _note(self, call: Call, how: str) -> None:
+        notice = f"Stored runs of {call.route.profile.name} were made by an earlier reasonlab, {how}."
+        self.notices[f"{notice} They are used as they are. To make them afresh, pass a new label."] = None
 
     def _take(self, call: Call, row: Row) -> None:
         call.outcome = outcome = Outcome.of(row)

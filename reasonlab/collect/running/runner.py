@@ -10,6 +10,7 @@ from functools import partial
 from reasonlab.catalog.provider import require_key
 from reasonlab.collect.calling.breaker import Breaker
 from reasonlab.collect.calling.call import Call
+from reasonlab.collect.calling.fallbacks import Fallbacks
 from reasonlab.collect.calling.retries import Retries
 from reasonlab.collect.calling.sender import Sender
 from reasonlab.collect.planning.options import Options
@@ -39,6 +40,7 @@ class Runner:
         self.options = options
         self.budget = budget or Budget(options)
         self.breaker = Breaker()
+        self.fallbacks = Fallbacks()
         self.judging = judging_of(options["grader"])
         self.cap_reached = False
         self.told: set[str] = set()  # the notices that were given already
@@ -49,7 +51,7 @@ class Runner:
         self.budget.begin()
         self.recorder = await off_loop(partial(Recorder, self.options["store"]))
         with closing(self.recorder):
-            async with Sender(self.options) as self._sender:
+            async with Sender(self.options, self.fallbacks) as self._sender:
                 yield
 
     def check(self, routes: Sequence[Route]) -> None:

@@ -31,7 +31,7 @@ class Menu:
             profiles = self._within_reach() if models is None else look_up(models)
         self._profiles = {profile.name: profile for profile in profiles}
         with notices_to(lambda _: None):
-            levels_to_run(profiles[0], self._efforts)  # refuses a misspelt level
+            levels_to_run(profiles[0], self._efforts, profiles[0].provider.api)  # refuses a misspelt level
         # A named model that cannot run is refused now. One that is merely offered says so when it is picked.
         for profile in [] if models is None else profiles:
             if profile.is_local:
