@@ -33,6 +33,8 @@ def isolated(monkeypatch, tmp_path, closed_url, request):
     for name in map(str.upper, BUILT_IN):
         monkeypatch.delenv(f"{name}_API_KEY", raising=False)
         monkeypatch.setenv(f"{name}_BASE_URL", closed_url)
+    for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_OPENAI_"))]:
+        monkeypatch.delenv(name)
     if not request.node.get_closest_marker("llama"):
         monkeypatch.setenv("REASONLAB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("HF_HUB_OFFLINE", "1")

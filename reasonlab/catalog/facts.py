@@ -30,18 +30,18 @@ def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
         bundled = provider_facts(provider) | {name: bundled[name] for name in _OF_THE_MODEL if name in bundled}
     facts = layered(bundled, listed, declared)
     if "efforts" in declared:
-        facts = layered(facts, {"assumed": None}, {api: {"lacks": ()} for api in APIS})
+        facts = layered(facts, {"assumed": None, "fixed_level": None}, {api: {"lacks": ()} for api in APIS})
 
     # A deployment may be given any name, so its name is a hint of its levels and no ground for a price.
     is_unstated = facts.get("has_deployments") and not model.serves
     if is_unstated and "efforts" in facts and not is_stated:
         facts["assumed"] = f"from its name; say what it serves with Model({model.id!r}, ..., serves=...)"
         facts.setdefault("relative", model_id)
-    facts["known_to_reason"] = "fixed_level" in facts or any(map(_has_levels, (bundled, listed, declared)))
+    facts["known_to_reason"] = "fixed_level" in bundled or any(map(_has_levels, (bundled, listed, declared)))
     if model.price:
         facts["tariff"] = Rates(model.price)
     elif "tariff" not in facts and not is_unstated:
-        library = provider_facts(maker).get("price_library")
+        library = facts.get("price_library") or provider_facts(maker).get("price_library")
         facts["tariff"] = library and _library_tariff(library, model_id, by_name_only=bool(facts.get("assumed")))
     return facts
 

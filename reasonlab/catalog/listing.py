@@ -178,7 +178,8 @@ def _lmstudio(row: Row, bundled: Facts) -> Facts:
 
 
 def _levels(names: Iterable[str] | None) -> tuple[str, ...]:
-    return parse_efforts(name for name in names or () if str(name).lower() in (*LEVELS, "none"))
+    known = (*LEVELS, "none")
+    return parse_efforts(name for name in names or () if isinstance(name, str) and name.lower() in known)
 
 
 def _whole_number(value: object) -> int | None:
@@ -190,6 +191,7 @@ def _supported(options: Row | None) -> list[str]:
 
 
 _READERS: dict[str, Callable[[Row, Facts], Facts]] = {
+    "none": lambda row, bundled: {},
     "plain": lambda row, bundled: {},
     "groq": lambda row, bundled: {"output_limit": _whole_number(row.get("max_completion_tokens"))},
     "venice": _venice,

@@ -74,7 +74,7 @@ def served_model(model: Model) -> tuple[str, str] | None:
         raise InputError(f"serves must name a model, such as 'openai/gpt-5.2', not {model.serves!r}.")
     serves, provider = model.serves.strip(), model.name.partition("/")[0]
     maker, _, model_id = serves.partition("/")
-    if model_id and maker in BUILT_IN:
+    if model_id and maker in BUILT_IN and serves not in bundled_ids(provider):
         is_resold = provider_facts(provider).get("same_as") == maker
         return (provider, model_id) if is_resold else (maker, model_id)
     if bundled_ids(provider):

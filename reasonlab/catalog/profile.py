@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
 
-from reasonlab.catalog.bundled import APIS, BUILT_IN, FIRST_RELEASE, Facts, layered
+from reasonlab.catalog.bundled import APIS, FIRST_RELEASE, Facts, layered
 from reasonlab.catalog.facts import model_facts
 from reasonlab.catalog.model import Model, declared_facts
 from reasonlab.catalog.provider import BuiltIn, Provider, check_api
@@ -77,6 +77,8 @@ class Profile:
     @classmethod
     def of(cls, model: Model, provider: Provider, listed: Facts) -> Self:
         facts = model_facts(model, provider.name, listed)
+        if "budgets" in declared_facts(model) and _is_named_freely(provider) and not facts[provider.api]["budget"]:
+            facts = model_facts(model, "", listed)  # such as a llama.cpp server that its user calls "mistral"
         if isinstance(provider, BuiltIn) and "base_path" in facts:
             provider = provider.under(facts["base_path"])
         return cls._of_facts(model, provider, listed, facts)
@@ -97,12 +99,17 @@ class Profile:
         return self._of_facts(self.model, self.provider, self.listed, facts)
 
     @property
+    def first_levels(self) -> tuple[str, ...]:
+        """What the first release ran as all its levels. Empty for a model that it could not call."""
+        is_new_provider = isinstance(self.provider, BuiltIn) and self.provider.name not in FIRST_RELEASE.entries
+        if is_new_provider or self.model.serves:
+            return ()
+        return self.as_first_released.efforts or ("auto",)
+
+    @property
     def judge_level(self) -> str:
         """The shallowest level. A model that could judge in the first release keeps its level, and so its verdicts."""
-        is_new = self.model.serves or (
-            isinstance(self.provider, BuiltIn) and self.provider.name not in FIRST_RELEASE.entries
-        )
-        return ((self if is_new else self.as_first_released).efforts or ["auto"])[0]
+        return (self.first_levels or self.efforts or ("auto",))[0]
 
     @property
     def name(self) -> str:
@@ -115,7 +122,7 @@ class Profile:
     @property
     def may_be_llama_cpp(self) -> bool:
         """Thinking budgets on a provider that we do not know are sent in llama.cpp's words."""
-        return self.has_tokenizer or (bool(self.budgets) and self.provider.name not in BUILT_IN)
+        return self.has_tokenizer or (bool(self.budgets) and _is_named_freely(self.provider))
 
     def route(self, api: str | None, stream: bool | None, *, with_schema: bool) -> tuple[str, bool]:
         """The format and whether to stream: as asked, else where the reasoning text comes back."""
@@ -141,8 +148,8 @@ class Profile:
         return self.efforts is None or bool(self.assumed and self.relative and not self.budgets)
 
     def why_unsupported(self, level: str, api: str) -> str | None:
-        levels = self.efforts or ()
-        if not (self.may_take_any_level or level in (*levels, self.fixed_level, "auto")):
+        levels = list(filter(None, (self.fixed_level, *(self.efforts or ()))))
+        if not (self.may_take_any_level or level in (*levels, "auto")):
             return f"{self.name} has no level {level!r}. Its levels are {', '.join(levels)}."
         if level in self.dialects[api].lacks:
             others = [other for other in self.apis if level not in self.dialects[other].lacks]
@@ -172,6 +179,11 @@ class Profile:
             raise InputError(f"{self.provider.name} takes no thinking budgets. Give {self.name} a list of levels.")
         budget = self.budgets.get(level) or dialect.bands.get(level)
         return dict(filled(template, {"$level": level, "$budget": budget, "$budget_message": BUDGET_MESSAGE}))
+
+
+def _is_named_freely(provider: Provider) -> bool:
+    """Whether it is the user's own, under a name that meant nothing to the first release."""
+    return not isinstance(provider, BuiltIn) and provider.name not in FIRST_RELEASE.entries
 
 
 def filled(template: Any, values: Mapping[str, object]) -> Any:

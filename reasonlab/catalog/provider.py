@@ -78,11 +78,12 @@ class Provider:
     def request_headers(self, api: str) -> httpx.Headers:
         """The headers of one request. A key function is called here, so this may be slow or raise."""
         key = self._new_token(self.api_key) if callable(self.api_key) else self.api_key
-        headers = httpx.Headers(self._key_headers(key, api) if key else {})
+        facts = provider_facts(self.name)
+        headers = httpx.Headers(facts.get("headers", {}) | (self._key_headers(key, api) if key else {}))
         if self._basic_credentials:
             headers["Authorization"] = f"Basic {self._basic_credentials}"
         if api == "messages":
-            headers["anthropic-version"] = provider_facts(self.name)["anthropic_version"]
+            headers["anthropic-version"] = facts["anthropic_version"]
         headers.update(self.headers)
         return headers
 

@@ -108,7 +108,17 @@ def wait_for_batch(runs: Sequence[Call], runner: Runner) -> Result:
 def _planned(prompts: Prompts, models: Models, efforts: Efforts, given: Options) -> tuple[list[Call], Runner]:
     options = checked(given)
     experiment = Experiment.of(prompts, models, efforts, options)
-    return calls_of(experiment.tasks, experiment.routes, options["repeats"]), Runner(options)
+    calls = calls_of(experiment.tasks, experiment.routes, options["repeats"])
+    return calls + _stored_at_former_levels(experiment), Runner(options)
+
+
+def _stored_at_former_levels(experiment: Experiment) -> list[Call]:
+    if not (experiment.former_routes and experiment.options["store"]):
+        return []
+    calls = calls_of(experiment.tasks, experiment.former_routes, experiment.options["repeats"])
+    with closing(Recorder(experiment.options["store"], create=False)) as recorder:
+        recorder.look_up(calls)
+    return [Call(call.task, call.route, call.repeat) for call in calls if call.from_store]
 
 
 def _table_of(runs: Sequence[Call], result: Result) -> pd.DataFrame:

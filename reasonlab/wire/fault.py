@@ -100,7 +100,7 @@ def _retry_after(error: dict[str, Any], message: str) -> float | None:
     waits = [error.get("retry_after")]
     if isinstance(error.get("details"), list):
         waits += [detail.get("retryDelay") for detail in error["details"] if isinstance(detail, dict)]
-    waits += re.findall(r"retryDelay\W{1,8}([\d.]+)s", message)  # a gateway quotes Gemini's error in its own
+    waits += re.findall(r"retryDelay[^\w-]{1,8}([\d.]+)s", message)  # a gateway quotes Gemini's error in its own
     for wait in waits:
         with suppress(ValueError):
             seconds = float(str(wait).removesuffix("s"))

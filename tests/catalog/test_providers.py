@@ -172,9 +172,9 @@ def test_a_schema_takes_a_route_that_honours_it():
 
 def test_an_unknown_model_runs_as_auto_until_levels_are_named(built_in, notices):
     built_in("openai")
-    assert list(rl.sweep("q", "openai/gpt-9").effort) == ["auto"]
+    assert list(rl.sweep("q", "openai/nova").effort) == ["auto"]
     assert "are not known" in notices()
-    assert list(rl.sweep("q", "openai/gpt-9", ["low", "max"]).status) == ["ok", "ok"]
+    assert list(rl.sweep("q", "openai/nova", ["low", "max"]).status) == ["ok", "ok"]
 
 
 def test_keys_come_from_dotenv_and_the_environment_wins(built_in, monkeypatch):

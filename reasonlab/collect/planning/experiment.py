@@ -6,7 +6,7 @@ from typing import Self
 
 from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Efforts, Route, routes_of
+from reasonlab.collect.planning.route import Efforts, Route, former_routes, routes_of
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import needs_expected
 from reasonlab.grading.graders import notify_of_sentences
@@ -21,6 +21,7 @@ class Experiment:
     tasks: list[Task]
     routes: list[Route]
     options: Options
+    former_routes: list[Route]  # never called, but their stored runs are returned
 
     @classmethod
     def of(cls, prompts: Prompts, models: Models, efforts: Efforts, options: Options) -> Self:
@@ -37,7 +38,7 @@ class Experiment:
         routes = [route for profile in profiles for route in routes_of(profile, efforts, options)]
         if (size := len(tasks) * len(routes) * options["repeats"]) > MAX_CALLS:
             raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Split the tasks, and share a store.")
-        return cls(tasks, routes, options)
+        return cls(tasks, routes, options, former_routes(routes, efforts))
 
     @property
     def runnable(self) -> list[Route]:

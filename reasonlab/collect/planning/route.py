@@ -1,7 +1,7 @@
 """How a setting is called: the format, and the request that it sends."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from reasonlab.catalog.secrets import Redactor, secrets_in
 from reasonlab.collect.planning.body import accepted, fixed_body, seed_fields
 from reasonlab.collect.planning.checks import check_body
 from reasonlab.collect.planning.options import Options
-from reasonlab.errors import InputError, notify
+from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.local.weights import fingerprint
 from reasonlab.runs.effort import LEVELS, parse_effort
 from reasonlab.runs.setting import Setting
@@ -134,6 +134,20 @@ def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Rout
     return routes
 
 
+def former_routes(routes: Sequence[Route], efforts: Efforts) -> list[Route]:
+    """The levels that "all" stood for in the first release and no longer does, such as `auto` for a model now known."""
+    names = [efforts] if isinstance(efforts, str) else list(efforts)
+    if [name.strip().lower() for name in names] != ["all"]:
+        return []
+    current = {(route.profile, route.effort) for route in routes}
+    former = []
+    for profile in dict.fromkeys(route.profile for route in routes):
+        if levels := [level for level in profile.first_levels if (profile, level) not in current]:
+            with notices_to(lambda _: None):
+                former += routes_of(profile, levels, routes[0].options)
+    return [route for route in former if (route.profile, route.effort) not in current]
+
+
 def levels_to_run(profile: Profile, efforts: Efforts, api: str) -> list[str]:
     names = [efforts] if isinstance(efforts, str) or not isinstance(efforts, Iterable) else list(efforts)
     spellings = [name.strip().lower() if isinstance(name, str) else name for name in names]
@@ -153,7 +167,7 @@ def levels_to_run(profile: Profile, efforts: Efforts, api: str) -> list[str]:
     levels = {parse_effort(aliases.get(name, name) if isinstance(name, str) else name) for name in spellings}
     if not profile.may_take_any_level:  # then the levels decide what is sent
         _notify_of_assumed(profile)
-    if profile.efforts == ("auto",) and not (profile.may_take_any_level or levels <= {"auto", profile.fixed_level}):
+    if profile.efforts == ("auto",) and levels != {"auto"} and not profile.fixed_level:
         notify(f"{profile.name} has no effort control, so it runs as 'auto' in place of the levels asked.")
         return ["auto"]
     for alias in filter(spellings.__contains__, aliases):
