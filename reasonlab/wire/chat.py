@@ -1,15 +1,19 @@
 """Read Chat Completions, streamed or whole."""
 
+import json
 from typing import Any
 
 from reasonlab.wire.fault import Fault, read_fault
-from reasonlab.wire.reply import Event, Reply
-from reasonlab.wire.usage import read_cost, read_usage
+from reasonlab.wire.reply import Event, Reply, text_in
+from reasonlab.wire.usage import read_cost, read_tier, read_usage
 
 _AT_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _REFUSED = ("content_filter", "refusal", "sensitive", "safety", "recitation", "prohibited_content", "blocklist")
 _FINISHES = dict.fromkeys(_AT_LIMIT, "length") | dict.fromkeys(_REFUSED, "refusal")
 _BROKEN_OFF = ("error", "insufficient_system_resource", "abort", "timeout", "cancel")
+# Where OpenRouter, GitHub Copilot, Ollama and LiteLLM put reasoning.
+_RARE_THOUGHTS = ("reasoning_details", "reasoning_text", "thinking", "thinking_blocks")
+_RARE_FIELDS = frozenset({*_RARE_THOUGHTS, "reasoning_encrypted", "reasoning_opaque", "extra_content"})
 
 
 class ChatReader:
@@ -34,11 +38,13 @@ class ChatReader:
                 reply.fault = read_fault(choice)
             elif finish := choice.get("finish_reason"):
                 self._read_finish(finish.lower())
+                read_tier(reply.usage, event)
             usage = usage or choice.get("usage")  # Moonshot's place for it
         reply.served_model = event.get("model") or reply.served_model
 
         groq = event.get("x_groq")
         if usage := usage or (groq and groq.get("usage")):
+            read_tier(reply.usage, event)
             self._read_usage(usage, carried_text=reply.length > length_before)
         if "cost" in event:
             read_cost(reply.usage, event)
@@ -56,39 +62,64 @@ class ChatReader:
     def _read_delta(self, delta: Event) -> None:
         reply = self.reply
         thought = delta.get("reasoning_content") or delta.get("reasoning")
-        if details := delta.get("reasoning_details"):
-            detailed = self._read_details(details)
-            thought = thought or detailed  # they repeat each other
-        if delta.get("reasoning_encrypted"):
-            reply.hidden = True
-        elif thought:
-            reply.add(reply.thoughts, thought)
-
+        if not _RARE_FIELDS.isdisjoint(delta):  # one test in place of many, since this runs for every token
+            thought = self._read_rare_fields(delta, thought)
+        if thought:
+            reply.add(reply.thoughts, thought if isinstance(thought, str) else text_in(thought))
         if content := delta.get("content"):
-            if isinstance(content, list):
-                self._read_parts(content)
-            else:
+            if isinstance(content, str):
                 reply.add(reply.content, content)
+            elif isinstance(content, list):
+                self._read_parts(content)
+            else:  # Cloudflare parses an answer that is JSON
+                reply.add(reply.content, json.dumps(content, ensure_ascii=False))
         if refusal := delta.get("refusal"):
             reply.refusal += refusal
+
+    def _read_rare_fields(self, delta: Event, thought: Any) -> Any:
+        """Returns the delta's thought. Where several fields hold one, they repeat each other."""
+        reply = self.reply
         if extra := delta.get("extra_content"):
             reply.summarised |= bool((extra.get("google") or {}).get("thought"))
+        if details := delta.get("reasoning_details"):
+            detailed = self._read_details(details)
+            thought = thought or detailed
+        if delta.get("reasoning_encrypted"):
+            reply.hidden = True
+            return None
+        if thought:
+            return thought
+        blocks = delta.get("thinking_blocks")
+        # LiteLLM ends a streamed thought with a signed block, which may hold all of it again.
+        if blocks and not (reply.streamed and reply.thoughts.pieces and blocks[-1].get("signature")):
+            reply.hidden |= any(block.get("type") == "redacted_thinking" for block in blocks)
+            return text_in(blocks)
+        if delta.get("reasoning_opaque"):
+            reply.hidden = True
+        return delta.get("reasoning_text") or delta.get("thinking")
 
     def _read_details(self, details: list[Event]) -> str:
-        kinds = {detail.get("type") for detail in details}
-        texts = "".join(detail.get("text") or detail.get("summary") or "" for detail in details)
-        from_gemini = any("gemini" in (detail.get("format") or "") for detail in details)
-        self.reply.summarised |= "reasoning.summary" in kinds or from_gemini
-        self.reply.hidden |= "reasoning.encrypted" in kinds
-        return texts
+        reply, texts = self.reply, []
+        for detail in details:
+            kind = detail.get("type")
+            reply.summarised |= kind == "reasoning.summary" or "gemini" in (detail.get("format") or "")
+            reply.hidden |= kind == "reasoning.encrypted"
+            texts.append(detail.get("text") or detail.get("summary") or "")
+        return "".join(texts)
 
     def _read_parts(self, parts: list[Any]) -> None:
+        reply = self.reply
         for part in parts:
-            if thinking := part.get("thinking"):
-                text = thinking if isinstance(thinking, str) else "".join(each.get("text", "") for each in thinking)
-                self.reply.add(self.reply.thoughts, text)
+            kind = part.get("type")
+            if kind in ("thinking", "reasoning") or part.get("thinking") or part.get("thought"):
+                reply.add(reply.thoughts, text_in(part))
+                reply.summarised |= bool(part.get("summary"))
+            elif kind == "redacted_thinking":
+                reply.hidden = True
+            elif kind == "refusal":
+                reply.refusal += part.get("refusal") or ""
             elif part.get("text"):
-                self.reply.add(self.reply.content, part["text"])
+                reply.add(reply.content, part["text"])
 
     def _read_finish(self, finish: str) -> None:
         if any(word in finish for word in _BROKEN_OFF):

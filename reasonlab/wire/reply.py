@@ -7,12 +7,13 @@ from itertools import accumulate
 from typing import Any
 
 from reasonlab.wire.fault import Fault
-from reasonlab.wire.tags import split_thinking, without_open_tag
+from reasonlab.wire.inline import split_reply, unwrapped, without_unfinished_marker
 
 Event = dict[str, Any]
 
 _ENCRYPTED = re.compile(r"\[Some reasoning content is encrypted\]|__ENCRYPTED_REASONING__.*", re.DOTALL)
 _VISIBLE = re.compile(r"\S")
+_SHORTEST_COPY = 40  # characters. A shorter answer may well be the words that the thought ended on
 
 
 @dataclass(slots=True)
@@ -21,6 +22,12 @@ class Deltas:
 
     pieces: list[str] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
+
+    def take_from(self, first_piece: int) -> str:
+        """Remove the last pieces, and return their text."""
+        text = "".join(self.pieces[first_piece:])
+        del self.pieces[first_piece:], self.times[first_piece:]
+        return text
 
     def first_visible(self, text: str, within: slice) -> float | None:
         visible = _VISIBLE.search(text, within.start, len(text) if within.stop is None else within.stop)
@@ -36,6 +43,12 @@ class Usage:
     reasoning: int | None = None
     unitemised: int = 0  # output that only the total reveals
     cost: float | None = None
+    written_for_hour: int | None = None  # the share of cache_written that is kept for an hour, at a higher rate
+    tier: str | None = None  # the service tier that served the call, such as "flex"
+    # The passes that the call took, each billed apart. The counts above are their sums.
+    iterations: tuple["Usage", ...] = ()
+    model: str | None = None  # of an iteration that another model may have run, at its own price
+    aside: int = 0  # output of passes that wrote neither the reasoning nor the answer, such as a compaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +58,14 @@ class Texts:
     kind: str
     first_token_s: float | None
     first_answer_s: float | None
+    commentary: str = ""
 
 
 @dataclass(slots=True)
 class Reply:
     thoughts: Deltas = field(default_factory=Deltas)
     content: Deltas = field(default_factory=Deltas)
+    commentary: Deltas = field(default_factory=Deltas)  # said to the user on the way to the answer
     usage: Usage = field(default_factory=Usage)
     served_model: str | None = None
     finish: str | None = None  # "stop", "length" or "refusal"
@@ -76,11 +91,14 @@ class Reply:
     def texts(self, *, so_far: bool = False) -> Texts:
         """Reasoning and answer, told apart on the whole text so that chunk boundaries cannot matter."""
         raw_thoughts, content = "".join(self.thoughts.pieces), "".join(self.content.pieces)
-        content = without_open_tag(content) if so_far else content
+        content = without_unfinished_marker(content) if so_far else content
         # Blanked, not cut, so that offsets still point at the right piece.
         readable = _ENCRYPTED.sub(lambda found: " " * len(found[0]), raw_thoughts)
         reasoning = _ENCRYPTED.sub("", raw_thoughts).strip()
-        tagged, answer = split_thinking(content, came_apart=bool(reasoning))
+        tagged, answer = split_reply(content, reasoning)
+        answer = unwrapped(content, answer, str(self.served_model))
+        if self.finish == "length" and _is_copy(content[answer].strip(), reasoning):
+            answer = slice(0, 0)
         reasoning = reasoning or "\n\n".join(content[span].strip() for span in tagged).strip()
 
         first_answer = self.content.first_visible(content, answer)
@@ -93,6 +111,7 @@ class Reply:
             self._kind(reasoning, encrypted=readable != raw_thoughts),
             first_token if self.streamed else None,
             first_answer if self.streamed else None,
+            _well_formed("".join(self.commentary.pieces).strip()),
         )
 
     def _kind(self, reasoning: str, *, encrypted: bool) -> str:
@@ -106,6 +125,22 @@ class Reply:
 def count(value: Any) -> int | None:
     """A token count, or None for anything that is not one."""
     return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+
+
+def text_in(value: Any) -> str:
+    """The text of a field that servers send as a string, as a part, or as a list of either."""
+    if isinstance(value, list):
+        return "".join(map(text_in, value))
+    if isinstance(value, dict):
+        return text_in(value.get("text") or value.get("thinking") or value.get("content") or value.get("summary"))
+    return value if isinstance(value, str) else ""
+
+
+def _is_copy(answer: str, reasoning: str) -> bool:
+    """Some servers fill an empty answer with the thought that was cut off, its start, or a note and its end."""
+    if len(answer) < _SHORTEST_COPY:
+        return answer == reasoning
+    return reasoning.startswith(answer) or reasoning.endswith(answer[-_SHORTEST_COPY:])
 
 
 def _well_formed(text: str) -> str:

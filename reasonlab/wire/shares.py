@@ -22,12 +22,15 @@ def split_output(usage: Usage, texts: Texts, tokenized: int | None = None) -> Sh
     output, reported, kind = usage.output, usage.reasoning, texts.kind
     if output is None:
         return Shares(kind)
-    reasoning_bytes, answer_bytes = len(texts.reasoning.encode()), len(texts.answer.encode())
+    output -= usage.aside
+    reasoning_bytes, answer_bytes = len(texts.reasoning.encode()), len((texts.commentary + texts.answer).encode())
 
     # A count is doubted when it exceeds the output, or denies reasoning that plainly took place.
     if reported is not None and reported <= output and (reported or not (reasoning_bytes or usage.unitemised)):
+        if not reported:
+            return Shares("none", 0, "reported")
         shortened = kind == "full" and reported > reasoning_bytes + FRAMING_TOKENS
-        return Shares("summary" if shortened else kind if reported else "none", reported, "reported")
+        return Shares("summary" if shortened else kind, reported, "reported")
     if usage.unitemised:
         return Shares(kind, usage.unitemised, "derived")
     if kind == "none":

@@ -1,4 +1,7 @@
-"""Reasoning that arrives inside the answer's text, between tags."""
+"""The reasoning that is left out of an assistant's earlier turn when a conversation is sent.
+
+These rules shape request bodies, so changing them makes users pay again for stored runs. inline.py reads replies.
+"""
 
 import re
 
@@ -7,15 +10,10 @@ _CLOSING = {f"<{name}>": f"</{name}>" for name in ("think", "thought", "thinking
 }
 _OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, _CLOSING))})")
 _LONE_CLOSING = re.compile(r"(?<![`'\"])</think>")
-_TAGS = [*_CLOSING, *_CLOSING.values()]
 
 
-def split_thinking(text: str, *, came_apart: bool = False) -> tuple[list[slice], slice]:
-    """Where the thoughts and the answer lie in `text`.
-
-    A tag counts only before the answer starts, so an answer may talk about tags. Text before a lone closing tag is
-    a thought, unless the reasoning `came_apart` in a field of its own.
-    """
+def split_thinking(text: str) -> tuple[list[slice], slice]:
+    """Where the thoughts and the answer lie in `text`. A tag counts only before the answer starts."""
     thoughts: list[slice] = []
     position = 0
     while opening := _OPENING.match(text, position):
@@ -25,15 +23,7 @@ def split_thinking(text: str, *, came_apart: bool = False) -> tuple[list[slice],
             return [*thoughts, slice(opening.end(), len(text))], slice(len(text), None)
         thoughts.append(slice(opening.end(), end))
         position = end + len(closing)
-    if not thoughts and (lone := _LONE_CLOSING.search(text)):
-        before = text[: lone.start()]
-        if "<think>" not in before and not (came_apart and before.strip()):
-            return [slice(0, lone.start())], slice(lone.end(), None)
+    lone = None if thoughts else _LONE_CLOSING.search(text)
+    if lone and "<think>" not in text[: lone.start()]:
+        return [slice(0, lone.start())], slice(lone.end(), None)
     return thoughts, slice(position, None)
-
-
-def without_open_tag(text: str) -> str:
-    """The text so far, less an ending that may yet become a tag."""
-    start = max(text.rfind(bracket, -len("</reasoning>")) for bracket in "<[")
-    undecided = start >= 0 and text[start:] not in _TAGS and any(tag.startswith(text[start:]) for tag in _TAGS)
-    return text[:start] if undecided else text

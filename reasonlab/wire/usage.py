@@ -7,34 +7,75 @@ from reasonlab.wire.reply import Event, Usage, count
 
 TICKS_PER_USD = 1e10  # xAI's unit
 
+# Each count goes by several names, in the usage itself or among its details.
+_CACHED = frozenset(
+    {
+        "cached_tokens",
+        "cache_read_input_tokens",  # Anthropic's, kept by gateways
+        "cache_read_tokens",
+        "prompt_cache_hit_tokens",  # DeepSeek
+        "num_cached_tokens",  # Mistral
+        "cached_prompt_text_tokens",  # xAI
+        "cacheReadInputTokens",  # Bedrock's, kept by gateways
+        "cachedContentTokenCount",  # Gemini's, kept by gateways
+    }
+)
+_WRITTEN = frozenset(
+    {"cache_write_tokens", "cache_creation_input_tokens", "cache_creation_tokens", "cacheWriteInputTokens"}
+)
+_REASONING = frozenset({"reasoning_tokens", "thinking_tokens", "thoughtsTokenCount"})
+_OF_INPUT = frozenset({"prompt_tokens_details", "input_tokens_details", "prompt_token_details", "input_token_details"})
+_OF_OUTPUT = frozenset({"completion_tokens_details", "output_tokens_details", "output_token_details"})
+
 
 def read_usage(usage: Usage, fields: Event) -> None:
     """Each report is a snapshot: it overwrites what it names and keeps the rest."""
     prompt = count(fields.get("prompt_tokens", fields.get("input_tokens")))
     output = count(fields.get("completion_tokens", fields.get("output_tokens")))
-    of_input = fields.get("prompt_tokens_details") or fields.get("input_tokens_details") or {}
-    of_output = fields.get("completion_tokens_details") or fields.get("output_tokens_details") or {}
     if prompt == output == 0:
         return  # a placeholder: no real call has an empty prompt
 
-    usage.input = latest(prompt, usage.input)
-    usage.reasoning = latest(of_output.get("reasoning_tokens"), fields.get("reasoning_tokens"), usage.reasoning)
-    usage.cached = latest(
-        of_input.get("cached_tokens"),
-        *map(fields.get, ("prompt_cache_hit_tokens", "cache_read_input_tokens", "cached_tokens")),
-        usage.cached,
-    )
-    usage.cache_written = latest(
-        *map(of_input.get, ("cache_write_tokens", "cache_creation_input_tokens")), usage.cache_written
-    )
-    if prompt is not None and (usage.cached or 0) > prompt:  # then the prompt's count left the cached share out
-        usage.input = prompt = prompt + (usage.cached or 0)
+    of_input = _with_details(fields, _OF_INPUT)
+    usage.reasoning = reasoning_count(fields, usage.reasoning)
+    usage.cached = _largest(of_input, _CACHED, usage.cached)
+    usage.cache_written = _largest(of_input, _WRITTEN, usage.cache_written)
+    if usage.cache_written:
+        usage.written_for_hour = latest(hour_writes(of_input), usage.written_for_hour)
+
+    total = count(fields.get("total_tokens"))
+    gap = total - prompt - output if total and prompt is not None and output is not None else 0
+    if prompt is not None:
+        cached, written = usage.cached or 0, usage.cache_written or 0
+        # Gateways to Claude may leave the cache's share out of the prompt's count.
+        if cached > prompt or written > prompt or (gap == cached + written and gap != usage.reasoning):
+            prompt, gap = prompt + cached + written, gap - cached - written
+        usage.input = prompt
     if output is not None:
         # xAI and Gemini leave reasoning out of the completion count; only the total shows it.
-        total = count(fields.get("total_tokens"))
-        usage.unitemised = max(0, total - prompt - output) if total and prompt is not None else 0
+        usage.unitemised = max(0, gap)
         usage.output = output + usage.unitemised
+    read_tier(usage, fields)
     read_cost(usage, fields)
+
+
+def reasoning_count(fields: Event, known: int | None) -> int | None:
+    return _largest(_with_details(fields, _OF_OUTPUT), _REASONING, known)
+
+
+def hour_writes(fields: Event) -> int | None:
+    by_lifetime = fields.get("cache_creation") or fields.get("cache_creation_token_details") or {}
+    return count(by_lifetime.get("ephemeral_1h_input_tokens"))
+
+
+def tier_in(fields: Event) -> str | None:
+    """The service tier that a request or a reply names. Anthropic's fast mode is a tier in all but name."""
+    tier = "fast" if fields.get("speed") == "fast" else fields.get("service_tier")
+    return tier if isinstance(tier, str) and tier != "auto" else None
+
+
+def read_tier(usage: Usage, fields: Event) -> None:
+    if usage.tier != "fast":  # a later report may give the service tier without the speed
+        usage.tier = tier_in(fields) or usage.tier
 
 
 def read_cost(usage: Usage, fields: Event) -> None:
@@ -55,3 +96,21 @@ def read_cost(usage: Usage, fields: Event) -> None:
 
 def latest(*values: Any) -> int | None:
     return next((tokens for tokens in map(count, values) if tokens is not None), None)
+
+
+def _with_details(fields: Event, names: frozenset[str]) -> Event:
+    """The fields and their details together. A detail wins, unless it is a 0 or a null that stands for no count."""
+    for name in names.intersection(fields):
+        if details := fields[name]:
+            fields = fields | {key: value for key, value in details.items() if value or fields.get(key) is None}
+    return fields
+
+
+def _largest(fields: Event, names: frozenset[str], known: int | None) -> int | None:
+    """A gateway may write 0 under the usual name, beside the real count under the provider's."""
+    largest = None
+    for name in names.intersection(fields):
+        tokens = count(fields[name])
+        if tokens is not None and tokens >= (largest or 0):
+            largest = tokens
+    return known if largest is None else largest
