@@ -6,6 +6,8 @@ import pandas as pd
 
 from reasonlab.collect.running.events import Result, Stop
 from reasonlab.errors import notify
+from reasonlab.runs.table import COUNTED
+from reasonlab.wording import plural
 
 _OUTCOMES = {
     "error": "failed",
@@ -18,10 +20,13 @@ _OUTCOMES = {
 }
 REASONS_SHOWN = 3
 FLAT_RATIO, FLAT_RUNS = 1.1, 3
+# With no reasoning text to show, fewer tokens than these prove nothing: an empty thought's markers are counted, and
+# an estimate includes a provider's own framing, such as the tool call behind a schema.
+FEWEST_COUNTED, FEWEST_ESTIMATED = 8, 100
 
 
 def announce(runs: pd.DataFrame, result: Result) -> None:
-    for notice in (*_trouble(runs, result), *_doubts(runs)):
+    for notice in (*_trouble(runs, result), *_doubts(runs), *_reasoning_while_off(runs)):
         notify(notice, may_raise=False)
 
 
@@ -55,6 +60,20 @@ def _doubts(runs: pd.DataFrame) -> Iterator[str]:
             yield (
                 f"{model!s} generated about as many tokens at every level, so effort may have no effect. "
                 "See audit(runs)."
+            )
+
+
+def _reasoning_while_off(runs: pd.DataFrame) -> Iterator[str]:
+    off = runs[(runs["effort"] == "off") & runs["status"].isin(COUNTED)]
+    tokens = off["reasoning_tokens"].fillna(0)
+    is_estimated = off["tokens_source"].isin(["estimated"])
+    fewest = is_estimated.map({True: FEWEST_ESTIMATED, False: FEWEST_COUNTED})
+    reasoned = off["reasoning_kind"].isin(["full", "summary"]) | (tokens >= fewest)
+    for model, own in reasoned.groupby(off["model"]):
+        if own.any():
+            yield (
+                f"{model!s} still reasoned at 'off', in {own.sum()} of {plural(len(own), 'run')}. "
+                "It may be unable to stop, or its server may ignore the request; see effort_sent."
             )
 
 
