@@ -1,19 +1,23 @@
 """Earlier runs, as evidence of what a planned sweep will cost."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pandas as pd
 
+from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.planning.route import Route
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.spend import at_price
 from reasonlab.runs.table import COLUMNS, added_column, typed, with_added
+from reasonlab.wire.usage import tier_in
 from reasonlab.wording import listing
 
 
 def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataFrame, list[str]]:
-    """The runs under the planned variant, token limit and prices, and what a reader must be told of that.
+    """The runs under the planned variant, token limit, tier and prices, and what a reader must be told of that.
 
     A model's runs stand for the planned variant if they have it, or have only one.
     """
@@ -30,9 +34,9 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
         same = (earlier["model"] == route.profile.name) & (earlier["effort"] == route.effort)
         rows = earlier.index[same & (only_one | (earlier["variant"] == variant))]
         borrowed |= set(earlier.loc[rows, "variant"]) - {variant}
-        earlier.loc[rows, ["variant", "options"]] = variant, route.columns["options"]
         if len(counted := earlier.loc[rows].dropna(subset=["input_tokens", "output_tokens"])):
             earlier.loc[counted.index] = _adjusted(counted, route)
+        earlier.loc[rows, ["variant", "options"]] = variant, route.columns["options"]
     if not borrowed:
         return earlier, []
     names = listing([repr(each) if each else "the default" for each in sorted(borrowed)])
@@ -55,10 +59,20 @@ def _adjusted(runs: pd.DataFrame, route: Route) -> pd.DataFrame:
     runs = runs.assign(output_tokens=limited, latency_s=runs["latency_s"] * share)
     if profile.model.price:
         return typed(runs.assign(**at_price(runs, profile.model.price), cost_source="assumed"))
-    if profile.tariff:
-        stale = runs[was_cut | runs["cost_usd"].isna()]
+    tariff, source = planned_prices(route)
+    if tariff:
+        planned_tier = tier_in(route.fixed)
+        other_tiers = [each for each in runs["options"].unique() if _tier_asked(each) != planned_tier]
+        stale = runs[was_cut | runs["cost_usd"].isna() | runs["options"].isin(other_tiers)]
         cached = stale["cached_tokens"].fillna(0).clip(upper=stale["input_tokens"])
         counts = zip(stale["input_tokens"].tolist(), stale["output_tokens"].tolist(), cached.tolist(), strict=True)
-        runs.loc[stale.index, "cost_usd"] = [profile.tariff.cost(*each) for each in counts]
-        runs.loc[stale.index, "cost_source"] = "listed"
+        runs.loc[stale.index, "cost_usd"] = [tariff.cost(*each) for each in counts]
+        runs.loc[stale.index, "cost_source"] = source
     return runs
+
+
+def _tier_asked(options: str) -> str | None:
+    """By a row's `options`, which a table from elsewhere may lack."""
+    with suppress(ValueError, TypeError, KeyError, AttributeError):
+        return tier_in(json.loads(options)["extra_body"])
+    return None

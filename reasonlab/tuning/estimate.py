@@ -12,6 +12,7 @@ import pandas as pd
 from reasonlab.analysis import Forecast, forecast
 from reasonlab.catalog.lookup import Models
 from reasonlab.collect.calling.call import Call, Outcome, calls_of
+from reasonlab.collect.calling.pricing import unlisted_tiers
 from reasonlab.collect.notices import announce
 from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.experiment import Experiment
@@ -83,6 +84,7 @@ def estimate(
     if not (calls := calls_of(experiment.tasks, experiment.runnable, options["repeats"])):
         raise InputError(f"There is no call to estimate. {experiment.routes[0].unsupported}")
     earlier, remarks = (None, []) if runs is None else as_if_planned(runs, experiment.runnable)
+    remarks += unlisted_tiers(experiment.runnable)
     _look_up(calls, runner)
 
     trial, spent = pilot_calls(calls, pilot or PILOT_TASKS, runner.judging), Total(0.0)

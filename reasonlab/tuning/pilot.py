@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasonlab.collect.calling.call import Call
+from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.running.budget import most_for
 from reasonlab.collect.running.judging import BYTES_A_TOKEN, Judging
 from reasonlab.wording import dollars, plural
@@ -67,8 +68,9 @@ def _most(request: _Request) -> float:
 
 def _typical(request: _Request, output_tokens: int) -> float:
     route = request.call.route
-    assert route.profile.tariff is not None
+    tariff, _ = planned_prices(route)
+    assert tariff is not None
     prompt_tokens = len(request.call.task.prompt + (route.options["system"] or "")) // BYTES_A_TOKEN
     answer_tokens = output_tokens if request.awaits else 0
     limit = route.limit if route.is_bounded else None
-    return route.profile.tariff.cost(prompt_tokens + answer_tokens, min(output_tokens, limit or output_tokens))
+    return tariff.cost(prompt_tokens + answer_tokens, min(output_tokens, limit or output_tokens))

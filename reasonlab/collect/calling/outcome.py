@@ -5,12 +5,12 @@ import sys
 from dataclasses import replace
 from typing import Any
 
-from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.calling.call import Outcome
+from reasonlab.collect.calling.pricing import price
 from reasonlab.collect.planning.route import Route
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
-from reasonlab.wire.reply import Reply, Texts, Usage
+from reasonlab.wire.reply import Reply, Texts
 from reasonlab.wire.shares import split_output
 
 
@@ -22,7 +22,7 @@ def to_outcome(route: Route, reply: Reply, texts: Texts, tokenized: int | None =
         texts = replace(texts, kind="hidden")
     shares = split_output(usage, texts, tokenized)
     status, error = _status(route, reply, texts)
-    cost, cost_source = price(profile, usage)
+    cost, cost_source = price(route, usage)
     return Outcome(
         status,
         error,
@@ -43,17 +43,6 @@ def to_outcome(route: Route, reply: Reply, texts: Texts, tokenized: int | None =
         cost_source=cost_source,
         charged_usd=usage.cost or 0.0,
     )
-
-
-def price(profile: Profile, usage: Usage) -> tuple[float | None, str | None]:
-    """From the user's price, else the reply, else a list price."""
-    if profile.tariff and usage.input is not None and usage.output is not None:
-        cached = min(usage.cached or 0, usage.input)
-        written = min(usage.cache_written or 0, usage.input - cached)
-        if profile.model.price or usage.cost is None:
-            cost = profile.tariff.cost(usage.input, usage.output, cached, written)
-            return cost, "assumed" if profile.model.price else "listed"
-    return usage.cost, None if usage.cost is None else "reported"
 
 
 def _status(route: Route, reply: Reply, texts: Texts) -> tuple[str, str | None]:

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from functools import partial
 
 from reasonlab.collect.calling.call import Call, Outcome
+from reasonlab.collect.calling.pricing import unlisted_tiers
 from reasonlab.collect.planning.options import is_capped
 from reasonlab.collect.planning.route import Route
 from reasonlab.collect.running.blocking import off_loop
@@ -127,7 +128,7 @@ class _Batch:
 
 
 def _warnings(runner: Runner, routes: Sequence[Route], pending: Sequence[Call]) -> list[str]:
-    options, notices = runner.options, []
+    options, notices = runner.options, unlisted_tiers(routes)
     # Under max_cost alone, a model that is free cannot overshoot.
     spending = [route for route in routes if route.profile.tariff or options["max_total_tokens"] is not None]
     loose = {run.route for run in pending if not run.is_bounded} if is_capped(options) else set()

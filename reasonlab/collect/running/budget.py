@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from reasonlab.collect.calling.call import Call
+from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.planning.options import Options, is_capped
 from reasonlab.collect.planning.route import Route
 from reasonlab.errors import InputError
@@ -167,7 +168,7 @@ def most_for(call: Call, more_input: int = 0) -> Spend:
 
 
 def _priced(route: Route, input_tokens: int, output_tokens: int) -> Spend:
-    tariff = route.profile.tariff
+    tariff, _ = planned_prices(route)
     return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
 
 

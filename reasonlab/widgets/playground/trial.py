@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from reasonlab.collect.calling.call import Call, Outcome
+from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.calling.sender import STOPPED
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job
@@ -72,7 +73,8 @@ class Trial:
         return self._with_text(shown, self._reply)
 
     def _with_text(self, shown: Snapshot, reply: Reply) -> Snapshot:
-        profile, texts = self.call.route.profile, reply.texts(so_far=True)
+        texts = reply.texts(so_far=True)
+        tariff, _ = planned_prices(self.call.route)
         shown = replace(shown, about_reasoning=HIDDEN if texts.kind == "hidden" else "")
         if not (texts.reasoning or texts.answer):
             return shown
@@ -85,7 +87,7 @@ class Trial:
             answer=self.call.route.redactor.answer(texts.answer),
             reasoning_tokens=None if texts.kind == "hidden" else reasoning,
             output_tokens=reasoning + answer,
-            cost_usd=profile.tariff.cost(sent, reasoning + answer) if profile.tariff else None,
+            cost_usd=tariff.cost(sent, reasoning + answer) if tariff else None,
         )
 
 
