@@ -10,6 +10,7 @@ from .analysis import frontier as frontier
 from .analysis import project as project
 from .analysis import recommend as recommend
 from .analysis import reprice as reprice
+from .analysis import steps as steps
 from .analysis import sufficient_effort as sufficient_effort
 from .analysis import summarize as summarize
 from .catalog.lookup import list_models as list_models
@@ -22,6 +23,7 @@ from .collect.sweep import sweep as sweep
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .errors import ReasonlabError as ReasonlabError
+from .preference.prefer import prefer as prefer
 from .report import write_report as write_report
 from .runs.price import Price as Price
 from .storage.files import example as example

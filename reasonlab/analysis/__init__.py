@@ -6,6 +6,7 @@ from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.choice.sufficient import sufficient_effort
 from reasonlab.analysis.describing.comparison import compare
 from reasonlab.analysis.describing.effort_audit import audit
+from reasonlab.analysis.describing.step_table import steps
 from reasonlab.analysis.describing.summary import summarize
 from reasonlab.analysis.describing.text import agreement, describe_reasoning
 from reasonlab.analysis.money.projection import Forecast, forecast, project
@@ -29,6 +30,7 @@ __all__ = [
     "recommend",
     "reprice",
     "run_race",
+    "steps",
     "sufficient_effort",
     "summarize",
 ]

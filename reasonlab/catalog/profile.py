@@ -33,6 +33,7 @@ class Dialect:
     schema: bool | str = True
     auto: Template = field(default_factory=dict)  # asks for the reasoning text, and leaves the depth alone
     on: Template = field(default_factory=dict)  # for a model that `needs_switch`
+    with_tools: Template = field(default_factory=dict)  # asks for the reasoning in a form that can be sent back
     lacks: tuple[str, ...] = ()  # levels that this format refuses
     rejects_while_reasoning: tuple[str, ...] = ()
     needs_limit: bool = False

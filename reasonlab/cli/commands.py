@@ -104,12 +104,13 @@ def _layout(arguments: Namespace) -> Layout:
 
 def _tasks(arguments: Namespace) -> pd.DataFrame:
     layout = _layout(arguments)
-    source = read_source(arguments.tasks, layout)
+    templates = [arguments.template] if arguments.template else []
+    source = read_source(arguments.tasks, layout, templates)
     if arguments.expected is None or source.find(arguments.expected):
         return tasks_in(source)[: arguments.limit]
 
     missing = f"--expected {arguments.expected!r} is not a column of {source.origin.name} ({source.listed()})"
-    tasks = tasks_in(read_source(arguments.tasks, replace(layout, expected=None)))
+    tasks = tasks_in(read_source(arguments.tasks, replace(layout, expected=None), templates))
     if "expected" in tasks:
         raise InputError(f"{missing}, and its tasks have their own answers. Name a column, or leave the flag out.")
     show.say(f"{missing}, so it is the right answer to every task.")

@@ -1,6 +1,7 @@
 """Score runs again without calling their models again."""
 
 from collections import Counter
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,23 @@ import pandas as pd
 from reasonlab.answers.reading import gist
 from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.options import Options
-from reasonlab.collect.running.judging import Judging, cost_with, grade_in
+from reasonlab.collect.running.judging import Judging, cost_with
 from reasonlab.collect.running.runner import Runner
 from reasonlab.collect.sweep import wait_for_batch
 from reasonlab.errors import InputError, did_you_mean, notify
-from reasonlab.grading.grader import Grade, Grader, apply_grader, check_grader, needs_expected, with_grading_note
+from reasonlab.grading.grader import (
+    Grade,
+    Grader,
+    apply_grader,
+    check_grader,
+    needs_expected,
+    task_rows,
+    with_grading_note,
+)
 from reasonlab.grading.graders import AGREEMENT, DEFAULT, notify_of_sentences, recorded_name
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.table import ADDED, COUNTED, added_name_in, column_types, plain_rows, typed, with_added
+from reasonlab.runs.table import COUNTED, FROM_GRADING, typed, with_added
 
 
 def grade(
@@ -62,13 +71,7 @@ def grade(
         )
 
     due = graded[counted]
-    ours = {*column_types(due.columns), *(added_name_in(graded, name) for name in ADDED)} - {
-        "task",
-        "prompt",
-        "expected",
-    }
-    about_task = due[[name for name in due if name not in ours]]
-    tasks = [dict(zip(about_task.columns, row, strict=True)) for row in plain_rows(about_task)]
+    tasks = list(compress(task_rows(graded), counted))
     if grader is DEFAULT:
         notify_of_sentences(task["expected"] for task in tasks)
     if isinstance(grader, Judge):
@@ -88,12 +91,16 @@ def grade(
 
 def _with_grades(runs: pd.DataFrame, grades: list[Grade], grader: str | None) -> pd.DataFrame:
     errors = runs["error"].fillna("").tolist() if "error" in runs else [""] * len(runs)
-    runs = with_added(with_added(runs, "grader", None), "final_answer", None).assign(
+    for name in FROM_GRADING:
+        runs = with_added(runs, name, None)
+    runs = runs.assign(
         score=pd.Series([each.score for each in grades], dtype=float),
         error=pd.Series(list(map(with_grading_note, errors, grades)), dtype=object),
     )
     if any(each.was_read for each in grades):
         runs = with_added(runs, "final_answer", pd.Series([each.final_answer for each in grades], dtype=object))
+    if any(each.judge_reason for each in grades):
+        runs = with_added(runs, "judge_reason", pd.Series([each.judge_reason for each in grades], dtype=object))
     if grader:
         runs = with_added(runs, "grader", pd.Series(grader, runs.index, dtype=object).where(runs["score"].notna()))
     return typed(runs)
@@ -104,10 +111,11 @@ def _judged(
 ) -> tuple[list[Grade], list[float | None]]:
     run_ids = runs.get("run_id", runs.index)
     cases = zip(tasks, runs["answer"], map(str, run_ids), strict=True)
+    judge.check_rubric(tasks)
     judging = Judging(judge)
     calls = [judging.call_about(*case) if judge.shown(case[1]) else None for case in cases]
     wait_for_batch([call for call in calls if call], Runner(options))
-    grades = [grade_in(call.outcome) if call else Grade(0.0) for call in calls]
+    grades = [judging.grade_in(call) if call else Grade(0.0) for call in calls]
     costs = zip(calls, runs["judge_cost_usd"], strict=True)
     return grades, [cost_with(before, call) if call else before for call, before in costs]
 

@@ -16,6 +16,7 @@ _OUTCOMES = {
     "truncated": "were truncated",
     "empty": "gave no answer",
     "refused": "were refused",
+    "max_steps": "ran out of steps",
     "ok": "need a look",
 }
 REASONS_SHOWN = 3
@@ -53,7 +54,7 @@ def _doubts(runs: pd.DataFrame) -> Iterator[str]:
     for model in runs.loc[ok & (runs["reasoning_kind"] == "full") & runs["reasoning_tokens"].isna(), "model"].unique():
         yield f"{model} reported too few output tokens to cover its reasoning text, so the split is unknown."
     levelled = runs.loc[
-        ok & ~runs["effort"].isin(["off", "auto"]), ["model", "task", "repeat", "effort", "output_tokens"]
+        ok & ~runs["effort"].isin(["off", "auto"]), ["model", "variant", "task", "repeat", "effort", "output_tokens"]
     ]
     for model, own in levelled.groupby("model"):
         if own["effort"].nunique() > 1 and _is_flat(own):
@@ -80,7 +81,7 @@ def _reasoning_while_off(runs: pd.DataFrame) -> Iterator[str]:
 def _is_flat(runs: pd.DataFrame) -> bool:
     """HTTP 200 does not show that an effort was applied."""
     depths = runs.astype({"effort": str, "output_tokens": float}).pivot(
-        index=["task", "repeat"], columns="effort", values="output_tokens"
+        index=["variant", "task", "repeat"], columns="effort", values="output_tokens"
     )
     totals = depths.dropna().sum()
     return bool(len(depths.dropna()) >= FLAT_RUNS and totals.max() <= FLAT_RATIO * totals.min())

@@ -10,7 +10,7 @@ from typing import Unpack
 import pandas as pd
 
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call, calls_of
+from reasonlab.collect.calling.call import Call
 from reasonlab.collect.notices import announce
 from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.experiment import Experiment
@@ -89,7 +89,8 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
         **options
 
     Returns:
-        A row for each call. `request` is its exact JSON body, less any secret. `status` is `planned`, `stored`
+        A row for each call. `request` is its exact JSON body, less any secret: with tools, the first one, and
+        with a solver, NA. `status` is `planned`, `stored`
         (already paid for) or `unsupported`.
 
     Example:
@@ -108,14 +109,14 @@ def wait_for_batch(runs: Sequence[Call], runner: Runner) -> Result:
 def _planned(prompts: Prompts, models: Models, efforts: Efforts, given: Options) -> tuple[list[Call], Runner]:
     options = checked(given)
     experiment = Experiment.of(prompts, models, efforts, options)
-    calls = calls_of(experiment.tasks, experiment.routes, options["repeats"])
+    calls = [Call(*each) for each in experiment.runs(experiment.routes)]
     return calls + _stored_at_former_levels(experiment), Runner(options)
 
 
 def _stored_at_former_levels(experiment: Experiment) -> list[Call]:
     if not (experiment.former_routes and experiment.options["store"]):
         return []
-    calls = calls_of(experiment.tasks, experiment.former_routes, experiment.options["repeats"])
+    calls = [Call(*each) for each in experiment.runs(experiment.former_routes)]
     with closing(Recorder(experiment.options["store"], create=False)) as recorder:
         recorder.look_up(calls)
     return [Call(call.task, call.route, call.repeat) for call in calls if call.from_store]
@@ -140,5 +141,7 @@ def _planned_row(call: Call) -> dict[str, object]:
         return row | {"status": "unsupported", "error": route.unsupported, "request": None}
     if route.unsupported or call.stored_under:  # today's request is not the one that was sent
         return row | {"status": "stored", "error": None, "request": None}
+    if route.solver:  # its requests are not known until it runs
+        return row | {"status": "stored" if call.from_store else "planned", "error": None, "request": None}
     request = route.redactor.answer(json.dumps(route.body(call.task, call.repeat), ensure_ascii=False))
     return row | {"status": "stored" if call.from_store else "planned", "error": None, "request": request}

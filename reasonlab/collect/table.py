@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.collect.calling.call import OUTCOME_COLUMNS, Call
-from reasonlab.runs.table import ADDED, COLUMNS, typed_column, with_added
+from reasonlab.runs.table import COLUMNS, typed_column, with_all_added
+from reasonlab.runs.transcript import with_plain_runs_counted
 
 
 def to_table(calls: Sequence[Call]) -> pd.DataFrame:
@@ -16,11 +17,8 @@ def to_table(calls: Sequence[Call]) -> pd.DataFrame:
     for name in (calls[0].task.carried or ()) if calls else ():
         columns[name] = _own_column([(call.task.carried or {}).get(name) for call in calls])
     table = pd.DataFrame(columns, copy=False)
-    present = {name for call in calls if call.outcome for name in call.outcome.added()}
-    for name in filter(present.__contains__, ADDED):
-        values = [call.outcome.added().get(name) if call.outcome else None for call in calls]
-        table = with_added(table, name, pd.Series(values, dtype=object))
-    return table
+    added = (call.outcome.about_grade() | (call.outcome.about_steps or {}) if call.outcome else {} for call in calls)
+    return with_plain_runs_counted(with_all_added(table, added))
 
 
 @contextmanager

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.errors import InputError
-from reasonlab.grading.naming import name_of
+from reasonlab.naming import name_of
+from reasonlab.runs.table import COLUMNS, FROM_GRADING, added_name_in, plain_rows
 
 Grader = Callable[[str, Any], Any]
 TaskRow = Mapping[str, Any]
@@ -25,6 +26,7 @@ class Grade(NamedTuple):
     note: str | None = None  # why there is no score, or why it is 0
     final_answer: str | None = None
     was_read: bool = False  # whether the grader looked for a final answer
+    judge_reason: str | None = None
 
 
 class Named:
@@ -67,6 +69,13 @@ def grader_name(grader: Grader) -> str:
 
 def needs_expected(grader: Grader | None) -> bool:
     return isinstance(grader, BuiltIn) and grader.needs_expected
+
+
+def task_rows(runs: pd.DataFrame) -> list[dict[str, Any]]:
+    """What a grader is shown of each run: its task's columns and any steps, and nothing else about its call."""
+    hidden = {*COLUMNS, *(added_name_in(runs, name) for name in FROM_GRADING)} - {"task", "prompt", "expected"}
+    shown = runs[[name for name in runs if name not in hidden]]
+    return [dict(zip(shown.columns, row, strict=True)) for row in plain_rows(shown)]
 
 
 def found(final_answer: str | None, right: float | None, note: str | None = None) -> Grade:

@@ -28,6 +28,8 @@ def provenance(sample: Sample, *measures: str) -> list[str]:
         said.append("Some token counts are estimated.")
     if "score" in measures and (truncated := int(sample.where("status", "truncated").sum())):
         said.append(f"Includes {plural(truncated, 'truncated run')}.")
+    if "score" in measures and (unfinished := int(sample.where("status", "max_steps").sum())):
+        said.append(f"Includes {plural(unfinished, 'run')} that ran out of steps.")
     basis = Basis(sample)
     if "cost_usd" in measures and basis.priced_apart.any():
         said.append("Settings were not priced alike.")

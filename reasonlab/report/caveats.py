@@ -16,7 +16,7 @@ from reasonlab.wording import dollars, listing, plural
 _PRICE_SOURCES = {
     "reported": "reported by the provider with each reply",
     "listed": "worked out from list prices",
-    "assumed": "worked out from prices assumed by the report's author, not billed",
+    "assumed": "worked out from assumed prices, not billed",
 }
 
 
@@ -29,7 +29,12 @@ def caveats(facts: Facts) -> list[str]:
     ]
     statuses = facts.every["status"].value_counts()
     lost = {"error": "failed", "skipped": "skipped", "unsupported": "at a level that the model lacks"}
-    poor = {"truncated": "cut off by the token limit", "empty": "with no answer", "refused": "refused"}
+    poor = {
+        "truncated": "cut off by the token limit",
+        "empty": "with no answer",
+        "refused": "refused",
+        "max_steps": "out of steps",
+    }
     for kinds, treatment in ((lost, "Left out of every mean"), (poor, "Counted in cost and score")):
         if found := [
             f"{plural(statuses[status], 'call')} {words}" for status, words in kinds.items() if status in statuses

@@ -33,7 +33,7 @@ def _trace(name: str, row: dict[Any, Any]) -> dict[str, str]:
     details = [
         "" if pd.isna(row["score"]) else {0: "wrong", 1: "right"}.get(row["score"], f"score {row['score']:.2f}"),
         "" if pd.isna(row["output_tokens"]) else amount(row["output_tokens"], "output_tokens"),
-        row["status"] if row["status"] in ("truncated", "empty", "refused") else "",
+        "" if row["status"] == "ok" else row["status"],
     ]
     kind = "" if pd.isna(row["reasoning_kind"]) else row["reasoning_kind"]
     return {

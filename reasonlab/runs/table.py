@@ -1,5 +1,6 @@
 """The runs table: its columns, their types, and what each status means."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from itertools import takewhile
@@ -13,7 +14,7 @@ from reasonlab.errors import InputError
 from reasonlab.runs.effort import LEVELS, parse_effort
 
 # The model replied and was paid, so the run counts in cost and score.
-COUNTED = ("ok", "truncated", "empty", "refused")
+COUNTED = ("ok", "truncated", "empty", "refused", "max_steps")
 UNCOUNTED = ("error", "unsupported", "skipped")
 
 # Python storage lets every row of a task share one copy of its prompt.
@@ -62,7 +63,15 @@ COLUMNS: dict[str, Any] = {
 
 # Only a table that uses the feature has one of these. They stand right after `score`, which tells them from a user's
 # own column of the same name.
-ADDED: dict[str, Any] = {"final_answer": TEXT, "grader": TEXT, "price": TEXT}
+FROM_GRADING = {"final_answer": TEXT, "judge_reason": TEXT, "grader": TEXT}
+ADDED: dict[str, Any] = FROM_GRADING | {
+    "price": TEXT,
+    "steps": COUNT,
+    "tool_calls": COUNT,
+    "tool_errors": COUNT,
+    "tool_time_s": REAL,
+    "transcript": TEXT,
+}
 
 # Empty, never NA, so that they group and search without special cases.
 NEVER_NA = ("variant", "reasoning", "answer")
@@ -77,7 +86,9 @@ def column_types(names: Iterable[Any]) -> dict[str, Any]:
     """The type of each of our columns among these."""
     names = list(names)
     after_score = names[names.index("score") + 1 :] if "score" in names else []
-    added = takewhile(lambda name: str(name).rstrip("_") in ADDED, after_score)
+    # `grade` adds to anyone's table. The other columns are ours only in a whole table that we made.
+    possible = ADDED if "attempts" in after_score else FROM_GRADING
+    added = takewhile(lambda name: str(name).rstrip("_") in possible, after_score)
     ours = {name: COLUMNS[name] for name in names if name in COLUMNS}
     return ours | {name: ADDED[name.rstrip("_")] for name in added}
 
@@ -98,6 +109,21 @@ def with_added(runs: pd.DataFrame, name: str, values: "pd.Series[Any] | None") -
     if values is not None:
         others = [each for each in column_types(result.columns) if each not in COLUMNS]
         result.insert(list(result).index("score") + 1 + len(others), name, typed_column(name, values))
+    return result
+
+
+def with_all_added(runs: pd.DataFrame, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """For a table that has no added column yet, so that any of the same name is the user's."""
+    columns: dict[str, list[Any]] = defaultdict(lambda: [None] * len(runs))
+    for position, row in enumerate(rows):
+        for name, value in row.items():
+            columns[name][position] = value
+    result, after_score = runs.copy(deep=False), list(runs).index("score") + 1
+    for place, name in enumerate(filter(columns.__contains__, ADDED), after_score):
+        values = typed_column(name, pd.Series(columns[name], runs.index, dtype=object))
+        while name in result:
+            name += "_"
+        result.insert(place, name, values)
     return result
 
 

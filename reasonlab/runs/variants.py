@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-_LONG_OPTIONS = ("system", "schema", "extra_body")
+_LONG_OPTIONS = ("system", "schema", "extra_body", "template", "tools")
 # Runs that differ only in these are more samples of the same thing.
 _SAME_THING = ("seed", "api", "stream")
 

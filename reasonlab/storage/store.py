@@ -41,7 +41,7 @@ FACTS = "_reasonlab"
 
 class Entry(NamedTuple):
     request: str  # a hash of everything that shapes the call
-    role: str  # "run"; "judge" for a call that graded one; "grade" for a later grading of a stored run
+    role: str  # "run", "step", "tool", "judge" or "grade", as docs/files.md explains
     counted: bool
     row: Row
 

@@ -1,12 +1,15 @@
 """The runs in a store as one table, in which a variant is one way of calling a model."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from reasonlab.errors import notify
-from reasonlab.runs.table import from_rows, with_added
+from reasonlab.runs.table import from_rows, with_all_added
+from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.storage.store import FACTS, Store
 
 _SAME_CALL = ["model", "effort", "variant", "api", "effort_sent", "options", "task", "prompt", "repeat"]
@@ -19,21 +22,27 @@ def read_store(path: Path) -> pd.DataFrame:
     runs = from_rows(row for _, row in entries)
     if runs.empty:
         return runs
-    for name in dict.fromkeys(name for each in facts for name in each.get("added", ())):
-        runs = with_added(runs, name, pd.Series([each.get("added", {}).get(name) for each in facts], dtype=object))
-    is_unrecorded = pd.Series(["added" not in each for each in facts]) & runs["score"].notna()
-    if is_unrecorded.any() and (runs["score"].notna() & ~is_unrecorded).any():
-        graders = pd.Series([each.get("added", {}).get("grader") for each in facts], dtype=object)
-        runs = with_added(runs, "grader", graders.mask(is_unrecorded, "not recorded"))
-    prices = pd.Series([each.get("price") for each in facts], dtype=object)
-    if (prices.groupby(runs["model"]).nunique() > 1).any():
-        runs = with_added(runs, "price", prices)
+    runs = with_plain_runs_counted(with_all_added(runs, _added_columns(runs, facts)))
 
     runs["variant"] = _without_needless_options(runs)
     servers = pd.Series([each.get("server") for each in facts], dtype=object)
     runs["variant"] = _with_servers(runs, servers, pd.Series([request for request, _ in entries]))
     _notify_of_pooling(runs)
     return runs
+
+
+def _added_columns(runs: pd.DataFrame, facts: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    is_scored, is_recorded = runs["score"].notna(), pd.Series(["added" in each for each in facts])
+    is_unrecorded = is_scored & ~is_recorded & bool((is_scored & is_recorded).any())
+    prices = pd.Series([each.get("price") for each in facts], dtype=object)
+    has_several_prices = (prices.groupby(runs["model"]).nunique() > 1).any()
+    for each, lacks_grader in zip(facts, is_unrecorded, strict=True):
+        columns = each.get("added", {}) | each.get("steps", {})
+        if lacks_grader:
+            columns["grader"] = "not recorded"
+        if has_several_prices:
+            columns["price"] = each.get("price")
+        yield columns
 
 
 def _without_needless_options(runs: pd.DataFrame) -> "pd.Series[str]":

@@ -10,7 +10,7 @@ from reasonlab.errors import InputError, notify
 from reasonlab.tasks import names
 from reasonlab.tasks.answers import accepted_answers, result_of
 from reasonlab.tasks.cells import as_text, nested, tidy_text, without_arrays
-from reasonlab.tasks.columns import Columns, choose_columns, note_unused
+from reasonlab.tasks.columns import Columns, answer_column, choose_columns, lacks_prompts, note_unused
 from reasonlab.tasks.conversations import is_conversation, is_message_list, split_reply
 from reasonlab.tasks.letters import are_letters, as_letters
 from reasonlab.tasks.options import Options, options_in_cells, options_in_columns, usual_option_columns
@@ -22,6 +22,8 @@ _SUSPICIOUS_RUN = 10  # this many answers with one letter are no accident
 
 def arranged(source: Source) -> pd.DataFrame:
     """A table that is arranged already comes back the same, since `sweep` arranges whatever it is given."""
+    if lacks_prompts(source):
+        return _for_a_template(source)
     columns = choose_columns(source)
     prompts = _prompts(source, columns)
     cells = source.values(columns.expected) if columns.expected else [None] * len(prompts)
@@ -49,6 +51,17 @@ def arranged(source: Source) -> pd.DataFrame:
         return table
     note_unused(source, columns, has_answers=any(expected))
     return _with_ids(source, table)
+
+
+def _for_a_template(source: Source) -> pd.DataFrame:
+    column = answer_column(source)
+    table = _own_columns(source, [column])
+    if column == "expected":
+        return table.assign(expected=pd.Series(map(as_text, source.values(column)), dtype=object))
+    if column:
+        answers = accepted_answers(column, source.values(column))
+        return table.assign(expected=pd.Series([any_of(each) if each else None for each in answers], dtype=object))
+    return table
 
 
 def _prompts(source: Source, columns: Columns) -> list[Any]:

@@ -43,15 +43,33 @@ def choose_columns(source: Source) -> Columns:
     return Columns(prompt, expected, options)
 
 
+def lacks_prompts(source: Source) -> bool:
+    """Whether a template is to make the prompts, as no one column holds them."""
+    if not source.origin.may_lack_prompts or source.columns_among(names.OUR_PROMPTS):
+        return False
+    questions = source.columns_among(names.QUESTIONS)
+    return not questions or (len(questions) > 1 and bool(source.origin.templated))
+
+
+def answer_column(source: Source) -> str | None:
+    """The column of expected answers, for a template that must not show it by mistake."""
+    if not lacks_prompts(source):
+        return choose_columns(source).expected
+    if source.origin.layout.expected is not None:
+        return source.column(source.origin.layout.expected)
+    named = [name for name in source.columns_among(names.ANSWERS) if name not in source.origin.templated]
+    return source.find("expected") or _only(source, named, "expected")
+
+
 def note_unused(source: Source, columns: Columns, *, has_answers: bool) -> None:
     """Say which columns of a published file look as if they matter, and are only carried along."""
     used = [columns.prompt, columns.expected, *columns.options]
     unused = [name for name in source.table.columns if name not in used and source.table[name].notna().any()]
     for name in unused:
-        if name_key(name) in names.CONTEXTS:
+        if name_key(name) in names.CONTEXTS and not source.origin.templated:
             notify(
                 f"The column {name!r} of {source.origin.name} is not sent to the model, only {columns.prompt!r}. "
-                "If the tasks need it, join the two in one column."
+                f"If the tasks need it, sweep with a template such as '{{{name}}} {{prompt}}'."
             )
     likely = [name for name in unused if _ANSWER_LIKE.search(name.lower())]
     if likely and not has_answers:
@@ -69,7 +87,7 @@ def _prompt_column(source: Source) -> str:
     raise InputError(
         f"There is no 'prompt' column in {source.origin.name}, only {source.listed()}."
         f"{did_you_mean('prompt', source.table.columns)} Name the column of prompts: "
-        f"{source.origin.call(prompt='NAME')}"
+        f"{source.origin.call(prompt='NAME')}\nIf several columns make the prompt, sweep with template=."
     )
 
 

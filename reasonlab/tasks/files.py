@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
+from reasonlab.placeholders import names_in
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.parquet_file import parquet_records
 from reasonlab.storage.sheets import TOTAL
@@ -42,7 +43,7 @@ def read_tasks(
     Args:
         path: A CSV, TSV, xlsx, JSON, JSON Lines, Parquet or text file, which may be gzipped; or a DataFrame.
         prompt: The column of prompts.
-        expected: The column of right answers.
+        expected: The column of right answers. With it, the table needs no prompts, if you sweep it with a `template`.
         choices: The columns of options, or one column of lists. The options are lettered and put under the question.
             An empty list sends none.
         header: The names of the columns, for a file that has none.
@@ -60,11 +61,14 @@ def read_tasks(
     return tasks_in(read_source(path, Layout(prompt, expected, choices, header, expected_as)))
 
 
-def read_source(path: str | Path | pd.DataFrame, layout: Layout) -> Source:
+def read_source(path: str | Path | pd.DataFrame, layout: Layout, templates: Sequence[str] = ()) -> Source:
     """The table with its columns as they are named."""
     _check(layout)
+    templated = [name for template in templates for name in names_in(template)]
+    if not all(map(names_in, templates)):
+        raise InputError("The template names no column, so every task would ask the same. Write {column} in it.")
     if isinstance(path, pd.DataFrame):
-        return _from_table(path, Origin(layout=layout))
+        return _from_table(path, Origin(layout=layout, templated=templated))
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_tasks takes a path or a DataFrame, not {type(path).__name__}. Try its to_pandas().")
     file = existing_file(path)
@@ -72,7 +76,7 @@ def read_source(path: str | Path | pd.DataFrame, layout: Layout) -> Source:
         raise InputError(f"Cannot read tasks from {file.name}. Save it as one of {', '.join(SUFFIXES)}.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file.name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
-    return _from_file(read_content(file, MAX_FILE_BYTES), Origin(str(path), file.name, layout))
+    return _from_file(read_content(file, MAX_FILE_BYTES), Origin(str(path), file.name, layout, templated))
 
 
 def tasks_in(source: Source) -> pd.DataFrame:
@@ -136,5 +140,5 @@ def _check_sheet(source: Source, table: pd.DataFrame) -> None:
                 f"{source.place(index)} expects {expected!r}, which can be read as two different numbers. "
                 "Save the file as .xlsx, or with commas between cells and a point for decimals."
             )
-    if TOTAL.fullmatch(last := str(table["prompt"].iloc[-1])):
+    if "prompt" in table and TOTAL.fullmatch(last := str(table["prompt"].iloc[-1])):
         notify(f"{source.place(len(table) - 1)} has the prompt {last!r}. If it is a row of totals, delete it.")

@@ -51,6 +51,8 @@ def _header_rule(layout: Layout) -> HeaderRule:
 def _with_own_header(content: Content, origin: Origin) -> tuple[Grid, Row]:
     rule = _header_rule(origin.layout)
     grids = read_grids(content, rule.fit, as_shown=True)
+    if origin.may_lack_prompts and not any(rule.fit(grid.rows[:OPENING_ROWS]) for grid in grids):
+        return _with_header_for_a_template(content, origin)
     grid = _only([grid for grid in grids if any(map(_says_prompt, grid.rows[:OPENING_ROWS]))] or grids)
     header = find_header(grid, rule)
     if header is None:
@@ -69,6 +71,15 @@ def _with_own_header(content: Content, origin: Origin) -> tuple[Grid, Row]:
     if _follows_a_full_row(grid, header):
         raise _no_header(grid, origin)
     return grid, header
+
+
+def _with_header_for_a_template(content: Content, origin: Origin) -> tuple[Grid, Row]:
+    named = name_keys([*origin.templated, origin.layout.expected])
+    rule = HeaderRule([named], {*named, *names.OURS, *names.ANSWERS})
+    grid = _only(read_grids(content, rule.fit, as_shown=True))
+    if header := find_header(grid, rule):
+        return grid, header
+    raise _no_header(grid, origin)
 
 
 def _with_given_header(content: Content, origin: Origin, header: Sequence[str]) -> tuple[Grid, Row]:
@@ -113,6 +124,7 @@ def _no_header(grid: Grid, origin: Origin) -> InputError:
         f"{grid.source} has no header with a {wanted!r} column.{did_you_mean(wanted, cells)} "
         f"Its first row is: {shown}\n"
         f"If that is the header, name the column of prompts: {origin.call(prompt='NAME')}\n"
+        "If several columns make the prompt, sweep the file with template=.\n"
         f"If there is no header, name every column: {origin.call(header=_example_header(cells))}"
     )
 

@@ -34,6 +34,13 @@ class Origin:
     path: str | None = None  # None for a DataFrame
     name: str = "the table"
     layout: Layout = field(default_factory=Layout)
+    templated: Sequence[str] = ()  # the names in the templates that will make the prompts
+
+    @property
+    def may_lack_prompts(self) -> bool:
+        """A user who names the column of answers and none of prompts may be about to give a template."""
+        is_expected_alone = self.layout.expected is not None and self.layout.choices is None
+        return self.layout.prompt is None and (bool(self.templated) or is_expected_alone)
 
     def call(self, **changes: Any) -> str:
         """The call to make, which is the user's own with these changes; for a file, also the flags to add."""

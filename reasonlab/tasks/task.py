@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ from reasonlab.storage.content import format_suffix
 from reasonlab.storage.sheets import name_key
 from reasonlab.storage.text import as_json
 from reasonlab.tasks.cells import as_text
+from reasonlab.tasks.columns import answer_column
 from reasonlab.tasks.conversations import Messages, is_conversation
 from reasonlab.tasks.files import SUFFIXES, read_source, tasks_in
 from reasonlab.tasks.names import ANSWERS, WORKED_ANSWERS
@@ -37,6 +39,8 @@ class Task:
     system: str | None = None
     carried: Mapping[str, Any] | None = None  # the user's own columns
     twin: int = 0  # how many earlier tasks ask the very same thing
+    cells: Mapping[str, Any] | None = None  # what a template may use, by the names that the user knows
+    tool_turns: tuple[dict[str, Any], ...] = ()  # the calls to tools so far and their results, as the format has them
 
     def row(self) -> dict[str, Any]:
         return {"task": self.id, "prompt": self.prompt, "expected": self.expected, **(self.carried or {})}
@@ -47,27 +51,37 @@ class Task:
         return opening + (self.messages or [{"role": "user", "content": self.prompt}])
 
 
-def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
-    table = _with_expected(_as_table(prompts, expected), expected)
+class _Table(NamedTuple):
+    table: pd.DataFrame
+    renamed: dict[str, list[Any]]  # the columns that were made into `prompt`, such as `question`
+
+
+def as_tasks(prompts: Prompts, expected: object = None, templates: Sequence[str] = ()) -> list[Task]:
+    """With `templates`, the tasks keep the cells to fill them with, and need no prompt."""
+    table, renamed = _as_table(prompts, expected, templates)
+    table = _with_expected(table, expected, templates)
     names = {
         str(name): _carried_name(name, table.columns) for name in table if name not in ("task", "prompt", "expected")
     }
+    shared_prompts = _shared_prompts(table) if templates else set()
     tasks: dict[str, Task] = {}
     twins: Counter[tuple[str, str | None]] = Counter()
     for number, values in enumerate(plain_rows(table), 1):
         row = dict(zip(table.columns, values, strict=True))
-        prompt, messages = _read_prompt(row["prompt"], number)
+        prompt, messages = read_prompt(row["prompt"], f"Prompt {number}") if "prompt" in row else ("", None)
         for name, value in row.items():
             check_unicode(value, f"The column {name!r} of task {number}")
         system = as_text(row.get("system"))
+        is_told_by_prompt = prompt and prompt not in shared_prompts
         task = Task(
-            as_text(row.get("task")) or _content_id(prompt, messages, system),
+            as_text(row.get("task")) or (_content_id(prompt, messages, system) if is_told_by_prompt else _row_id(row)),
             prompt,
             messages,
             as_text(row.get("expected")),
             system,
             {new: row[old] for old, new in names.items()} or None,
             twins[prompt, system],
+            {name: cells[number - 1] for name, cells in renamed.items()} | row if templates else None,
         )
         first = tasks.setdefault(task.id, task)
         if first is task:
@@ -83,9 +97,9 @@ def as_tasks(prompts: Prompts, expected: object = None) -> list[Task]:
     return list(tasks.values())
 
 
-def _as_table(prompts: Prompts, expected: object) -> pd.DataFrame:
+def _as_table(prompts: Prompts, expected: object, templates: Sequence[str]) -> _Table:
     if isinstance(prompts, Path | pd.DataFrame):
-        return _read(prompts, expected)
+        return _read(prompts, expected, templates)
     if isinstance(prompts, str):
         if re.fullmatch(r"\S{1,200}", prompts) and format_suffix(Path(prompts)) in SUFFIXES:
             raise InputError(f"{prompts!r} looks like a file name. To read tasks from it, pass Path({prompts!r}).")
@@ -97,26 +111,30 @@ def _as_table(prompts: Prompts, expected: object) -> pd.DataFrame:
     table = pd.DataFrame(records, dtype=object)
     # Bare prompts are sent as they are, even one that ends in an assistant turn.
     are_bare = items and not any(isinstance(each, Mapping) for each in items)
-    return table if are_bare else _read(table, expected)
+    return _Table(table, {}) if are_bare else _read(table, expected, templates)
 
 
-def _read(prompts: Path | pd.DataFrame, expected: object) -> pd.DataFrame:
+def _read(prompts: Path | pd.DataFrame, expected: object, templates: Sequence[str]) -> _Table:
     if isinstance(prompts, pd.DataFrame) and prompts.empty:
         raise InputError("There are no prompts to run.")
-    source = read_source(prompts, Layout())
+    source = read_source(prompts, Layout(), templates)
     if isinstance(expected, str) and (column := source.find(expected)):
         raise InputError(
             f"expected={expected!r} would grade every answer against that very word, but the tasks have a column of "
             f"that name. To grade against the column, sweep {source.origin.call(expected=column)}. "
             "If the word is meant, pass a list that has it once for each task."
         )
-    return tasks_in(source)
+    table = tasks_in(source)
+    # "Put it in \\boxed{answer}" must not show the model a column of that name.
+    kept = (*table.columns, answer_column(source)) if templates else source.table.columns
+    renamed = [name for name in source.table.columns if name not in kept]
+    return _Table(table, {name: source.values(name) for name in renamed})
 
 
-def _with_expected(table: pd.DataFrame, expected: object) -> pd.DataFrame:
+def _with_expected(table: pd.DataFrame, expected: object, templates: Sequence[str]) -> pd.DataFrame:
     if expected is None:
         likely = [name for name in table.columns if name_key(name) in (*ANSWERS, *WORKED_ANSWERS)]
-        if likely and "expected" not in table:
+        if likely and "expected" not in table and not any(f"{{{likely[0]}}}" in each for each in templates):
             notify(
                 f"The tasks have no 'expected' column. If {likely[0]!r} holds the right answers, rename it "
                 f"'expected', or name it with read_tasks(..., expected={likely[0]!r}) or --expected."
@@ -138,24 +156,42 @@ def _carried_name(name: Any, taken: "pd.Index[Any]") -> str:
     return carried
 
 
-def _read_prompt(prompt: Any, number: int) -> tuple[str, Messages | None]:
+def read_prompt(prompt: Any, place: str) -> tuple[str, Messages | None]:
     prompt = prompt.tolist() if hasattr(prompt, "tolist") else prompt  # Parquet gives lists back as arrays
     messages = [dict(turn) for turn in prompt] if is_conversation(prompt) else None
     if messages is None and isinstance(prompt, list | tuple | dict):
-        raise InputError(f"Prompt {number} must be text, or a list of messages that each have a role and content.")
+        raise InputError(f"{place} must be text, or a list of messages that each have a role and content.")
     text = json.dumps(messages, ensure_ascii=False) if messages else as_text(prompt, strip=False)
     if not text:
-        raise InputError(f"Prompt {number} is empty.")
-    if len(text) > MAX_PROMPT_CHARACTERS:
-        raise InputError(f"Prompt {number} has {len(text):,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}.")
-    check_unicode(text, f"Prompt {number}")
+        raise InputError(f"{place} is empty.")
+    check_prompt(text, place)
     return text, messages
+
+
+def check_prompt(text: str, place: str) -> None:
+    if len(text) > MAX_PROMPT_CHARACTERS:
+        raise InputError(f"{place} has {len(text):,} characters; the limit is {MAX_PROMPT_CHARACTERS:,}.")
+    check_unicode(text, place)
 
 
 def check_unicode(value: object, place: str) -> None:
     """No file or table would take such text, and finding that out after the calls would lose them."""
     if isinstance(value, str) and not value.isascii() and re.search("[\ud800-\udfff]", value):
         raise InputError(f"{place} holds half of a surrogate pair, which is not valid Unicode.")
+
+
+def _shared_prompts(table: pd.DataFrame) -> set[str | None]:
+    """Under a template, one question may be asked of several passages."""
+    if "prompt" not in table:
+        return set()
+    distinct = table.map(partial(as_text, strip=False)).drop_duplicates()
+    return set(distinct["prompt"][distinct["prompt"].duplicated()])
+
+
+def _row_id(row: dict[Any, Any]) -> str:
+    """The expected answer is left out, so that correcting it keeps the id."""
+    cells = [as_text(value) or "" for name, value in row.items() if name != "expected"]
+    return _content_id("\n".join(cells), None, None)
 
 
 def _content_id(prompt: str, messages: Messages | None, system: str | None) -> str:

@@ -53,7 +53,8 @@ def verdicts_in(earlier: pd.DataFrame, judge: Judge) -> pd.DataFrame:
 
 def _adjusted(runs: pd.DataFrame, route: Route) -> pd.DataFrame:
     output, profile = runs["output_tokens"], route.profile
-    limited = output.clip(upper=route.limit if route.is_bounded else None)
+    is_limited = route.is_bounded and not route.takes_steps  # the limit is a request's, and not a whole run's
+    limited = output.clip(upper=route.limit if is_limited else None)
     was_cut = (limited < output).astype(bool)
     share = (limited / output).astype(float).where(was_cut, 1)
     runs = runs.assign(output_tokens=limited, latency_s=runs["latency_s"] * share)

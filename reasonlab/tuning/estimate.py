@@ -11,7 +11,7 @@ import pandas as pd
 
 from reasonlab.analysis import Forecast, forecast
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call, Outcome, calls_of
+from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.calling.pricing import unlisted_tiers
 from reasonlab.collect.notices import announce
 from reasonlab.collect.planning.checks import checked
@@ -81,7 +81,7 @@ def estimate(
         raise InputError(f"pilot is a number of tasks, 0 or more, not {pilot!r}.")
     options = checked(options, ["pilot", "runs"])
     experiment, runner = Experiment.of(prompts, models, efforts, options), Runner(options)
-    if not (calls := calls_of(experiment.tasks, experiment.runnable, options["repeats"])):
+    if not (calls := [Call(*each) for each in experiment.runs(experiment.runnable)]):
         raise InputError(f"There is no call to estimate. {experiment.routes[0].unsupported}")
     earlier, remarks = (None, []) if runs is None else as_if_planned(runs, experiment.runnable)
     remarks += unlisted_tiers(experiment.runnable)

@@ -26,7 +26,7 @@ def is_due(call: Call, judging: Judging | None) -> bool:
 
 def pilot_calls(calls: Sequence[Call], size: int, judging: Judging | None) -> list[Call]:
     """A seeded sample of the tasks, or of the repeats if there is only one task, less what is known already."""
-    one_task = all(call.task is calls[0].task for call in calls)
+    one_task = all(call.task.id == calls[0].task.id for call in calls)
     eligible = [call for call in calls if one_task or not call.repeat]
     units = sorted({(call.task.id, call.repeat) for call in eligible})
     chosen = set(random.Random(0).sample(units, min(size, len(units))))
@@ -45,7 +45,10 @@ def pilot_notice(runs: Sequence[Call], judging: Judging | None, max_cost: float 
     priced = [each for each in requests if each.call.route.profile.tariff]
     if not priced:
         return f"{opening}. No price is known, so its cost is unknown."
-    said = [f"{opening}, which would cost {_cost_in_words(priced)}."]
+    if stepping := [run.route.max_steps for run in runs if run.route.takes_steps and not run.is_answered]:
+        said = [f"{opening}. A call may make up to {max(stepping)} requests, so only max_cost bounds what it costs."]
+    else:
+        said = [f"{opening}, which would cost {_cost_in_words(priced)}."]
     if unpriced := {each.call.route.profile.name for each in requests if not each.call.route.profile.tariff}:
         said.append(f"That leaves out {', '.join(sorted(unpriced))}, whose price is unknown.")
     if max_cost is not None:
@@ -70,7 +73,9 @@ def _typical(request: _Request, output_tokens: int) -> float:
     route = request.call.route
     tariff, _ = planned_prices(route)
     assert tariff is not None
-    prompt_tokens = len(request.call.task.prompt + (route.options["system"] or "")) // BYTES_A_TOKEN
+    prompt_tokens = (
+        len(request.call.task.prompt + (route.options["system"] or request.call.task.system or "")) // BYTES_A_TOKEN
+    )
     answer_tokens = output_tokens if request.awaits else 0
     limit = route.limit if route.is_bounded else None
     return tariff.cost(prompt_tokens + answer_tokens, min(output_tokens, limit or output_tokens))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from reasonlab.analysis import Race, Setting, run_race
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call, calls_of
+from reasonlab.collect.calling.call import Call
 from reasonlab.collect.notices import announce
 from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.experiment import Experiment
@@ -62,7 +62,7 @@ def tune(
     rounds = _Rounds(experiment)
     with rows_kept(lambda: rounds.calls):
         race = run_race(
-            list(rounds.tasks),
+            [task.id for task in experiment.tasks],
             list(rounds.routes),
             rounds.run,
             margin=margin,
@@ -77,14 +77,14 @@ class _Rounds:
     """One runner makes all the rounds, so that one cap covers them."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self.tasks = {task.id: task for task in experiment.tasks}
         self.routes = {route.setting: route for route in experiment.runnable}
         self.calls: list[Call] = []
         self.results: list[Result] = []
-        self._runner, self._repeats = Runner(experiment.options), experiment.options["repeats"]
+        self._experiment, self._runner = experiment, Runner(experiment.options)
 
     def run(self, task_ids: list[str], racing: list[Setting]) -> pd.DataFrame:
-        calls = calls_of([self.tasks[each] for each in task_ids], [self.routes[each] for each in racing], self._repeats)
+        routes = [self.routes[setting] for setting in racing]
+        calls = [Call(*each) for each in self._experiment.runs(routes, task_ids)]
         self.calls += calls
         self.results.append(wait_for_batch(calls, self._runner))
         return to_table(calls)

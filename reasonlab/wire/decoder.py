@@ -3,7 +3,7 @@
 import codecs
 import json
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -12,6 +12,7 @@ from reasonlab.wire.fault import Cause, Fault, read_fault
 from reasonlab.wire.messages import MessagesReader
 from reasonlab.wire.reply import Event, Reply
 from reasonlab.wire.responses import ResponsesReader
+from reasonlab.wire.turns import TURN_READERS, TurnReader
 
 # For a reply's text, and for one event or JSON body. The longest real replies are about half a million characters.
 MAX_CHARACTERS = 16_000_000
@@ -34,12 +35,28 @@ _READERS: dict[str, Callable[[Reply], Reader]] = {
 }
 
 
+class _Both(NamedTuple):
+    texts: Reader
+    turn: Reader
+
+    def event(self, event: Event) -> None:
+        self.texts.event(event)
+        self.turn.event(event)
+
+    def whole(self, body: Event) -> None:
+        self.texts.whole(body)
+        self.turn.whole(body)
+
+
 class Decoder:
-    def __init__(self, api: str, status: int = 200) -> None:
+    def __init__(self, api: str, status: int = 200, *, with_tools: bool = False) -> None:
         self.reply = Reply()
         self.done = False  # nothing more is worth reading
         self._api, self._status = api, status
         self._reader = _READERS[api](self.reply)
+        self._turn = TURN_READERS[api](self.reply) if with_tools else None
+        if self._turn:
+            self._reader = _Both(self._reader, self._turn)
         self._decode = codecs.getincrementaldecoder("utf-8-sig")("replace").decode
         self._opening = "" if status == 200 else None  # the first characters, until they show the kind of body
         self._pending: list[str] = []  # the unfinished line, or the whole of a body that is no stream
@@ -74,7 +91,17 @@ class Decoder:
             reply.usage.output = reply.usage.cost = None  # a running count is not the bill
         elif not (reply.fault or reply.finish or reply.length or reply.hidden or reply.refusal or reply.usage.input):
             reply.fault = Fault(f"The reply held nothing in the {self._api} format; check the api.", Cause.UNREADABLE)
+        if self._turn and not reply.fault:
+            self._read_turn(self._turn)
         return reply
+
+    def _read_turn(self, reader: TurnReader) -> None:
+        try:
+            turn = reader.turn()
+        except _MALFORMED:
+            self._fail(Fault(f"The reply's tool calls are not valid {self._api}."))
+        else:
+            self.reply.turn = turn if turn.calls else None
 
     def _sniff(self, opening: str) -> str:
         opening = opening.lstrip()

@@ -1,5 +1,6 @@
 """What has arrived of one reply, in terms common to the three formats."""
 
+import json
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Any
 
 from reasonlab.wire.fault import Fault
 from reasonlab.wire.inline import split_reply, unwrapped, without_unfinished_marker
+from reasonlab.wire.tools import Turn
 
 Event = dict[str, Any]
 
@@ -58,7 +60,7 @@ class Texts:
     kind: str
     first_token_s: float | None
     first_answer_s: float | None
-    commentary: str = ""
+    commentary: str = ""  # other visible output, calls to tools included
 
 
 @dataclass(slots=True)
@@ -67,6 +69,7 @@ class Reply:
     content: Deltas = field(default_factory=Deltas)
     commentary: Deltas = field(default_factory=Deltas)  # said to the user on the way to the answer
     usage: Usage = field(default_factory=Usage)
+    turn: Turn | None = None  # if it calls tools
     served_model: str | None = None
     finish: str | None = None  # "stop", "length" or "refusal"
     fault: Fault | None = None
@@ -105,13 +108,14 @@ class Reply:
         starts = [self.thoughts.first_visible(readable, slice(0, None)), first_answer]
         starts += [self.content.first_visible(content, span) for span in tagged[:1]]
         first_token = min((start for start in starts if start is not None), default=None)
+        calls = [json.dumps(call[1:], ensure_ascii=False) for call in self.turn.calls] if self.turn else []
         return Texts(
             _well_formed(reasoning),
             _well_formed(content[answer].strip()),
             self._kind(reasoning, encrypted=readable != raw_thoughts),
             first_token if self.streamed else None,
             first_answer if self.streamed else None,
-            _well_formed("".join(self.commentary.pieces).strip()),
+            _well_formed("".join([*self.commentary.pieces, *calls]).strip()),
         )
 
     def _kind(self, reasoning: str, *, encrypted: bool) -> str:

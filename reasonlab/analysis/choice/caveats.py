@@ -34,10 +34,12 @@ def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Ma
         said.append("All runs are of one prompt, so this speaks of that prompt only.")
     elif dropped := scores.n[pick] + scores.n[against] - 2 * evidence.changes.n[pick, against]:
         said.append(f"The comparison leaves out {plural(dropped, 'task')} that only one of the two has.")
-    truncated = rate(sample, "truncated")
+    truncated, out_of_steps = rate(sample, "truncated"), rate(sample, "max_steps")
     for group in dict.fromkeys((pick, against)):
         if truncated[group] > 0:
             said.append(f"The token limit cut off {truncated[group]:.1%} of the runs of {sample.settings[group]}.")
+        if out_of_steps[group] > 0:
+            said.append(f"{out_of_steps[group]:.1%} of the runs of {sample.settings[group]} ran out of steps.")
     if (errors := sample.count_uncounted("error")).any():
         worst_first = np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)]
         where = listing([f"{errors[group]:,} of {sample.settings[group]}" for group in worst_first])

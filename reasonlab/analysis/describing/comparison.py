@@ -15,6 +15,7 @@ from reasonlab.analysis.stats.intervals import Interval, Mask, Moments
 from reasonlab.analysis.stats.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, more_tasks, verdict, within
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike
+from reasonlab.runs.transcript import step_columns
 from reasonlab.wording import notes
 
 MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
@@ -38,9 +39,10 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
         raise InputError(f"Both settings are {first}. Name two different ones.")
     ran = ~np.isnan(sample.grid(np.zeros(len(sample.rows)))[pair])
     if not (ran.all(axis=0).any() if sample.paired else ran.any(axis=1).all()):
-        counts = sample.tasks_in_group()[pair]
-        raise InputError(f"{first} and {second} have no shared task: they completed {counts[0]} and {counts[1]}.")
-    rows = {name: row for name in MEASURES if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
+        done = sample.tasks_in_group()[pair]
+        raise InputError(f"{first} and {second} have no shared task: they completed {done[0]} and {done[1]}.")
+    counts = [column for name, column in step_columns(sample.rows).items() if name in ("steps", "tool_calls")]
+    rows = {name: row for name in (*MEASURES, *counts) if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
     if not rows:
         raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")
     basis = Basis(sample, pair)
@@ -99,6 +101,7 @@ def _note(sample: Sample, pair: list[int], measure: str) -> str:
         "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),
         "estimated token counts": either_has("tokens_source", "estimated") & measure.endswith("tokens"),
         "some runs were truncated": either_has("status", "truncated"),
+        "some runs ran out of steps": either_has("status", "max_steps"),
         PARTIAL: np.array(sample.is_partial()[pair].any()),
         "one prompt: the counts are of its repeats": sample.from_repeats[:1],
     }

@@ -37,11 +37,13 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
     ratio, gain_interval = ratio_interval(growth), score_change_interval(gain)
     ran = ~np.isnan(sample.grid(np.zeros(len(tokens))))
     truncated = sample.count(sample.where("status", "truncated")) > 0
+    out_of_steps = sample.count(sample.where("status", "max_steps")) > 0
     off_reasoned = reasoned_while_off(sample)[lower]
     remarks = {
         "no shared task with a token count": growth.n == 0,
         "reasoned while off": off_reasoned,
         "truncated runs hide some depth": truncated[lower] | truncated[higher],
+        "some runs ran out of steps": out_of_steps[lower] | out_of_steps[higher],
         GRADED_APART: _graded_apart(sample, lower, higher),
         PARTIAL: sample.is_partial()[lower] | sample.is_partial()[higher],
         UNREAD_GAP: Unread(sample).differs(lower, higher),

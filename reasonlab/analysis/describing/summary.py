@@ -12,6 +12,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import KEYS
+from reasonlab.runs.transcript import COUNTS, step_columns
 from reasonlab.wording import notes
 
 TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
@@ -50,6 +51,9 @@ def summary_of(sample: Sample) -> pd.DataFrame:
     columns["depth"] = columns[sample.depth_measure]
     columns["latency_s"] = sample.moments("latency_s").mean
     columns["latency_median_s"], columns["latency_p95_s"] = (latency_quantile(sample, q) for q in (0.5, 0.95))
+    if counts := {name: column for name, column in step_columns(sample.rows).items() if name in COUNTS}:
+        columns |= {name: sample.moments(column).mean for name, column in counts.items()}
+        columns["max_steps_rate"] = rate(sample, "max_steps")
     for name, status in (("errors", "error"), ("unsupported", "unsupported"), ("skipped", "skipped")):
         columns[name] = sample.count_uncounted(status)
     columns["unranked"] = unranked_reasons(sample)

@@ -10,6 +10,7 @@ from reasonlab.errors import InputError
 from reasonlab.runs.price import Price
 from reasonlab.runs.spend import at_price
 from reasonlab.runs.table import TEXT, added_name_in, numbers
+from reasonlab.runs.transcript import step_columns, transcript_at_price
 
 
 def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
@@ -45,4 +46,8 @@ def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
         result["retry_cost_usd"] = costs["retry_cost_usd"]
     if "task" in runs and (recorded := added_name_in(runs, "price")) in runs:
         result[recorded] = runs[recorded].mask(repriced, runs["model"].map(lambda model: repr(prices.get(model))))
+    if column := step_columns(runs).get("transcript"):
+        pairs = zip(runs[column], runs["model"].map(prices.get), strict=True)
+        transcripts = [transcript_at_price(text, price) if isinstance(price, Price) else text for text, price in pairs]
+        result[column] = pd.Series(transcripts, runs.index, dtype=runs[column].dtype)
     return result

@@ -11,6 +11,7 @@ from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, 
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting, settings_of
 from reasonlab.runs.table import COLUMNS, COUNTED, UNCOUNTED, numbers, typed_column
+from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.runs.variants import with_labels_split
 
 
@@ -218,7 +219,7 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
     if unknown := set(runs["status"].unique()) - {*COUNTED, *UNCOUNTED}:
         raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(COUNTED + UNCOUNTED)}.")
-    return with_labels_split(once_each(runs, KEYS))
+    return with_plain_runs_counted(with_labels_split(once_each(runs, KEYS)))
 
 
 def _typed(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":

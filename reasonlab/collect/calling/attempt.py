@@ -84,7 +84,7 @@ class Endpoint:
     ) -> Reply:
         """The reply, whole or as far as it came; a failure is in its `fault`."""
         request = self._client.build_request("POST", self._url(path), headers=own_headers, content=json.dumps(body))
-        decoder, headers, broken = Decoder(self._api), httpx.Headers(), None
+        decoder, headers, broken = Decoder(self._api, with_tools="tools" in body), httpx.Headers(), None
         sent = time.perf_counter()
         try:
             response = await self._client.send(request, stream=True)

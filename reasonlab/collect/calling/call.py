@@ -1,6 +1,6 @@
 """One call to a model, and its outcome."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from math import isnan
 from typing import Any, Self
@@ -12,7 +12,10 @@ from reasonlab.grading.grader import Grade, with_grading_note
 from reasonlab.runs.price import Price
 from reasonlab.runs.spend import at_price, paid
 from reasonlab.runs.table import COLUMNS, COUNTED
+from reasonlab.runs.transcript import transcript_at_price
+from reasonlab.storage.store import FACTS
 from reasonlab.tasks.task import Task
+from reasonlab.wire.tools import Turn
 
 
 @dataclass(slots=True)
@@ -40,14 +43,20 @@ class Outcome:
     score: float | None = None
     final_answer: str | None = None
     was_read: bool = False  # by a built-in grader, so that the row has a `final_answer`, if only an empty one
+    judge_reason: str | None = None
     grader: str | None = None  # unless it is the default one
     attempts: int = 0
     started_at: str | None = None
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap, and no column
+    turn: Turn | None = None  # of a step that calls tools
+    about_steps: dict[str, Any] | None = None  # the columns of a run that takes steps
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:
-        return cls(**{name: row[name] for name in OUTCOME_COLUMNS if name in row})
+        outcome, facts = cls(**{name: row[name] for name in OUTCOME_COLUMNS if name in row}), row.get(FACTS, {})
+        outcome.turn = Turn.of(facts["turn"]) if "turn" in facts else None
+        outcome.about_steps = facts.get("steps")
+        return outcome
 
     @property
     def counted(self) -> bool:
@@ -59,20 +68,22 @@ class Outcome:
         total = paid({name: getattr(self, name) for name in _BILLING}).total()
         return None if total.gaps else total.usd
 
-    def added(self) -> dict[str, Any]:
-        """Its values for the columns that only some tables have."""
-        added = {"final_answer": self.final_answer} if self.was_read else {}
-        return added | {"grader": self.grader} if self.grader else added
+    def about_grade(self) -> dict[str, Any]:
+        """Its values for the columns that only some graders fill."""
+        columns = {"final_answer": self.final_answer} if self.was_read else {}
+        return columns | {name: getattr(self, name) for name in ("judge_reason", "grader") if getattr(self, name)}
 
     def set_grade(self, grade: Grade, grader: str | None = None) -> None:
         self.score, self.error = grade.score, with_grading_note(self.error, grade)
-        self.final_answer, self.was_read = grade.final_answer, grade.was_read
+        self.final_answer, self.was_read, self.judge_reason = grade.final_answer, grade.was_read, grade.judge_reason
         self.grader = None if grade.score is None else grader
 
     def set_price(self, price: Price) -> None:
         repriced = at_price({name: getattr(self, name) for name in (*_BILLING, "input_tokens", "cached_tokens")}, price)
         self.cost_usd, self.retry_cost_usd = (None if isnan(usd) else float(usd) for usd in repriced.values())
         self.cost_source = None if self.cost_usd is None else "assumed"
+        if self.about_steps:
+            self.about_steps["transcript"] = transcript_at_price(self.about_steps["transcript"], price)
 
 
 OUTCOME_COLUMNS = tuple(each.name for each in fields(Outcome) if each.name in COLUMNS)
@@ -89,6 +100,7 @@ class Call:
     outcome: Outcome | None = None
     role: str = "run"
     part_of: str | None = None  # the run that it serves, if it is not a run itself
+    parent: "Call | None" = None  # the run that it is a step of
     looked_up: bool = False  # in the store
     from_store: bool = False
     stored_under: str | None = None  # an older key that it was found by
@@ -129,7 +141,11 @@ class Call:
         if earlier:
             self.outcome.retry_cost_usd, self.outcome.attempts = earlier.paid, earlier.attempts
 
-
-def calls_of(tasks: Sequence[Task], routes: Sequence[Route], repeats: int) -> list[Call]:
-    """Task by task, so that a sweep cut short still compares its settings on the same tasks."""
-    return [Call(task, route, repeat) for task in tasks for repeat in range(repeats) for route in routes]
+    def shown_to_grader(self) -> dict[str, Any]:
+        """The task's row and, after steps, their columns."""
+        row = self.task.row()
+        for name, value in ((self.outcome and self.outcome.about_steps) or {}).items():
+            while name in row:
+                name += "_"
+            row[name] = value
+        return row

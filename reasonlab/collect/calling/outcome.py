@@ -12,6 +12,7 @@ from reasonlab.collect.planning.route import Route
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply, Texts
 from reasonlab.wire.shares import split_output
+from reasonlab.wire.tools import Turn
 
 
 def to_outcome(route: Route, reply: Reply, texts: Texts, tokenized: int | None = None) -> Outcome:
@@ -41,6 +42,7 @@ def to_outcome(route: Route, reply: Reply, texts: Texts, tokenized: int | None =
         latency_s=reply.now,
         cost_usd=cost,
         cost_source=cost_source,
+        turn=_redacted(route, reply.turn) if reply.turn and status == "ok" and route.options["tools"] else None,
         charged_usd=usage.cost or 0.0,
     )
 
@@ -55,9 +57,15 @@ def _status(route: Route, reply: Reply, texts: Texts) -> tuple[str, str | None]:
     if reply.finish == "length" or at_limit:
         when = "during the answer" if texts.answer else "before any answer"
         return "truncated", f"The token limit was reached {when}. Raise max_tokens or lower the effort."
+    if reply.turn and route.options["tools"]:
+        return "ok", None
     if not texts.answer:
         return "empty", "The model stopped without an answer. Look at its reasoning, or try another level."
     return "ok", _schema_complaint(route.options["schema"], texts.answer)
+
+
+def _redacted(route: Route, turn: Turn) -> Turn:
+    return Turn.of(json.loads(route.redactor.answer(json.dumps(turn))))
 
 
 def _explained(route: Route, fault: Fault) -> str:

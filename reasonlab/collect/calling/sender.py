@@ -55,6 +55,9 @@ class Sender(AsyncExitStack):
         keep_alive = not profile.may_be_llama_cpp
         self._endpoints[route] = Endpoint(self._clients[profile.is_local], server, route.api, keep_alive=keep_alive)
 
+    def is_connected(self, route: Route) -> bool:
+        return route in self._endpoints
+
     def gate(self, route: Route) -> Gate:
         return self._gates[route.profile.provider]
 
@@ -107,7 +110,12 @@ class Sender(AsyncExitStack):
         texts, tokenized, fault = reply.texts(), None, reply.fault
         can_tokenize = route.profile.has_tokenizer or (reply.from_llama_cpp and route.profile.may_be_llama_cpp)
         try:
-            if can_tokenize and texts.reasoning and texts.answer and not (fault or reply.usage.reasoning):
+            if (
+                can_tokenize
+                and texts.reasoning
+                and (texts.answer or reply.turn)
+                and not (fault or reply.usage.reasoning)
+            ):
                 tokenized = await endpoint.count_tokens(texts.reasoning, headers)
         finally:  # a stop while counting must not lose a finished reply
             outcome = to_outcome(route, reply, texts, tokenized)

@@ -1,12 +1,15 @@
 """Check a sweep's options before anything is sent."""
 
+import inspect
 import json
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, cast
 
-from reasonlab.collect.planning.options import DECLARED, Option, Options
+from reasonlab.collect.planning.options import DECLARED, SHAPING, Option, Options
+from reasonlab.collect.planning.tools import Toolbox
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.grading.grader import check_grader
 from reasonlab.tasks.task import check_unicode
@@ -27,8 +30,49 @@ def checked(given: Mapping[str, Any], own_arguments: Iterable[str] = ()) -> Opti
     check_grader(options["grader"])
     check_body(options["extra_body"])
     if options["schema"] is not None:
-        options["schema"] = _checked_schema(options["schema"])
+        options["schema"] = checked_schema(options["schema"])
+    _check_steps(options)
     return cast(Options, options)
+
+
+def variants_of(options: Options) -> list[Options]:
+    """A variant is the sweep with its own options, and with its name for a label."""
+    variants = options["variants"]
+    if variants is None:
+        return [options]
+    if not (isinstance(variants, Mapping) and variants and all(isinstance(v, Mapping) for v in variants.values())):
+        raise InputError('variants must be options by name, such as {"terse": {"system": "Be brief."}, "plain": {}}.')
+    if options["label"] is not None:
+        raise InputError("Give either label or variants: each variant's name is its label.")
+    return [_variant(options, name, changes) for name, changes in variants.items()]
+
+
+def _variant(options: Options, name: str, changes: Mapping[str, Any]) -> Options:
+    if not (isinstance(name, str) and name.strip()):
+        raise InputError(f"A variant's name must be text, not {name!r}.")
+    for option in changes:
+        if option not in SHAPING:
+            hint = did_you_mean(str(option), SHAPING, most=1) or f" A variant may set {', '.join(SHAPING)}."
+            raise InputError(f"The variant {name!r} cannot set {option!r}.{hint}")
+    try:
+        return checked({**options, **changes, "label": name, "variants": None})
+    except InputError as error:
+        raise InputError(f"In the variant {name!r}: {error}") from None
+
+
+def _check_steps(options: dict[str, Any]) -> None:
+    if options["max_steps"] is not None:
+        options["max_steps"] = _of_its_kind("max_steps", options["max_steps"], replace(DECLARED["max_steps"], kind=int))
+    if options["tools"] is not None:
+        tools = options["tools"]
+        options["tools"] = (tools if isinstance(tools, Toolbox) else Toolbox(tools)) or None
+        if options["tools"] and "tools" in (options["extra_body"] or ()):
+            raise InputError("tools is given both as an argument and in extra_body. Keep the argument.")
+    if options["solver"] is not None:
+        try:
+            inspect.signature(options["solver"]).bind("task", "ask")
+        except (TypeError, ValueError):
+            raise InputError(f"A solver is a function of (task, ask), which {options['solver']!r} is not.") from None
 
 
 def _of_its_kind(name: str, value: Any, option: Option) -> Any:
@@ -60,7 +104,7 @@ def check_body(extra_body: object) -> None:
     check_extra_body(extra_body)
 
 
-def _checked_schema(schema: Any) -> dict[str, Any]:
+def checked_schema(schema: Any) -> dict[str, Any]:
     from jsonschema import Draft202012Validator, SchemaError
 
     schema = schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema

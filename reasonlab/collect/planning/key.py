@@ -9,6 +9,7 @@ import json
 
 from reasonlab.collect.planning.body import seed_fields
 from reasonlab.collect.planning.route import Route
+from reasonlab.storage.text import as_json
 from reasonlab.tasks.task import Task
 from reasonlab.wire.conversation import conversation, open_thought
 
@@ -16,6 +17,13 @@ from reasonlab.wire.conversation import conversation, open_thought
 def request_key(route: Route, task: Task, repeat: int, part_of: str | None) -> str:
     """A hash of the model, server, request, label and repeat, and of the run that the request is a part of."""
     key = first_release_key(route, task, repeat, part_of)
+    if part_of is None and route.takes_steps:  # a whole run, which an edited function must not be answered by
+        functions = [route.asked.get("tools"), route.asked.get("solver"), route.max_steps]
+        # A solver is shown every column of its task.
+        shown = as_json({**task.row(), "expected": None}) if route.solver else None
+        return _digest([key, task.messages, route.fixed.get("tools"), functions, shown])
+    if route.options["tools"]:
+        return _digest([key, task.messages, route.fixed["tools"], task.tool_turns])
     return _digest([key, task.messages]) if was_sent_in_part(route, task) else key
 
 

@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
         Option("A function (answer, task) that gives a bool or 0..1. By default the answer is compared with expected."),
     ]
     system: Annotated[str | None, Option("A system prompt.", kind=str)]
+    template: Annotated[str | None, Option("The prompt, with {column} where a task's cell goes.", kind=str)]
     schema: Annotated[Any, Option("A JSON schema or pydantic model that the answer is held to.")]
     max_tokens: Annotated[
         int | None, Option("The limit on a call's output. On most providers it counts the reasoning.", None, int, 1)
@@ -45,6 +46,17 @@ class Options(TypedDict, total=False):
         Option("The format: chat, responses or messages. By default, one that returns the reasoning text.", kind=str),
     ]
     stream: Annotated[bool | None, Option("Whether to stream. By default it does where the reasoning text streams.")]
+    tools: Annotated[Any, Option("Functions that the model may call. Annotations and docstrings describe them.")]
+    solver: Annotated[
+        Callable[..., Any] | None, Option("A function (task, ask) that makes a run's requests and returns its answer.")
+    ]
+    max_steps: Annotated[
+        int | None, Option("The most requests in one run. By default 20 with tools, and 200 with a solver.", least=1)
+    ]
+    variants: Annotated[
+        Mapping[str, Mapping[str, Any]] | None,
+        Option("Sets of prompt and request options, by name. Each runs with every model and effort."),
+    ]
     concurrency: Annotated[
         int | None, Option("Calls at once for each provider. By default 8, and 1 on your own machine.", None, int, 1)
     ]
@@ -61,6 +73,11 @@ class Options(TypedDict, total=False):
 
 
 DECLARED: dict[str, Option] = {name: get_args(hint)[1] for name, hint in Options.__annotations__.items()}
+# The options that a variant may set. They make its name too, unless it has a label.
+SHAPING = (
+    *("system", "schema", "max_tokens", "temperature", "seed", "api", "stream", "extra_body"),
+    *("template", "tools", "solver", "max_steps"),
+)
 
 
 def is_capped(options: Options) -> bool:

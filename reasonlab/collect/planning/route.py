@@ -1,7 +1,7 @@
 """How a setting is called: the format, and the request that it sends."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,14 +13,18 @@ from reasonlab.collect.planning.checks import check_body
 from reasonlab.collect.planning.options import Options
 from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.local.weights import fingerprint
+from reasonlab.naming import name_of
 from reasonlab.runs.effort import LEVELS, parse_effort
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.variants import variant_name
 from reasonlab.tasks.task import Task
 from reasonlab.wire.conversation import conversation, open_thought
 from reasonlab.wire.request import PATHS, Body, merged
+from reasonlab.wire.tools import tool_fields
 
 Efforts = str | Iterable[str]
+
+STEPS_WITH_TOOLS, STEPS_WITH_A_SOLVER = 20, 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +68,19 @@ class Route:
             return self.fixed
 
     @property
+    def solver(self) -> Callable[..., Any] | None:
+        return self.options["solver"]
+
+    @property
+    def takes_steps(self) -> bool:
+        """Whether a run may make several requests."""
+        return self.solver is not None or self.options["tools"] is not None
+
+    @property
+    def max_steps(self) -> int:
+        return self.options["max_steps"] or (STEPS_WITH_A_SOLVER if self.solver else STEPS_WITH_TOOLS)
+
+    @property
     def limit(self) -> int | None:
         return self.fixed.get(self.profile.dialects[self.api].limit)
 
@@ -83,6 +100,9 @@ class Route:
         if prefill := self.prefill(task):
             continued = {"role": "assistant", **prefill["turn"]}
             turns = {"messages": [*turns["messages"][:-1], continued], **prefill.get("body", {})}
+        if task.tool_turns:
+            field = "input" if self.api == "responses" else "messages"
+            turns[field] = [*turns[field], *task.tool_turns]
         return self.fixed | turns | seed_fields(self.profile.dialects[self.api], self.options["seed"], repeat)
 
     def path(self, task: Task) -> str:
@@ -93,6 +113,8 @@ class Route:
         thought = open_thought(task.messages) if task.messages else None
         if thought is None:
             return {}
+        if self.options["tools"]:
+            raise InputError(f"The task {task.id!r} ends in an open thought, which cannot be continued with tools.")
         template = self.profile.dialects[self.api].prefill
         if template is None and self.api == "chat" and self.fixed.get("continue_final_message"):
             template = {"turn": {"content": "$text"}}  # the user has told their own server to go on
@@ -128,7 +150,9 @@ def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Rout
             "effort": level,
             "effort_sent": None if why else json.dumps(profile.effort_fields(level, api)),
         }
-        fixed = {} if why else fixed_body(profile, level, api, stream, asked)
+        fixed = (
+            {} if why else merged(_tool_fields(profile, api, options), fixed_body(profile, level, api, stream, asked))
+        )
         routes.append(Route(profile, level, api, stream, options, asked, columns, fixed, why))
     _notify_of_rejected(profile, api, [route.effort for route in routes if not route.unsupported], asked)
     return routes
@@ -197,9 +221,26 @@ def _request_options(profile: Profile, options: Options) -> dict[str, Any]:
     chosen: dict[str, Any] = {name: options.get(name) for name in names}
     chosen["temperature"] = None if options["temperature"] is None else float(options["temperature"])
     chosen["extra_body"] = merged(options["extra_body"] or {}, profile.model.extra_body or {}) or None
+    chosen |= {"template": options["template"], **_step_options(options)}
     if twice := [name for name in chosen["extra_body"] or () if chosen.get(name) is not None]:
         raise InputError(f"{twice[0]} is given both as an argument and in extra_body. Keep the argument.")
     return {name: value for name, value in chosen.items() if value is not None}
+
+
+def _step_options(options: Options) -> dict[str, Any]:
+    """Functions go by names that change when they are edited."""
+    toolbox, solver = options["tools"], options["solver"]
+    if toolbox is None and solver is None:
+        return {}
+    tools = toolbox and [tool.version for tool in toolbox.values()]
+    return {"tools": tools, "solver": solver and name_of(solver), "max_steps": options["max_steps"]}
+
+
+def _tool_fields(profile: Profile, api: str, options: Options) -> Body:
+    if options["tools"] is None:
+        return {}
+    for_reasoning = profile.dialects[api].with_tools if profile.known_to_reason else {}
+    return {**tool_fields(api, options["tools"].declarations), **for_reasoning}
 
 
 def _without_secrets(sent: dict[str, Any], profile: Profile) -> str:

@@ -121,7 +121,9 @@ class _Batch:
                 continue
             if run.is_answered:
                 self._scorer.leave_for_later(run)
-            elif not (run.route.unsupported or (run.outcome and run.outcome.error == reason)):
+            elif not (
+                run.route.unsupported or (run.outcome and (run.outcome.error == reason or run.outcome.about_steps))
+            ):
                 run.skip(reason)
             if not run.from_store:
                 self._runner.recorder.keep(run)

@@ -18,6 +18,11 @@ TICK_S = 0.1  # on Windows, and for a notebook's stop button there, a wait with 
 _waiting_thread: contextvars.ContextVar[SimpleQueue[Callable[[], None]]] = contextvars.ContextVar("waiting_thread")
 
 
+def is_blocking() -> bool:
+    """Whether the running loop is one of ours."""
+    return _waiting_thread.get(None) is not None
+
+
 async def off_loop(work: Callable[[], T]) -> T:
     """Do slow work without holding up the event loop.
 

@@ -19,6 +19,8 @@ TEMPLATE_TOKENS = 100
 FEATURE_TOKENS = 2000
 # What an unbounded call is taken to generate until its setting has been seen.
 GUESSED_OUTPUT_TOKENS = 32_000
+# How many requests a run with tools or a solver is taken to make until its setting has been seen.
+GUESSED_STEPS = 5
 # For a call that was stopped: faster than most hosted models write, and fewer bytes than most tokens have.
 GUESSED_TOKENS_A_SECOND, GUESSED_BYTES_A_TOKEN = 250, 3
 
@@ -59,6 +61,7 @@ class Budget:
         self.spent = NOTHING
         self.counted_more = False  # than the rows show
         self._dearest: dict[Setting, Spend] = {}
+        self._dearest_runs: dict[Setting, Spend] = {}  # of those that take steps
         self.begin()
 
     def begin(self) -> None:
@@ -91,6 +94,36 @@ class Budget:
             return self._dearest[route.setting].at_least(_priced(route, prompt, 0))
         guess = _priced(route, prompt, GUESSED_OUTPUT_TOKENS)
         return Spend(guess.usd, guess.tokens, guessed=guess - _priced(route, prompt, 0))
+
+    def needs_of(self, run: Call) -> Spend:
+        """What a run reserves before it starts. One that takes steps reserves enough to finish, as far as is known."""
+        step = self.reservation(run)
+        if not (self.capped and run.route.takes_steps):
+            return step
+        if run.route.setting in self._dearest_runs:
+            return self._dearest_runs[run.route.setting] + step
+        more = min(run.route.max_steps, GUESSED_STEPS) - 1
+        guess = Spend(more * step.usd, more * step.tokens)
+        return step + Spend(guess.usd, guess.tokens, guessed=guess)
+
+    def learn_from(self, run: Call) -> None:
+        if (outcome := run.outcome) and outcome.counted and outcome.output_tokens is not None:
+            cost = Spend(outcome.cost_usd or 0.0, outcome.output_tokens + (outcome.input_tokens or 0))
+            self._dearest_runs[run.route.setting] = cost.at_least(self._dearest_runs.get(run.route.setting, NOTHING))
+
+    def draw(self, step: Call, amount: Spend, *, on: Call) -> None:
+        """Have a step hold this much of its run's reservation. If that falls short, the step must `claim`."""
+        self.hand_back(step, on)
+        if on in self._held and self.covers(on, amount) and self._has_room_for_step(amount):
+            self._hold(on, self._held[on] - amount)
+            self._hold(step, amount)
+        else:  # two runs that each kept a remainder could wait on one another for ever
+            self.release(on)
+
+    def hand_back(self, step: Call, run: Call) -> None:
+        if step in self._held:
+            self._hold(run, self._held.get(run, NOTHING) + self._held[step])
+            self.release(step)
 
     async def admit(self, needs: Callable[[], dict[Call, Spend]]) -> bool:
         """Reserve for all of a task's calls, waiting for others to settle if that could make room."""
@@ -156,6 +189,13 @@ class Budget:
             self._changed.clear()
             await self._changed.wait()
 
+    def _has_room_for_step(self, amount: Spend) -> bool:
+        """A task that was admitted on a guess holds more than the cap has, so its reservation promises nothing."""
+        if self.spent + self._reserved <= self._cap:
+            return True
+        requests = (held for call, held in self._held.items() if call.parent or not call.route.takes_steps)
+        return self.spent + sum(requests, NOTHING) + (amount - (amount.guessed or NOTHING)) <= self._cap
+
     def _hold(self, call: Call, amount: Spend) -> None:
         self._reserved = self._reserved + amount - self._held.get(call, NOTHING)
         self._held[call] = amount
@@ -175,5 +215,7 @@ def _priced(route: Route, input_tokens: int, output_tokens: int) -> Spend:
 def _input_bound(call: Call) -> int:
     options, model = call.route.options, call.route.profile.model
     features = [json.dumps(dict(each)) for each in (options["schema"], options["extra_body"], model.extra_body) if each]
+    if options["tools"]:
+        features += [json.dumps(call.route.fixed["tools"]), json.dumps(call.task.tool_turns, ensure_ascii=False)]
     texts = filter(None, (call.task.prompt, call.task.system, options["system"], *features))
-    return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode()) for text in texts)
+    return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode(errors="replace")) for text in texts)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.planning.key import first_release_key, was_sent_in_part
@@ -12,6 +13,7 @@ from reasonlab.errors import ReasonlabError
 from reasonlab.runs.table import COUNTED
 from reasonlab.storage.store import FACTS, Entry, Row, Store, grading_of
 from reasonlab.storage.text import as_json
+from reasonlab.wire.tools import ToolResult
 
 BATCH = 1000
 
@@ -52,6 +54,17 @@ class Recorder:
         if self._store:
             await asyncio.get_running_loop().run_in_executor(self._thread, self._flush)
 
+    async def recall_result(self, key: str) -> ToolResult | None:
+        if self._store is None:
+            return None
+        row = await asyncio.get_running_loop().run_in_executor(self._thread, self._store.find, key)
+        return ToolResult(*row["result"]) if row else None
+
+    async def commit_result(self, key: str, result: ToolResult) -> None:
+        if self._store:
+            entry = Entry(key, "tool", True, {"run_id": f"tool:{key}", "result": result})
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._put, [entry])
+
     def close(self) -> None:
         self._thread.shutdown()
         if self._store:
@@ -60,7 +73,7 @@ class Recorder:
 
     def _find(self, call: Call, store: Store) -> Row | None:
         route, row = call.route, store.find(call.key())
-        if row is None and was_sent_in_part(route, call.task):
+        if row is None and not route.takes_steps and call.role != "step" and was_sent_in_part(route, call.task):
             key = first_release_key(route, call.task, call.repeat, call.part_of)
             row = store.find(key, call.task.prompt)
             if row is None or row["status"] not in COUNTED:
@@ -84,8 +97,9 @@ class Recorder:
         call.from_store = call.is_answered
         if not call.from_store:
             self.failed_before |= {call.task.id} if outcome.status == "error" else set()
-            # What a judge's failures cost is in its run's row.
-            call.outcome = outcome if call.role == "run" and outcome.paid != 0 else None
+            # What a judge's failures cost is in its run's row, and what a run's steps cost is in theirs.
+            is_kept_elsewhere = call.role == "judge" or outcome.about_steps is not None
+            call.outcome = None if is_kept_elsewhere or outcome.paid == 0 else outcome
             return
         self._gradings[call] = hash(as_json(grading_of(row)))
         if price := call.route.profile.model.price:
@@ -94,17 +108,27 @@ class Recorder:
     def _flush(self) -> None:
         while self._store and self._waiting and not self.failure:
             batch = dict.fromkeys(self._waiting.popleft() for _ in range(min(len(self._waiting), BATCH)))
-            try:
-                if entries := [entry for call in batch if (entry := self._entry(call))]:
-                    self._store.put(entries)
-            except ReasonlabError as error:
-                self.failure = str(error)
+            self._put([entry for call in batch if (entry := self._entry(call))])
+
+    def _put(self, entries: list[Entry]) -> None:
+        try:
+            if self._store and entries:
+                self._store.put(entries)
+        except ReasonlabError as error:
+            self.failure = str(error)
 
     def _entry(self, call: Call) -> Entry | None:
         """A stored call is never rewritten. A new grade for it is an entry of its own."""
         assert call.outcome is not None
         price = call.route.profile.model.price
-        facts = {"server": call.route.server, "price": price and repr(price), "added": call.outcome.added()}
+        facts: dict[str, Any] = {
+            "server": call.route.server,
+            "price": price and repr(price),
+            "added": call.outcome.about_grade(),
+        }
+        facts |= {
+            name: value for name, value in (("turn", call.outcome.turn), ("steps", call.outcome.about_steps)) if value
+        }
         row = call.row() | {FACTS: facts}
         if not call.from_store:
             return Entry(call.key(), call.role, call.is_answered, row)

@@ -7,7 +7,8 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from functools import partial
 
-from reasonlab.catalog.provider import require_key
+from reasonlab.catalog.profile import Profile
+from reasonlab.catalog.provider import Provider, require_key
 from reasonlab.collect.calling.breaker import Breaker
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.calling.fallbacks import Fallbacks
@@ -42,6 +43,7 @@ class Runner:
         self.breaker = Breaker()
         self.fallbacks = Fallbacks()
         self.judging = judging_of(options["grader"])
+        self._servers: dict[Profile, Provider] = {}
         self.cap_reached = False
         self.told: set[str] = set()  # the notices that were given already
 
@@ -68,6 +70,7 @@ class Runner:
             if route.profile.is_local:
                 self.listen(Loading(route.profile.name))
                 server = await off_loop(partial(serve, route.profile.model.id, progress=self.options["progress"]))
+            self._servers[route.profile] = server
             self._sender.connect(route, server)
 
     def refusal(self, call: Call) -> str | None:
@@ -103,6 +106,17 @@ class Runner:
         finally:
             self.leave_turn(ticket)
 
+    async def ask_for(self, run: Call, step: Call, of_run: Ticket) -> None:
+        """`ask`, for a step of a run. Steps may go side by side, so each has a ticket, drawn on the run's."""
+        step.parent = run
+        if not self._sender.is_connected(step.route):
+            self._sender.connect(step.route, self._servers[step.route.profile])
+        ticket, of_run.turn = Ticket(step, of_run.turn), None
+        try:
+            await self.ask(step, ticket)
+        finally:
+            self.budget.hand_back(step, run)
+
     async def _send(self, call: Call, ticket: Ticket, later: Callable[[], Spend]) -> None:
         if refusal := await self._clear(call, ticket, later):
             return call.skip(refusal)
@@ -128,6 +142,8 @@ class Runner:
         if refusal := self.refusal(call):
             return refusal
         needs = self.budget.reservation(call) + later() if self.budget.capped else NOTHING
+        if call.parent:
+            self.budget.draw(call, needs, on=call.parent)
         has_room = self.budget.covers(ticket.run, needs)
         if not has_room:
             self.leave_turn(ticket)  # the calls whose reservations it must wait for may need that turn

@@ -12,6 +12,8 @@ from reasonlab.collect.running.budget import NOTHING, Spend
 from reasonlab.collect.running.events import Finished, Stop
 from reasonlab.collect.running.runner import Runner, Ticket
 from reasonlab.collect.running.scoring import Scorer
+from reasonlab.collect.running.solving.question import Questions
+from reasonlab.collect.running.solving.solve import Solving
 
 
 class Schedule:
@@ -21,11 +23,12 @@ class Schedule:
         self.unfinished = set(runs)
         self._runner, self._scorer = runner, scorer
         # With one task, its repeats are what the settings are compared on.
-        one_task = all(run.task is runs[0].task for run in runs)
-        self._units = [tuple(unit) for _, unit in groupby(runs, lambda run: run.repeat if one_task else run.task)]
+        one_task = all(run.task.id == runs[0].task.id for run in runs)
+        self._units = [tuple(unit) for _, unit in groupby(runs, lambda run: run.repeat if one_task else run.task.id)]
         self._admitted = 0 if runner.budget.capped else len(self._units)
         self._admitting: asyncio.Task[None] | None = None
         self._is_full = False
+        self._questions = Questions()
 
     async def run(self) -> None:
         lanes: dict[Provider, deque[tuple[int, Call]]] = defaultdict(deque)
@@ -56,7 +59,9 @@ class Schedule:
             group.create_task(self._perform(run, ticket))
 
     async def _perform(self, run: Call, ticket: Ticket) -> None:
-        if not run.is_answered:
+        if run.route.takes_steps and not run.is_answered:
+            await Solving(run, ticket, self._runner, self._questions).solve()
+        elif not run.is_answered:
             await self._runner.ask(run, ticket, later=lambda: self._scorer.needs(run))
         await self._scorer.score(run, ticket)
         self._finish(run)
@@ -88,4 +93,4 @@ class Schedule:
         return {run: self._needs(run) for run in self._units[self._admitted] if not self._runner.refusal(run)}
 
     def _needs(self, run: Call) -> Spend:
-        return (NOTHING if run.is_answered else self._runner.budget.reservation(run)) + self._scorer.needs(run)
+        return (NOTHING if run.is_answered else self._runner.budget.needs_of(run)) + self._scorer.needs(run)

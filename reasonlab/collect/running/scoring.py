@@ -117,7 +117,7 @@ class Scorer:
         assert run.outcome is not None
         if isinstance(self._grader, Judge):  # there is nothing to show it
             return Grade(0.0)
-        return apply_grader(self._grader, run.outcome.answer, run.task.row())
+        return apply_grader(self._grader, run.outcome.answer, run.shown_to_grader())
 
     def _take(self, run: Call, grade: Grade) -> None:
         assert run.outcome is not None

@@ -40,7 +40,8 @@ class Card:
         self._key: Hashable = None
         self._meter = styled(HTML(), "rl-meter")
         self._reasoning, self._answer = Pane("Reasoning"), Pane("Answer")
-        self.widget: Box = box(f"rl-card rl-level-{level}", self._meter, self._reasoning.widget, self._answer.widget)
+        self._steps = styled(HTML(), "rl-steps")
+        self.widget: Box = box(f"rl-card rl-level-{level}")
 
     def rewind(self) -> None:
         self._reasoning.rewind()
@@ -51,14 +52,23 @@ class Card:
             self._key = run.key
             self.rewind()
         self._meter.value = _heading(self._level, run) + _figures(run) + _bar(run, scale)
+        self._steps.value = run.steps and _steps_pane(run)
+        self.widget.children = (self._meter, self._steps if run.steps else self._reasoning.widget, self._answer.widget)
         reasoning, answer = _split(run)
         rough, growing = run.growing or run.split_estimated, run.growing
+        if run.steps:  # the other tokens are of all the steps' calls and answers, and not of this one answer
+            answer = None
         self._reasoning.show(
             run.reasoning, note=run.about_reasoning, tone="quiet", count=_tokens(reasoning, rough), growing=growing
         )
         self._answer.show(
             run.answer, note=run.about_answer, tone=run.tone, count=_tokens(answer, rough), growing=growing
         )
+
+
+def _steps_pane(run: Snapshot) -> str:
+    title = f'<div class="rl-pane-title">{tag("span", "Steps")}{tag("small", run.about_steps)}</div>'
+    return f'{title}<div class="rl-step-list" tabindex="0" data-lm-suppress-shortcuts>{run.steps}</div>'
 
 
 def _heading(level: str, run: Snapshot) -> str:

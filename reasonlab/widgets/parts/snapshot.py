@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasonlab.runs.table import UNCOUNTED
+from reasonlab.runs.transcript import Step, read_transcript
+from reasonlab.widgets.parts.transcript import transcript_html
+from reasonlab.wording import plural
 
 Row = Mapping[str, Any]  # None for what is missing
 
@@ -22,6 +25,7 @@ _ABOUT_STATUS = {
     "truncated": "The token limit was reached. Raise max_tokens or lower the effort.",
     "empty": "The model stopped without an answer. Try another level.",
     "refused": "The model or its filter refused. Reword the prompt.",
+    "max_steps": "The run gave no answer within max_steps requests.",
     "error": "The call failed.",
     "unsupported": "The model has no such level.",
     "skipped": "The call was not made.",
@@ -47,11 +51,14 @@ class Snapshot:
     split_estimated: bool = False
     growing: bool = False  # its tokens and cost are then estimates
     score: float | None = None
+    steps: str = ""  # as HTML, in place of the reasoning
+    about_steps: str = ""
 
     @classmethod
     def of(cls, row: Row, key: Hashable) -> Self:
         status = row.get("status") or "ok"
         tone = "good" if status == "ok" and not row.get("error") else "bad" if status == "error" else "warn"
+        steps = _steps_in(row)
         return cls(
             key=key,
             state="" if status == "ok" else status,
@@ -67,11 +74,23 @@ class Snapshot:
             cost_note=_cost_note(row),
             split_estimated=row.get("tokens_source") == "estimated",
             score=row.get("score"),
+            steps=transcript_html(steps, prompt=row.get("prompt")),
+            about_steps=_about_steps(steps),
         )
 
 
 def phase(reasoning: str, answer: str) -> str:
     return "answering" if answer else "thinking" if reasoning else "waiting"
+
+
+def _steps_in(row: Row) -> list[Step]:
+    texts = (value for name, value in row.items() if str(name).rstrip("_") == "transcript")
+    return next(filter(None, map(read_transcript, texts)), [])
+
+
+def _about_steps(steps: list[Step]) -> str:
+    calls = sum(len(step["tool_calls"]) for step in steps)
+    return plural(len(steps), "request") + (f", {plural(calls, 'tool call')}" if calls else "")
 
 
 def _cost_note(row: Row) -> str:

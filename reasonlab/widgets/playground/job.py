@@ -56,9 +56,9 @@ class Job:
             case Began():
                 self._loading = None
             case Streaming(call, reply):
-                self.live[call] = reply
+                self.live[call.parent or call] = reply
             case Attempted(call):
-                self.live.pop(call, None)
+                self.live.pop(call.parent or call, None)
             case Finished(run):
                 self._finished.add(run)
             case Ended(result):  # a download cannot be cancelled, so the job's thread may outlast this

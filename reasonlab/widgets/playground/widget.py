@@ -36,7 +36,12 @@ from reasonlab.widgets.playground.menu import Menu
 
 PROMPT = "Is 221 a prime number? Answer in one sentence."
 _NOT_RUN = Snapshot(state="not run", about_reasoning="This prompt has not been run at this level. Press Run.")
-_NOT_TAKEN = {"repeats": "Each press of Run again is one more repeat.", "progress": "It shows its own."}
+_NOT_TAKEN = {
+    "repeats": "Each press of Run again is one more repeat.",
+    "progress": "It shows its own.",
+    "template": "Type the whole prompt.",
+    "variants": "It compares levels; sweep compares variants.",
+}
 
 
 @lists_options(*_NOT_TAKEN)

@@ -1,0 +1,1 @@
+"""Runs that take several requests: a tool loop, or a user's solver."""

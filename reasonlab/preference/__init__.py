@@ -1,0 +1,1 @@
+"""Which of two settings a judge prefers."""

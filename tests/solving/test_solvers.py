@@ -1,0 +1,242 @@
+import _thread
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import reasonlab as rl
+from tests.standins.replies import Said, delta, level_of, obliging
+from tests.standins.server import Response, json_response
+from tests.standins.tools import calling
+
+pytestmark = pytest.mark.usefixtures("notices", "quick_waits")
+STEP_COST = (20 + 12 * 10) / 1e6
+PROMPTS = [f"q{number}" for number in range(40)]
+
+
+def echo(request):
+    return Said(f"<{request.prompt}>").to(request)
+
+
+def draft_then_check(task, ask):
+    return ask(f"Check {ask(task['prompt']).answer}").answer
+
+
+async def draft_then_check_async(task, ask):
+    draft = await ask(task["prompt"])
+    return (await ask(f"Check {draft.answer}")).answer
+
+
+async def votes(task, ask):
+    return " ".join(sorted(each.answer for each in await asyncio.gather(*(ask(task["prompt"]) for _ in range(3)))))
+
+
+def votes_on_threads(task, ask):
+    with ThreadPoolExecutor() as threads:
+        return " ".join(sorted(each.answer for each in threads.map(ask, [task["prompt"]] * 3)))
+
+
+@pytest.mark.parametrize("solver", [draft_then_check, draft_then_check_async])
+@pytest.mark.parametrize("run", [rl.sweep, lambda *given, **options: asyncio.run(rl.asweep(*given, **options))])
+def test_a_run_is_one_row_that_sums_its_requests(hosted, solver, run):
+    runs = run(["a", "b"], hosted(echo)[1], "low", solver=solver, grader=lambda answer, _: "a" in answer)
+    assert list(runs.answer) == ["<Check <a>>", "<Check <b>>"]
+    assert runs.loc[0, ["score", "steps", "tool_calls", "input_tokens", "output_tokens"]].tolist() == [1, 2, 0, 40, 24]
+    assert list(runs.cost_usd) == pytest.approx([2 * STEP_COST] * 2)
+    assert list(rl.steps(runs).prompt) == ["a", "Check <a>", "b", "Check <b>"]
+
+
+@pytest.mark.parametrize("solver", [votes, votes_on_threads])
+def test_identical_asks_are_separate_samples_with_seeds_of_their_own(hosted, solver):
+    server, model = hosted(lambda request: Said(str(request.number)).to(request))
+    first, again = (rl.sweep("q", model, "low", solver=solver, seed=1, repeats=2, store="runs.db") for _ in range(2))
+    assert sorted(" ".join(first.answer).split()) == list("012345")
+    assert len({body["seed"] for body in server.bodies}) == len(server.requests) == 6
+    assert list(again.run_id) == list(first.run_id)
+
+
+def test_ask_takes_the_sweeps_options_unless_told(hosted):
+    def count() -> int:
+        return 3
+
+    def solver(task, ask):
+        ask(task["prompt"])
+        ask([{"role": "user", "content": "x"}], system="Other.", effort="high", schema={"type": "object"})
+        ask("y", system="")
+        return ask("z", tools=[count])
+
+    server, model = hosted(
+        lambda request: calling(("count", {}))(request) if "tools" in request.body else obliging(request)
+    )
+    runs = rl.sweep("q", model, "low", solver=solver, system="Ours.")
+    assert [body["messages"][0]["content"] for body in server.bodies] == ["Ours.", "Other.", "y", "Ours.", "Ours."]
+    assert [level_of(request) for request in server.requests] == list(rl.steps(runs).step_effort)
+    assert ["response_format" in body for body in server.bodies] == [False, True, False, False, False]
+    assert runs.loc[0, ["effort", "answer", "steps", "tool_calls"]].tolist() == ["low", "3", 5, 1]
+
+
+def test_runs_at_two_levels_never_share_a_request(hosted):
+    server, model = hosted()
+    for level in ("low", "high"):
+        rl.sweep(["a", "b"], model, level, solver=lambda task, ask: ask("same", effort="high"), store="runs.db")
+    assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize(
+    ("then", "why"),
+    [
+        (lambda ask: 1 / 0, "raised ZeroDivisionError"),
+        (lambda ask: sys.exit(), "raised SystemExit"),
+        (lambda ask: None, "returned NoneType"),
+        (lambda ask: ask("x", effort="max"), "has no level 'max'"),
+    ],
+)
+def test_a_solver_that_fails_fails_its_row_and_keeps_its_cost(hosted, notices, then, why):
+    runs = rl.sweep("q", hosted(echo)[1], "low", expected="no", solver=lambda task, ask: ask("x") and then(ask))
+    assert (runs.status[0], runs.steps[0], runs.cost_usd[0]) == ("error", 1, pytest.approx(STEP_COST))
+    assert pd.isna(runs.score[0])
+    assert why in runs.error[0]
+    assert why in notices()
+
+
+def test_a_failed_request_is_retried_and_then_cannot_be_made_into_an_answer(hosted):
+    def shrugs(task, ask):
+        try:
+            return ask(task["prompt"]).answer
+        except BaseException:
+            return "a guess"
+
+    model = hosted(lambda r: json_response({"error": "busy"}, 503) if r.prompt == "b" or not r.number else echo(r))[1]
+    runs = rl.sweep(["a", "b"], model, "low", solver=shrugs, expected="a", concurrency=1)
+    assert runs[["status", "answer", "attempts"]].to_numpy().tolist() == [["ok", "<a>", 2], ["error", "", 6]]
+
+
+def test_a_solver_that_never_ends_runs_out_of_steps(hosted):
+    def for_ever(task, ask):
+        while True:
+            ask("again")
+
+    server, model = hosted()
+    assert rl.sweep("q", model, "low", solver=for_ever, max_steps=4).status[0] == "max_steps"
+    assert len(server.requests) == 4
+
+
+SUFFIX = "!"
+
+
+def shout(text):
+    return text + SUFFIX
+
+
+def test_an_edited_solver_is_run_afresh_on_its_stored_requests(hosted, monkeypatch):
+    server, model = hosted(echo)
+
+    def answer_of(solver):
+        return rl.sweep("q", model, "low", solver=solver, label="mine", store="runs.db").answer[0]
+
+    assert answer_of(lambda task, ask: ask(task["prompt"]).answer) == "<q>"
+    assert answer_of(lambda task, ask: ask(task["prompt"]).answer.upper()) == "<Q>"
+    for suffix in "!?":
+        monkeypatch.setitem(globals(), "SUFFIX", suffix)
+        assert answer_of(lambda task, ask: shout(ask(task["prompt"]).answer)) == f"<q>{suffix}"
+    assert len(server.requests) == 1
+    assert list(rl.summarize(rl.load("runs.db")).n) == [1] * 4
+
+
+def test_a_log_or_a_counter_in_a_solver_is_no_edit(hosted):
+    log, counts, total = [], {"runs": 0}, 0
+
+    def solver(task, ask):
+        nonlocal total
+        log.append(task["prompt"])
+        counts["runs"] += 1
+        total += 1
+        return ask(task["prompt"])
+
+    model = hosted()[1]
+    for _ in range(2):
+        rl.sweep("q", model, "low", solver=solver, store="runs.db")
+    assert log == ["q"]
+
+
+def test_after_a_kill_in_mid_run_only_the_missing_requests_are_paid(hosted):
+    server, _ = hosted(lambda request: Response([60]) if request.number == 2 else echo(request))
+    Path("job.py").write_text(
+        "import reasonlab as rl\n"
+        "def chain(task, ask):\n"
+        "    return ask(ask(ask(ask(task['prompt']).answer).answer).answer).answer\n"
+        f"model = rl.Model('m', rl.Provider('acme', {server.url!r}))\n"
+        "print(rl.sweep('q', model, 'low', solver=chain, store='runs.db').answer[0])\n"
+    )
+    with subprocess.Popen([sys.executable, "job.py"], stderr=subprocess.DEVNULL) as job:
+        while len(server.requests) < 3 and job.poll() is None:
+            time.sleep(0.01)
+        job.kill()
+    for _ in range(2):
+        assert subprocess.run([sys.executable, "job.py"], capture_output=True, text=True).stdout == "<<<<q>>>>\n"
+    assert [request.prompt for request in server.requests] == ["q", "<q>", "<<q>>", "<<q>>", "<<<q>>>"]
+
+
+@pytest.mark.parametrize("solver", [draft_then_check, draft_then_check_async])
+def test_ctrl_c_keeps_what_a_started_run_has_cost(hosted, solver):
+    def interrupted():
+        yield delta(reasoning="so far")
+        _thread.interrupt_main()
+        yield 30
+
+    model = hosted(lambda request: Response(interrupted()) if request.number == 1 else echo(request))[1]
+    runs = rl.sweep("q", model, "low", solver=solver, expected="no", store="runs.db")
+    assert (runs.status[0], runs.steps[0], runs.cost_usd[0]) == ("skipped", 2, pytest.approx(STEP_COST))
+    assert runs[["score", "retry_cost_usd"]].isna().all(axis=None)
+    assert list(rl.load("runs.db").run_id) == list(runs.run_id)
+
+
+def four_steps(task, ask):
+    return [ask(f"{task['prompt']} {number}") for number in range(4)][-1]
+
+
+@pytest.mark.parametrize("solver", [four_steps, votes])
+@pytest.mark.parametrize("concurrency", [1, 8, 40])
+@pytest.mark.parametrize("cap", [0.003, 0.01])
+def test_the_cap_holds_across_steps_and_started_runs_are_finished(hosted, solver, concurrency, cap):
+    server, model = hosted(echo)
+    runs = rl.sweep(PROMPTS, model, "low", solver=solver, max_tokens=12, max_cost=cap, concurrency=concurrency)
+    assert 0.6 * cap < len(server.requests) * STEP_COST <= cap
+    assert runs.cost_usd.sum() == pytest.approx(len(server.requests) * STEP_COST)
+    assert runs.cost_usd[runs.status != "ok"].sum() == 0
+
+
+@pytest.mark.parametrize("solver", [four_steps, votes])
+def test_no_cap_is_passed_however_small(hosted, solver):
+    server, model = hosted(echo)
+    for cap in range(200, 2000, 150):
+        server.requests.clear()
+        rl.sweep(PROMPTS[:3], model, solver=solver, max_tokens=12, max_cost=cap / 1e6)
+        assert len(server.requests) * STEP_COST <= cap / 1e6
+
+
+def test_a_run_that_the_cap_cuts_short_is_not_scored(hosted, notices):
+    runs = rl.sweep("q", hosted(echo)[1], "low", solver=four_steps, max_tokens=12, max_cost=0.0005, expected="no")
+    assert (runs.status[0], runs.steps[0], runs.cost_usd[0]) == ("skipped", 2, pytest.approx(2 * STEP_COST))
+    assert pd.isna(runs.score[0])
+    assert "spend cap" in notices()
+
+
+def test_a_judge_grades_the_solvers_answer_once(hosted):
+    court, judge = hosted(Said("VERDICT: CORRECT").to, name="court")
+    model, options = hosted(echo)[1], {"grader": rl.graders.judge(judge), "max_cost": 1, "max_tokens": 12}
+    for _ in range(2):
+        runs = rl.sweep("q", model, "low", solver=draft_then_check, store="runs.db", **options)
+        assert (runs.score[0], runs.judge_cost_usd[0]) == (1, pytest.approx(STEP_COST))
+    assert [json.loads(request.prompt)["answer"] for request in court.requests] == ["<Check <q>>"]
+
+
+def test_a_solver_that_takes_other_arguments_is_refused(hosted):
+    with pytest.raises(rl.InputError, match=r"function of \(task, ask\)"):
+        rl.sweep("q", hosted()[1], solver=lambda task: "")
