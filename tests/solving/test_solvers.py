@@ -1,6 +1,7 @@
 import _thread
 import asyncio
 import json
+import random
 import subprocess
 import sys
 import time
@@ -219,6 +220,21 @@ def test_no_cap_is_passed_however_small(hosted, solver):
         server.requests.clear()
         rl.sweep(PROMPTS[:3], model, solver=solver, max_tokens=12, max_cost=cap / 1e6)
         assert len(server.requests) * STEP_COST <= cap / 1e6
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_cap_neither_hangs_nor_is_passed_by_runs_of_any_shape(hosted, seed):
+    async def branching(task, ask):
+        shape = random.Random(f"{seed} {task['prompt']}")
+        for _ in range(shape.randint(1, 4)):
+            await asyncio.gather(*(ask("x" * shape.randint(1, 300)) for _ in range(shape.randint(1, 4))))
+        return "done"
+
+    (server, model), chance = hosted(echo), random.Random(seed)
+    cap, concurrency = chance.uniform(0.001, 0.012), chance.choice([1, 3, 20])
+    runs = rl.sweep(PROMPTS[:10], model, solver=branching, max_tokens=12, max_cost=cap, concurrency=concurrency)
+    assert runs.cost_usd.sum() == pytest.approx(len(server.requests) * STEP_COST)
+    assert runs.cost_usd.sum() <= cap
 
 
 def test_a_run_that_the_cap_cuts_short_is_not_scored(hosted, notices):

@@ -67,7 +67,7 @@ class Budget:
     def begin(self) -> None:
         self._held: dict[Call, Spend] = {}
         self._reserved = NOTHING
-        self._claimants = 0
+        self._claimants: set[Call] = set()
         self._changed = asyncio.Event()
 
     def check_priced(self, routes: Iterable[Route]) -> None:
@@ -121,9 +121,10 @@ class Budget:
             self.release(on)
 
     def hand_back(self, step: Call, run: Call) -> None:
-        if step in self._held:
+        """Unless another of the run's steps is waiting for room, which it would then wait for in vain."""
+        if step in self._held and all(claimant.parent is not run for claimant in self._claimants):
             self._hold(run, self._held.get(run, NOTHING) + self._held[step])
-            self.release(step)
+        self.release(step)
 
     async def admit(self, needs: Callable[[], dict[Call, Spend]]) -> bool:
         """Reserve for all of a task's calls, waiting for others to settle if that could make room."""
@@ -137,11 +138,11 @@ class Budget:
         if self.covers(call, amount):
             return True
         self.release(call)
-        self._claimants += 1
+        self._claimants.add(call)
         try:
             return await self._reserve(lambda: {call: amount}, yields_to_claims=False)
         finally:
-            self._claimants -= 1
+            self._claimants.remove(call)
             self._changed.set()
 
     def stopped_at(self, call: Call, seconds: float, text: str) -> Spend:
