@@ -89,3 +89,9 @@ def test_reasoning_calls_and_results_go_back_in_order(content):
         "<|im_start|>user\n<tool_response>\n7\n</tool_response><|im_end|>\n"
         "<|im_start|>user\n<tool_response>\n12\n</tool_response><|im_end|>\n"
     )
+
+
+def test_a_call_made_with_thinking_off_goes_back_after_the_prompt_that_led_to_it():
+    first = render(TEMPLATE, [QUESTION], tools=TOOLS, enable_thinking=False, add_generation_prompt=True)
+    messages = [QUESTION, CALLS | {"reasoning_content": ""}, *RESULTS]
+    assert render(TEMPLATE, messages, tools=TOOLS, enable_thinking=False).startswith(first + "<tool_call>")
