@@ -52,7 +52,7 @@ def test_the_recommendation_and_the_money_come_first(runs, no_plots):
         "The sample is 12 tasks",
         "1 call failed",
         "In 36 of 36 runs, reasoning tokens are estimated",
-        "assumed by the report's author",
+        "worked out from assumed prices",
     ]
     places = [text.index(each) for each in wanted]
     assert places == sorted(places)
