@@ -8,7 +8,7 @@ from reasonlab.errors import InputError, notify
 
 _BRACED = re.compile(r"\{([^{}\n]{1,100})\}")
 _NAME = re.compile(r"\s*[^\W\d][\w -]*")
-_OPENS_LATEX = re.compile(r"(?:\\[A-Za-z]+|[}^_\]])$")
+_LATEX = re.compile(r"\\[A-Za-z]{1,30}(?:\[[^\]\n]{0,30}\])?(?:\{[^{}\n]{0,100}\})+")
 _CLOSE = 0.75
 
 
@@ -25,15 +25,14 @@ def filled(text: str, cells: Mapping[str, str]) -> str:
 def columns_named(text: str, columns: Collection[str], what: str) -> list[str]:
     """The columns that `text` names. A name that is nearly one is refused, and any other gets a notice."""
     by_key = {_key(name): name for name in columns}
-    strays = {}
-    for found in _BRACED.finditer(text):
-        is_latex = _OPENS_LATEX.search(text, max(0, found.start() - 30), found.start())
-        if found[1] not in columns and _NAME.fullmatch(found[1]) and not is_latex:
-            strays[found[1]] = difflib.get_close_matches(_key(found[1]), by_key, n=1, cutoff=_CLOSE)
-    for name, nearest in strays.items():
+    # A name of one or two letters is usually maths.
+    strays = [name for name in names_in(_LATEX.sub(" ", text)) if name not in columns and len(name) > 2]
+    strays = list(filter(_NAME.fullmatch, strays))
+    for name in strays:
+        nearest = difflib.get_close_matches(_key(name), by_key, n=1, cutoff=_CLOSE)
         if nearest:
             raise InputError(f"{what} has {{{name}}}, which is not a column. Did you mean {{{by_key[nearest[0]]}}}?")
-    if words := [f"{{{name}}}" for name in strays if len(name) > 2]:  # shorter ones are usually maths
+    if words := [f"{{{name}}}" for name in strays]:
         listed = ", ".join(list(columns)[:20])
         notify(f"{what} has {', '.join(words)}, which will be sent as written. The columns are: {listed}.")
     return [name for name in names_in(text) if name in columns]

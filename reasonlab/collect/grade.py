@@ -71,7 +71,7 @@ def grade(
         )
 
     due = graded[counted]
-    tasks = list(compress(task_rows(graded), counted))
+    tasks = list(compress(task_rows(graded, with_steps=not isinstance(grader, Judge)), counted))
     if grader is DEFAULT:
         notify_of_sentences(task["expected"] for task in tasks)
     if isinstance(grader, Judge):

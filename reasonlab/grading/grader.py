@@ -13,6 +13,7 @@ import pandas as pd
 from reasonlab.errors import InputError
 from reasonlab.naming import name_of
 from reasonlab.runs.table import COLUMNS, FROM_GRADING, added_name_in, plain_rows
+from reasonlab.runs.transcript import step_columns
 
 Grader = Callable[[str, Any], Any]
 TaskRow = Mapping[str, Any]
@@ -71,9 +72,10 @@ def needs_expected(grader: Grader | None) -> bool:
     return isinstance(grader, BuiltIn) and grader.needs_expected
 
 
-def task_rows(runs: pd.DataFrame) -> list[dict[str, Any]]:
-    """What a grader is shown of each run: its task's columns and any steps, and nothing else about its call."""
+def task_rows(runs: pd.DataFrame, *, with_steps: bool) -> list[dict[str, Any]]:
+    """What a grader is shown of each run: its task's columns. A rubric gets no steps, since they hold the answer."""
     hidden = {*COLUMNS, *(added_name_in(runs, name) for name in FROM_GRADING)} - {"task", "prompt", "expected"}
+    hidden |= set() if with_steps else set(step_columns(runs).values())
     shown = runs[[name for name in runs if name not in hidden]]
     return [dict(zip(shown.columns, row, strict=True)) for row in plain_rows(shown)]
 

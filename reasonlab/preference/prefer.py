@@ -76,7 +76,11 @@ def prefer(
     judging.judge.check_rubric([pair.task for pair in pairs])
     calls = [call for pair in pairs for call in pair.calls]
     wait_for_batch(calls, Runner(options))
-    return Preference.of(first, second, pd.DataFrame([pair.row() for pair in pairs]), paid(to_table(calls)).total())
+    rows = pd.DataFrame([pair.row() for pair in pairs])
+    # Past a stop, only the pairs that need no judge have a result. Counting them would pull the rate to a half.
+    past_a_stop = pd.Series([pair.was_skipped for pair in pairs]).cummax() & ~rows["was_judged"]
+    rows.loc[past_a_stop, ["score", "error"]] = float("nan"), "The judge was stopped before this task."
+    return Preference.of(first, second, rows, paid(to_table(calls)).total())
 
 
 class _Pair:
@@ -90,6 +94,10 @@ class _Pair:
             Call(Task(f"prefer-{name}", case, system=instructions), judging.route, role="judge", part_of=name)
             for case in cases
         ]
+
+    @property
+    def was_skipped(self) -> bool:
+        return any(call.outcome and call.outcome.status == "skipped" for call in self.calls)
 
     def row(self) -> dict[str, Any]:
         answer_a, answer_b = self._answers
@@ -124,7 +132,9 @@ def _pairs(sample: Sample, groups: tuple[int, int], judging: Judging) -> Iterato
         rows = typed(sample.rows[sample.group == group])
         rows = rows.sort_values("repeat", kind="stable") if "repeat" in rows else rows
         places = zip(rows["task"], rows.groupby("task").cumcount(), strict=True)
-        sides.append(dict(zip(places, zip(task_rows(rows), rows["answer"], strict=True), strict=True)))
+        sides.append(
+            dict(zip(places, zip(task_rows(rows, with_steps=False), rows["answer"], strict=True), strict=True))
+        )
     for place in filter(sides[1].__contains__, sides[0]):
         (task_a, answer_a), (task_b, answer_b) = sides[0][place], sides[1][place]
         yield _Pair([task_a, task_b], [answer_a, answer_b], f"{place[0]}:{place[1]}", judging)

@@ -15,6 +15,7 @@ from reasonlab.wire.tools import Body, ToolCall, Turn
 _CHAT_THOUGHTS = ("reasoning_content", "reasoning", "reasoning_text")
 _CHAT_BLOCKS = ("reasoning_details", "thinking_blocks")  # OpenRouter's and LiteLLM's
 _CHAT_SEALS = ("extra_content", "reasoning_opaque", "reasoning_encrypted")
+_CALL_SEALS = ("extra_content", "thoughtSignature", "thought_signature")
 _BLOCK_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary", "thinking": "thinking", "text": "text"}
 
 
@@ -69,20 +70,25 @@ class ChatTurn(TurnReader):
 
     def event(self, event: Event) -> None:
         for choice in (event.get("choices") or ())[:1]:
-            self._read(choice.get("delta") or {})
+            self._read((choice["delta"] if "delta" in choice else choice.get("message")) or {})
 
     def turn(self) -> Turn:
-        message = self._message.whole() | {name: _joined(blocks) for name, blocks in self._blocks.items()}
+        message = self._message.whole() | {name: self._whole_blocks(each) for name, each in self._blocks.items()}
         has_parts = any(part.get("type") != "text" for part in self._parts)  # as Mistral's thinking does
-        message["content"] = _joined(self._parts) if has_parts else "".join(part["text"] for part in self._parts)
+        message["content"] = (
+            self._whole_blocks(self._parts) if has_parts else "".join(part["text"] for part in self._parts)
+        )
         calls, message["tool_calls"] = [], []
         for fields in map(_Growing.whole, self._calls):
             call = _call(fields.get("id"), fields.get("name"), fields.get("arguments"))
             function = {"name": call.name, "arguments": _sendable(call)}
-            seal = {"extra_content": fields["extra_content"]} if fields.get("extra_content") else {}
+            seal = {name: fields[name] for name in _CALL_SEALS if name in fields}
             message["tool_calls"].append({"id": call.id, "type": "function", "function": function, **seal})
             calls.append(call)
         return Turn(calls, [message])
+
+    def _whole_blocks(self, blocks: list[Body]) -> list[Body]:
+        return _joined(blocks) if self._reply.streamed else blocks
 
     def _read(self, delta: Event) -> None:
         if content := delta.get("content"):
@@ -103,7 +109,7 @@ class ChatTurn(TurnReader):
         if call is None or _starts_another(fragment, call):
             self._calls.append(call := _Growing())
             self._by_index[fragment.get("index")] = call
-        named = {"id": fragment.get("id"), "name": function.get("name"), "extra_content": fragment.get("extra_content")}
+        named = {name: fragment.get(name) for name in ("id", *_CALL_SEALS)} | {"name": function.get("name")}
         call.fields = {name: value for name, value in named.items() if value} | call.fields
         call.extend("arguments", arguments := _as_text(function.get("arguments")))
         self._count(arguments)
@@ -193,7 +199,8 @@ def _joined(fragments: Iterable[Body]) -> list[Body]:
     for fragment in fragments:
         name, last = _BLOCK_TEXTS.get(fragment.get("type", "")), blocks[-1].fields if blocks else {}
         is_same = all(fragment.get(key) == last.get(key) for key in ("type", "index")) and not last.get("signature")
-        if name is None or not is_same:
+        is_another = fragment.get("id") and last.get("id") and fragment["id"] != last["id"]
+        if name is None or is_another or not is_same:
             blocks.append(_Growing(fragment))
         elif isinstance(fragment.get(name), list):
             last[name] = _joined([*last[name], *fragment[name]])
@@ -207,7 +214,9 @@ def _joined(fragments: Iterable[Body]) -> list[Body]:
 
 def _call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
     # Mistral takes only ids of nine letters and digits.
-    return ToolCall(str(call_id or f"c{token_hex(4)}"), str(name or ""), _as_text(arguments).strip() or "{}")
+    call_id = str(call_id or f"c{token_hex(4)}")
+    # Gemini may stream "{}" before the real arguments.
+    return ToolCall(call_id, str(name or ""), _as_text(arguments).strip().removeprefix("{}").strip() or "{}")
 
 
 def _sendable(call: ToolCall) -> str:

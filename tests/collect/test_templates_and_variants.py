@@ -61,6 +61,7 @@ def test_a_template_fills_the_last_message_of_a_conversation(hosted):
     ("tasks", "template", "message"),
     [
         (TICKETS, "{subjct} {body}", r"Did you mean \{subject\}"),
+        (TICKETS, "[{subject}]{bdy}", r"Did you mean \{body\}"),
         (TICKETS, "{Subject} { body }", r"Did you mean \{subject\}"),
         (TICKETS.assign(body=["x", None]), TEMPLATE, r"needs \{body\}, which is empty in the task 'crash"),
         (TICKETS.assign(body=["x", " "]), TEMPLATE, "which is empty"),

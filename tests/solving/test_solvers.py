@@ -237,6 +237,30 @@ def test_the_cap_neither_hangs_nor_is_passed_by_runs_of_any_shape(hosted, seed):
     assert runs.cost_usd.sum() <= cap
 
 
+def test_long_runs_are_finished_and_not_all_nearly_finished(hosted):
+    def forty_steps(task, ask):
+        return [ask(str(number)) for number in range(40)][-1]
+
+    runs = rl.sweep(PROMPTS, hosted(echo)[1], "low", solver=forty_steps, max_tokens=12, max_cost=170 * STEP_COST)
+    assert (runs.status == "ok").sum() >= 3
+
+
+def test_the_judge_of_a_run_with_steps_keeps_to_the_cap(hosted):
+    judge = rl.graders.judge(hosted(Said("VERDICT: CORRECT", input_tokens=400).to, name="court")[1], max_tokens=12)
+    model = hosted(echo)[1]
+    for cap in (0.0095, 0.0105):
+        runs = rl.sweep(
+            "q",
+            model,
+            "low",
+            solver=lambda task, ask: [ask("x") for _ in range(66)][-1],
+            grader=judge,
+            max_tokens=12,
+            max_cost=cap,
+        )
+        assert runs.cost_usd.sum() + runs.judge_cost_usd.sum() <= cap
+
+
 def test_a_run_that_the_cap_cuts_short_is_not_scored(hosted, notices):
     runs = rl.sweep("q", hosted(echo)[1], "low", solver=four_steps, max_tokens=12, max_cost=0.0005, expected="no")
     assert (runs.status[0], runs.steps[0], runs.cost_usd[0]) == ("skipped", 2, pytest.approx(2 * STEP_COST))

@@ -4,10 +4,11 @@ import sys
 import threading
 import time
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 import pandas as pd
 import pytest
+from pydantic import AfterValidator, Field
 
 import reasonlab as rl
 from reasonlab.collect.running.solving.tool_use import MAX_RESULT_CHARACTERS
@@ -107,6 +108,23 @@ def test_any_signature_and_any_result(hosted):
     worked, refused = rl.sweep("q", model, "low", tools=[partial(odd, table="fixed")]).answer[0].split(" | ")
     assert json.loads(worked) == [{"seen": "a 3 1 fixed {'x': 1}"}]
     assert "table: Extra inputs" in refused
+
+
+def test_pydantic_fields_validators_tables_and_generators(hosted):
+    def checked(item: Annotated[str, AfterValidator(lambda name: {}[name])]):
+        return item
+
+    def totals(top: int = Field(3, description="How many.")):
+        return pd.DataFrame({"site": ["north"], "units": [top]}).groupby("site").sum()
+
+    def lines():
+        yield 1 / 0
+
+    model = hosted(calling(("checked", {"item": "a"}), ("totals", {}), ("lines", {})))[1]
+    runs = rl.sweep("q", model, "low", tools=[checked, totals, lines])
+    invalid, table, raised = runs.answer[0].split(" | ")
+    assert json.loads(table) == [{"site": "north", "units": 3}]
+    assert ("KeyError" in invalid, "ZeroDivisionError" in raised, runs.tool_errors[0]) == (True, True, 2)
 
 
 def test_a_long_result_is_cut_and_says_so(hosted):

@@ -4,14 +4,15 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
+from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
 from reasonlab.errors import InputError
-from reasonlab.naming import name_of
+from reasonlab.naming import names_of
 from reasonlab.wire.tools import Declaration
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # OpenAI's rule, which is the strictest
@@ -22,8 +23,8 @@ class BadArguments(Exception):
 
 
 class Tool:
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], version: str) -> None:
+        self.function, self.version = function, version
         described = function.func if isinstance(function, partial) else function
         self.name: str = getattr(described, "__name__", type(described).__name__)
         if not _VALID_NAME.fullmatch(self.name):
@@ -38,7 +39,6 @@ class Tool:
             raise InputError(f"The arguments of the tool {self.name} cannot be given as JSON: {reason}.") from None
         schema.pop("title", None)
         self.declaration = Declaration(self.name, (docstring.description or "").strip(), schema)
-        self.version = name_of(function)
 
     def bound(self, arguments: str) -> Callable[[], Any]:
         """The function with these arguments, which are JSON."""
@@ -47,6 +47,8 @@ class Tool:
         except ValidationError as error:
             faults = [f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()]
             raise BadArguments("; ".join(faults[:10])) from None
+        except Exception as error:  # from a validator of the user's
+            raise BadArguments(f"{type(error).__name__}: {error}") from None
         positional, named = [], dict(given.model_extra or {})
         if isinstance(self.function, partial) and (fixed := named.keys() & self.function.keywords):
             raise BadArguments(f"{min(fixed)}: Extra inputs are not permitted")
@@ -64,10 +66,11 @@ class Toolbox(dict[str, Tool]):
     def __init__(self, functions: Any) -> None:
         if isinstance(functions, str | Mapping) or not isinstance(functions, Iterable):
             raise InputError(f"tools must be a list of functions, not {type(functions).__name__}.")
-        for function in functions:
+        functions = list(functions)
+        for function, version in zip(functions, names_of(functions), strict=True):
             if not callable(function):
                 raise InputError(f"A tool is a plain function with annotations and a docstring, not {function!r:.80}.")
-            tool = Tool(function)
+            tool = Tool(function, version)
             if self.setdefault(tool.name, tool) is not tool:
                 raise InputError(f"Two tools are named {tool.name!r}.")
 
@@ -98,11 +101,13 @@ def _model(parameters: list[inspect.Parameter], meanings: Mapping[str, str | Non
             config["extra"] = "allow"
             continue
         facts: dict[str, Any] = {"alias": parameter.name}
-        if parameter.default is not parameter.empty:
+        annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+        if isinstance(parameter.default, FieldInfo):
+            annotation = Annotated[annotation, parameter.default]
+        elif parameter.default is not parameter.empty:
             facts["default"] = parameter.default
         if meaning := meanings.get(parameter.name):
             facts["description"] = meaning
-        annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
         fields[_field(number)] = (annotation, Field(**facts))
     return create_model("Arguments", __config__=config, **fields)
 

@@ -121,9 +121,9 @@ class _Batch:
                 continue
             if run.is_answered:
                 self._scorer.leave_for_later(run)
-            elif not (
-                run.route.unsupported or (run.outcome and (run.outcome.error == reason or run.outcome.about_steps))
-            ):
+            elif run.outcome and run.outcome.about_steps:  # it keeps what its steps cost
+                run.outcome.error = reason if run.outcome.error == Stop.INTERRUPTED.value else run.outcome.error
+            elif not (run.route.unsupported or (run.outcome and run.outcome.error == reason)):
                 run.skip(reason)
             if not run.from_store:
                 self._runner.recorder.keep(run)

@@ -19,8 +19,6 @@ TEMPLATE_TOKENS = 100
 FEATURE_TOKENS = 2000
 # What an unbounded call is taken to generate until its setting has been seen.
 GUESSED_OUTPUT_TOKENS = 32_000
-# How many requests a run with tools or a solver is taken to make until its setting has been seen.
-GUESSED_STEPS = 5
 # For a call that was stopped: faster than most hosted models write, and fewer bytes than most tokens have.
 GUESSED_TOKENS_A_SECOND, GUESSED_BYTES_A_TOKEN = 250, 3
 
@@ -102,9 +100,7 @@ class Budget:
             return step
         if run.route.setting in self._dearest_runs:
             return self._dearest_runs[run.route.setting] + step
-        more = min(run.route.max_steps, GUESSED_STEPS) - 1
-        guess = Spend(more * step.usd, more * step.tokens)
-        return step + Spend(guess.usd, guess.tokens, guessed=guess)
+        return _with_room_to_go_on(step, run)
 
     def learn_from(self, run: Call) -> None:
         if (outcome := run.outcome) and outcome.counted and outcome.output_tokens is not None:
@@ -138,6 +134,8 @@ class Budget:
         if self.covers(call, amount):
             return True
         self.release(call)
+        if call.parent and call.role == "step":
+            amount = _with_room_to_go_on(amount, call.parent)
         self._claimants.add(call)
         try:
             return await self._reserve(lambda: {call: amount}, yields_to_claims=False)
@@ -201,6 +199,13 @@ class Budget:
         self._reserved = self._reserved + amount - self._held.get(call, NOTHING)
         self._held[call] = amount
         self._changed.set()
+
+
+def _with_room_to_go_on(step: Spend, run: Call) -> Spend:
+    """Where the cap lacks this much, the run goes by itself, so that one run finishes and not all of them nearly do."""
+    more = run.route.max_steps - 1
+    guess = Spend(more * step.usd, more * step.tokens)
+    return step + Spend(guess.usd, guess.tokens, guessed=guess)
 
 
 def most_for(call: Call, more_input: int = 0) -> Spend:

@@ -107,7 +107,7 @@ class Runner:
             self.leave_turn(ticket)
 
     async def ask_for(self, run: Call, step: Call, of_run: Ticket) -> None:
-        """`ask`, for a step of a run. Steps may go side by side, so each has a ticket, drawn on the run's."""
+        """`ask`, for a run's step or judge. Steps may go side by side, so each has its own ticket."""
         step.parent = run
         if not self._sender.is_connected(step.route):
             self._sender.connect(step.route, self._servers[step.route.profile])

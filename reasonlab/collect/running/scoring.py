@@ -73,7 +73,10 @@ class Scorer:
         if self._judging and self._judging.is_due(run):
             judged = self._judging.call_for(run)
             try:
-                await self._runner.ask(judged, ticket)
+                if run.route.takes_steps:
+                    await self._runner.ask_for(run, judged, ticket)
+                else:
+                    await self._runner.ask(judged, ticket)
             finally:  # an attempt that is stopped may be billed too
                 if judged.outcome:
                     self._take_verdict(run, judged)

@@ -55,7 +55,7 @@ class Job:
                 self._loading = model
             case Began():
                 self._loading = None
-            case Streaming(call, reply):
+            case Streaming(call, reply) if call.role != "judge":
                 self.live[call.parent or call] = reply
             case Attempted(call):
                 self.live.pop(call.parent or call, None)

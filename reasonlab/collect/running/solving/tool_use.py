@@ -4,14 +4,17 @@ import asyncio
 import hashlib
 import json
 import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+import pandas as pd
 from pydantic_core import to_json
 
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.tools import BadArguments, Tool, Toolbox
 from reasonlab.collect.running.recorder import Recorder
-from reasonlab.collect.running.solving.user_code import call_user_code
+from reasonlab.collect.running.solving.user_code import Returned, call_user_code
 from reasonlab.wire.tools import ToolCall, ToolResult
 
 MAX_RESULT_CHARACTERS = 50_000
@@ -47,18 +50,24 @@ async def _result(tool: Tool, arguments: str, timeout: float | None) -> ToolResu
         return _error(f"{tool.name} cannot take the arguments {arguments[:1000]}. {error}")
     started = time.perf_counter()
     try:
-        returned = await asyncio.wait_for(call_user_code(function), timeout)
+        returned = await asyncio.wait_for(_called_for_text(function), timeout)
     except TimeoutError:
         return _error(f"{tool.name} gave no result within {timeout:g} s.", time.perf_counter() - started)
     seconds = time.perf_counter() - started
     if returned.error:
         return _error(f"{tool.name} raised {returned.failure}", seconds)
-    return ToolResult(_as_text(returned.value), seconds=seconds)
+    return ToolResult(returned.value, seconds=seconds)
 
 
-def _as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
+async def _called_for_text(function: Callable[[], Any]) -> Returned:
+    returned = await call_user_code(function)
+    if returned.error or isinstance(returned.value, str):
+        return returned
+    return await call_user_code(partial(_as_json, returned.value))  # a generator does its work only now
+
+
+def _as_json(value: Any) -> str:
+    value = list(value) if isinstance(value, Iterator) else value
     try:
         return to_json(value, fallback=_plain).decode()
     except ValueError:  # bytes that are no text, or a list that holds itself
@@ -66,9 +75,12 @@ def _as_text(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """A table's own text leaves rows out."""
-    if hasattr(value, "to_dict"):
-        return value.to_dict("records") if hasattr(value, "columns") else value.to_dict()
+    """A table's own text would leave rows out."""
+    if isinstance(value, pd.DataFrame):
+        is_numbered = value.index.name is None and pd.api.types.is_integer_dtype(value.index)
+        return value.reset_index(drop=is_numbered).to_dict("records")
+    if isinstance(value, pd.Series):
+        return value.to_dict()
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
