@@ -33,6 +33,7 @@ class Experiment:
         templates = list(dict.fromkeys(variant["template"] for variant in variants))
         tasks = as_tasks(prompts, options["expected"], [each for each in templates if each is not None])
         _check_grading(tasks, options)
+        efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
         routes = _routes(models, efforts, variants)
         if (size := len(tasks) * len(routes) * options["repeats"]) > MAX_CALLS:
             raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Split the tasks, and share a store.")
@@ -62,7 +63,6 @@ def _check_grading(tasks: list[Task], options: Options) -> None:
 
 
 def _routes(models: Models, efforts: Efforts, variants: list[Options]) -> list[Route]:
-    efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
     profiles = look_up(models)
     for profile in profiles:
         if profile.is_local:

@@ -165,10 +165,10 @@ def former_routes(routes: Sequence[Route], efforts: Efforts) -> list[Route]:
         return []
     current = {(route.profile, route.effort) for route in routes}
     former = []
-    for profile in dict.fromkeys(route.profile for route in routes):
+    for (profile, _), route in {(each.profile, each.options["label"]): each for each in routes}.items():
         if levels := [level for level in profile.first_levels if (profile, level) not in current]:
             with notices_to(lambda _: None):
-                former += routes_of(profile, levels, routes[0].options)
+                former += routes_of(profile, levels, route.options)
     return [route for route in former if (route.profile, route.effort) not in current]
 
 
