@@ -2,6 +2,7 @@
 
 The clients take turns, so that a machine's drift falls on all alike. Each turn is a fresh process, after a warm-up.
 reasonlab's figures are for the whole of `sweep`, with its store, default grader and progress bar on.
+Name clients to run only those. `reasonlab@FOLDER` is another checkout of reasonlab, such as the last release.
 """
 
 import asyncio
@@ -21,7 +22,7 @@ MESSAGES = [{"role": "user", "content": "Is it so?"}]
 CPU = {"model": "400-100-0", "calls": 200, "at_once": 8}
 LOAD = {"model": "200-20-50", "calls": 256, "at_once": 256}  # the first answer delta is sent after 4.02 s
 CROWD = LOAD | {"calls": 1000, "at_once": 1000}
-ROUNDS = 7
+ROUNDS = 5
 FIGURES = (
     "CPU per 500-delta reply, ms",
     "p99 first answer at 256 streams, s (truth 4.02)",
@@ -105,6 +106,8 @@ CLIENTS = {each.__name__: each for each in (bare_aiohttp, reasonlab, openai_sdk,
 
 def measure(name: str, url: str) -> list[float]:
     """One value for each of FIGURES."""
+    name, _, checkout = name.partition("@")
+    sys.path.insert(0, checkout)
     with asyncio.Runner() as runner:
 
         def run(**load: object) -> list[float]:
@@ -137,7 +140,7 @@ def main(names: list[str]) -> None:
     for heading, figure in zip(FIGURES, rounds.T, strict=True):
         print(heading)
         for name, turns in zip(names, figure, strict=True):
-            print(f"  {name:14} {spread(turns):>26}   {spread(turns / figure[0], '.3f')} times {names[0]}'s")
+            print(f"  {name:28} {spread(turns):>26}   {spread(turns / figure[0], '.3f')} times {names[0]}'s")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time and peak memory of 10,000 and 100,000 calls, beside a bare aiohttp reader: python -m benchmarks.scale
 
-Each run is a fresh process. The small size runs five times before the large one and five times after, and their mean
+Each run is a fresh process. The small size runs twice before the large one and twice after, and their mean
 counts, so that drift in the machine falls on both. reasonlab has its store, grader, spend cap and progress bar on.
 """
 
@@ -46,8 +46,8 @@ def main(names: list[str]) -> None:
 
     with standin.running() as url:
         for name in names:
-            turns = [turn(name, calls) for calls in [SMALL] * 5 + [LARGE] + [SMALL] * 5]
-            seconds, peak, text = turns.pop(5)
+            turns = [turn(name, calls) for calls in [SMALL, SMALL, LARGE, SMALL, SMALL]]
+            seconds, peak, text = turns.pop(2)
             small = [each[0] for each in turns]
             mean = statistics.mean(small)
             print(f"{name}: {SMALL:,} calls in {mean:.1f} s ({min(small):.1f} to {max(small):.1f})")

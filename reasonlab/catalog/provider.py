@@ -87,10 +87,15 @@ class Provider:
         headers.update(self.headers)
         return headers
 
+    def redact(self, text: str) -> str:
+        """The text with this provider's secrets hidden."""
+        return self.redactor().error(text)
+
     def redactor(self, *other_secrets: str) -> Redactor:
         """Hides all that is sent to the provider and must not be shown, tokens yet to be fetched included."""
         url = httpx.URL(self.base_url)
         in_query = [value for name, value in url.params.multi_items() if is_secret_name(name) or len(value) >= 20]
+        in_query += [name for name, value in url.params.multi_items() if not value]  # a key with no name
         in_url = [url.password or url.username, self._basic_credentials, *in_query]
         values = list((self.headers or {}).values())
         after_scheme = [value.partition(" ")[2] for value in values if value.count(" ") == 1]  # as in "Token abc"

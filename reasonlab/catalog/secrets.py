@@ -16,18 +16,25 @@ TOKENS_KEPT = 2048
 # What servers that need no key tell their users to send.
 _PLACEHOLDER = re.compile(
     r"(?:sk-)?(?:ollama|lm.?studio|llama.?cpp|vllm|litellm|local(?:host)?|empty|dummy|anything|unused|placeholder"
-    r"|(?:no|not|dummy|fake|any).?(?:key|needed|required|used)(?:.?(?:needed|required))?)",
+    r"|(?:(?:no|not|a|real|dummy|fake|any|your|api|key|needed|required|used|here|change|me)[-_. ]?){2,6})",
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile(
-    r"(?:^|[-_.])(?:(?:api|access|secret|subscription|auth)[-_]?key|(?:api|access|auth|session|bearer|ad)[-_]?token"
-    r"|secret|password|authorization|credentials?|signature)$|^(?:key|token|sig|code|auth)$",
+    r"(?:^|[-_.])(?:(?:api)?keys?|token|secret|password|authorization|credentials?|signature)$|^(?:sig|code|auth)$",
     re.IGNORECASE,
 )
+# These end as a secret's name does, and are ordinary options.
+_ORDINARY_NAME = re.compile(r"(?:cache|idempotency|sort|partition)_key$|(?:bos|eos|pad|unk|stop|start|end)_token$")
+_MEDIA_TYPE = re.compile(r"(?:application|text)/[\w.+-]+")
 
 
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    words = re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    return bool(_SECRET_NAME.search(words)) and not _ORDINARY_NAME.search(words)
+
+
+def _is_ordinary(text: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(text) or _MEDIA_TYPE.fullmatch(text))
 
 
 def _spellings(secret: str) -> tuple[str, ...]:
@@ -39,10 +46,9 @@ def secrets_in(fields: Any) -> Iterator[str]:
     """The texts that stand under a name such as `api_key`, at any depth."""
     if isinstance(fields, Mapping):
         for name, value in fields.items():
-            if isinstance(value, str) and is_secret_name(str(name)):
-                yield value
-            else:
-                yield from secrets_in(value)
+            if is_secret_name(str(name)):
+                yield from (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
+            yield from secrets_in(value)
     elif isinstance(fields, list | tuple):
         for each in fields:
             yield from secrets_in(each)
@@ -65,7 +71,7 @@ class IssuedKeys:
 class Redactor:
     def __init__(self, secrets: Iterable[str | None], issued: Iterable[str] = ()) -> None:
         """`issued` is read afresh for each text."""
-        real = {secret.removeprefix("Bearer ") for secret in secrets if secret and not _PLACEHOLDER.fullmatch(secret)}
+        real = {secret.removeprefix("Bearer ") for secret in secrets if secret and not _is_ordinary(secret)}
         self._secrets = {spelling for secret in real for spelling in _spellings(secret)}
         self._issued = issued
 

@@ -70,8 +70,9 @@ async def asweep(
     Example:
         runs = await asweep("Is 221 a prime number?", "local/smollm3-3b", expected="no")
     """
-    runs, runner = await asyncio.to_thread(_planned, prompts, models, efforts, options)
+    runs: list[Call] = []
     with rows_kept(lambda: runs):
+        runs, runner = await asyncio.to_thread(_planned, prompts, models, efforts, options)
         result = await run_batch(runs, runner)
         if result.stop is Stop.INTERRUPTED:
             raise asyncio.CancelledError

@@ -28,8 +28,8 @@ def rows_kept(calls: Callable[[], Sequence[Call]]) -> Iterator[None]:
         yield
     except BaseException as error:
         made = [call for call in calls() if call.outcome]
+        error.runs = to_table(made)  # type: ignore[attr-defined]
         if any(call.outcome and call.outcome.attempts for call in made):
-            error.runs = to_table(made)  # type: ignore[attr-defined]
             error.add_note("The runs made so far are in this exception's `runs`: in a notebook, `sys.last_value.runs`.")
         raise
 

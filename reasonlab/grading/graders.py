@@ -159,7 +159,9 @@ def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
         compared = DEFAULT.grade(captured, task) if compiled.groups else Grade(None)
         return found(captured, True if compared.score is None else compared.score, compared.note)
 
-    return BuiltIn(f"regex({compiled.pattern!r})", grade, needs_expected=False, is_bounded=False)
+    return BuiltIn(
+        f"regex({compiled.pattern!r}, flags={compiled.flags})", grade, needs_expected=False, is_bounded=False
+    )
 
 
 def _matching(answer: str, pattern: str, _: str) -> Reading:

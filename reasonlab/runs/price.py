@@ -31,3 +31,11 @@ class Price:
         cached_rate = self.input if self.cached_input is None else self.cached_input
         fresh_tokens = input_tokens - cached_tokens
         return (fresh_tokens * self.input + cached_tokens * cached_rate + output_tokens * self.output) / 1e6
+
+
+def spelled(price: Price) -> str:
+    """What goes in the `price` column: the same text for any two prices that charge the same."""
+    rates = [price.input, price.output]
+    if price.cached_input is not None and price.cached_input != price.input:
+        rates.append(price.cached_input)
+    return f"Price({', '.join(format(float(rate), '.12g') for rate in rates)})"

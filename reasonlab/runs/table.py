@@ -1,5 +1,6 @@
 """The runs table: its columns, their types, and what each status means."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
@@ -72,6 +73,7 @@ ADDED: dict[str, Any] = FROM_GRADING | {
     "tool_time_s": REAL,
     "transcript": TEXT,
 }
+_SPELLINGS = {"price": r"Price\(.*\)", "grader": r".*#[0-9a-f]{6}|\w+\(.*\)|agreement|not recorded"}
 
 # Empty, never NA, so that they group and search without special cases.
 NEVER_NA = ("variant", "reasoning", "answer")
@@ -95,9 +97,7 @@ def column_types(names: Iterable[Any]) -> dict[str, Any]:
 
 def added_name_in(runs: pd.DataFrame, name: str) -> str:
     """What our added column is called in this table, whether or not the table has it yet."""
-    ours = column_types(runs.columns)
-    # `concat` may have moved ours to the end. A user's own column has one value for each task.
-    while name in runs and name not in ours and _describes_tasks(runs, name):
+    while name in runs and not _is_ours(runs, name):
         name += "_"
     return name
 
@@ -131,8 +131,16 @@ def added_column(runs: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
     return runs.get(added_name_in(runs, name))
 
 
-def _describes_tasks(runs: pd.DataFrame, name: str) -> bool:
-    return bool((runs[name].astype(TEXT).groupby(runs["task"].to_numpy()).nunique(dropna=False) <= 1).all())
+def _is_ours(runs: pd.DataFrame, name: str) -> bool:
+    values = runs[name].astype(TEXT)
+    if spelling := _SPELLINGS.get(name.rstrip("_")):
+        distinct = values.dropna().unique()
+        is_spelled_so = all(re.fullmatch(spelling, each, re.DOTALL) for each in distinct)
+        return is_spelled_so and (len(distinct) > 0 or name in column_types(runs.columns))
+    if name in column_types(runs.columns):
+        return True
+    # `concat` may have moved ours to the end of a table that we made. A task's own column has one value for each task.
+    return "effort_sent" in runs and bool((values.groupby(runs["task"].to_numpy()).nunique(dropna=False) > 1).any())
 
 
 def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -53,7 +53,7 @@ def load(path: str | Path) -> pd.DataFrame:
 
 
 def example(name: str = "arithmetic") -> pd.DataFrame:
-    """Real runs of local models that ship with the package: `arithmetic`, `freeform`, `tight_limit` or `repeats`."""
+    """Real runs of local models: `arithmetic`, `freeform`, `tight_limit`, `repeats` or `agent`."""
     files = {file.stem: file for file in sorted(bundled_folder("data").glob("*.jsonl"))}
     if name not in files:
         raise InputError(

@@ -49,7 +49,9 @@ class Entry(NamedTuple):
 def grading_of(row: Row) -> Row:
     """The part of a row that comes from the task and its grader, and not from the call."""
     grading = {name: value for name, value in row.items() if name in _GRADING_COLUMNS or name not in COLUMNS}
-    return grading | {FACTS: {"added": row.get(FACTS, {}).get("added", {})}}
+    facts = row.get(FACTS, {})
+    # The server too, which the first release did not record.
+    return grading | {FACTS: {"added": facts.get("added", {}), "server": facts.get("server")}}
 
 
 def _regraded(row: Row, grading: Row | None) -> Row:

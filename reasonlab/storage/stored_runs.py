@@ -63,10 +63,12 @@ def _with_servers(runs: pd.DataFrame, servers: "pd.Series[str]", requests: "pd.S
     """Where one model was called at several servers, its variants say which."""
     if (unrecorded := servers.isna()).any():
         # The first release kept no server. There, only a second key for the same call shows that there was another.
-        same_call = [runs.loc[unrecorded, name] for name in _SAME_CALL]
-        ranks = pd.Series(pd.factorize(requests)[0])[unrecorded].groupby(same_call, dropna=False).rank(method="dense")
-        several = ranks.groupby([runs["model"], runs["variant"]]).transform("max") > 1
-        servers = servers.fillna(ranks[several].map("server {:.0f}".format))
+        same_call = [runs[name] for name in _SAME_CALL]
+        keys = pd.Series(pd.factorize(requests)[0]).groupby(same_call, dropna=False)
+        several = (
+            keys.transform("nunique").where(unrecorded).groupby([runs["model"], runs["variant"]]).transform("max") > 1
+        )
+        servers = servers.fillna(keys.rank(method="dense")[several].map("server {:.0f}".format))
     servers = servers.where(runs["provider"] != "local", "weights " + servers.fillna("")).where(servers.notna())
     is_split = servers.notna() & (servers.groupby([runs["model"], runs["variant"]]).transform("nunique") > 1)
     return runs["variant"].mask(is_split, (runs["variant"] + " at " + servers.fillna("")).str.strip())

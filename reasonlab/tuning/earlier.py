@@ -44,9 +44,9 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
 
 
 def verdicts_in(earlier: pd.DataFrame, judge: Judge) -> pd.DataFrame:
-    """A row for each verdict that this judge gave. The first release did not record which judge that was."""
+    """A row for each verdict that this judge gave. Runs that do not name their judge say nothing of this one."""
     graders = added_column(earlier, "grader")
-    judged = earlier[earlier["judge_cost_usd"] > 0] if graders is None else earlier[graders.isin([judge.name])]
+    judged = earlier.head(0) if graders is None else earlier[graders.isin([judge.name])]
     known = judged[["task", "model", "effort", "variant", "options", "status"]]
     return typed(known.assign(cost_usd=judged["judge_cost_usd"], retry_cost_usd=0.0).reindex(columns=list(COLUMNS)))
 

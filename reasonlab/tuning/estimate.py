@@ -84,6 +84,8 @@ def estimate(
     if not (calls := [Call(*each) for each in experiment.runs(experiment.runnable)]):
         raise InputError(f"There is no call to estimate. {experiment.routes[0].unsupported}")
     earlier, remarks = (None, []) if runs is None else as_if_planned(runs, experiment.runnable)
+    if earlier is not None and runner.judging and len(verdicts_in(earlier, runner.judging.judge)):
+        remarks.append("It takes the judge's price to be what it was in the earlier runs.")
     remarks += unlisted_tiers(experiment.runnable)
     _look_up(calls, runner)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.calling.pricing import planned_prices
-from reasonlab.collect.running.budget import most_for
+from reasonlab.collect.running.amounts import most_for
 from reasonlab.collect.running.judging import BYTES_A_TOKEN, Judging
 from reasonlab.wording import dollars, plural
 

@@ -54,3 +54,12 @@ def test_its_scores_are_not_taken_for_those_of_todays_grader():
     rl.sweep(TASKS, MODEL, "low", store="old.db")
     runs = rl.load("old.db").query("variant == ''")
     assert "graders differ (not recorded and the default)" in str(rl.recommend(runs))
+
+
+def test_its_runs_are_not_pooled_with_those_of_another_server():
+    moved = rl.Model("m", rl.Provider("acme", "http://other.invalid/v1"), efforts=["low", "high"], price=MODEL.price)
+    rl.sweep(TASKS, moved, "low", store="old.db")
+    for _ in range(2):
+        runs = rl.load("old.db").query("status == 'ok' and effort == 'low'")
+        assert list(rl.summarize(runs).n) == [1, 1, 1]
+        rl.sweep(TASKS, MODEL, store="old.db")

@@ -135,3 +135,15 @@ def test_a_timeout_around_asweep_is_a_timeout_and_its_cause_has_the_rows(hosted)
     with pytest.raises(TimeoutError) as raised:
         asyncio.run(time_out_at_the_third())
     assert (raised.value.__cause__.runs.status == "ok").sum() == 2
+
+
+def test_an_asweep_that_is_cancelled_at_once_has_an_empty_table(hosted):
+    async def cancel_at_once():
+        sweeping = asyncio.create_task(rl.asweep(PROMPTS, hosted()[1]))
+        await asyncio.sleep(0)
+        sweeping.cancel()
+        with pytest.raises(asyncio.CancelledError) as raised:
+            await sweeping
+        return raised.value.runs
+
+    assert not (asyncio.run(cancel_at_once()).status == "ok").any()

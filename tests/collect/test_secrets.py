@@ -18,7 +18,9 @@ def everything_shown(model, notices, **options):
     return runs.to_csv() + plan.to_csv() + notices() + repr(model) + Path("runs.db").read_text("latin-1")
 
 
-@pytest.mark.parametrize("key", ["ollama", "EMPTY", "lm-studio", "not-needed", "pull"])
+@pytest.mark.parametrize(
+    "key", ["ollama", "EMPTY", "lm-studio", "not-needed", "not-a-real-key", "YOUR_API_KEY", "pull"]
+)
 def test_a_placeholder_key_is_an_ordinary_word(serve, key):
     answer = f"Run {key} pull"
     provider = rl.Provider("own", serve(Said(answer).to).url, api_key=key)
@@ -26,15 +28,25 @@ def test_a_placeholder_key_is_an_ordinary_word(serve, key):
     assert (runs.answer[0], runs.score[0]) == (answer, 1)
 
 
-def test_a_key_in_the_query_is_sent_and_never_shown(serve, notices):
+@pytest.mark.parametrize("name", ["api-key=", ""])
+def test_a_key_in_the_query_is_sent_and_never_shown(serve, notices, name):
     server = serve(lambda request: json_response({"error": f"Not allowed: {request.path}"}, 401))
-    shown = everything_shown(rl.Model("m", rl.Provider("own", f"{server.url}?api-key={SECRET}")), notices)
+    shown = everything_shown(rl.Model("m", rl.Provider("own", f"{server.url}?{name}{SECRET}")), notices)
     assert SECRET in server.requests[0].path
     assert "Not allowed" in shown
     assert SECRET not in shown
 
 
-@pytest.mark.parametrize("body", [{"api_key": SECRET}, {"provider": {"auth": {"access_token": SECRET}}}])
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"api_key": SECRET},
+        {"hf_token": SECRET},
+        {"clientSecret": SECRET},
+        {"api_keys": [SECRET]},
+        {"provider": {"auth": {"access_token": SECRET}}},
+    ],
+)
 def test_a_key_in_extra_body_is_sent_and_never_shown(hosted, notices, body):
     server, model = hosted(lambda request: json_response({"error": f"Bad request: {request.body}"}, 400))
     assert SECRET not in everything_shown(model, notices, extra_body=body)
@@ -64,3 +76,14 @@ def test_a_password_and_a_key_together_are_refused(serve):
     provider = rl.Provider("own", serve().url.replace("//", "//ann:word@"), api_key=SECRET)
     with pytest.raises(rl.InputError, match="Keep one of them"):
         rl.sweep("q", rl.Model("m", provider), "low")
+
+
+def test_a_key_that_is_also_in_the_path_is_not_stored(serve, notices):
+    provider = rl.Provider("own", f"{serve().url}/{SECRET}", api_key=SECRET)
+    assert SECRET not in everything_shown(rl.Model("m", provider), notices)
+
+
+def test_ordinary_options_and_headers_are_no_secrets(serve):
+    provider = rl.Provider("own", serve(Said("Use application/json").to).url, headers={"Accept": "application/json"})
+    runs = rl.sweep("q", rl.Model("m", provider), "low", extra_body={"prompt_cache_key": "the-monday-batch"})
+    assert (runs.answer[0], "the-monday-batch" in runs.options[0]) == ("Use application/json", True)

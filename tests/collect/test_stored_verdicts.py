@@ -157,3 +157,23 @@ def test_a_conclusion_from_a_partial_table_says_so(model):
     assert f"partial table: {skipped} of its 120 calls were skipped" in str(rl.recommend(runs))
     for table in (rl.summarize(runs), rl.audit(runs), rl.compare(runs, LOW, HIGH), rl.sufficient_effort(runs)):
         assert all("partial table" in note for note in table.note)
+
+
+def test_equal_prices_are_one_price(model):
+    stored(TASKS, replace(model, price=rl.Price(1.0, 10.0, cached_input=1)), "high")
+    stored(TASKS, model)
+    assert_low_is_settled(rl.load("runs.db"))
+
+
+def test_a_copy_is_kept_when_a_summary_is_split_by_it(model):
+    runs = rl.sweep(TASKS[:3], model)
+    assert list(rl.summarize(pd.concat([runs.assign(case="a"), runs.assign(case="b")]), by="case").n) == [3] * 4
+
+
+def test_a_users_own_price_and_grader_columns_are_neither_read_nor_replaced(model):
+    runs = rl.sweep(TASKS, model)
+    own = {"price": runs.effort.map({"low": 1.5, "high": 4.0}), "grader": ["ann", "bob", "cy"] * 40}
+    runs = runs.assign(**own)
+    assert_low_is_settled(runs)
+    for changed in (rl.grade(runs, rl.graders.exact()), rl.reprice(runs, {"acme/m": rl.Price(2, 20)})):
+        assert changed[list(own)].equals(runs[list(own)])

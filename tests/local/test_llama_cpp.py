@@ -81,3 +81,14 @@ def test_a_shared_server_takes_budgets_and_ends_with_its_killed_parent(monkeypat
     assert 8 < row.reasoning_tokens < 30
     _, alive = psutil.wait_procs([child], timeout=5)
     assert not alive or child.status() == psutil.STATUS_ZOMBIE
+
+
+def test_the_real_model_calls_a_tool_and_answers_from_its_result():
+    def stock(item: str) -> int:
+        """Units of an item in stock."""
+        return 347
+
+    options = {"tools": [stock], "max_steps": 3, "max_tokens": 100, "temperature": 0, "expected": 347}
+    (run,) = rl.sweep("How many bolts are in stock?", "local/smollm3-3b", "off", **options).itertuples()
+    assert (run.status, run.steps, run.tool_calls, run.tool_errors) == ("ok", 2, 1, 0)
+    assert "347" in run.answer

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reasonlab.analysis.samples.sample import require_columns, unknown_model
 from reasonlab.errors import InputError
-from reasonlab.runs.price import Price
+from reasonlab.runs.price import Price, spelled
 from reasonlab.runs.spend import at_price
 from reasonlab.runs.table import TEXT, added_name_in, numbers
 from reasonlab.runs.transcript import step_columns, transcript_at_price
@@ -44,8 +44,10 @@ def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
     result = runs.assign(cost_usd=costs["cost_usd"], cost_source=source)
     if "retry_cost_usd" in runs:
         result["retry_cost_usd"] = costs["retry_cost_usd"]
-    if "task" in runs and (recorded := added_name_in(runs, "price")) in runs:
-        result[recorded] = runs[recorded].mask(repriced, runs["model"].map(lambda model: repr(prices.get(model))))
+    if (recorded := added_name_in(runs, "price")) in runs:
+        result[recorded] = runs[recorded].mask(
+            repriced, runs["model"].map({model: spelled(price) for model, price in prices.items()})
+        )
     if column := step_columns(runs).get("transcript"):
         pairs = zip(runs[column], runs["model"].map(prices.get), strict=True)
         transcripts = [transcript_at_price(text, price) if isinstance(price, Price) else text for text, price in pairs]

@@ -219,7 +219,7 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
     if unknown := set(runs["status"].unique()) - {*COUNTED, *UNCOUNTED}:
         raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(COUNTED + UNCOUNTED)}.")
-    return with_plain_runs_counted(with_labels_split(once_each(runs, KEYS)))
+    return with_plain_runs_counted(with_labels_split(once_each(runs, [*KEYS, *by])))
 
 
 def _typed(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":

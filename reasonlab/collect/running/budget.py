@@ -1,52 +1,20 @@
 """The spend cap: reserve before a call, settle after it."""
 
 import asyncio
-import json
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from reasonlab.collect.calling.call import Call
-from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.planning.options import Options, is_capped
 from reasonlab.collect.planning.route import Route
+from reasonlab.collect.running.amounts import NOTHING, Spend, input_bound, most_for, priced
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting
 
-# A token is at least a byte, so a prompt's bytes bound its tokens, once the chat template is allowed for.
-TEMPLATE_TOKENS = 100
-# A schema or an extra field can make the provider add a prompt of its own; Venice's is up to 1,750 tokens.
-FEATURE_TOKENS = 2000
 # What an unbounded call is taken to generate until its setting has been seen.
 GUESSED_OUTPUT_TOKENS = 32_000
 # For a call that was stopped: faster than most hosted models write, and fewer bytes than most tokens have.
 GUESSED_TOKENS_A_SECOND, GUESSED_BYTES_A_TOKEN = 250, 3
-
-
-@dataclass(frozen=True, slots=True)
-class Spend:
-    usd: float = 0.0
-    tokens: float = 0
-    guessed: "Spend | None" = None  # the share that rests on neither a limit nor an observation
-
-    def __add__(self, other: "Spend") -> "Spend":
-        guessed = self.guessed + other.guessed if self.guessed and other.guessed else self.guessed or other.guessed
-        return Spend(self.usd + other.usd, self.tokens + other.tokens, guessed)
-
-    def __sub__(self, other: "Spend") -> "Spend":
-        return Spend(self.usd - other.usd, self.tokens - other.tokens)
-
-    def __le__(self, other: "Spend") -> bool:
-        return self.usd <= other.usd + 1e-12 and self.tokens <= other.tokens
-
-    def __str__(self) -> str:
-        return f"${self.usd:,.4f} and {self.tokens:,.0f} tokens"
-
-    def at_least(self, other: "Spend") -> "Spend":
-        return Spend(max(self.usd, other.usd), max(self.tokens, other.tokens))
-
-
-NOTHING = Spend()
 
 
 class Budget:
@@ -87,11 +55,11 @@ class Budget:
         route = call.route
         if call.is_bounded:
             return most_for(call, more_input).at_least(self._dearest.get(route.setting, NOTHING))
-        prompt = _input_bound(call) + more_input
+        prompt = input_bound(call) + more_input
         if route.setting in self._dearest:
-            return self._dearest[route.setting].at_least(_priced(route, prompt, 0))
-        guess = _priced(route, prompt, GUESSED_OUTPUT_TOKENS)
-        return Spend(guess.usd, guess.tokens, guessed=guess - _priced(route, prompt, 0))
+            return self._dearest[route.setting].at_least(priced(route, prompt, 0))
+        guess = priced(route, prompt, GUESSED_OUTPUT_TOKENS)
+        return Spend(guess.usd, guess.tokens, guessed=guess - priced(route, prompt, 0))
 
     def needs_of(self, run: Call) -> Spend:
         """What a run reserves before it starts. One that takes steps reserves enough to finish, as far as is known."""
@@ -149,7 +117,7 @@ class Budget:
             return NOTHING
         output = max(seconds * GUESSED_TOKENS_A_SECOND, len(text.encode()) / GUESSED_BYTES_A_TOKEN)
         most = call.route.limit if call.is_bounded else None
-        return _priced(call.route, _input_bound(call), math.ceil(min(output, most or output)))
+        return priced(call.route, input_bound(call), math.ceil(min(output, most or output)))
 
     def settle(self, owner: Call, call: Call, unseen: Spend) -> None:
         """Count the call's last attempt against its owner's reservation. `unseen` stands in for missing usage."""
@@ -206,22 +174,3 @@ def _with_room_to_go_on(step: Spend, run: Call) -> Spend:
     more = run.route.max_steps - 1
     guess = Spend(more * step.usd, more * step.tokens)
     return step + Spend(guess.usd, guess.tokens, guessed=guess)
-
-
-def most_for(call: Call, more_input: int = 0) -> Spend:
-    """The most that one attempt at a bounded call can cost."""
-    return _priced(call.route, _input_bound(call) + more_input, call.route.limit or 0)
-
-
-def _priced(route: Route, input_tokens: int, output_tokens: int) -> Spend:
-    tariff, _ = planned_prices(route)
-    return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
-
-
-def _input_bound(call: Call) -> int:
-    options, model = call.route.options, call.route.profile.model
-    features = [json.dumps(dict(each)) for each in (options["schema"], options["extra_body"], model.extra_body) if each]
-    if options["tools"]:
-        features += [json.dumps(call.route.fixed["tools"]), json.dumps(call.task.tool_turns, ensure_ascii=False)]
-    texts = filter(None, (call.task.prompt, call.task.system, options["system"], *features))
-    return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode(errors="replace")) for text in texts)

@@ -6,7 +6,7 @@ from enum import Enum
 
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.calling.sender import STOPPED
-from reasonlab.collect.running.budget import Spend
+from reasonlab.collect.running.amounts import Spend
 from reasonlab.wire.reply import Reply
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.planning.key import first_release_key, was_sent_in_part
 from reasonlab.errors import ReasonlabError
+from reasonlab.runs.price import spelled
 from reasonlab.runs.table import COUNTED
 from reasonlab.storage.store import FACTS, Entry, Row, Store, grading_of
 from reasonlab.storage.text import as_json
@@ -122,8 +123,8 @@ class Recorder:
         assert call.outcome is not None
         price = call.route.profile.model.price
         facts: dict[str, Any] = {
-            "server": call.route.server,
-            "price": price and repr(price),
+            "server": call.route.redactor.error(call.route.server),
+            "price": price and spelled(price),
             "added": call.outcome.about_grade(),
         }
         facts |= {

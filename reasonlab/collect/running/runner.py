@@ -16,8 +16,9 @@ from reasonlab.collect.calling.retries import Retries
 from reasonlab.collect.calling.sender import Sender
 from reasonlab.collect.planning.options import Options
 from reasonlab.collect.planning.route import Route
+from reasonlab.collect.running.amounts import NOTHING, Spend
 from reasonlab.collect.running.blocking import off_loop
-from reasonlab.collect.running.budget import NOTHING, Budget, Spend
+from reasonlab.collect.running.budget import Budget
 from reasonlab.collect.running.events import Attempted, Listener, Loading, Sent, Stop, Streaming
 from reasonlab.collect.running.judging import judging_of
 from reasonlab.collect.running.recorder import Recorder

@@ -8,7 +8,7 @@ from itertools import groupby
 from reasonlab.catalog.provider import Provider
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.route import Route
-from reasonlab.collect.running.budget import NOTHING, Spend
+from reasonlab.collect.running.amounts import NOTHING, Spend
 from reasonlab.collect.running.events import Finished, Stop
 from reasonlab.collect.running.runner import Runner, Ticket
 from reasonlab.collect.running.scoring import Scorer

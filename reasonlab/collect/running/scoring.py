@@ -13,8 +13,8 @@ from functools import partial
 
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.route import Route
+from reasonlab.collect.running.amounts import NOTHING, Spend
 from reasonlab.collect.running.blocking import off_loop
-from reasonlab.collect.running.budget import NOTHING, Spend
 from reasonlab.collect.running.judging import ANSWER_TOKENS_GUESS, BYTES_A_TOKEN
 from reasonlab.collect.running.runner import Runner, Ticket
 from reasonlab.grading.grader import BuiltIn, Grade, apply_grader, needs_expected
