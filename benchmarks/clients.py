@@ -119,7 +119,7 @@ def measure(name: str, url: str) -> list[float]:
         before = time.process_time()
         run(**CPU | {"calls": calls})
         figures = [(time.process_time() - before) / calls * 1000, float(np.quantile(run(**LOAD), 0.99))]
-        if name == "litellm":  # a crowd takes it minutes
+        if name in ("openai_sdk", "litellm"):  # a crowd would take them minutes
             return [*figures, np.nan, np.nan]
         before = time.perf_counter()
         first_answers = run(**CROWD)

@@ -24,7 +24,7 @@ TOOLS = [stock, order_item]
 
 
 def make_tasks() -> pd.DataFrame:
-    """Twelve tasks with their answers, the three kinds taking turns.
+    """Six tasks with their answers, the three kinds taking turns.
 
     A `single` task needs one lookup. A `parallel` task needs two that can be made together. In a `chained` task,
     the second lookup needs the result of the first.
@@ -32,20 +32,14 @@ def make_tasks() -> pd.DataFrame:
     single = [
         ("How many bolts are in stock?", stock("bolts")),
         ("Which item is order 23 for?", order_item(23)),
-        ("How many lamps are left if we ship 40?", stock("lamps") - 40),
-        ("What did the customer buy in order 41?", order_item(41)),
     ]
     parallel = [
         ("How many hinges and ropes are in stock in total?", stock("hinges") + stock("ropes")),
         ("How many more valves than filters are in stock?", stock("valves") - stock("filters")),
-        ("What is the combined stock of lamps and bolts?", stock("lamps") + stock("bolts")),
-        ("How many fewer ropes than bolts do we have?", stock("bolts") - stock("ropes")),
     ]
     chained = [
         ("How many units of the item in order 17 are in stock?", stock(order_item(17))),
         ("What is the stock of the item that order 38 is for?", stock(order_item(38))),
-        ("Order 56 is for one item. How many of that item do we have?", stock(order_item(56))),
-        ("Order 62 takes 25 units of its item. How many will be left?", stock(order_item(62)) - 25),
     ]
     kinds = [("single", 1, single), ("parallel", 2, parallel), ("chained", 2, chained)]
     rows = []

@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import nbformat
 import pytest
 
 import reasonlab as rl
@@ -93,3 +94,26 @@ def test_the_grader_and_the_tasks_change_the_answer():
     assert [a > b for a, b in zip(lenient, by_level(runs, "score"), strict=True)] == [True, True, True, False]
     picks = [rl.recommend(table, margin=0.1).effort for table in (runs, runs.query("difficulty != 'hard'"))]
     assert picks == ["high", "medium"]
+
+
+def test_what_the_agent_notebook_says():
+    runs = rl.example("agent")
+    steps, compared = rl.steps(runs), rl.compare(runs, (MODEL, "off"), (MODEL, "medium"))
+    assert (len(runs), len(steps), by_level(runs, "score")) == (12, 23, [2, 2])
+    assert rl.grade(runs)["score"].tolist() == runs["score"].tolist()
+    assert (round(compared.ratio["output_tokens"]), 2.5 < compared.ratio["latency_s"] < 3) == (6, True)
+    assert compared.verdict[["output_tokens", "latency_s"]].tolist() == ["b higher"] * 2
+    assert compared.verdict[["score", "steps"]].tolist() == ["too few runs"] * 2
+    assert compared.loc["score", ["low", "high"]].astype(float).round(2).tolist() == [-0.49, 0.49]
+    assert runs.query("status == 'truncated'")[["effort", "steps"]].to_numpy().tolist() == [["medium", 1]] * 2
+    assert not runs.query("kind == 'chained'")["score"].any()
+    assert steps.query("effort == 'medium'")["reasoning"].str.endswith("final answer now.").all()
+    off, medium = steps.query("task == 'chained-1' and step == 1").itertuples()
+    assert "order 17" in off.calls
+    assert (medium.tools, medium.tool_errors) == ("order_item, stock", 1)
+
+
+def test_the_agent_notebook_has_the_recorded_tools():
+    source = (ROOT / "data/warehouse.py").read_text("utf-8")
+    cells = nbformat.read(ROOT / "notebooks/6-agent.ipynb", 4).cells
+    assert next(cell.source for cell in cells if cell.source.startswith("STOCK")) in source

@@ -1,6 +1,7 @@
 """Start each provider's runs, a whole task at a time, as the cap allows."""
 
 import asyncio
+import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from itertools import groupby
@@ -14,6 +15,10 @@ from reasonlab.collect.running.runner import Runner, Ticket
 from reasonlab.collect.running.scoring import Scorer
 from reasonlab.collect.running.solving.question import Questions
 from reasonlab.collect.running.solving.solve import Solving
+
+# Calls that start together wait on each other to connect, which would count in their latency. So one starts in each
+# turn of the event loop, or one for each this many seconds that a busy loop's turn took.
+START_S = 0.003
 
 
 class Schedule:
@@ -44,14 +49,17 @@ class Schedule:
                 self._admitting.cancel()
 
     async def _feed(self, lane: deque[tuple[int, Call]], group: asyncio.TaskGroup) -> None:
+        starts_left = 0.0
         while lane:
+            if starts_left < 1:
+                starts_left = max(1, await _one_turn_s() / START_S)
+            starts_left -= 1
             number, run = lane.popleft()
             refusal = None if await self._admit(number) else Stop.CAP.value
             if not run.is_answered and (refusal := refusal or self._runner.refusal(run)):
                 run.skip(refusal)
             if refusal:
                 self._finish(run)
-                await asyncio.sleep(0)
                 continue
             # The turn is taken here, so that there are never more runs in memory than can be sent.
             ticket = Ticket(run)
@@ -94,3 +102,9 @@ class Schedule:
 
     def _needs(self, run: Call) -> Spend:
         return (NOTHING if run.is_answered else self._runner.budget.needs_of(run)) + self._scorer.needs(run)
+
+
+async def _one_turn_s() -> float:
+    began = time.monotonic()
+    await asyncio.sleep(0)
+    return time.monotonic() - began
