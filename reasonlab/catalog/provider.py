@@ -64,7 +64,7 @@ class Provider:
         object.__setattr__(self, "headers", checked_headers(self.headers, self.name))
 
     def __repr__(self) -> str:
-        return f"Provider({self.name!r}, {self.public_url!r}, api={self.api!r})"
+        return f"Provider({self.name!r}, {self.redact(self.public_url)!r}, api={self.api!r})"
 
     @property
     def public_url(self) -> str:

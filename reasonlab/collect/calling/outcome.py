@@ -74,7 +74,7 @@ def _explained(route: Route, fault: Fault) -> str:
         Cause.KEY: f"Check {provider.key_variable if isinstance(provider, BuiltIn) else 'the api_key'}.",
         Cause.BALANCE: f"Check your balance at {provider.name}.",
         Cause.MODEL: "Check the model's name and the base URL.",
-        Cause.UNREACHABLE: f"Check that {provider.public_url} is up.",
+        Cause.UNREACHABLE: f"Check that {provider.redact(provider.public_url)} is up.",
     }
     message = _shown(route, fault.message)
     return f"{message.rstrip('.')}. {advice[fault.cause]}" if fault.cause in advice else message
