@@ -140,6 +140,8 @@ def main(names: list[str]) -> None:
     for heading, figure in zip(FIGURES, rounds.T, strict=True):
         print(heading)
         for name, turns in zip(names, figure, strict=True):
+            if np.isnan(turns).all():
+                continue
             print(f"  {name:28} {spread(turns):>26}   {spread(turns / figure[0], '.3f')} times {names[0]}'s")
 
 

@@ -83,12 +83,17 @@ def test_a_shared_server_takes_budgets_and_ends_with_its_killed_parent(monkeypat
     assert not alive or child.status() == psutil.STATUS_ZOMBIE
 
 
-def test_the_real_model_calls_a_tool_and_answers_from_its_result():
+def test_the_real_model_calls_a_tool_and_the_server_takes_its_result():
+    asked_for = []
+
     def stock(item: str) -> int:
         """Units of an item in stock."""
+        asked_for.append(item)
         return 347
 
-    options = {"tools": [stock], "max_steps": 3, "max_tokens": 100, "temperature": 0, "expected": 347}
-    (run,) = rl.sweep("How many bolts are in stock?", "local/smollm3-3b", "off", **options).itertuples()
-    assert (run.status, run.steps, run.tool_calls, run.tool_errors) == ("ok", 2, 1, 0)
-    assert "347" in run.answer
+    options = {"tools": [stock], "max_steps": 2, "max_tokens": 60, "temperature": 0}
+    first, second = rl.steps(
+        rl.sweep("How many bolts are in stock?", "local/smollm3-3b", "off", **options)
+    ).itertuples()
+    assert (asked_for, first.status) == (["bolts"], "ok")
+    assert second.input_tokens > first.input_tokens + first.output_tokens

@@ -1,4 +1,4 @@
-"""What the two widgets share: their styles, small parts, and the loop that moves them."""
+"""What the widgets share: their styles, small parts, and the loop that moves them."""
 
 import sys
 import threading
@@ -17,10 +17,21 @@ _CSS = files(__package__).joinpath("style.css").read_text("utf-8")
 
 
 class Frame(Box):  # type: ignore[misc]
-    def __init__(self, *parts: Widget) -> None:
-        styles = styled(HTML(f"<style>{_CSS}</style>"), "rl-hidden")
+    def __init__(self, *parts: Widget, css: str = "") -> None:
+        self._styles = f"<style>{_CSS}{css}</style>"
+        styles = styled(HTML(self._styles), "rl-hidden")
         # The last two keep Jupyter from reading the text between two dollar amounts as maths.
         super().__init__([styles, *parts], _dom_classes=["rl", "tex2jax_ignore", "mathjax_ignore"])
+
+    def _static_html(self) -> str:
+        """The results, for a reader of the saved notebook who has no kernel."""
+        return ""
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        bundle: dict[str, Any] = super()._repr_mimebundle_(**options)
+        if results := self._static_html():
+            bundle["text/html"] = f'{self._styles}<div class="{" ".join(self._dom_classes)}">{results}</div>'
+        return bundle
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}: an interactive widget. Run this cell in Jupyter to use it."
