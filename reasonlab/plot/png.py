@@ -1,9 +1,10 @@
 """A plot as PNG bytes, without pyplot, for widgets and reports. Safe from any thread."""
 
+import base64
 import io
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -11,39 +12,60 @@ from matplotlib.image import imsave
 
 from reasonlab import plot
 from reasonlab.errors import InputError
-from reasonlab.plot.canvas import Unsized
+from reasonlab.plot.alt_text import alt_text, image_tag
+from reasonlab.plot.canvas import Size, Unsized
+from reasonlab.plot.layout import set_margins
 
 PLOTS: dict[str, Callable[..., Axes]] = {
     each.__name__: each for each in (plot.tradeoff, plot.frontier, plot.tokens, plot.latency, plot.tasks, plot.race)
 }
 
-_PAD_INCHES = 0.12
 # matplotlib shares its font and text caches between figures.
-_DRAWING = threading.Lock()
+DRAWING = threading.Lock()
+
+
+class Image(NamedTuple):
+    png: bytes
+    alt: str
+    width: int  # in a page's pixels, of which an inch has 96
+
+    @property
+    def base64(self) -> str:
+        return base64.b64encode(self.png).decode()
+
+    @property
+    def html(self) -> str:
+        return image_tag(self.base64, self.alt, self.width)
 
 
 def render_png(name: str, data: Any, *, dpi: float = 100, **options: Any) -> bytes:
     """The plot `name` of runs (or of a race), at a size that fits it. `options` go to the plot."""
-    with _DRAWING:
-        canvas = draw(name, data, dpi=dpi, **options)
+    return render_image(name, data, dpi=dpi, **options).png
+
+
+def render_image(name: str, data: Any, *, dpi: float = 100, room: Size | None = None, **options: Any) -> Image:
+    """The same with its alt text. Given a `room` in inches, it has that width, and is taller only if it must be."""
+    with DRAWING:
+        canvas = draw(name, data, dpi=dpi, room=room, **options)
     buffer = io.BytesIO()
-    pixels = canvas.buffer_rgba()  # type: ignore[no-untyped-call]
-    imsave(buffer, pixels, format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
-    return buffer.getvalue()
+    imsave(buffer, canvas.buffer_rgba(), format="png", dpi=dpi)  # type: ignore[no-untyped-call]
+    return Image(buffer.getvalue(), alt_text(canvas.figure), round(96 * canvas.figure.get_figwidth()))
 
 
-def draw(name: str, data: Any, *, dpi: float = 100, **options: Any) -> FigureCanvasAgg:
+def draw(name: str, data: Any, *, dpi: float = 100, room: Size | None = None, **options: Any) -> FigureCanvasAgg:
+    figure, ax = plotted(name, data, dpi, room, options)
+    canvas = FigureCanvasAgg(figure)
+    set_margins(figure, ax, canvas.get_renderer())  # type: ignore[no-untyped-call]
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return canvas
+
+
+def plotted(name: str, data: Any, dpi: float, room: Size | None, options: dict[str, Any]) -> tuple[Unsized, Axes]:
+    """The plot on a figure of its own, with no margins yet."""
     if name not in PLOTS:
         raise InputError(f"There is no plot {name!r}. The plots are {', '.join(PLOTS)}.")
     figure = Unsized(dpi=dpi, facecolor="white")
+    figure.room = room
     figure.set_layout_engine("none")
-    canvas = FigureCanvasAgg(figure)
-    ax = PLOTS[name](data, ax=figure.add_subplot(), **options)
-    # One measurement of the margins: a layout engine would take as long again as the drawing.
-    inner, outer, pad = ax.bbox, ax.get_tightbbox() or ax.bbox, _PAD_INCHES * dpi
-    width, height = figure.bbox.size
-    left, bottom = inner.x0 - outer.x0 + pad, inner.y0 - outer.y0 + pad
-    right, top = outer.x1 - inner.x1 + 2 * pad, outer.y1 - inner.y1 + pad
-    ax.set_position((left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height))
-    canvas.draw()  # type: ignore[no-untyped-call]
-    return canvas
+    FigureCanvasAgg(figure)  # for a plot that measures its own text
+    return figure, PLOTS[name](data, ax=figure.add_subplot(), **options)

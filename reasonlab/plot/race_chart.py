@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator
 
+from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.racing.drops import round_ends
 from reasonlab.analysis.racing.result import Race
 from reasonlab.analysis.samples.sample import Sample
@@ -13,7 +14,7 @@ from reasonlab.plot.notes import provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.style import Colors, blend
 from reasonlab.runs.setting import settings_of
-from reasonlab.wording import amount
+from reasonlab.wording import amount, plural
 
 _OUTCOMES = {
     "": "lasted",
@@ -25,10 +26,22 @@ _OUTCOMES = {
 
 
 def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
-    """How many tasks each setting of a `tune` was given, what it scored and spent on them, and why it left."""
+    """Plot a race: how many tasks each setting was given, what it scored and spent on them, and why it left.
+
+    Args:
+        result: What `tune` returned.
+        colors: A colour for each model, as from `model_colors`.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes. `get_label()` gives their alt text.
+
+    Example:
+        rl.plot.race(rl.tune("tasks.csv", "local/smollm3-3b"))
+    """
     if not isinstance(result, Race):
         raise InputError(f"plot.race draws the result of tune(...), not a {type(result).__name__}.")
-    pick = result.recommendation.setting if result.recommendation else None
+    pick = Verdict.of(result.recommendation).pick if result.recommendation else None
     table = result.standings.assign(picked=[setting == pick for setting in settings_of(result.standings)])
     table = table.assign(lasted=table["rule"] == "")
     table = table.sort_values(["picked", "lasted", "tasks", "score"], ascending=False, kind="stable")
@@ -57,5 +70,6 @@ def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) 
         f"It stopped early: {result.stopped}." if result.stopped else "",
         "Dropping is a heuristic. Scores on different numbers of tasks do not compare.",
     ]
-    add_heading(rows.ax, "The race", settings, notes, rows.width_share)
+    shows = f"{table['lasted'].sum()} of {plural(len(table), 'setting')} lasted. {result.sentences()[0]}"
+    add_heading(rows.ax, "The race", settings, notes, rows.width_share, shows=shows)
     return rows.ax

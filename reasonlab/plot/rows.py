@@ -1,5 +1,6 @@
 """The frame of the plots that have a row per setting."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,9 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
 from reasonlab.analysis.stats.intervals import Floats
-from reasonlab.plot.canvas import axes_for, shifted, size_in_points
+from reasonlab.plot.canvas import axes_for, fitted_width, shifted, size_in_points
 from reasonlab.plot.style import INK, MARKS, Colors, choose_colors, setting_names
 from reasonlab.runs.setting import Setting
+
+_LETTER = 5.4  # about how wide one is, in points
 
 
 def _row_names(settings: list[Setting]) -> list[str]:
@@ -23,6 +26,15 @@ def _row_names(settings: list[Setting]) -> list[str]:
     return [
         name if is_first else setting.effort for name, is_first, setting in zip(names, first, settings, strict=True)
     ]
+
+
+def _on_two_lines(remark: str, limit: int) -> str:
+    """A remark that is too long breaks before its bracket."""
+    return remark if len(remark) <= limit else remark.replace("  (", "\n(")
+
+
+def _widest(texts: Sequence[str]) -> float:
+    return _LETTER * max((len(line) for text in texts for line in text.splitlines()), default=0)
 
 
 class Rows:
@@ -40,13 +52,19 @@ class Rows:
         names, count = _row_names(settings), len(settings)
         by_model = choose_colors(models, colors)
         self.colors = [by_model[setting.model] for setting in settings]
-        beside = 0.075 * (max(map(len, names)) + max(map(len, remarks), default=0))
-        height = min(1.9 + extra_height + count * (0.36 if count <= 12 else 0.21), 40)
-        self.ax = ax = axes_for(ax, (6.6 + beside, height))
+        if room := fitted_width(ax):
+            names = [textwrap.fill(name, int(0.34 * room / _LETTER)) for name in names]
+            remarks = [_on_two_lines(remark, int(0.26 * room / _LETTER)) for remark in remarks]
+        beside = (_widest(names) + _widest(remarks)) / 72
+        lines = max(text.count("\n") + 1 for text in (*names, *remarks))
+        rows_height = count * max(0.36 if count <= 12 else 0.21, 0.04 + 0.155 * lines)
+        size = (6.6 + beside, min(1.9 + extra_height + rows_height, 40))
+        self.ax = ax = axes_for(ax, size, axes_height=rows_height)
         width, height = size_in_points(ax)
         # What will be left for the axes once the names and remarks have their room.
         self.width_share = float(np.clip(1.2 - 72 * beside / width, 0.4, 1))
-        self.font_size = min(10.0 if count <= 12 else 9.0, 0.8 * height / count)
+        self.width = width * self.width_share
+        self.font_size = 9.0 if room else min(10.0 if count <= 12 else 9.0, 0.8 * height / count)
 
         ax.set_ylim(count - 0.5, -0.5)
         ax.set_yticks([])

@@ -1,5 +1,6 @@
 """Axes with units, which turn logarithmic when the values need it and still show a zero."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -8,12 +9,14 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 
 from reasonlab.analysis.describing.measures import SHARES, Measured
 from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.plot.canvas import size_in_points
 from reasonlab.plot.style import INK, MUTED
 from reasonlab.wording import figure
 
 LOG_FROM_RATIO = 15
 # An interval from two or three tasks can be vast; it runs off the plot before it squashes the points.
 LINEAR_ROOM, LOG_ROOM = 1.6, 3
+_TICK_ROOM = {"x": 52, "y": 18}  # points
 
 TITLES = {
     "score": "Score",
@@ -75,10 +78,15 @@ def _set_scale(ax: Axes, which: Literal["x", "y"], measured: Measured, *, log: b
         bottom = min(0, np.nanmin(np.r_[means, measured.low])) if means.min() < 0 else 0
         span = (min(top, LINEAR_ROOM * np.abs(means).max()) - bottom) or 1
         ax.set(**{f"{which}lim": (bottom - 0.04 * span, bottom + 1.07 * span)})
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(min(6, _most_ticks(ax, which)), steps=[1, 2, 5, 10]))
     axis.set_major_formatter(tick_formatter(measured.name))
     axis.set_label_text(title, fontsize=11, color=INK, parse_math=False)
     axis.grid(True)
+
+
+def _most_ticks(ax: Axes, which: Literal["x", "y"]) -> int:
+    width, height = size_in_points(ax)
+    return max(2, int((width if which == "x" else height) / _TICK_ROOM[which]))
 
 
 def tick_formatter(measure: str) -> FuncFormatter:
@@ -97,9 +105,7 @@ def _set_log_scale(ax: Axes, which: Literal["x", "y"], positive: Floats, top: fl
     axis = ax.xaxis if which == "x" else ax.yaxis
     set_kind, separate = (ax.set_xscale, ax.axvline) if which == "x" else (ax.set_yscale, ax.axhline)
     bottom, top = positive.min() / 2, top * 1.4
-    decades = 10.0 ** np.arange(np.floor(np.log10(bottom)), np.ceil(np.log10(top)))
-    ticks = np.outer(decades, [1] if top / bottom > 2_000 else [1, 3] if top / bottom > 30 else [1, 2, 5]).ravel()
-    ticks = ticks[ticks >= bottom]
+    ticks = _log_ticks(bottom, top, min(7, _most_ticks(ax, which)))
     if with_zero:
         # Zero gets a strip of its own, fenced off from the logarithmic part.
         set_kind("symlog", linthresh=bottom, linscale=0.06 * np.log10(top / bottom) + 0.1)
@@ -110,3 +116,14 @@ def _set_log_scale(ax: Axes, which: Literal["x", "y"], positive: Floats, top: fl
     ax.set(**{f"{which}lim": (bottom, top)})
     axis.set_major_locator(FixedLocator(ticks.tolist()))
     axis.set_minor_locator(NullLocator())
+
+
+def _log_ticks(bottom: float, top: float, most: int) -> Floats:
+    """The finest round values of which no more than `most` are in view."""
+    decades = 10.0 ** np.arange(np.floor(np.log10(bottom)), np.ceil(np.log10(top)))
+    for multiples in ([1, 2, 5], [1, 3], [1]):
+        ticks = np.outer(decades, multiples).ravel()
+        ticks = ticks[(ticks >= bottom) & (ticks <= top)]
+        if len(ticks) <= most:
+            return ticks
+    return ticks[:: math.ceil(len(ticks) / most)]

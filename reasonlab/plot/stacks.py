@@ -20,10 +20,25 @@ from reasonlab.plot.style import Colors, blend
 from reasonlab.wording import figure, percent
 
 _BEFORE = "#d0d0d0"
+_MOST_TOLD = 8
 
 
 def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
-    """Input, reasoning and answer tokens per call, stacked, with the share of runs that were truncated."""
+    """Plot each setting's input, reasoning and answer tokens per call as a stacked bar.
+
+    Beside each bar are its total and the share of runs that the token limit cut off.
+
+    Args:
+        runs: A runs table with `output_tokens`.
+        colors: A colour for each model, as from `model_colors`.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes. `get_label()` gives their alt text.
+
+    Example:
+        rl.plot.tokens(rl.example("arithmetic"))
+    """
     sample = Sample(runs)
     parts = token_parts(sample)
     remarks = [
@@ -36,7 +51,21 @@ def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None 
 
 
 def latency(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
-    """Seconds per call spent waiting for the first text, thinking and answering, stacked."""
+    """Plot each setting's seconds per call as a stacked bar: waiting for the first text, thinking and answering.
+
+    Beside each bar are the mean and the 95th percentile. A run that was not streamed has a total but no split.
+
+    Args:
+        runs: A runs table with `latency_s`.
+        colors: A colour for each model, as from `model_colors`.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes. `get_label()` gives their alt text.
+
+    Example:
+        rl.plot.latency(rl.example("arithmetic"))
+    """
     sample = Sample(runs)
     parts = latency_parts(sample)
     remarks = [
@@ -78,12 +107,20 @@ def _stack(
         )
         start = end
     rows.set_x(unit, 1.02 * start.max())
-    rows.ax.xaxis.set(major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=tick_formatter("count"))
+    ticks = MaxNLocator(int(np.clip(rows.width / 52, 2, 6)), steps=[1, 2, 5, 10])
+    rows.ax.xaxis.set(major_locator=ticks, major_formatter=tick_formatter("count"))
     notes = [f"Means over {sample_size(sample)}.", *notes, not_shown(sample, shown)]
-    add_heading(rows.ax, title, settings, notes, rows.width_share)
+    bars = [f"{sample.settings[groups[row]]}: {' '.join(remarks[groups[row]].split())}" for row in np.argsort(start)]
+    add_heading(rows.ax, title, settings, notes, rows.width_share, shows=_in_words(unit, bars))
     if legend:
         add_legend(rows.ax, legend)
     return rows.ax
+
+
+def _in_words(unit: str, shortest_first: list[str]) -> str:
+    if len(shortest_first) <= _MOST_TOLD:
+        return f"{unit}: {'; '.join(shortest_first)}."
+    return f"{unit} of {len(shortest_first)} settings, from {shortest_first[0]} to {shortest_first[-1]}."
 
 
 def _shade(color: str, position: int) -> str:

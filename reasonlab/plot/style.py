@@ -23,7 +23,18 @@ INK, MUTED, FAINT = "#222222", "#666666", "#e6e6e6"
 
 
 def model_colors(runs: pd.DataFrame) -> dict[str, str]:
-    """Each model's colour. Pass it to a plot as `colors=` to keep the colours when plotting part of `runs`."""
+    """The colour that the plots give each model. Pass it as `colors=` to keep them when plotting part of `runs`.
+
+    Args:
+        runs: Any table with a `model` column.
+
+    Returns:
+        A colour such as `"#0072b2"` for each model's name.
+
+    Example:
+        runs = rl.example("arithmetic")
+        rl.plot.tokens(runs[runs["effort"] == "auto"], colors=rl.plot.model_colors(runs))
+    """
     require_columns(runs, "model")
     return choose_colors(map(str, runs["model"].dropna().unique()), None)
 
@@ -66,9 +77,10 @@ def short_names(names: Iterable[str], limit: int = 44) -> dict[str, str]:
     return short
 
 
-def line_names(settings: Sequence[Setting]) -> list[str]:
+def line_names(settings: Sequence[Setting], limit: int = 44) -> list[str]:
     """Each setting's model, and its variant if that tells it from others."""
-    models, tags = short_names(each.model for each in settings), short_names((each.tag for each in settings), 28)
+    models = short_names((each.model for each in settings), limit)
+    tags = short_names((each.tag for each in settings), round(0.64 * limit))
     return [models[each.model] + (f" [{tags[each.tag]}]" if each.tag else "") for each in settings]
 
 
@@ -77,7 +89,8 @@ def only_line(settings: Sequence[Setting]) -> str | None:
     return line_names(settings)[0] if len({(each.model, each.variant) for each in settings}) == 1 else None
 
 
-def setting_names(settings: list[Setting]) -> list[str]:
+def setting_names(settings: list[Setting], limit: int = 44) -> list[str]:
     if only_line(settings):
         return [setting.effort for setting in settings]
-    return [f"{name} · {setting.effort}" for name, setting in zip(line_names(settings), settings, strict=True)]
+    lines = line_names(settings, limit)
+    return [f"{name} · {setting.effort}" for name, setting in zip(lines, settings, strict=True)]

@@ -13,16 +13,15 @@ from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from reasonlab.analysis.samples.ladders import steps_between_levels
+from reasonlab.analysis.describing.changes import score_changes
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, moments
-from reasonlab.analysis.stats.verdicts import SAME_SCORE
-from reasonlab.plot.canvas import add_heading, add_legend, shifted, size_in_points
+from reasonlab.analysis.stats.intervals import Integers, Mask, moments
+from reasonlab.plot.canvas import add_heading, add_legend, fitted_width, shifted
 from reasonlab.plot.notes import not_shown, provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import INK, Colors, shorten
-from reasonlab.wording import figure
+from reasonlab.wording import figure, plural
 
 MOST_NAMED, MOST_MARKED = 40, 120
 _NOT_RUN = "#b5b5b5"
@@ -31,9 +30,20 @@ _GAIN, _LOSS = "#ffb000", "#b3261e"
 
 
 def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
-    """Each task's score at each setting, easiest first, marked where it differs from the level below.
+    """Plot each task's score at each setting, easiest first, marked where it differs from the level below.
 
-    Without scores it shows depth.
+    Without scores it shows each task's depth.
+
+    Args:
+        runs: A runs table.
+        colors: A colour for each model, as from `model_colors`.
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes. `get_label()` gives their alt text.
+
+    Example:
+        rl.plot.tasks(rl.example("arithmetic"))
     """
     sample = Sample(runs)
     scored = sample.has("score")
@@ -45,8 +55,10 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
     shown = np.asarray(~np.isnan(grid).all(axis=1))
     order = np.argsort(moments(grid.T).mean * (-1 if scored else 1), kind="stable")
     grid = grid[:, order]
-    names = _task_names(sample, order) if len(order) <= MOST_NAMED else []
-    upright = sum(map(len, names)) > 60 or max(map(len, names), default=0) * len(names) > 70
+    room = fitted_width(ax)
+    most_named = MOST_NAMED if room is None else room / 20  # half of it is for the tasks, and a name needs 10 points
+    names = _task_names(sample, order) if len(order) <= most_named else []
+    upright = max(map(len, names), default=0) * len(names) > (60 if room is None else room / 10)
     name_height = 5.5 * max(map(len, names)) if upright else 12 * bool(names)
 
     settings = [sample.settings[group] for group in np.flatnonzero(shown)]
@@ -57,7 +69,7 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
     ax.spines["bottom"].set_visible(False)
     ax.set_xticks([])
     _draw_borders(rows, [(each.model, each.variant) for each in settings], len(order))
-    font_size = min(8.5, 0.8 * size_in_points(ax)[0] * rows.width_share / len(order))
+    font_size = min(8.5, 0.8 * rows.width / len(order))
     under = shifted(ax, ax.get_xaxis_transform(), 0, -4)
     for column, text in enumerate(names):
         style: dict[str, Any] = {
@@ -79,7 +91,13 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
     }
     if np.isnan(grid[shown]).any():
         legend["no result"] = Patch(color=_NOT_RUN)
-    marked = _mark_changes(rows, sample, grid, shown) if scored and len(order) <= MOST_MARKED else {}
+    changes = score_changes(sample)
+    gained, lost = changes.gained[shown][:, order], changes.lost[shown][:, order]
+    marked = _mark_changes(rows, gained, lost) if len(order) <= MOST_MARKED else {}
+    shows = f"A grid of {plural(len(order), 'task')} by {plural(len(settings), 'setting')}."
+    if scored:
+        raised, lowered = plural(gained.sum(), "time"), plural(lost.sum(), "time")
+        shows += f" More effort raised a task's score {raised} and lowered it {lowered}."
     notes = [
         f"Shade: {TITLES[name].lower()}, mean of the repeats.",
         *provenance(sample, name),
@@ -87,22 +105,20 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
     ]
     if marked:
         notes.insert(1, "Marks compare with the next lower effort; a single change may be luck.")
-    add_heading(ax, "Where effort mattered" if scored else "Where effort went", settings, notes, rows.width_share)
+    title = "Where effort mattered" if scored else "Where effort went"
+    add_heading(ax, title, settings, notes, rows.width_share, shows=shows)
     add_legend(ax, legend | marked, drop=name_height + 26)
     return ax
 
 
-def _mark_changes(rows: Rows, sample: Sample, grid: Floats, shown: Mask) -> dict[str, Artist]:
+def _mark_changes(rows: Rows, gained: Mask, lost: Mask) -> dict[str, Artist]:
     """Returns the legend's entries."""
-    change = np.zeros_like(grid)
-    for lower, higher in steps_between_levels(sample, among=shown):
-        change[higher] = grid[higher] - grid[lower]
-    size = min(rows.font_size * 0.8, 330 / grid.shape[1])
-    kinds = (("gained", change > SAME_SCORE[1], "+", _GAIN), ("lost", change < SAME_SCORE[0], "_", _LOSS))
+    size = min(rows.font_size * 0.8, 0.75 * rows.width / gained.shape[1])
+    kinds = (("gained", gained, "+", _GAIN), ("lost", lost, "_", _LOSS))
     legend: dict[str, Artist] = {}
     for name, cells, mark, color in kinds:
         if cells.any():
-            row, column = np.nonzero(cells[shown])
+            row, column = np.nonzero(cells)
             rows.ax.plot(column, row, mark, color=color, markersize=size, markeredgewidth=size / 4, gid=name)
             legend[name] = Line2D([], [], marker=mark, linestyle="", color=color, markersize=8, markeredgewidth=2)
     return legend

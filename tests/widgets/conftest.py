@@ -19,5 +19,5 @@ def _quick_ticks(monkeypatch):
 def drawn(monkeypatch):
     """What was sent to be plotted, in place of the slow drawing."""
     plots = []
-    monkeypatch.setattr(picture, "render_png", lambda name, runs, **rest: plots.append((name, runs, rest)) or b"")
+    monkeypatch.setattr(picture, "render_svg", lambda name, runs, **rest: plots.append((name, runs, rest)) or "")
     return plots
