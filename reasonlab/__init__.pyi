@@ -26,7 +26,8 @@ from .errors import ReasonlabError as ReasonlabError
 from .preference.prefer import prefer as prefer
 from .report import write_report as write_report
 from .runs.price import Price as Price
-from .storage.files import example as example
+from .storage.examples import example as example
+from .storage.examples import examples as examples
 from .storage.files import load as load
 from .storage.files import save as save
 from .tasks.files import read_tasks as read_tasks

@@ -18,7 +18,8 @@ from reasonlab.cli.parser import DEFAULT_MODELS, FLAGGED
 from reasonlab.collect.calling.sender import STOPPED
 from reasonlab.errors import InputError, ReasonlabError, missing_extra
 from reasonlab.local.server import Server
-from reasonlab.storage.files import bundled_folder, check_save_path
+from reasonlab.storage.examples import bundled_folder
+from reasonlab.storage.files import check_save_path
 from reasonlab.tasks.files import read_source, tasks_in
 from reasonlab.tasks.source import Layout
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import pandas as pd
 
-from reasonlab.errors import InputError, did_you_mean
+from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.csv_file import write_csv
@@ -50,22 +50,6 @@ def load(path: str | Path) -> pd.DataFrame:
     table.columns = pd.Index(our_names(file.name, list(table.columns)))
     check_required(file.name, list(table.columns))
     return typed(table)
-
-
-def example(name: str = "arithmetic") -> pd.DataFrame:
-    """Real runs of local models: `arithmetic`, `freeform`, `tight_limit`, `repeats` or `agent`."""
-    files = {file.stem: file for file in sorted(bundled_folder("data").glob("*.jsonl"))}
-    if name not in files:
-        raise InputError(
-            f"There is no example {name!r}.{did_you_mean(str(name), files)} There are: {', '.join(files)}."
-        )
-    return load(files[name])
-
-
-def bundled_folder(name: str) -> Path:
-    """`data` or `notebooks`: inside the package when it came from a wheel, beside it in a clone."""
-    package = Path(__file__).parents[1]
-    return package / "_bundled" / name if (package / "_bundled").is_dir() else package.parent / name
 
 
 def check_save_path(path: str | Path) -> Path:
