@@ -15,6 +15,8 @@ def record(store: str) -> None:
     tasks = rl.read_tasks(HERE / "riddles.csv")
     runs = rl.sweep(tasks, MODEL, schema=INTEGER_ANSWER, temperature=0.6, seed=1, label="short answer", store=store)
     rl.save(runs, HERE / "riddles.jsonl")
+    probes = rl.probe(runs[runs["effort"] == "high"], cuts=range(0, 1025, 32), store=store)
+    rl.save(probes, HERE / "riddles_probes.jsonl")
 
 
 if __name__ == "__main__":

@@ -4,9 +4,11 @@ from .analysis import Race as Race
 from .analysis import Recommendation as Recommendation
 from .analysis import agreement as agreement
 from .analysis import audit as audit
+from .analysis import budget_curve as budget_curve
 from .analysis import compare as compare
 from .analysis import describe_reasoning as describe_reasoning
 from .analysis import frontier as frontier
+from .analysis import overthinking as overthinking
 from .analysis import project as project
 from .analysis import recommend as recommend
 from .analysis import reprice as reprice
@@ -24,6 +26,7 @@ from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .errors import ReasonlabError as ReasonlabError
 from .preference.prefer import prefer as prefer
+from .probing.probe import probe as probe
 from .report import write_report as write_report
 from .runs.price import Price as Price
 from .storage.examples import example as example
@@ -36,5 +39,6 @@ from .tuning.estimate import estimate as estimate
 from .tuning.tune import tune as tune
 from .widgets import Explorer as Explorer
 from .widgets import Playground as Playground
+from .widgets import TraceViewer as TraceViewer
 
 __version__: str

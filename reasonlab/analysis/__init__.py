@@ -4,6 +4,8 @@ from reasonlab.analysis.choice.pareto import frontier
 from reasonlab.analysis.choice.pick import recommend
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.choice.sufficient import sufficient_effort
+from reasonlab.analysis.depth.curve import budget_curve
+from reasonlab.analysis.depth.settling import overthinking
 from reasonlab.analysis.describing.comparison import compare
 from reasonlab.analysis.describing.effort_audit import audit
 from reasonlab.analysis.describing.step_table import steps
@@ -22,10 +24,12 @@ __all__ = [
     "Setting",
     "agreement",
     "audit",
+    "budget_curve",
     "compare",
     "describe_reasoning",
     "forecast",
     "frontier",
+    "overthinking",
     "project",
     "recommend",
     "reprice",

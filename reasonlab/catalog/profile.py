@@ -11,11 +11,9 @@ from reasonlab.catalog.model import Model, declared_facts
 from reasonlab.catalog.provider import BuiltIn, Provider, check_api
 from reasonlab.catalog.tariff import Tariff
 from reasonlab.errors import InputError
+from reasonlab.runs.traces import BUDGET_MESSAGE
 
 Template = Mapping[str, Any]
-
-# Without it a model that is cut off goes on thinking in its answer.
-BUDGET_MESSAGE = "\nI am out of time and must give the final answer now.\n"
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class Dialect:
     seed: str = "seed"
     zero_seed: int = 0  # what is sent for a seed of 0
     prefill: Template | None = None  # the `turn`, `body` and `path` that continue an open thought
+    probe: Template | None = None  # the same, to close a thought and go on to the answer
 
 
 @dataclass(frozen=True, eq=False)

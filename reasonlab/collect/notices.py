@@ -27,11 +27,11 @@ FEWEST_COUNTED, FEWEST_ESTIMATED = 8, 100
 
 
 def announce(runs: pd.DataFrame, result: Result) -> None:
-    for notice in (*_trouble(runs, result), *_doubts(runs), *_reasoning_while_off(runs)):
+    for notice in (*trouble(runs, result), *_doubts(runs), *_reasoning_while_off(runs)):
         notify(notice, may_raise=False)
 
 
-def _trouble(runs: pd.DataFrame, result: Result) -> Iterator[str]:
+def trouble(runs: pd.DataFrame, result: Result) -> Iterator[str]:
     if result.stop is Stop.CAP and result.counted_more:
         yield (
             f"The cap counted {result.spent} in all, which is more than the rows show: a call with no usage "

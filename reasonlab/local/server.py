@@ -10,11 +10,11 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from reasonlab.catalog.profile import BUDGET_MESSAGE
 from reasonlab.catalog.provider import Provider
 from reasonlab.errors import ReasonlabError
 from reasonlab.local.threads import chosen_threads
 from reasonlab.local.weights import check_extra, check_model_id, find_weights
+from reasonlab.runs.traces import BUDGET_MESSAGE
 
 CONTEXT_TOKENS = 8192
 SLOTS = 4

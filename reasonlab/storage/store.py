@@ -41,7 +41,7 @@ FACTS = "_reasonlab"
 
 class Entry(NamedTuple):
     request: str  # a hash of everything that shapes the call
-    role: str  # "run", "step", "tool", "judge" or "grade", as docs/files.md explains
+    role: str  # such as "run", "judge" or "grade", as docs/files.md explains
     counted: bool
     row: Row
 

@@ -30,6 +30,18 @@ Prompts = str | Path | pd.DataFrame | Iterable[Any]
 MAX_PROMPT_CHARACTERS = 8_000_000  # about twice the longest context window
 
 
+class Cut(NamedTuple):
+    """The start of a trace, from which a model is made to answer."""
+
+    trace: str
+    chars: int
+    closing: str  # said after it, so that the model does not go on thinking in its answer
+
+    @property
+    def thought(self) -> str:
+        return self.trace[: self.chars] + self.closing
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Task:
     id: str
@@ -41,6 +53,7 @@ class Task:
     twin: int = 0  # how many earlier tasks ask the very same thing
     cells: Mapping[str, Any] | None = None  # what a template may use, by the names that the user knows
     tool_turns: tuple[dict[str, Any], ...] = ()  # the calls to tools so far and their results, as the format has them
+    cut: Cut | None = None
 
     def row(self) -> dict[str, Any]:
         return {"task": self.id, "prompt": self.prompt, "expected": self.expected, **(self.carried or {})}

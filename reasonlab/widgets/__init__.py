@@ -2,5 +2,6 @@
 
 from reasonlab.widgets.explorer.widget import Explorer
 from reasonlab.widgets.playground.widget import Playground
+from reasonlab.widgets.trace.widget import TraceViewer
 
-__all__ = ["Explorer", "Playground"]
+__all__ = ["Explorer", "Playground", "TraceViewer"]

@@ -1,6 +1,7 @@
 """Read Chat Completions, streamed or whole."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 from reasonlab.wire.fault import Fault, read_fault
@@ -34,6 +35,8 @@ class ChatReader:
             # Perplexity repeats the whole message beside each delta.
             if delta := choice["delta"] if "delta" in choice else choice.get("message"):
                 self._read_delta(delta)
+            if logprobs := choice.get("logprobs"):
+                self._read_logprobs(logprobs)
             if choice.get("error"):
                 reply.fault = read_fault(choice)
             elif finish := choice.get("finish_reason"):
@@ -120,6 +123,11 @@ class ChatReader:
                 reply.refusal += part.get("refusal") or ""
             elif part.get("text"):
                 reply.add(reply.content, part["text"])
+
+    def _read_logprobs(self, logprobs: Any) -> None:
+        """Some servers spell them another way, which must not fail the reply."""
+        with suppress(AttributeError, KeyError, TypeError, ValueError):
+            self.reply.logprobs += [(str(each["token"]), float(each["logprob"])) for each in logprobs.get("content")]
 
     def _read_finish(self, finish: str) -> None:
         if any(word in finish for word in _BROKEN_OFF):

@@ -70,6 +70,7 @@ class Reply:
     commentary: Deltas = field(default_factory=Deltas)  # said to the user on the way to the answer
     usage: Usage = field(default_factory=Usage)
     turn: Turn | None = None  # if it calls tools
+    logprobs: list[tuple[str, float]] = field(default_factory=list)  # of each token, where they were asked for
     served_model: str | None = None
     finish: str | None = None  # "stop", "length" or "refusal"
     fault: Fault | None = None

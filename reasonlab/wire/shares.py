@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.wire.reply import Texts, Usage
 
-BYTES_PER_TOKEN = 4
 # No tokenizer averages this many over a passage, so such a count cannot cover the text.
 IMPOSSIBLE_BYTES_PER_TOKEN = 16
 # Markers of the turn's start and end, which are billed but are not text.

@@ -5,7 +5,7 @@ import pytest
 
 import reasonlab as rl
 from reasonlab.catalog.bundled import BUILT_IN, bundled_ids
-from reasonlab.catalog.profile import BUDGET_MESSAGE
+from reasonlab.runs.traces import BUDGET_MESSAGE
 from tests.standins.replies import Said
 
 pytestmark = pytest.mark.usefixtures("notices")

@@ -10,6 +10,7 @@ from reasonlab.errors import InputError
 from reasonlab.runs.price import Price, spelled
 from reasonlab.runs.spend import at_price
 from reasonlab.runs.table import TEXT, added_name_in, numbers
+from reasonlab.runs.traces import are_probes
 from reasonlab.runs.transcript import step_columns, transcript_at_price
 
 
@@ -52,4 +53,14 @@ def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
         pairs = zip(runs[column], runs["model"].map(prices.get), strict=True)
         transcripts = [transcript_at_price(text, price) if isinstance(price, Price) else text for text, price in pairs]
         result[column] = pd.Series(transcripts, runs.index, dtype=runs[column].dtype)
-    return result
+    return _with_probed_runs_repriced(result, prices) if are_probes(runs) else result
+
+
+def _with_probed_runs_repriced(probes: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
+    """A probe also carries the price of the run that it cuts, from which a budget's cost comes."""
+    input_usd, output_price = (numbers(probes, name).copy() for name in ("run_input_usd", "output_price"))
+    inputs, cached = numbers(probes, "run_input_tokens"), np.nan_to_num(numbers(probes, "run_cached_tokens"))
+    for model, price in prices.items():
+        rows = probes["model"].isin([model]).to_numpy()
+        input_usd[rows], output_price[rows] = price.cost(inputs[rows], 0, cached[rows]), price.output
+    return probes.assign(run_input_usd=input_usd, output_price=output_price)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.analysis.stats.intervals import Floats, divide
 from reasonlab.runs.price import Price
 from reasonlab.runs.table import numbers
 
@@ -28,6 +28,38 @@ def fits_one_price(runs: pd.DataFrame) -> bool:
     rates, _ = nnls(tokens, cost)
     decimals = next((each for each in range(2, MOST_DECIMALS) if (cost.round(each) == cost).all()), MOST_DECIMALS)
     return bool(np.allclose(tokens @ rates, cost, rtol=TOLERANCE, atol=10.0**-decimals))
+
+
+def output_shares(runs: pd.DataFrame, of_the_model: pd.DataFrame) -> tuple[Floats, bool]:
+    """The share of each run's cost that paid for its output, and whether these runs or the model's could show it.
+
+    Where they cannot, an input token is taken to cost as much as an output token, which understates the share.
+    """
+    rates = _fitted_rates(runs)
+    if rates is None:
+        rates = _fitted_rates(of_the_model)
+    tokens = _billed_parts(runs)
+    parts = tokens if rates is None else tokens * rates
+    has_no_cost = not (numbers(runs, "cost_usd") > 0).any()
+    return divide(parts[:, 1], parts.sum(axis=1), otherwise=0), rates is not None or has_no_cost
+
+
+def _fitted_rates(runs: pd.DataFrame) -> Floats | None:
+    paid = runs[(numbers(runs, "cost_usd") > 0) & (numbers(runs, "output_tokens") >= 0)]
+    tokens = _billed_parts(paid)
+    if paid.empty or np.linalg.matrix_rank(tokens) < tokens.any(axis=0).sum():
+        return None
+    rates: Floats = nnls(tokens, numbers(paid, "cost_usd"))[0]
+    return rates
+
+
+def _billed_parts(runs: pd.DataFrame) -> Floats:
+    """Fresh input, output and cached input. An input that was not counted is taken to be the same in every run."""
+    inputs = numbers(runs, "input_tokens")
+    cached = np.minimum(np.nan_to_num(numbers(runs, "cached_tokens")), np.nan_to_num(inputs))
+    counted = np.nan_to_num(np.c_[inputs - cached, numbers(runs, "output_tokens"), cached])
+    parts: Floats = np.c_[counted, np.isnan(inputs)]
+    return parts
 
 
 def _millions_of_tokens(runs: pd.DataFrame) -> Floats:

@@ -11,6 +11,7 @@ from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, 
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting, settings_of
 from reasonlab.runs.table import COLUMNS, COUNTED, UNCOUNTED, numbers, typed_column
+from reasonlab.runs.traces import are_probes
 from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.runs.variants import with_labels_split
 
@@ -206,6 +207,11 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     require_columns(runs)
     if len(runs) == 0:
         raise InputError("The table of runs is empty. If you filtered it, no row matched.")
+    if are_probes(runs):
+        raise InputError(
+            "This is a table of probes, whose tokens and costs are not those of runs. Read it with overthinking, "
+            "budget_curve, plot.budget, plot.trace or TraceViewer."
+        )
     require_columns(runs, "task", "model", "effort", *by)
     runs = runs.reset_index(drop=True)
     runs = runs.assign(

@@ -50,12 +50,13 @@ class Outcome:
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap, and no column
     turn: Turn | None = None  # of a step that calls tools
     about_steps: dict[str, Any] | None = None  # the columns of a run that takes steps
+    logprobs: list[tuple[str, float]] | None = None  # of a probe's answer, token by token
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:
         outcome, facts = cls(**{name: row[name] for name in OUTCOME_COLUMNS if name in row}), row.get(FACTS, {})
         outcome.turn = Turn.of(facts["turn"]) if "turn" in facts else None
-        outcome.about_steps = facts.get("steps")
+        outcome.about_steps, outcome.logprobs = facts.get("steps"), facts.get("logprobs")
         return outcome
 
     @property
@@ -101,6 +102,7 @@ class Call:
     role: str = "run"
     part_of: str | None = None  # the run that it serves, if it is not a run itself
     parent: "Call | None" = None  # the run that it is a step of
+    lane: int | None = None  # a provider's calls in one lane go one after another
     looked_up: bool = False  # in the store
     from_store: bool = False
     stored_under: str | None = None  # an older key that it was found by

@@ -25,6 +25,11 @@ from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply
 
 STOPPED = "Stopped by the user."
+THOUGHT_ON = Fault(
+    "The model went on thinking after the cut, so its answer is not the one at that point. "
+    "The server or its chat template may be unable to close a thought.",
+    Cause.SETTING,
+)
 
 
 class Sender(AsyncExitStack):
@@ -107,7 +112,11 @@ class Sender(AsyncExitStack):
             if trial:
                 trial.cancel()
 
-        texts, tokenized, fault = reply.texts(), None, reply.fault
+        texts, tokenized = reply.texts(), None
+        # llama.cpp may repeat the thought that it was given.
+        if call.task.cut and texts.reasoning not in call.task.cut.thought:
+            reply.fault = reply.fault or THOUGHT_ON
+        fault = reply.fault
         can_tokenize = route.profile.has_tokenizer or (reply.from_llama_cpp and route.profile.may_be_llama_cpp)
         try:
             if (
@@ -119,6 +128,7 @@ class Sender(AsyncExitStack):
                 tokenized = await endpoint.count_tokens(texts.reasoning, headers)
         finally:  # a stop while counting must not lose a finished reply
             outcome = to_outcome(route, reply, texts, tokenized)
+            outcome.logprobs = reply.logprobs if call.task.cut else None
             _record(call, outcome, started_at, maybe_billed=not fault or fault.maybe_billed)
         if fault is None:
             self._answered_at[route.profile] = time.monotonic()

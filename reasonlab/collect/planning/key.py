@@ -17,6 +17,8 @@ from reasonlab.wire.conversation import conversation, open_thought
 def request_key(route: Route, task: Task, repeat: int, part_of: str | None) -> str:
     """A hash of the model, server, request, label and repeat, and of the run that the request is a part of."""
     key = first_release_key(route, task, repeat, part_of)
+    if task.cut:
+        return _digest([key, task.messages, task.cut.thought])
     if part_of is None and route.takes_steps:  # a whole run, which an edited function must not be answered by
         functions = [route.asked.get("tools"), route.asked.get("solver"), route.max_steps]
         # A solver is shown every column of its task.

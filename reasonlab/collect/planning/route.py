@@ -99,7 +99,8 @@ class Route:
         turns = conversation(self.api, task.conversation(self.options["system"]), only_text=only_text)
         if prefill := self.prefill(task):
             continued = {"role": "assistant", **prefill["turn"]}
-            turns = {"messages": [*turns["messages"][:-1], continued], **prefill.get("body", {})}
+            earlier = turns["messages"] if task.cut else turns["messages"][:-1]
+            turns = {"messages": [*earlier, continued], **prefill.get("body", {})}
         if task.tool_turns:
             field = "input" if self.api == "responses" else "messages"
             turns[field] = [*turns[field], *task.tool_turns]
@@ -109,7 +110,10 @@ class Route:
         return str(self.prefill(task).get("path", PATHS[self.api]))
 
     def prefill(self, task: Task) -> dict[str, Any]:
-        """How to go on from the task's open thought, if it ends in one. Raises where the provider cannot."""
+        """How to go on from the task's cut or open thought, if it has one. Raises where the provider cannot."""
+        if task.cut:
+            closed = f"<think>\n{task.cut.thought.strip()}\n</think>\n\n"
+            return dict(filled(self.profile.dialects[self.api].probe, {"$text": closed, "$thought": task.cut.thought}))
         thought = open_thought(task.messages) if task.messages else None
         if thought is None:
             return {}

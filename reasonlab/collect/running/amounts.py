@@ -54,5 +54,6 @@ def input_bound(call: Call) -> int:
     features = [json.dumps(dict(each)) for each in (options["schema"], options["extra_body"], model.extra_body) if each]
     if options["tools"]:
         features += [json.dumps(call.route.fixed["tools"]), json.dumps(call.task.tool_turns, ensure_ascii=False)]
-    texts = filter(None, (call.task.prompt, call.task.system, options["system"], *features))
+    thought = call.task.cut.thought if call.task.cut else None
+    texts = filter(None, (call.task.prompt, call.task.system, options["system"], thought, *features))
     return TEMPLATE_TOKENS + FEATURE_TOKENS * bool(features) + sum(len(text.encode(errors="replace")) for text in texts)

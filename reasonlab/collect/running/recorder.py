@@ -127,9 +127,8 @@ class Recorder:
             "price": price and spelled(price),
             "added": call.outcome.about_grade(),
         }
-        facts |= {
-            name: value for name, value in (("turn", call.outcome.turn), ("steps", call.outcome.about_steps)) if value
-        }
+        extras = {"turn": call.outcome.turn, "steps": call.outcome.about_steps, "logprobs": call.outcome.logprobs}
+        facts |= {name: value for name, value in extras.items() if value}
         row = call.row() | {FACTS: facts}
         if not call.from_store:
             return Entry(call.key(), call.role, call.is_answered, row)

@@ -70,7 +70,7 @@ class Runner:
             server = route.profile.provider
             if route.profile.is_local:
                 self.listen(Loading(route.profile.name))
-                server = await off_loop(partial(serve, route.profile.model.id, progress=self.options["progress"]))
+                server = await off_loop(partial(server_of, route.profile, progress=self.options["progress"]))
             self._servers[route.profile] = server
             self._sender.connect(route, server)
 
@@ -175,3 +175,8 @@ class Runner:
     def _settle(self, call: Call, ticket: Ticket, unseen: Spend) -> None:
         self.budget.settle(ticket.run, call, unseen)
         self.listen(Attempted(call, self.budget.spent))
+
+
+def server_of(profile: Profile, *, progress: bool) -> Provider:
+    """Where the model answers. A local one is started if need be."""
+    return serve(profile.model.id, progress=progress) if profile.is_local else profile.provider

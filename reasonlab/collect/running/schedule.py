@@ -29,17 +29,18 @@ class Schedule:
         self._runner, self._scorer = runner, scorer
         # With one task, its repeats are what the settings are compared on.
         one_task = all(run.task.id == runs[0].task.id for run in runs)
-        self._units = [tuple(unit) for _, unit in groupby(runs, lambda run: run.repeat if one_task else run.task.id)]
+        units = groupby(runs, lambda run: (run.repeat if one_task else run.task.id, run.task.cut))
+        self._units = [tuple(unit) for _, unit in units]
         self._admitted = 0 if runner.budget.capped else len(self._units)
         self._admitting: asyncio.Task[None] | None = None
         self._is_full = False
         self._questions = Questions()
 
     async def run(self) -> None:
-        lanes: dict[Provider, deque[tuple[int, Call]]] = defaultdict(deque)
+        lanes: dict[tuple[Provider, int | None], deque[tuple[int, Call]]] = defaultdict(deque)
         for number, unit in enumerate(self._units):
             for run in unit:
-                lanes[self._first_route(run).profile.provider].append((number, run))
+                lanes[self._first_route(run).profile.provider, run.lane].append((number, run))
         try:
             async with asyncio.TaskGroup() as group:
                 for lane in lanes.values():
@@ -64,7 +65,10 @@ class Schedule:
             # The turn is taken here, so that there are never more runs in memory than can be sent.
             ticket = Ticket(run)
             await self._runner.take_turn(ticket, self._first_route(run))
-            group.create_task(self._perform(run, ticket))
+            if run.lane is None:
+                group.create_task(self._perform(run, ticket))
+            else:
+                await self._perform(run, ticket)
 
     async def _perform(self, run: Call, ticket: Ticket) -> None:
         if run.route.takes_steps and not run.is_answered:

@@ -99,7 +99,7 @@ class Scorer:
     def _await_grade(self, run: Call) -> bool:
         """Clear the run's grade, and queue it for a grader that makes no call. Returns whether it was queued."""
         assert run.outcome is not None
-        if run.role != "run" or (run.task.expected is None and needs_expected(self._grader)):
+        if run.role == "judge" or (run.task.expected is None and needs_expected(self._grader)):
             run.outcome.set_grade(Grade(None))
             return False
         run.outcome.set_grade(LEFT_UNGRADED)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.calling.sender import STOPPED
+from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job
 from reasonlab.wire.reply import Reply
-from reasonlab.wire.shares import BYTES_PER_TOKEN
 
 
 class Trial:

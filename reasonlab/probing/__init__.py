@@ -1,0 +1,1 @@
+"""Cut a trace, and ask what the model would have answered there."""

@@ -1,0 +1,117 @@
+"""Ask again what a run was asked: the same model, system prompt and schema."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from reasonlab.analysis.samples.rates import implied_price
+from reasonlab.analysis.samples.sample import unknown_model
+from reasonlab.catalog.bundled import BUILT_IN, provider_facts
+from reasonlab.catalog.lookup import Models, look_up
+from reasonlab.catalog.model import Model, as_model
+from reasonlab.catalog.profile import Profile
+from reasonlab.catalog.secrets import MASK
+from reasonlab.collect.planning.checks import checked
+from reasonlab.collect.planning.options import Options
+from reasonlab.collect.planning.route import Route, routes_of
+from reasonlab.errors import InputError
+from reasonlab.runs.traces import thinking_budget
+from reasonlab.tasks.conversations import Messages, is_conversation
+from reasonlab.tasks.task import Task
+
+Run = dict[str, Any]
+
+LEAST_ANSWER_LIMIT = 1024
+ABLE_PROVIDERS = [name for name in BUILT_IN if provider_facts(name)["chat"].get("probe")]
+
+
+class Routes:
+    """The route by which each run's trace is probed."""
+
+    def __init__(self, runs: pd.DataFrame, models: Models | None, options: Options) -> None:
+        self._runs, self._options = runs, options
+        self._given = _by_name(models, list(runs["model"].unique()))
+        self._profiles: dict[str, Profile] = {}
+        self._routes: dict[tuple[str, str, str, int], Route] = {}
+
+    def why_not(self, run: Run) -> str | None:
+        provider, slash, _ = run["model"].partition("/")
+        if not slash or not (provider in BUILT_IN or run["model"] in self._given):
+            return "its name does not say where it runs, so pass its Model in models="
+        if provider not in ABLE_PROVIDERS:
+            return f"{provider} cannot continue a trace"
+        messages = _messages_in(run["prompt"])
+        if messages and messages[-1]["role"] == "assistant":
+            return "its prompt ends in the assistant's own turn"
+        return None
+
+    def of(self, run: Run) -> Route:
+        profile = self._profile(run["model"])
+        # A server would hold the cut to the level's budget, and end it early.
+        effort = "auto" if profile.budgets or thinking_budget(run.get("effort_sent")) else run["effort"]
+        way = (profile.name, effort, run.get("options") or "{}", self._answer_limit(run, profile))
+        if way not in self._routes:
+            asked = _asked(run, profile.model) | {"temperature": 0, "max_tokens": way[-1], "api": "chat"}
+            (route,) = routes_of(profile, effort, checked({**self._options, **asked}))
+            if route.unsupported:
+                raise InputError(f"{route.unsupported} Pass the Model that made these runs in models=.")
+            self._routes[way] = route
+        return self._routes[way]
+
+    def _answer_limit(self, run: Run, profile: Profile) -> int:
+        """At temperature 0 a model may repeat itself for ever, so a probe always has a limit."""
+        limit = LEAST_ANSWER_LIMIT
+        while limit < 2 * (run.get("answer_tokens") or 0):
+            limit *= 2
+        return self._options["max_tokens"] or min(limit, profile.output_limit or limit)
+
+    def _profile(self, name: str) -> Profile:
+        if name not in self._profiles:
+            model, own = self._given.get(name) or as_model(name), self._runs[self._runs["model"] == name]
+            if model.price is None and "cost_source" in own:
+                model = replace(model, price=implied_price(own[own["cost_source"].isin(["assumed"])]))
+            (self._profiles[name],) = look_up(model)
+        return self._profiles[name]
+
+
+def task_of(row: dict[str, Any]) -> Task:
+    """From what a grader is shown of a run."""
+    carried = {name: value for name, value in row.items() if name not in ("task", "prompt", "expected")}
+    system = str(row.get("system") or "").strip() or None
+    return Task(row["task"], row["prompt"], _messages_in(row["prompt"]), row.get("expected"), system, carried)
+
+
+def _messages_in(prompt: str) -> Messages | None:
+    """A table shows a conversation as JSON."""
+    try:
+        messages: Messages = json.loads(prompt)
+    except (ValueError, RecursionError):
+        return None
+    return messages if is_conversation(messages) else None
+
+
+def _asked(run: Run, model: Model) -> dict[str, Any]:
+    try:
+        options = dict(json.loads(run.get("options") or "{}"))
+    except (ValueError, TypeError):
+        raise InputError(f"The column 'options' must be as sweep wrote it, not {run['options']!r:.60}.") from None
+    of_the_model = model.extra_body or {}
+    extra = {name: value for name, value in options.get("extra_body", {}).items() if name not in of_the_model}
+    if MASK in json.dumps(extra):
+        raise InputError(
+            f"The runs of {model.name} were sent a secret in extra_body, which a table does not keep. "
+            "Give it again with models=Model(..., extra_body=...)."
+        )
+    extra.pop("temperature", None)
+    return {name: options.get(name) for name in ("system", "schema", "stream")} | {"extra_body": extra or None}
+
+
+def _by_name(models: Models | None, known: list[str]) -> dict[str, Model]:
+    if models is None:
+        return {}
+    given = {model.name: model for model in map(as_model, [models] if isinstance(models, str | Model) else models)}
+    if given and not given.keys() & set(known):
+        raise unknown_model(next(iter(given)), known)
+    return given

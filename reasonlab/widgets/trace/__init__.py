@@ -1,0 +1,1 @@
+"""The TraceViewer: one trace, shaded by what the model would have answered along it."""

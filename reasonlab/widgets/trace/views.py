@@ -1,0 +1,101 @@
+"""The TraceViewer's parts, as HTML."""
+
+from html import escape
+
+from reasonlab.analysis.depth.probes import ProbedRun
+from reasonlab.widgets.parts.frame import tag
+from reasonlab.widgets.trace.reading import Reading
+from reasonlab.wording import amount, dollars, percent
+
+_TONES = {"right": "rl-good", "wrong": "rl-bad", "partly right": "rl-warn"}
+_SIGNS = {"right": " ✓", "wrong": " ✗"}
+_LONGEST_LABEL = 40
+
+
+def question(run: ProbedRun) -> str:
+    expected = run.about.get("expected")
+    return tag("blockquote", run.question) + (tag("small", f"Expected: {expected}") if expected else "")
+
+
+def strip(run: ProbedRun, at: int | None = None) -> str:
+    """A cell for each cut. Neighbours with the same answer are joined."""
+    cells = []
+    for stretch in run.stretches:
+        label = escape(_label(run, stretch.start))
+        classes = _tone(run, stretch.start) + (" rl-current" if at in stretch else "")
+        cells.append(f'<span class="{classes}" style="flex: {len(stretch)} 0 0" title="{label}"><b>{label}</b></span>')
+    return f'<div class="rl-strip">{"".join(cells)}</div>'
+
+
+def text(reading: Reading, stops: range) -> str:
+    """For each of these stops, the passage that leads to it, and its answer if that is a new one."""
+    run, passages = reading.probed, reading.passages()
+    changes, parts = {stretch.start for stretch in run.stretches}, []
+    for number in stops:
+        if passages[number]:
+            parts.append(tag("span", passages[number], f"rl-passage {_tone(run, number - 1) if number else ''}"))
+        if number in changes:
+            settled = ", and it stays" if number == run.settled and number < len(run.stops) - 1 else ""
+            parts.append(tag("b", _label(run, number) + settled, f"rl-chip {_tone(run, number)}"))
+    return f'<div class="rl-passages">{"".join(parts)}</div>'
+
+
+def cut_line(run: ProbedRun, at: int) -> str:
+    left = run.tokens - run.stops[at].tokens
+    return tag("span", f"Stopped here. {left:,} more tokens of thinking follow." if left else "The end of the trace")
+
+
+def panel(reading: Reading, at: int) -> str:
+    """What the model answers at one stop, and what it has spent by then."""
+    run = reading.probed
+    stop, last = run.stops[at], run.stops[-1]
+    seconds, all_seconds = reading.seconds_to(stop), reading.seconds_to(last)
+    cost, all_cost = reading.dollars_to(stop), reading.dollars_to(last)
+    figures = {
+        "Confidence": "not given" if stop.confidence is None else _probability(stop.confidence),
+        "Thinking": f"{stop.tokens:,} of {run.tokens:,} tokens",
+        "Time": "not measured",
+        "Cost": "no price",
+    }
+    if seconds is not None and all_seconds is not None:
+        figures["Time"] = f"about {amount(seconds, 'latency_s')} of {amount(all_seconds, 'latency_s')}"
+    if cost is not None and all_cost is not None:
+        assumed = " (assumed)" if reading.run.get("cost_source") == "assumed" else ""
+        figures["Cost"] = f"{dollars(cost)} of {dollars(all_cost)}{assumed}"
+    verdict = "" if stop.failed or stop.score is None else tag("span", stop.verdict, "rl-badge")
+    return (
+        f'<div class="rl-said {_tone(run, at)}">{tag("small", "Stopped here, it answers")}'
+        f"<p>{tag('b', run.shown(stop))}{verdict}</p></div>"
+        f"<dl>{''.join(tag('dt', name) + tag('dd', value) for name, value in figures.items())}</dl>"
+        f"{tag('p', run.finding(), 'rl-finding')}"
+    )
+
+
+def whole(reading: Reading) -> str:
+    """For a page with no slider."""
+    run = reading.probed
+    return (
+        f'<div class="rl-trace-question">{question(run)}</div>{strip(run)}{tag("p", run.finding(), "rl-finding")}'
+        f'<div class="rl-whole-trace">{text(reading, range(len(run.stops)))}</div>'
+    )
+
+
+def _label(run: ProbedRun, number: int) -> str:
+    stop = run.stops[number]
+    shown = " ".join(run.shown(stop).split())
+    shown = shown if len(shown) <= _LONGEST_LABEL else f"{shown[:_LONGEST_LABEL]}…"
+    return shown + _SIGNS.get(stop.verdict, "")
+
+
+def _tone(run: ProbedRun, number: int) -> str:
+    """With no scores, the final answer is told from the others."""
+    stop = run.stops[number]
+    if stop.score is not None:
+        return _TONES[stop.verdict]
+    return "rl-live" if not stop.failed and run.same(stop, run.stops[-1]) else "rl-undecided"
+
+
+def _probability(value: float) -> str:
+    if value > 0.995:
+        return "over 99%"
+    return "under 1%" if value < 0.005 else percent(value)

@@ -1,0 +1,87 @@
+import pytest
+from matplotlib.figure import Figure
+
+import reasonlab as rl
+from tests.plot.checks import drawn
+from tests.probing.conftest import MODEL
+from tests.widgets.driving import control, markup, text
+
+
+def axes():
+    return Figure((9, 6)).add_subplot()
+
+
+def marks(ax):
+    return [tuple(each.get_offsets()[0]) for each in ax.collections if each.get_gid() == "real"]
+
+
+def test_real_runs_stand_on_the_curve_at_their_budgets(runs, probes):
+    ax = rl.plot.budget(probes[probes["task"] == "settles"], runs, ax=axes())
+    assert drawn(ax, "curve").get_xydata().tolist() == [[0, 0], [10, 0], [20, 0], [30, 1], [40, 1], [100, 1]]
+    assert marks(ax) == [(0, 0), (10, 0), (30, 1), (100, 1)]
+
+
+def test_against_cost_they_stand_at_what_they_cost(runs, probes):
+    assert [x for x, _ in marks(rl.plot.budget(probes, runs, x="cost", ax=axes()))] == pytest.approx(
+        rl.summarize(runs)["cost_usd"].tolist()
+    )
+
+
+def test_alone_the_probes_show_the_runs_that_they_cut(probes):
+    assert marks(rl.plot.budget(probes, ax=axes())) == [(100, 0.5)]
+
+
+def test_a_level_with_no_budget_stands_where_the_curve_thinks_as_much(runs, probes):
+    ax = rl.plot.budget(probes, runs.drop(columns="effort_sent"), ax=axes())
+    assert marks(ax)[-1] == (40, 0.5)
+    assert "A level with no budget" in ax.get_label()
+
+
+def test_a_crowded_table_draws_eight_limits_and_says_so():
+    ax = rl.plot.budget(rl.example("nonobench"), ax=axes())
+    assert len(marks(ax)) == 8
+    assert "Only the 8 longest" in ax.get_label()
+
+
+def test_a_trace_shows_its_answers_their_confidence_and_where_it_settled(probes):
+    ax = rl.plot.trace(probes, "loses", ax=axes())
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["9 ✗", "42 ✓", "0 ✗"]
+    heights = [bar.get_height() for bar in ax.patches if bar.get_gid() == "confidence"]
+    assert [each / heights[0] for each in heights] == pytest.approx([1, 0.5, 0.5, 1, 1])
+    assert drawn(ax, "settled").get_xdata()[0] == 30
+    assert "had the right answer earlier" in ax.get_label()
+    with pytest.raises(rl.InputError, match="Did you mean 'loses'"):
+        rl.plot.trace(probes, "losses")
+
+
+def test_the_viewer_shows_the_answer_and_the_spend_at_the_slider(runs, probes, server):
+    server.requests.clear()
+    viewer = rl.TraceViewer(runs, probes, task="loses")
+    control(viewer, "Cut").value = 2
+    panel = text(viewer, "rl-trace-panel")
+    assert "42 right Confidence 25% Thinking 20 of 40 tokens" in panel
+    assert "$0.00022 of $0.00042 (assumed)" in panel
+    assert text(viewer, "rl-read").count("hmm") == text(viewer, "rl-unread").count("hmm") == 19
+    control(viewer, "Trace").value = 0
+    assert "0 wrong" in text(viewer, "rl-trace-panel")
+    assert server.requests == []
+
+
+def test_the_viewer_follows_repriced_runs(runs, probes):
+    viewer = rl.TraceViewer(rl.reprice(runs, {MODEL.name: rl.Price(100, 1000)}), probes)
+    assert "$0.002 of $0.042" in text(viewer, "rl-trace-panel")
+
+
+def test_the_viewer_keeps_text_as_text_and_leaves_a_static_view(runs, probes):
+    hostile = '"><img src=x onerror=alert(1)>'
+    viewer = rl.TraceViewer(runs.assign(reasoning=hostile), probes.assign(prompt=hostile, final_answer=hostile))
+    static = viewer._repr_mimebundle_()["text/html"]
+    assert "<img" not in markup(viewer) + static
+    assert "&lt;img" in static
+
+
+def test_the_viewer_refuses_tables_that_do_not_belong_together(runs, probes):
+    with pytest.raises(rl.InputError, match="runs come first"):
+        rl.TraceViewer(probes, runs)
+    with pytest.raises(rl.InputError, match="None of these probes"):
+        rl.TraceViewer(rl.example(), probes)
