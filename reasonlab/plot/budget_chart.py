@@ -151,15 +151,16 @@ def _draw_lines(
     for number, ((curve, real), setting, name) in enumerate(zip(lines, settings, names, strict=True)):
         color, earlier = model_colors[setting.model], sum(each.model == setting.model for each in settings[:number])
         style = "steps-post" if from_probes else "default"
-        (drawn,) = ax.plot(*paths[number].T, color=color, linewidth=2, drawstyle=style, gid="curve")
-        drawn.set_linestyle(_DASHES[earlier % len(_DASHES)])
+        dashes = _DASHES[earlier % len(_DASHES)]
+        (drawn,) = ax.plot(*paths[number].T, dashes, color=color, linewidth=2, drawstyle=style, gid="curve")
         legend["from probes" if from_probes and len(lines) == 1 else name] = drawn
         if len(lines) <= _MOST_BANDS:
             band = (curve[across], curve["score_low"], curve["score_high"])
             ax.fill_between(*band, step="post" if from_probes else None, color=color, alpha=0.12, linewidth=0)
         for level in real.dropna(subset=[across, "score"]).to_dict("records"):
             point = np.array([level[across], level["score"]], dtype=float)
-            ax.scatter(*point, 85, color, marker=MARKS[level["effort"]], edgecolors=INK, zorder=3, gid="real")
+            mark = MARKS[level["effort"]]
+            ax.scatter(point[0], point[1], s=85, color=color, marker=mark, edgecolors=INK, zorder=3, gid="real")
             if from_probes:
                 labels.add(level["effort"], point, color=text_color(color), fontsize=10, fontweight="bold")
             if from_probes and len(lines) <= _MOST_BANDS:

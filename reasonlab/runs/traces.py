@@ -46,7 +46,7 @@ def thinking_budget(effort_sent: object) -> int | None:
 def runs_that_reasoned(runs: pd.DataFrame) -> list[tuple[dict[str, Any], str | None]]:
     """Each such run, with the reason why its trace cannot be read, if it cannot."""
     steps = step_columns(runs).get("steps")
-    found = []
+    found: list[tuple[dict[str, Any], str | None]] = []
     for values in plain_rows(runs):
         run = dict(zip(runs.columns, values, strict=True))
         if steps and (run[steps] or 1) > 1:

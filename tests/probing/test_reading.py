@@ -79,7 +79,7 @@ def test_repricing_probes_reprices_the_curve(probes):
 def test_a_runs_table_falls_back_to_the_first_mention(deep):
     found = rl.overthinking(deep)
     assert set(found["method"]) == {"mention"}
-    assert found["settled_tokens"].tolist() == [20, 20]
+    assert found["settled_tokens"].tolist() == [21, 21]  # the second number is the 21st word
     assert found["lost_right_answer"].tolist() == [False, True]
 
 

@@ -40,7 +40,7 @@ class Stop(NamedTuple):
     @classmethod
     def of(cls, probe: Row) -> Self:
         tokens, after_thinking = int(probe["cut_tokens"]), probe.get("output_tokens")
-        if None not in (after_thinking, probe.get("input_tokens"), probe["run_input_tokens"]):
+        if after_thinking is not None and None not in (probe.get("input_tokens"), probe["run_input_tokens"]):
             # A probe is sent the words that close the thought, where a real run would write them.
             after_thinking += max(probe["input_tokens"] - probe["run_input_tokens"] - tokens, 0)
         said = (probe["answer"], probe.get("final_answer"), probe["score"], probe["confidence"])
