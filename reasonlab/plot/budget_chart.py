@@ -26,7 +26,7 @@ from reasonlab.runs.traces import are_probes
 from reasonlab.wording import percent, plural
 
 _MOST_BANDS = 2  # more would hide each other
-_DASHES = ("solid", "dashed", "dotted", "dashdot")
+_DASHES = ("-", "--", ":", "-.")
 
 
 class Line(NamedTuple):
