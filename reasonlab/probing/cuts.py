@@ -38,7 +38,8 @@ def _cut(trace: Trace, token_ends: Sequence[int], tokens: int) -> Cut:
     if tokens == 0:
         return Cut(trace.text, 0, NO_THINKING)
     is_natural_end = tokens == len(token_ends) and trace.is_complete
-    return Cut(trace.text, token_ends[tokens - 1], "\n" if is_natural_end else BUDGET_MESSAGE)
+    # The server adds the line break that comes before the closing tag.
+    return Cut(trace.text, token_ends[tokens - 1], "" if is_natural_end else BUDGET_MESSAGE.rstrip())
 
 
 def _is_count(value: object) -> bool:

@@ -25,7 +25,7 @@ from reasonlab.probing.requests import ABLE_PROVIDERS, Routes, task_of
 from reasonlab.probing.table import CUT_IGNORED, Probed, probes_table
 from reasonlab.probing.tokens import Tokenizer
 from reasonlab.runs.table import added_column, plain_rows, typed
-from reasonlab.runs.traces import Trace, runs_that_reasoned
+from reasonlab.runs.traces import Trace, runs_that_reasoned, thinking_budget
 from reasonlab.wording import listing, plural
 
 WHAT_WORKS = (
@@ -152,6 +152,9 @@ def _planned(runs: pd.DataFrame, routes: Routes, cuts: Cuts, options: Options) -
         for run, route, task in zip(rows, found, map(task_of, task_rows(runs, with_steps=False)), strict=True):
             trace, provider = Trace.of(run), route.profile.provider.name
             ends, source = tokenizer.tokens(route, trace)
+            if not trace.is_complete and trace.tokens == thinking_budget(run.get("effort_sent")):
+                # Text that is tokenized anew can come out shorter than the budget that ended it.
+                ends = ends + ends[-1:] * (trace.tokens - len(ends))
             # A trace's cuts share a lane, so that each finds the one before it in the server's prompt cache.
             lane = traces_on[provider] % (options["concurrency"] or route.profile.concurrency)
             traces_on[provider] += 1

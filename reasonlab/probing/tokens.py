@@ -19,6 +19,7 @@ from reasonlab.runs.traces import Trace
 from reasonlab.storage.store import Entry, Store
 
 TIMEOUT_S = 30
+OPENING = "\n"  # follows the opening tag. A reply leaves it out, but a thinking budget counts it
 # A word, or a piece of a long one, so that text without spaces can be cut too.
 _PIECE = re.compile(r"\s*(?:\w{1,12}|\S)")
 
@@ -55,15 +56,17 @@ class Tokenizer(AbstractContextManager["Tokenizer"]):
         if not profile.has_tokenizer or profile in self._lacking:
             return None
         server = server_of(profile, progress=self._progress)
+        counted = OPENING + text
         try:
             response = httpx.post(
                 server.url("../tokenize"),
                 headers=server.request_headers("chat"),
-                json={"content": text, "with_pieces": True},
+                json={"content": counted, "with_pieces": True},
                 timeout=TIMEOUT_S,
                 trust_env=not profile.is_local,
             )
-            return _ends_of([each["piece"] for each in response.raise_for_status().json()["tokens"]], text)
+            pieces = [each["piece"] for each in response.raise_for_status().json()["tokens"]]
+            return [max(end - len(OPENING), 0) for end in _ends_of(pieces, counted)]
         except (httpx.HTTPError, ValueError, LookupError, TypeError):
             self._lacking.add(profile)
             return None

@@ -74,10 +74,16 @@ def test_a_shared_server_takes_budgets_and_ends_with_its_killed_parent(monkeypat
                     break
             (child,) = psutil.Process(teacher.pid).children()
             student = rl.Model("smollm3-3b", "llamacpp", efforts={"low": 8})
-            (row,) = rl.sweep(QUESTION, student, schema=INTEGER).itertuples()
+            runs = rl.sweep(QUESTION, student, schema=INTEGER)
+            probes = rl.probe(runs, cuts=2)
         finally:
             teacher.kill()
+    (row,) = runs.itertuples()
     assert (row.status, row.tokens_source) == ("ok", "derived")
+    assert probes[["cut_tokens", "status", "cut_source"]].to_numpy().tolist() == [
+        [0, "ok", "tokenizer"],
+        [8, "ok", "tokenizer"],
+    ]
     assert 8 < row.reasoning_tokens < 30
     _, alive = psutil.wait_procs([child], timeout=5)
     assert not alive or child.status() == psutil.STATUS_ZOMBIE
@@ -97,3 +103,14 @@ def test_the_real_model_calls_a_tool_and_the_server_takes_its_result():
     ).itertuples()
     assert (asked_for, first.status) == (["bolts"], "ok")
     assert second.input_tokens > first.input_tokens + first.output_tokens
+
+
+def test_a_probe_answers_as_a_real_run_at_that_budget_does():
+    model = rl.Model("smollm3-3b", "local", efforts={"low": 16, "high": 32})
+    runs = rl.sweep(QUESTION, model, schema=INTEGER, system="You are careful.", temperature=0)
+    probes = rl.probe(runs.tail(1), cuts=3)
+    assert probes.cut_tokens.tolist() == [0, 16, 32]
+    assert [json.loads(each) for each in probes.answer[1:]] == [json.loads(each) for each in runs.answer]
+    assert probes.confidence.between(0, 1, inclusive="neither").all()
+    assert probes.cached_tokens.iloc[-1] >= runs.input_tokens[0] + 15
+    assert rl.budget_curve(probes, [16, 32]).output_tokens.tolist() == pytest.approx(runs.output_tokens.tolist(), abs=3)

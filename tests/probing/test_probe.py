@@ -38,7 +38,7 @@ def test_a_traces_cuts_go_shortest_first_with_its_system_prompt_and_schema(serve
     rl.probe(runs, cuts=[40, 0, 3], models=MODEL, concurrency=4, progress=False)
     bodies = [request.body for request in asked(server)]
     thoughts = [body["messages"][-1]["reasoning_content"] for body in bodies]
-    assert thoughts == ["\n", f"7 hmm hmm{BUDGET_MESSAGE}", thinker.TRACES["settles"] + "\n"]
+    assert thoughts == ["\n", f"7 hmm hmm{BUDGET_MESSAGE.rstrip()}", thinker.TRACES["settles"]]
     for body in bodies:
         assert body["messages"][0] == {"role": "system", "content": "Be brief."}
         assert body["response_format"]["json_schema"]["schema"] == SCHEMA
@@ -96,7 +96,7 @@ def test_with_no_expected_answer_it_still_finds_where_the_answer_stopped_changin
         (
             "deepseek",
             "/beta/chat/completions",
-            {"content": "Answer:", "reasoning_content": "7 hmm" + BUDGET_MESSAGE, "prefix": True},
+            {"content": "Answer:", "reasoning_content": "7 hmm" + BUDGET_MESSAGE.rstrip(), "prefix": True},
         ),
     ],
 )
@@ -148,3 +148,11 @@ def test_a_server_that_ignores_the_cut_gives_no_curve(said, error, deep, server,
 def test_probes_are_not_taken_for_runs(probes):
     with pytest.raises(rl.InputError, match="table of probes"):
         rl.recommend(probes)
+
+
+def test_a_trace_that_a_budget_ended_is_as_long_as_the_budget(runs):
+    limited = runs[runs["effort"] == "medium"]
+    limited = limited.assign(reasoning=limited["reasoning"].str.replace(" hmm hmm", " hmmhmm", n=1))
+    probes = rl.probe(limited, cuts=2, models=MODEL, progress=False)
+    assert probes["cut_tokens"].tolist() == [0, 30, 0, 30]
+    assert rl.budget_curve(probes, [30])["score"].notna().all()
