@@ -47,7 +47,7 @@ def test_a_traces_cuts_go_shortest_first_with_its_system_prompt_and_schema(serve
     assert server.most_open == 1
 
 
-def test_stored_probes_are_not_paid_for_again_and_are_no_runs(server):
+def test_stored_probes_are_not_paid_for_again_and_are_no_runs(server, notices):
     runs = rl.sweep(TASKS, MODEL, "high", store="runs.db", progress=False)
     first = rl.probe(rl.load("runs.db"), cuts=3, store="runs.db", progress=False)
     server.requests.clear()
