@@ -75,9 +75,10 @@ def lab(arguments: Namespace) -> int:
     if not find_spec("jupyterlab"):
         raise missing_extra("lab", "reasonlab lab")
     notebooks(arguments)
-    with subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *arguments.for_jupyter], cwd=arguments.folder
-    ) as jupyter:
+    flags = list(arguments.for_jupyter)
+    if not any("default_url" in flag for flag in flags):
+        flags.append("--LabApp.default_url=/lab/tree/1-quick-start.ipynb")
+    with subprocess.Popen([sys.executable, "-m", "jupyterlab", *flags], cwd=arguments.folder) as jupyter:
         while True:
             try:
                 return jupyter.wait()

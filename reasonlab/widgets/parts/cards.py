@@ -1,11 +1,11 @@
 """A card for each effort level: its clock, tokens, cost and score, above its reasoning and answer."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 from ipywidgets import HTML, Box
 
-from reasonlab.widgets.parts.frame import box, set_class, styled, tag
+from reasonlab.widgets.parts.frame import box, styled, tag
 from reasonlab.widgets.parts.pane import Pane
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.wording import dollars
@@ -20,23 +20,25 @@ class Cards:
         self.widget: Box = box("rl-cards")
         self._cards: dict[str, Card] = {}
 
-    def show(self, runs: Mapping[str, Snapshot], chosen: str | None = None, *, alone: bool = False) -> None:
-        """The token bars share one scale, on which the levels that are out of sight count too."""
-        scale = _round_up(max([SHORTEST_BAR, *(run.final_tokens or run.output_tokens or 0 for run in runs.values())]))
-        levels = [level for level in runs if level == chosen or not alone]
-        for level in levels:
+    def show(self, runs: Mapping[str, Snapshot]) -> None:
+        scale = token_scale(runs.values())
+        for level, run in runs.items():
             if level not in self._cards:
                 self._cards[level] = Card(level)
-            self._cards[level].show(runs[level], scale)
-            set_class(self._cards[level].widget, "rl-chosen", level == chosen)
-        self.widget.children = tuple(self._cards[level].widget for level in levels)
-        for level in self._cards.keys() - levels:
+            self._cards[level].show(run, scale)
+        self.widget.children = tuple(self._cards[level].widget for level in runs)
+        for level in self._cards.keys() - runs.keys():
             self._cards[level].rewind()
 
 
+def token_scale(runs: Iterable[Snapshot]) -> int:
+    """Where the token bars end, so that they all share one scale."""
+    return _round_up(max([SHORTEST_BAR, *(run.final_tokens or run.output_tokens or 0 for run in runs)]))
+
+
 class Card:
-    def __init__(self, level: str) -> None:
-        self._level = level
+    def __init__(self, level: str, model: str = "") -> None:
+        self._title = tag("b", level) + (tag("span", model, "rl-of-model") if model else "")
         self._key: Hashable = None
         self._meter = styled(HTML(), "rl-meter")
         self._reasoning, self._answer = Pane("Reasoning"), Pane("Answer")
@@ -51,7 +53,7 @@ class Card:
         if run.key != self._key:
             self._key = run.key
             self.rewind()
-        self._meter.value = _heading(self._level, run) + _figures(run) + _bar(run, scale)
+        self._meter.value = _heading(self._title, run) + _figures(run) + _bar(run, scale)
         self._steps.value = run.steps and _steps_pane(run)
         self.widget.children = (self._meter, self._steps if run.steps else self._reasoning.widget, self._answer.widget)
         reasoning, answer = _split(run)
@@ -71,7 +73,7 @@ def _steps_pane(run: Snapshot) -> str:
     return f'{title}<div class="rl-step-list" tabindex="0" data-lm-suppress-shortcuts>{run.steps}</div>'
 
 
-def _heading(level: str, run: Snapshot) -> str:
+def _heading(title: str, run: Snapshot) -> str:
     goes_without_saying = run.state == "done" and run.score is not None
     badges = [tag("span", run.state, f"rl-badge rl-{run.tone}")] if run.state and not goes_without_saying else []
     if run.score is not None:
@@ -79,7 +81,7 @@ def _heading(level: str, run: Snapshot) -> str:
             run.score, (f"score {run.score:.2g}", "warn")
         )
         badges.append(tag("span", words, f"rl-badge rl-{tone}"))
-    return f'<div class="rl-heading">{tag("b", level)}{"".join(badges)}</div>'
+    return f'<div class="rl-heading">{title}{"".join(badges)}</div>'
 
 
 def _figures(run: Snapshot) -> str:
@@ -89,7 +91,7 @@ def _figures(run: Snapshot) -> str:
         tag("b", "≈" * run.growing + dollars(run.cost_usd)) if run.cost_usd is not None else "",
     ]
     estimated = "estimated from the text so far" if run.growing and run.output_tokens is not None else ""
-    remarks = ", ".join(filter(None, (estimated, run.cost_note)))
+    remarks = ", ".join(filter(None, (estimated, run.cost_note, *run.remarks)))
     return f'<div class="rl-figures">{"".join(figures)}</div>{tag("div", remarks, "rl-remarks")}'
 
 

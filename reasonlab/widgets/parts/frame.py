@@ -7,7 +7,9 @@ from collections.abc import Callable
 from html import escape
 from importlib.resources import files
 from typing import Any
+from uuid import uuid4
 
+from IPython.display import display
 from ipywidgets import HTML, Box, Widget
 
 from reasonlab.errors import InputError
@@ -17,9 +19,18 @@ _CSS = files(__package__).joinpath("style.css").read_text("utf-8")
 
 
 class Frame(Box):  # type: ignore[misc]
+    """In a notebook it makes two outputs: the widget, and a static view that is hidden while the widget is live.
+
+    One output with both would not do. JupyterLab would not fall back to the static view when the kernel is gone, and
+    would draw the widget anew whenever that view changed.
+    """
+
     def __init__(self, *parts: Widget, css: str = "") -> None:
         self._styles = f"<style>{_CSS}{css}</style>"
-        styles = styled(HTML(self._styles), "rl-hidden")
+        self._static_id = own = f"rl-static-{uuid4().hex}"
+        self._is_displayed = False
+        hiding = f"<style>.{own}, .jp-OutputArea-child:has(> * > .{own}) {{ display: none !important; }}</style>"
+        styles = styled(HTML(self._styles + hiding), "rl-hidden")
         # The last two keep Jupyter from reading the text between two dollar amounts as maths.
         super().__init__([styles, *parts], _dom_classes=["rl", "tex2jax_ignore", "mathjax_ignore"])
 
@@ -27,14 +38,31 @@ class Frame(Box):  # type: ignore[misc]
         """The results, for a reader of the saved notebook who has no kernel."""
         return ""
 
+    def _update_static(self) -> None:
+        """Have the notebook keep what `_static_html` gives now."""
+        if self._is_displayed:
+            _display(self._static_bundle(), display_id=self._static_id, update=True)
+
+    def _static_bundle(self) -> dict[str, str]:
+        classes = " ".join([*self._dom_classes, "rl-static", self._static_id])
+        results = self._static_html()
+        return {"text/html": results and f'{self._styles}<div class="{classes}">{results}</div>'}
+
+    def _ipython_display_(self) -> None:
+        self._is_displayed = True
+        _display(super()._repr_mimebundle_())
+        _display(self._static_bundle(), display_id=self._static_id)
+
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         bundle: dict[str, Any] = super()._repr_mimebundle_(**options)
-        if results := self._static_html():
-            bundle["text/html"] = f'{self._styles}<div class="{" ".join(self._dom_classes)}">{results}</div>'
-        return bundle
+        return bundle | {kind: view for kind, view in self._static_bundle().items() if view}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}: an interactive widget. Run this cell in Jupyter to use it."
+
+
+def _display(bundle: dict[str, Any], **options: Any) -> None:
+    display(bundle, raw=True, **options)  # type: ignore[no-untyped-call]
 
 
 def styled(widget: Widget, classes: str) -> Any:

@@ -27,6 +27,10 @@ def to_html(text: str) -> str:
     return str(_MARKDOWN.render(text))
 
 
+def to_inline_html(text: str) -> str:
+    return str(_MARKDOWN.renderInline(text))
+
+
 def _maths(state: StateInline, silent: bool) -> bool:
     found = _MATHS.match(state.src, state.pos, state.posMax)
     if not found:

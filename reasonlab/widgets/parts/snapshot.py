@@ -53,12 +53,17 @@ class Snapshot:
     score: float | None = None
     steps: str = ""  # as HTML, in place of the reasoning
     about_steps: str = ""
+    final_answer: str = ""  # as the grader read it
+    remarks: tuple[str, ...] = ()
+    setback: str = ""  # a later run that gave no answer
 
     @classmethod
     def of(cls, row: Row, key: Hashable) -> Self:
         status = row.get("status") or "ok"
-        tone = "good" if status == "ok" and not row.get("error") else "bad" if status == "error" else "warn"
-        steps = _steps_in(row)
+        tone = "bad" if status == "error" else "warn"
+        if status == "ok" and not row.get("error"):
+            tone = "good"
+        steps, attempts = _steps_in(row), row.get("attempts") or 0
         return cls(
             key=key,
             state="" if status == "ok" else status,
@@ -76,11 +81,15 @@ class Snapshot:
             score=row.get("score"),
             steps=transcript_html(steps, prompt=row.get("prompt")),
             about_steps=_about_steps(steps),
+            final_answer=str(row.get("final_answer") or ""),
+            remarks=(plural(attempts, "attempt"),) if attempts > max(1, len(steps)) else (),
         )
 
 
 def phase(reasoning: str, answer: str) -> str:
-    return "answering" if answer else "thinking" if reasoning else "waiting"
+    if answer:
+        return "answering"
+    return "thinking" if reasoning else "waiting"
 
 
 def _steps_in(row: Row) -> list[Step]:

@@ -1,74 +1,131 @@
-"""All that a playground has run, and what that cost."""
+"""All that a playground has run or found in its store, and what a press would add."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import NamedTuple
 
 from reasonlab.collect.calling.call import Call
-from reasonlab.collect.planning.options import Options, is_capped
+from reasonlab.collect.planning.options import Options
 from reasonlab.collect.planning.route import Route
 from reasonlab.collect.running.budget import Budget
+from reasonlab.collect.running.recorder import Recorder
 from reasonlab.tasks.task import Task
+from reasonlab.widgets.parts.snapshot import Snapshot
+from reasonlab.widgets.playground.grades import Grades
 from reasonlab.widgets.playground.job import Job
 from reasonlab.widgets.playground.trial import Trial
-from reasonlab.wording import dollars, plural
+
+NOT_RUN = Snapshot(state="not run", about_reasoning="This prompt has not been run at this level. Press Run.")
+
+
+class Press(NamedTuple):
+    new: list[Call]
+    unjudged: list[Call]  # answers that lack only a judge's verdict
+
+    @property
+    def is_repeat(self) -> bool:
+        return any(call.repeat for call in self.new)
 
 
 class History:
     def __init__(self, options: Options) -> None:
         self.trials: list[Trial] = []
-        self.job: Job | None = None
-        self._options = options
-        self._budget = Budget(options)
+        self.jobs: list[Job] = []
+        self.notes: list[str] = []  # about the stored answers that are shown
+        self.options, self.budget = options, Budget(options)
+        self._grades = Grades(options)
+        self._by_request: dict[tuple[str | None, ...], list[Trial]] = {}
+
+    @property
+    def job(self) -> Job | None:
+        return self.jobs[-1] if self.jobs else None
 
     @property
     def busy(self) -> bool:
         return bool(self.job and not self.job.done)
 
-    def start(self, task: Task, routes: Iterable[Route]) -> Job:
-        """A setting that has answered this prompt before makes its next repeat."""
-        calls = [Call(task, route, self.answers(task.prompt, route)) for route in routes]
-        self.job = Job(calls, self._options, self._budget)
-        self.trials = [*self.trials, *(Trial(call, self.job) for call in calls)]
-        return self.job
+    def answers(self, task: Task, route: Route) -> list[Trial]:
+        return [trial for trial in self._of(task, route) if trial.counted]
 
-    def answers(self, prompt: str, route: Route) -> int:
-        return sum(trial.counted for trial in self._of(prompt, route))
+    def catch_up(self, task: Task, routes: Sequence[Route]) -> None:
+        """Take in every stored repeat, and grade all answers against the task. No model is called."""
+        under_way = {_request(call.task, call.route) for call in self.jobs[-1].calls} if self.busy else set()
+        with closing(Recorder(self.options["store"], create=False)) as store:
+            for route in routes:
+                if _request(task, route) not in under_way:
+                    self._catch_up_on(task, route, store)
+            self.notes = list(dict.fromkeys([*self.notes, *store.notices]))
 
-    def latest(self, prompt: str, route: Route) -> Trial | None:
-        """A call that was never sent does not hide one that was paid for."""
-        trials = self._of(prompt, route)
-        shown = [trial for trial in trials if not trial.never_sent] or [trial for trial in trials if trial.outcome]
-        return shown[-1] if shown else None
+    def next_press(self, task: Task, routes: Sequence[Route]) -> Press:
+        """What is missing or, if nothing is, one more repeat of each setting."""
+        answers = {route: [trial.call for trial in self.answers(task, route)] for route in routes}
+        missing = [Call(task, route) for route in routes if not answers[route]]
+        unjudged = [call for calls in answers.values() for call in calls if self._grades.awaits_judge(call)]
+        if missing or unjudged:
+            return Press(missing, unjudged)
+        return Press([Call(task, route, len(answers[route])) for route in routes], [])
 
-    def spending(self) -> tuple[str, str]:
-        """The total, and what else must be known of it."""
-        options, spent = self._options, self._budget.spent
-        sent = [trial.call for trial in self.trials if trial.newly_sent]
-        free = [call for call in sent if call.route.profile.self_hosted and not call.route.profile.tariff]
-        unknown = [call for call in sent if _cost_is_unknown(call, billed=call not in free)]
-        # Under a cap, a call of unknown cost is counted at a guess.
-        guessed = bool(unknown) and is_capped(options) and all(call.route.profile.tariff for call in unknown)
-        total = dollars(spent.usd)
-        if unknown and not spent.usd:
-            total = "an unknown amount"
-        elif unknown:
-            total = f"about {total}" if guessed else f"at least {total}"
-        most_usd, most_tokens = options["max_cost"], options["max_total_tokens"]
-        cap = "" if most_usd is None else f" of {dollars(most_usd)}"
-        under_way = self.job.calls if self.job else ()
-        remarks = {
-            plural(len(sent), "call"): bool(sent) and len(free) < len(sent),
-            f"{plural(len(free), 'self-hosted call')}, no bill": bool(free),
-            f"{len(unknown)} of unknown cost" + ", counted at a guess" * guessed: bool(unknown),
-            "calls under way not yet counted": self.busy and any(c.route.profile.tariff for c in under_way),
-            "assumed prices": any(call.route.profile.model.price for call in sent),
-            f"{spent.tokens:,.0f} of {most_tokens or 0:,} tokens": most_tokens is not None,
-        }
-        return f"Spent {total}{cap}", "; ".join(remark for remark, applies in remarks.items() if applies)
+    def start(self, press: Press) -> Job:
+        for call in press.unjudged:
+            call.verdict = None
+        job = Job([*press.new, *press.unjudged], self.options, self.budget)
+        self.jobs.append(job)
+        for call in press.new:
+            self._add(Trial(call, job))
+        return job
 
-    def _of(self, prompt: str, route: Route) -> list[Trial]:
-        return [trial for trial in self.trials if trial.call.route is route and trial.call.task.prompt == prompt]
+    def shown(self, task: Task, route: Route, repeat: int | None) -> Snapshot:
+        """The given repeat, or else the latest. A call that fails or is stopped never hides an answer."""
+        trials, answers = self._of(task, route), self.answers(task, route)
+        if repeat is not None:
+            return self._answer(answers, repeat) if repeat < len(answers) else NOT_RUN
+        if trials and not trials[-1].has_ended:
+            return trials[-1].snapshot(busy=True)
+        ended = [trial for trial in trials if trial.outcome]
+        if not ended:
+            return NOT_RUN
+        if not answers:  # one that was never sent does not hide the text of one that was
+            sent = [trial for trial in ended if trial.was_sent]
+            return (sent or ended)[-1].snapshot(busy=self.busy)
+        shown = self._answer(answers, len(answers) - 1)
+        return shown if ended[-1].counted else _with_failure(shown, ended[-1])
+
+    def _answer(self, answers: list[Trial], repeat: int) -> Snapshot:
+        shown = answers[repeat].snapshot(busy=self.busy)
+        if len(answers) == 1:
+            return shown
+        scores = [trial.outcome.score for trial in answers if trial.outcome]
+        tally = [f"{scores.count(1)} of {len(scores)} right"] if set(scores) <= {0, 1} else []
+        return replace(shown, remarks=(f"run {repeat + 1}", *tally, *shown.remarks))
+
+    def _catch_up_on(self, task: Task, route: Route, store: Recorder) -> None:
+        for trial in self.answers(task, route):
+            if self._grades.is_stale(trial.call, task):
+                self._grades.grade(trial.call, task, store)
+        while True:
+            call = Call(task, route, len(self.answers(task, route)))
+            store.look_up([call])
+            if not call.from_store:
+                return
+            self._grades.grade(call, task, store)
+            self._add(Trial(call))
+
+    def _add(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        self._by_request.setdefault(_request(trial.call.task, trial.call.route), []).append(trial)
+
+    def _of(self, task: Task, route: Route) -> list[Trial]:
+        return self._by_request.get(_request(task, route), [])
 
 
-def _cost_is_unknown(call: Call, *, billed: bool) -> bool:
-    assert call.outcome is not None
-    return (billed and call.outcome.paid is None) or call.outcome.judge_cost_usd is None
+def _request(task: Task, route: Route) -> tuple[str | None, ...]:
+    return task.prompt, route.options["system"], route.profile.name, route.effort
+
+
+def _with_failure(answer: Snapshot, later: Trial) -> Snapshot:
+    failed, number = later.snapshot(busy=False), later.call.repeat + 1
+    what = "failed" if failed.state == "error" else failed.state
+    why = "" if failed.state == "stopped" else failed.about_answer
+    note = " ".join(filter(None, (f"Run {number} {what}, so this is run {number - 1}.", why, answer.about_answer)))
+    return replace(answer, tone="warn", about_answer=note, setback=f"run {number} {what}")

@@ -1,5 +1,6 @@
 """The models that a playground offers, and the levels of each."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ class Menu:
 
     def __init__(self, models: Models | None, efforts: Efforts, options: Options) -> None:
         self._efforts = efforts if isinstance(efforts, str) or not hasattr(efforts, "__iter__") else list(efforts)
-        self._options = options
+        self._options = options.copy()
         self._levels: dict[str, Levels] = {}
         self.notes: list[str] = []
         with notices_to(self.notes.append):
@@ -42,13 +43,25 @@ class Menu:
     def names(self) -> list[str]:
         return list(self._profiles)
 
-    def levels(self, model: str) -> Levels:
+    def levels(self, model: str, system: str | None) -> Levels:
+        if system != self._options["system"]:
+            self._options, self._levels = self._options | {"system": system}, {}
         if model not in self._levels:
             try:
                 self._levels[model] = self._resolve(self._profiles[model])
             except InputError as error:
                 self._levels[model] = Levels({}, [str(error)])
         return self._levels[model]
+
+    def with_current_keys(self, routes: Sequence[Route]) -> list[Route]:
+        """The same routes, with each key and address read again, since the user may have corrected it."""
+        for name in {route.profile.name for route in routes}:
+            old = self._profiles[name]
+            new = Profile.of(old.model, find_provider(old.model.provider), old.listed)
+            if new.provider != old.provider:
+                self._profiles[name] = new
+                self._levels.pop(name, None)
+        return [self.levels(route.profile.name, route.options["system"]).routes[route.effort] for route in routes]
 
     def _resolve(self, profile: Profile) -> Levels:
         notes: list[str] = []
@@ -61,7 +74,7 @@ class Menu:
             why = "it sets its own depth" if profile.reasons else "it does not reason before it answers"
             notes.append(f"{profile.name} has no effort control: {why}. It runs as 'auto'.")
         if isinstance(provider := profile.provider, BuiltIn) and provider.lacks_key:
-            notes.append(f"Once {provider.key_variable} is set, run this cell again: keys are read when it starts.")
+            notes.append(f"Set {provider.key_variable} in the environment or in .env. Each press of Run reads it.")
         return Levels(runnable, notes)
 
     def _within_reach(self) -> list[Profile]:

@@ -4,73 +4,115 @@ import math
 import time
 from dataclasses import replace
 
+from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.calling.sender import STOPPED
+from reasonlab.collect.running.scoring import LEFT_UNGRADED
+from reasonlab.grading.grader import Grade, with_grading_note
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
-from reasonlab.widgets.playground.job import Job
+from reasonlab.widgets.playground.job import Job, Progress, Wait
 from reasonlab.wire.reply import Reply
 from reasonlab.wire.shares import BYTES_PER_TOKEN
 
 
 class Trial:
-    def __init__(self, call: Call, job: Job) -> None:
+    """One that was found in the store has no job."""
+
+    def __init__(self, call: Call, job: Job | None = None) -> None:
         self.call, self._job = call, job
-        self._reply: Reply | None = None
-        self._since = time.monotonic()
+        self.progress = job.progress[call] if job else Progress()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._job is None or self._job.has_finished(self.call)
 
     @property
     def outcome(self) -> Outcome | None:
         """None until it is final, and for a call that the runner refused."""
-        return self.call.outcome if self._job.has_finished(self.call) else None
+        return self.call.outcome if self.has_ended else None
 
     @property
     def counted(self) -> bool:
         return bool(self.outcome and self.outcome.counted)
 
     @property
-    def never_sent(self) -> bool:
-        return self._job.has_finished(self.call) and not (self.outcome and self.outcome.started_at)
+    def was_sent(self) -> bool:
+        return self.progress.sent_at is not None
 
-    @property
-    def newly_sent(self) -> bool:
-        return bool(self.outcome and self.outcome.started_at) and not self.call.from_store
+    def snapshot(self, *, busy: bool) -> Snapshot:
+        """`busy` says that calls are under way, after which an answer may yet be graded."""
+        if self.call.is_answered:
+            return self._answered(busy=busy)
+        return self._failed(outcome) if (outcome := self.outcome) else self._so_far()
 
-    def snapshot(self) -> Snapshot:
-        return self._final(outcome) if (outcome := self.outcome) else self._so_far()
-
-    def _final(self, outcome: Outcome) -> Snapshot:
-        shown = Snapshot.of(self.call.row(), key=self)
+    def _of_row(self) -> Snapshot:
+        shown = Snapshot.of(self.call.row() | self._added_columns(), key=self)
         if self.call.route.profile.self_hosted and shown.cost_usd is None and shown.cost_note:
             shown = replace(shown, cost_note="self-hosted, no bill")
+        if self.progress.waited_s >= 1:
+            shown = replace(shown, remarks=(*shown.remarks, f"waited {self.progress.waited_s:.0f} s"))
+        return shown
+
+    def _added_columns(self) -> dict[str, object]:
+        outcome = self.call.outcome
+        return outcome.about_grade() | (outcome.about_steps or {}) if outcome else {}
+
+    def _answered(self, *, busy: bool) -> Snapshot:
+        shown = self._of_row()
+        if self.call.from_store:
+            shown = replace(shown, remarks=(*shown.remarks, "stored"))
+        if str(LEFT_UNGRADED.note) in shown.about_answer:
+            about_the_call = with_grading_note(shown.about_answer, Grade(None)) or ""
+            if busy:
+                return replace(shown, state="grading", tone="live", about_answer=about_the_call)
+            return replace(shown, about_answer=f"{about_the_call} Not graded yet. Press Run.".strip())
+        return replace(shown, state=shown.state or "done")
+
+    def _failed(self, outcome: Outcome) -> Snapshot:
+        shown = self._of_row()
         if outcome.error == STOPPED:
             what = "The text is as far as it came." if outcome.started_at else "It was not sent."
+            if self.progress.wait:
+                what = "It was waiting to try again."
             return replace(shown, state="stopped", about_answer=f"Stopped. {what} Run starts it afresh.")
         if outcome.status == "error":
-            return replace(shown, about_answer=f"{shown.about_answer.rstrip('.')}. Press Run, or try another model.")
-        states = [
-            shown.state or "done",
-            f"run {self.call.repeat + 1}" if self.call.repeat else "",
-            "from the store" if self.call.from_store else "",
-        ]
-        return replace(shown, state=" · ".join(filter(None, states)))
+            return replace(shown, about_answer=f"{shown.about_answer.rstrip('.')}. {self._what_to_try(outcome)}")
+        return shown
+
+    def _what_to_try(self, outcome: Outcome) -> str:
+        provider = self.call.route.profile.provider
+        has_fixed_key = not (isinstance(provider, BuiltIn) or callable(provider.api_key))
+        if has_fixed_key and "api_key" in (outcome.error or ""):
+            return "The key is part of your Provider, so correct it there and make the Playground again."
+        return "Press Run, or try another model."
 
     def _so_far(self) -> Snapshot:
-        now, live, failed = time.monotonic(), self._job.live.get(self.call), self.call.outcome
-        if live:
-            # The reply's clock moves only when bytes come, so its start is worked back from them.
-            self._since = min(self._since if live is self._reply else math.inf, now - live.now)
-            self._reply = live
-        shown = Snapshot(key=self, state="waiting", tone="live", growing=True, seconds=now - self._since)
-        if failed and failed.status == "error" and not live:
-            return replace(shown, state="retrying", tone="warn", about_answer=f"An attempt failed: {failed.error}")
-        if self._reply is None and (self._job.loading or self._job.is_full):
-            self._since = now
-            return replace(shown, state="loading the model" if self._job.loading else "queued", seconds=None)
-        if self._reply is None:
+        shown = Snapshot(key=self, state="waiting", tone="live", growing=True)
+        sent_at, reply, wait = self.progress.sent_at, self.progress.reply, self.progress.wait
+        if wait:
+            return self._between_attempts(shown, wait)
+        if sent_at is None:
+            return replace(shown, state="loading the model" if self._job and self._job.loading else "queued")
+        shown = replace(shown, seconds=time.monotonic() - sent_at)
+        if self.progress.retries:
+            shown = replace(shown, remarks=(f"attempt {self.progress.retries + 1}",))
+        if reply is None:
             whole = "" if self.call.route.stream else "This call is not streamed: its text comes all at once."
             return replace(shown, about_reasoning=whole)
-        return self._with_text(shown, self._reply)
+        return self._with_text(shown, reply)
+
+    def _between_attempts(self, shown: Snapshot, wait: Wait) -> Snapshot:
+        waited_s = time.monotonic() - wait.since
+        left_s = math.ceil((wait.asked_s or 0) - waited_s)
+        error = wait.request.outcome.error if wait.request.outcome else ""
+        return replace(
+            shown,
+            state=f"retry in {left_s} s" if left_s > 0 else "retrying",
+            tone="warn",
+            about_answer=f"Attempt {self.progress.retries + 1} failed: {error}",
+            remarks=(f"waited {self.progress.waited_s + waited_s:.0f} s",),
+        )
 
     def _with_text(self, shown: Snapshot, reply: Reply) -> Snapshot:
         texts = reply.texts(so_far=True)

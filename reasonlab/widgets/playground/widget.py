@@ -1,21 +1,19 @@
-"""Live calls: type a prompt, toggle effort, watch the model think."""
+"""Live calls: type a prompt, and watch several models think about it at each effort level."""
 
 import threading
+from importlib.resources import files
 from typing import Unpack
 
 import pandas as pd
-from ipywidgets import HTML, Button, Checkbox, Dropdown, Textarea, ToggleButtons
+from ipywidgets import HTML, Button, Dropdown
 
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.options import Options, lists_options
 from reasonlab.collect.planning.route import Efforts, Route
 from reasonlab.collect.table import to_table
-from reasonlab.errors import InputError
-from reasonlab.plot.style import choose_colors
-from reasonlab.tasks.task import Task, as_tasks
-from reasonlab.widgets.parts.cards import Cards
+from reasonlab.errors import InputError, ReasonlabError
+from reasonlab.tasks.task import Task
 from reasonlab.widgets.parts.frame import (
     Frame,
     animate,
@@ -23,19 +21,25 @@ from reasonlab.widgets.parts.frame import (
     foreground_note,
     in_background,
     on_change,
-    set_class,
     set_visible,
     styled,
     tag,
 )
-from reasonlab.widgets.parts.picture import Picture
 from reasonlab.widgets.parts.snapshot import Snapshot
-from reasonlab.widgets.playground.history import History
+from reasonlab.widgets.playground.chart import Chart
+from reasonlab.widgets.playground.form import Form
+from reasonlab.widgets.playground.grid import Grid, Place
+from reasonlab.widgets.playground.history import NOT_RUN, History, Press
 from reasonlab.widgets.playground.job import Job
 from reasonlab.widgets.playground.menu import Menu
+from reasonlab.widgets.playground.picker import Picker
+from reasonlab.widgets.playground.reader import Reader
+from reasonlab.widgets.playground.spending import forecast, spending
+from reasonlab.widgets.playground.static import static_view
 
 PROMPT = "Is 221 a prime number? Answer in one sentence."
-_NOT_RUN = Snapshot(state="not run", about_reasoning="This prompt has not been run at this level. Press Run.")
+MOST_AT_FIRST = 6  # of the models that are named; a long list is a menu to pick from
+_CSS = files(__package__).joinpath("style.css").read_text("utf-8")
 _NOT_TAKEN = {
     "repeats": "Each press of Run again is one more repeat.",
     "progress": "It shows its own.",
@@ -46,20 +50,23 @@ _NOT_TAKEN = {
 
 @lists_options(*_NOT_TAKEN)
 class Playground(Frame):
-    """Run a prompt at each effort level, and watch the reasoning, the clock and the cost.
+    """A notebook widget that runs one prompt on several models at each effort level.
 
-    Only the buttons make calls. `runs` is the table of all that they made. The caps cover all presses together, and
-    `expected` belongs to `prompt` alone.
+    Run fills a grid of models by levels as the answers stream in, beside a plot of cost against depth. Choose a cell
+    to read its reasoning. Only the Run buttons make calls, and each says first how many. With `store`, the answers
+    that are there appear at once. `max_cost` and `max_total_tokens` cover all presses together.
 
     Args:
-        models: As in `sweep`. By default, those of each provider whose key is set, and the local ones.
-        prompt: What the prompt box starts with.
-        efforts: The levels to offer; by default each model's own.
+        models: `"provider/id"` names or `Model`s. The first six start in the grid, and the rest can be added. By
+            default it offers the models of each provider whose key is set, and the local ones, and starts with one.
+        prompt: What the prompt box starts with. `expected` and `system` fill the other two boxes.
+        efforts: `"all"` for each model's own levels, or the levels to offer.
         background: Whether the kernel stays free during a call. By default it does, except in Colab.
         **options
 
     Example:
-        playground = Playground("local/smollm3-3b", "What is 17 * 23?", expected=391)
+        playground = Playground(["local/smollm3-3b", "local/smollm2-1.7b"], "What is 17 * 23?", expected=391)
+        playground  # as the last line of a cell; afterwards, playground.runs is the runs table
     """
 
     def __init__(
@@ -75,91 +82,102 @@ class Playground(Frame):
             raise InputError(f"prompt must be text, not {type(prompt).__name__}. For several prompts, use sweep.")
         options = _checked(options)
         self._background = in_background(background)
-        self._given = as_tasks([prompt], options["expected"])[0] if prompt or options["expected"] is not None else None
+        self._form = Form(prompt, options, self._edit)
         self._menu, self._past = Menu(models, efforts, options), History(options)
-        self._problem = ""
-        self._plotted: tuple[list[Call], str] | None = None
-        # Two locks, so that Stop and the toggles never wait for a plot.
-        self._painting, self._plotting = threading.RLock(), threading.Lock()
+        self._task: Task | None = None
+        self._routes: dict[Place, Route] = {}
+        self._problem = self._static = ""
+        self._saved: object = None
+        self._painting = threading.RLock()
 
-        self._prompt = styled(Textarea(prompt, description="Prompt", rows=2), "rl-prompt")
-        self._model = styled(Dropdown(options=self._menu.names, description="Model"), "rl-model")
-        self._effort = styled(ToggleButtons(description="Effort"), "rl-effort")
-        self._side_by_side = Checkbox(description="Side by side", indent=False)
-        self._run = Button(description="Run", button_style="primary")
-        self._run_all = Button(description="Run all levels")
+        self._picker = Picker(self._menu.names, 1 if models is None else MOST_AT_FIRST, self._edit)
+        self._grid, self._chart, self._reader = Grid(self._choose, self._picker.remove), Chart(), Reader(self._paint)
+        self._run, self._run_one = Button(description="Run", button_style="primary"), Button(description="Run this one")
         self._stop = Button(description="Stop", button_style="danger")
-        self._spent, self._notes = styled(HTML(), "rl-spent"), styled(HTML(), "rl-notes")
-        self._axis = ToggleButtons(options=[("cost", "cost"), ("time", "latency_s")], description="Plot")
-        self._cards, self._picture = Cards(), Picture(dpi=130)
-        self._stage = box("rl-stage", self._cards.widget, box("rl-plot", self._picture.widget, self._axis))
+        self._repeat = Dropdown(description="Show")
+        self._forecast, self._forecast_of_one = styled(HTML(), "rl-forecast"), styled(HTML(), "rl-forecast-of-one")
+        self._spent = styled(HTML(), "rl-spent")
+        self._alerts, self._notes = styled(HTML(), "rl-notes rl-alerts"), styled(HTML(), "rl-notes rl-asides")
         super().__init__(
-            self._prompt,
-            box("rl-row", self._model, self._effort, self._side_by_side),
-            box("rl-row rl-actions", self._run, self._run_all, self._stop, self._spent),
+            self._form.widget,
+            box("rl-row rl-actions", self._picker.widget, self._run, self._stop, self._forecast, self._spent),
+            self._alerts,
+            box("rl-board", self._grid.widget, self._chart.widget),
+            box("rl-row rl-actions", self._reader.side_by_side, self._repeat, self._forecast_of_one, self._run_one),
+            self._reader.widget,
             self._notes,
-            self._stage,
+            css=_CSS,
         )
+        self.add_class("rl-playground")
 
-        on_change(self._offer_levels, self._model)
-        on_change(self._paint, self._effort, self._side_by_side)
-        on_change(self._refresh, self._prompt, self._axis)
-        self._run.on_click(lambda _: self._start(every_level=False))
-        self._run_all.on_click(lambda _: self._start(every_level=True))
+        on_change(self._refresh, self._chart.axis)
+        on_change(self._paint, self._repeat)
+        self._run.on_click(lambda _: self._start(only_chosen=False))
+        self._run_one.on_click(lambda _: self._start(only_chosen=True))
         self._stop.on_click(lambda _: self._halt())
-        self._offer_levels()
-        self._plot()
+        self._edit()
 
     @property
     def runs(self) -> pd.DataFrame:
-        """The runs table of every call that has ended, whatever its prompt or model."""
+        """The runs table of every call that has ended or was found in the store, whatever its prompt or model."""
         return to_table([trial.call for trial in self._past.trials if trial.outcome])
 
     def close(self) -> None:
+        """Stop the calls under way, and take the widget off the page."""
         # Also called when a half-built widget is collected.
         if hasattr(self, "_past") and self._past.job:
             self._past.job.stop()
         super().close()
 
-    @property
-    def _settings(self) -> dict[str, Route]:
-        return self._menu.levels(self._model.value).routes
+    def _static_html(self) -> str:
+        return self._static
 
-    def _offer_levels(self) -> None:
+    def _edit(self) -> None:
+        self._read_controls()
+        self._refresh()
+
+    def _read_controls(self) -> None:
         with self._painting:
-            levels, chosen = list(self._settings), self._effort.value
-            thinking = [level for level in levels if level != "off"] or levels
-            self._effort.options = levels
-            self._effort.value = chosen if chosen in levels else next(iter(thinking), None)
+            self._task, self._problem = None, ""
+            levels = {model: self._menu.levels(model, self._form.system) for model in self._picker.colors}
+            self._routes = {
+                Place(model, level): route for model, each in levels.items() for level, route in each.routes.items()
+            }
+            try:
+                self._task = self._form.task()
+                self._past.catch_up(self._task, list(self._routes.values()))
+            except ReasonlabError as error:
+                self._problem = str(error)
+
+    def _choose(self, place: Place) -> None:
+        with self._painting:
+            self._reader.choose(place)
             self._paint()
 
-    def _start(self, *, every_level: bool) -> None:
+    def _next_press(self, *, only_chosen: bool) -> Press:
+        places = self._reader.opened(list(self._routes))[-1:] if only_chosen else self._routes
+        if self._task is None or self._past.busy:
+            return Press([], [])
+        return self._past.next_press(self._task, [self._routes[place] for place in places])
+
+    def _start(self, *, only_chosen: bool) -> None:
         with self._painting:
-            if self._past.busy or not self._settings:
+            announced = self._next_press(only_chosen=only_chosen)
+            if not (announced.new or announced.unjudged):
                 return
             try:
-                task, self._problem = self._task(), ""
+                routes = self._menu.with_current_keys([call.route for call in announced.new])
             except InputError as error:
                 self._problem = str(error)
                 self._paint()
                 return
-            routes = [self._settings[self._effort.value]]
-            if every_level:
-                routes = self._unanswered() or list(self._settings.values())
-                self._side_by_side.value = True
-            job = self._past.start(task, routes)
+            for call, route in zip(announced.new, routes, strict=True):
+                call.route = route
+            self._form.remember_expected()
+            self._problem, self._repeat.value = "", None
+            job = self._past.start(announced)
             self._paint()
         animate(lambda: self._follow(job), self._halt, background=self._background)
-
-    def _task(self) -> Task:
-        if not self._prompt.value.strip():
-            raise InputError("The prompt is empty. Type a question first.")
-        if self._given and self._prompt.value == self._given.prompt:
-            return self._given
-        return as_tasks([self._prompt.value])[0]
-
-    def _unanswered(self) -> list[Route]:
-        return [route for route in self._settings.values() if not self._past.answers(self._prompt.value, route)]
 
     def _halt(self) -> None:
         if self._past.job:
@@ -167,63 +185,87 @@ class Playground(Frame):
         self._paint()
 
     def _follow(self, job: Job) -> bool:
-        going = not job.done  # read first, so that the last paint comes after the end
+        if job.done:  # read first, so that the last paint comes after the end
+            self._edit()
+            return False
         self._refresh()
-        return going
+        return True
 
     def _refresh(self) -> None:
         self._paint()
-        self._plot()
+        with self._chart.lock:
+            self._plot()
+
+    def _snapshots(self, repeat: int | None) -> dict[Place, Snapshot]:
+        task = self._task
+        return {
+            place: self._past.shown(task, route, repeat) if task else NOT_RUN for place, route in self._routes.items()
+        }
 
     def _paint(self) -> None:
         """Everything is worked out afresh from the controls and the history, so a late paint cannot be a stale one."""
         with self._painting:
-            routes, busy = self._settings, self._past.busy
-            latest = {level: self._past.latest(self._prompt.value, route) for level, route in routes.items()}
-            together = self._side_by_side.value and len(routes) > 1
-            shown = {level: trial.snapshot() if trial else _NOT_RUN for level, trial in latest.items()}
-            self._cards.show(shown, self._effort.value, alone=not together)
-            set_class(self._stage, "rl-together", together)
-
-            unanswered = [route.effort for route in self._unanswered()]
-            self._run.description = "Run" if self._effort.value in (*unanswered, None) else "Run again"
-            self._run_all.description = "Run all levels" + " again" * bool(routes and not unanswered)
-            self._run.disabled = busy or not routes
-            self._run_all.disabled = busy or len(routes) < 2
-            self._stop.disabled = not (busy and self._background)
-            self._effort.disabled = self._side_by_side.disabled = len(routes) < 2
-            total, remarks = self._past.spending()
+            self._offer_repeats()
+            runs, opened = self._snapshots(self._repeat.value), self._reader.opened(list(self._routes))
+            self._grid.show(self._picker.colors, runs, opened)
+            self._reader.show(runs, opened)
+            self._paint_buttons(opened)
+            total, remarks = spending(self._past)
             self._spent.value = tag("small", remarks) + tag("b", total)
-            self._notes.value = "".join(tag("p", note, f"rl-{tone}") for note, tone in self._things_to_say() if note)
+            self._alerts.value = "".join(tag("p", note, f"rl-{tone}") for note, tone in self._alerts_now() if note)
+            self._notes.value = "".join(tag("p", note, "rl-quiet") for note in self._notes_now())
 
-    def _things_to_say(self) -> list[tuple[str | None, str]]:
+    def _offer_repeats(self) -> None:
+        task = self._task
+        most = max((len(self._past.answers(task, route)) for route in self._routes.values() if task), default=0)
+        options = (("the latest run", None), *((f"run {number + 1}", number) for number in range(most)))
+        if self._repeat.options != options:
+            self._repeat.options = options
+            self._repeat.index = 0
+        set_visible(self._repeat, most > 1)
+
+    def _paint_buttons(self, opened: list[Place]) -> None:
+        busy = self._past.busy
+        of_all, of_one = self._next_press(only_chosen=False), self._next_press(only_chosen=True)
+        calls, one_call = forecast(of_all, self._past.options), forecast(of_one, self._past.options)
+        if not busy:
+            self._run.description = "Run again" if of_all.is_repeat else "Run"
+        self._run.disabled, self._run_one.disabled = not calls, not one_call
+        self._forecast.value = calls and tag("span", f"{self._run.description} makes {calls}.")
+        self._forecast_of_one.value = one_call and tag("small", f"{opened[-1].model} at {opened[-1].level}: {one_call}")
+        self._stop.disabled = not (busy and self._background)
+        self._form.set_busy(busy)
+
+    def _alerts_now(self) -> list[tuple[str | None, str]]:
         said: list[tuple[str | None, str]] = [(self._problem, "bad")]
         if job := self._past.job:
             said += [(job.failure, "bad"), (job.halted, "warn")]
-            said += [(note, "quiet") for note in job.notes]
             if loading := job.loading:
                 download = "The first time, its weights are downloaded: up to several gigabytes, which takes minutes."
                 said.append((f"Loading {loading}. {download} Stop ends the wait, but not the download.", "live"))
             if not (job.done or self._background):
                 said.append((foreground_note(), "live"))
-        return said + [(note, "quiet") for note in (*self._menu.levels(self._model.value).notes, *self._menu.notes)]
+        return said
+
+    def _notes_now(self) -> list[str]:
+        of_models = [
+            note for model in self._picker.colors for note in self._menu.levels(model, self._form.system).notes
+        ]
+        of_job = self._past.job.notes if self._past.job else []
+        return list(dict.fromkeys([*of_job, *self._past.notes, *of_models, *self._menu.notes]))
 
     def _plot(self) -> None:
         """Of this prompt alone: points from different prompts could not be compared."""
-        with self._plotting:
-            answered = [trial.call for trial in self._past.trials if trial.counted]
-            calls, y = [call for call in answered if call.task.prompt == self._prompt.value], self._axis.value
-            if self._plotted == (calls, y):
-                return
-            self._plotted = calls, y
-            set_visible(self._axis, any(call.outcome and call.outcome.cost_usd for call in calls))
-            if not calls:
-                self._picture.say("Each run of this prompt adds a point here: its cost against its depth.")
-                return
-            colors: dict[str, str] = {}
-            for model in dict.fromkeys(call.route.profile.name for call in answered):
-                colors = choose_colors([model], colors)
-            self._picture.draw("tradeoff", to_table(calls), y=y, colors=colors)
+        with self._painting:
+            task, system, colors, busy = self._task, self._form.system, self._picker.colors, self._past.busy
+            calls = [each.call for route in self._routes.values() if task for each in self._past.answers(task, route)]
+            runs = {} if busy else self._snapshots(None)
+        self._chart.show(calls, colors)
+        # The saved view keeps the last results while a new prompt is being typed.
+        has_results = any(run is not NOT_RUN for run in runs.values())
+        if task and has_results and self._saved != (shown := (runs, task.expected, self._chart.axis.value)):
+            self._saved, self._static = shown, static_view(task, system, runs, self._chart.picture.static_html())
+            self._update_static()
 
 
 def _checked(given: Options) -> Options:

@@ -1,0 +1,97 @@
+"""The grid of models by levels, in which a cell is chosen to be read."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from ipywidgets import HTML, Box, Button, ToggleButtons
+
+from reasonlab.runs.effort import LEVELS
+from reasonlab.widgets.parts.frame import box, on_change, set_class, styled, tag
+from reasonlab.widgets.parts.snapshot import Snapshot
+from reasonlab.widgets.playground.cell import cell_html
+
+
+class Place(NamedTuple):
+    model: str
+    level: str
+
+
+def levels_of(model: str, places: Collection[Place]) -> list[str]:
+    return [place.level for place in places if place.model == model]
+
+
+def columns_of(places: Collection[Place]) -> list[str]:
+    """A model with no effort control lies across its whole row, and needs no column."""
+    levels = {place.level for place in places if levels_of(place.model, places) != ["auto"]}
+    return sorted(levels or {place.level for place in places}, key=LEVELS.index)
+
+
+class Grid:
+    """The columns' headings are the effort toggle."""
+
+    def __init__(self, on_choose: Callable[[Place], None], on_remove: Callable[[str], None]) -> None:
+        self._on_choose, self._on_remove = on_choose, on_remove
+        self._effort = styled(ToggleButtons(description="Effort"), "rl-effort")
+        self._cells: dict[Place, _Cell] = {}
+        self._rows: dict[tuple[str, tuple[str, ...]], Box] = {}
+        self._places: list[Place] = []
+        self._chosen: Place | None = None
+        self._is_showing = False
+        self.widget: Box = box("rl-grid")
+        on_change(self._toggle, self._effort)
+
+    def show(self, colors: Mapping[str, str], runs: Mapping[Place, Snapshot], opened: list[Place]) -> None:
+        """A row for each model in `colors`. The last of `opened` is the chosen cell."""
+        self._places, self._chosen = list(runs), opened[-1] if opened else None
+        columns = tuple(columns_of(runs))
+        for place, run in runs.items():
+            if place not in self._cells:
+                self._cells[place] = _Cell(place, self._on_choose)
+            self._cells[place].show(run, is_open=place in opened)
+        for model, color in colors.items():
+            if (model, columns) not in self._rows:
+                self._rows[model, columns] = self._row(model, color, columns)
+        self._is_showing = True
+        try:
+            if self._effort.options != columns:
+                self._effort.options = columns
+            self._effort.value = self._chosen.level if self._chosen and self._chosen.level in columns else None
+        finally:
+            self._is_showing = False
+        self.widget.children = (self._effort, *(self._rows[model, columns] for model in colors))
+
+    def _row(self, model: str, color: str, columns: tuple[str, ...]) -> Box:
+        levels = levels_of(model, self._places)
+        remove = styled(Button(description=f"Remove {model}", tooltip=f"Remove {model}"), "rl-remove")
+        remove.on_click(lambda _: self._on_remove(model))
+        remark = tag("small", "auto") if levels == ["auto"] else ""
+        name = HTML(f'<i style="background:{color}"></i>{tag("b", model)}{remark}', tooltip=model)
+        cells = [
+            self._cells[Place(model, level)].widget if level in levels else HTML(tag("small", "no such level"))
+            for level in (levels if levels == ["auto"] else columns)
+        ]
+        return box("rl-model-row", box("rl-model-name", name, remove), box("rl-cells", *cells))
+
+    def _toggle(self) -> None:
+        """Stays with the chosen model, if it has the level."""
+        at_level = [place for place in self._places if place.level == self._effort.value]
+        if at_level and not self._is_showing:
+            own = [place for place in at_level if self._chosen and place.model == self._chosen.model]
+            self._on_choose((own or at_level)[0])
+
+
+class _Cell:
+    """A button cannot hold markup, so a clear one lies over the text."""
+
+    def __init__(self, place: Place, on_choose: Callable[[Place], None]) -> None:
+        name = f"{place.model} at {place.level}"
+        button = styled(Button(description=name, tooltip=f"Read {name}"), "rl-cover")
+        button.on_click(lambda _: on_choose(place))
+        self._text = HTML()
+        self._run: Snapshot | None = None
+        self.widget: Box = box("rl-cell", self._text, button)
+
+    def show(self, run: Snapshot, *, is_open: bool) -> None:
+        if run != self._run:
+            self._run, self._text.value = run, cell_html(run)
+        set_class(self.widget, "rl-open", is_open)
