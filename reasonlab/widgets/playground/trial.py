@@ -10,10 +10,10 @@ from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.calling.sender import STOPPED
 from reasonlab.collect.running.scoring import LEFT_UNGRADED
 from reasonlab.grading.grader import Grade, with_grading_note
+from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job, Progress, Wait
 from reasonlab.wire.reply import Reply
-from reasonlab.wire.shares import BYTES_PER_TOKEN
 
 
 class Trial:
