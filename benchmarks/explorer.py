@@ -1,8 +1,9 @@
 """How quickly the widgets answer a click in JupyterLab, and how much a stream sends, beside plain ipywidgets.
 
-python -m benchmarks.explorer
+python -m benchmarks.explorer [--peer FOLDER]
 """
 
+import argparse
 import statistics
 import tempfile
 from pathlib import Path
@@ -45,15 +46,18 @@ def plain_explorer(runs):
     return ipywidgets.VBox([toggle, image]).add_class("rl")
 """
 
-# From the click to the last change of the page, once what was waited for has come and the page has gone quiet.
+# From the click until the last change of the page is painted. What was waited for is some text, or else a new plot.
 TIME_A_CLICK = """(button, awaited) => new Promise((resolve) => {
-    const root = button.closest(".rl"), start = performance.now();
+    const root = button.closest(".rl"), plot = root.querySelector("svg.rl-svg"), start = performance.now();
     let arrived = false, timer;
     const changed = (event) => {
-        arrived ||= awaited ? root.textContent.includes(awaited) : event.type === "load";
-        const elapsed = performance.now() - start;
-        clearTimeout(timer);
-        if (arrived) timer = setTimeout(() => (observer.disconnect(), resolve(elapsed)), 200);
+        const redrawn = event.type === "load" || root.querySelector("svg.rl-svg") !== plot;
+        arrived ||= awaited ? root.textContent.includes(awaited) : redrawn;
+        requestAnimationFrame(() => setTimeout(() => {
+            const elapsed = performance.now() - start;
+            clearTimeout(timer);
+            if (arrived) timer = setTimeout(() => (observer.disconnect(), resolve(elapsed)), 250);
+        }));
     };
     const observer = new MutationObserver(changed);
     observer.observe(root, {subtree: true, childList: true});
@@ -74,16 +78,28 @@ def toggle_times(widget) -> list[float]:
     return [button(widget, "medium").evaluate(TIME_A_CLICK) for _ in range(CLICKS + 1)][1:]
 
 
-def time_toggles(lab, models: int, plots: tuple[str, ...]) -> None:
+def time_toggles(lab, models: int, name: str) -> None:
     lab.run(f"runs = full_table(models={models}, tasks={1_250 // models}, repeats=2)")
     print(f"A level's toggle on 10,000 made-up runs of {4 * models} settings, from click to screen")
     report("plain ipywidgets, pandas and matplotlib", toggle_times(lab.show("plain_explorer(runs)")))
-    explorer = lab.show("Explorer(runs)")
-    for plot in plots:
-        if plot != PLOTS[0]:
-            button(explorer, plot).evaluate(TIME_A_CLICK)
-        report(f"Explorer, {plot}", toggle_times(explorer))
     lab.clear()
+    explorer = lab.show("Explorer(runs)")
+    explorer.locator("svg.rl-svg, img").wait_for()
+    for folded in explorer.get_by_role("button", name="Filters").all():
+        folded.click()
+    for plot in PLOTS:
+        if "mod-active" not in button(explorer, plot).get_attribute("class"):
+            button(explorer, plot).evaluate(TIME_A_CLICK)
+        report(f"{name}, {plot}", toggle_times(explorer))
+    lab.clear()
+
+
+def time_explorer(checkout: Path, name: str, settings: list[int]) -> None:
+    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder)) as lab:
+        lab.run(f"import sys; sys.path.insert(0, {str(checkout)!r})\n{SETUP}")
+        assert str(checkout) in lab.run("print(rl.__file__)").locator("pre").inner_text()
+        for count in settings:
+            time_toggles(lab, count // 4, name)
 
 
 def time_stop(lab) -> None:
@@ -118,11 +134,15 @@ def count_bytes() -> None:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", type=Path, help="another checkout of reasonlab, whose Explorer is timed too")
+    parser.add_argument("--settings", type=int, nargs="+", default=[8, 40], help="multiples of 4")
+    arguments = parser.parse_args()
+    time_explorer(Path(__file__).resolve().parents[1], "Explorer", arguments.settings)
+    if arguments.peer:
+        time_explorer(arguments.peer.resolve(), "The peer's Explorer", arguments.settings)
     with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder)) as lab:
         lab.run(SETUP)
-        time_toggles(lab, 2, PLOTS)
-        time_toggles(lab, 5, PLOTS)
-        time_toggles(lab, 10, PLOTS[:1])
         time_stop(lab)
     count_bytes()
 

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from reasonlab.analysis.choice.pareto import on_frontier
 from reasonlab.analysis.choice.pick import recommendation_of
-from reasonlab.analysis.choice.verdict import Verdict
+from reasonlab.analysis.choice.verdict import NO_ADVICE, Verdict
 from reasonlab.analysis.describing.measures import measure
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats
@@ -67,7 +67,7 @@ def frontier(
     legend = _name_the_points(plane, labels, pick) | legend | {"frontier": Line2D([], [], color=MUTED)}
 
     if pick is None:
-        said = [f"No setting is recommended. {verdict.why_not}"]
+        said = [NO_ADVICE, verdict.why_not]
     else:
         legend |= _draw_pick(plane, pick, plane.y.mean[sample.find(advice.best)], margin)
         name, sure = setting_names(sample.settings)[pick], "settled" if advice.settled else "not settled"

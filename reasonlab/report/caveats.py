@@ -44,15 +44,15 @@ def caveats(facts: Facts) -> list[str]:
         said.append(f"The commonest failure: {reasons.mode().iloc[0]}")
     if facts.pick is None and (unread := Unread(facts.sample).warning()):  # else it stands under the recommendation
         said.append(unread)
-    if facts.pick is None:  # else they take the recommendation's place
+    if facts.verdict.found is None:  # else they take the recommendation's place
         said += Basis(facts.sample).warnings()
     if estimated := facts.counted["tokens_source"].eq("estimated").sum():
         said.append(f"In {estimated:,} of {runs:,} runs, reasoning tokens are estimated from the text's length.")
     said += _price_caveats(facts)
     if facts.counted["provider"].eq("local").any():
         said.append("Times of local models are those of the machine that ran them.")
-    if not isinstance(facts.advice, str) and facts.advice.unranked:
-        unranked = facts.advice.unranked
+    if facts.verdict.found:
+        unranked = facts.verdict.found.unranked
         for reason in dict.fromkeys(unranked.values()):
             said.append(f"Not ranked ({reason}): {listing([each for each in unranked if unranked[each] == reason])}.")
     return said

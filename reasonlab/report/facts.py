@@ -6,10 +6,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from reasonlab.analysis import Recommendation, Setting, project, recommend, summarize
+from reasonlab.analysis import Setting, project, summarize
 from reasonlab.analysis.choice.pick import check_share
+from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike, settings_of
 from reasonlab.runs.table import COLUMNS, typed
 from reasonlab.wording import amount, plural
@@ -36,18 +36,12 @@ class Facts:
         self.every, self.counted = (_with_all_columns(rows) for rows in (self.sample.all_rows, self.sample.rows))
 
     @cached_property
-    def advice(self) -> Recommendation | str:
-        """The recommendation, or why there is none."""
-        if not self.scored:
-            return "The answers were not graded, so this report compares cost and depth but not quality."
-        try:
-            return recommend(self.runs, margin=self.margin, baseline=self.baseline)
-        except InputError as error:
-            return str(error)
+    def verdict(self) -> Verdict:
+        return Verdict.on(self.sample, self.margin, self.baseline)
 
     @property
     def pick(self) -> Setting | None:
-        return None if isinstance(self.advice, str) else self.advice.setting
+        return self.verdict.pick
 
     @property
     def calls(self) -> float:
@@ -78,8 +72,8 @@ class Facts:
         said = [] if self.priced else ["No prices are known for these runs, so time stands in for money."]
         totals = dict(zip(settings_of(self.bills), self.bills["total"], strict=True))
         verb = "cost" if self.priced else "take"
-        if not isinstance(self.advice, str):
-            pick, baseline = self.advice.setting, self.advice.baseline
+        if advice := self.verdict.advice:
+            pick, baseline = advice.setting, advice.baseline
             against = "" if pick == baseline else f", against {self.total(totals[baseline])} with {baseline}"
             said.append(f"{volume} would {verb} about {self.total(totals[pick])} with {pick}{against}.")
         elif known := [(setting, total) for setting, total in totals.items() if not math.isnan(total)]:

@@ -59,7 +59,24 @@ def section(
     baseline: SettingLike | None = None,
     price_note: str | None = None,
 ) -> Section:
-    """One part of a report, for display. A report's notebook calls this when it is run again."""
+    """One part of a report, for display in a notebook. A report's notebook calls this when it is run again.
+
+    Args:
+        runs: A runs table.
+        name: `title`, `recommendation`, `money`, `table`, `audit`, `traces` or `caveats`.
+        title: As in `write_report`.
+        calls_per_month: As in `write_report`.
+        margin: As in `write_report`.
+        baseline: As in `write_report`.
+        price_note: As in `write_report`.
+
+    Returns:
+        An object that Jupyter displays. Its `html` is the markup.
+
+    Example:
+        from reasonlab.report import section
+        section(rl.example("nonobench"), "money", calls_per_month=10_000)
+    """
     names = [each for each in OUTLINE.values() if each != "plots"]
     if name not in names:
         raise InputError(f"A report has no section {name!r}. Its sections are {', '.join(names)}.")
@@ -74,7 +91,7 @@ def plots_of(facts: Facts) -> dict[str, dict[str, Any]]:
     """The plots that these runs can fill, with their options."""
     has = facts.sample.has
     wanted = {
-        "frontier": facts.pick is not None,
+        "frontier": facts.verdict.found is not None,
         "tradeoff": has("output_tokens") and (facts.priced or has("latency_s")),
         "tokens": has("output_tokens"),
         "latency": has("latency_s"),

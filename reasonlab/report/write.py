@@ -3,6 +3,7 @@
 import base64
 import gzip
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,13 +12,16 @@ import pandas as pd
 from nbformat import v4
 
 from reasonlab.errors import InputError
-from reasonlab.plot.png import render_png
+from reasonlab.plot.png import Image, render_image
 from reasonlab.report.facts import Facts
 from reasonlab.report.sections import OUTLINE, TEMPLATES, TITLE, plots_of, render
 from reasonlab.runs.setting import SettingLike
 from reasonlab.storage.files import replacing, save
 
 DPI = 130
+# The room in inches for a plot on a page, which is the width of A4 within its margins, and on a phone.
+_PAGE, _PHONE = (7.0, 4.7), (3.7, 4.4)
+_PAGE_DPI, _PHONE_DPI = 180, 200
 
 _SETUP = '''\
 # Sets `runs` to the table behind this report, which is packed below. Running it again needs reasonlab, and no key.
@@ -40,7 +44,8 @@ class Block(NamedTuple):
     name: str
     code: str  # what shows it again in a notebook
     html: str = ""
-    png: str = ""
+    image: Image | None = None
+    phone_image: Image | None = None
 
 
 def write_report(
@@ -53,18 +58,32 @@ def write_report(
     baseline: SettingLike | None = None,
     price_note: str | None = None,
 ) -> Path:
-    """Write a cost report: `.html` as one offline page, or `.ipynb` with its outputs and its data.
+    """Write a cost report: the recommendation, the bill, the plots, every setting, sample traces and the caveats.
 
-    `calls_per_month` sizes the bill, which is otherwise for 1,000 calls. `margin` and `baseline` go to `recommend`.
-    `price_note` is a sentence on where your prices came from, shown beside the money.
+    Args:
+        runs: A runs table. Parts that it has no data for are left out, or say what is missing.
+        path: Where to write. A name that ends in `.html` gives one offline page, which also suits a phone and A4
+            paper. `.ipynb` gives a notebook that holds its outputs and the whole table.
+        title: The report's heading.
+        calls_per_month: The volume to bill for. By default, the bill is for 1,000 calls.
+        margin: How far below the best score is good enough, from 0 to 1, as in `recommend`.
+        baseline: The setting to measure the saving against, as `(model, effort)`. By default, the best one.
+        price_note: A sentence on where your prices came from, shown beside the money.
+
+    Returns:
+        The path of the file.
+
+    Example:
+        rl.write_report(rl.example("nonobench"), "report.html", calls_per_month=10_000)
     """
     target = Path(path).expanduser()
     if target.suffix.lower() not in (".html", ".ipynb"):
         raise InputError(f"A report is written as .html or .ipynb, not {target.name!r}.")
     facts = Facts(runs, calls_per_month, margin, baseline, price_note)
-    parts = {heading: _blocks(facts, name, title) for heading, name in OUTLINE.items()}
+    as_page = target.suffix.lower() == ".html"
+    parts = {heading: _blocks(facts, name, title, as_page=as_page) for heading, name in OUTLINE.items()}
     parts = {heading: blocks for heading, blocks in parts.items() if blocks}
-    if target.suffix.lower() == ".html":
+    if as_page:
         text = TEMPLATES.get_template("page.html").render(title=title, parts=parts)
     else:
         options = {
@@ -80,17 +99,18 @@ def write_report(
     return target
 
 
-def _blocks(facts: Facts, name: str, title: str) -> list[Block]:
+def _blocks(facts: Facts, name: str, title: str, *, as_page: bool) -> list[Block]:
     if name != "plots":
         return [Block(name, f"section(runs, {name!r}, **options)", html=render(facts, name, title).html)]
-    return [
-        Block(
-            plot,
-            f"rl.plot.{plot}(runs{''.join(f', {key}=options[{key!r}]' for key in options)});",
-            png=base64.b64encode(render_png(plot, facts.runs, dpi=DPI, **options)).decode(),
-        )
-        for plot, options in plots_of(facts).items()
-    ]
+    return [_plot(facts, plot, options, as_page=as_page) for plot, options in plots_of(facts).items()]
+
+
+def _plot(facts: Facts, name: str, options: dict[str, Any], *, as_page: bool) -> Block:
+    code = f"rl.plot.{name}(runs{''.join(f', {key}=options[{key!r}]' for key in options)});"
+    draw = partial(render_image, name, facts.runs, **options)
+    if as_page:
+        return Block(name, code, image=draw(dpi=_PAGE_DPI, room=_PAGE), phone_image=draw(dpi=_PHONE_DPI, room=_PHONE))
+    return Block(name, code, image=draw(dpi=DPI))
 
 
 def _notebook(runs: pd.DataFrame, parts: dict[str, list[Block]], options: dict[str, Any]) -> str:
@@ -101,7 +121,9 @@ def _notebook(runs: pd.DataFrame, parts: dict[str, list[Block]], options: dict[s
     for heading, blocks in parts.items():
         cells += [new.new_markdown_cell(f"## {heading}")] if heading else []
         for block in blocks:
-            shown = {"image/png": block.png} if block.png else {"text/html": block.html}
+            shown = {"text/html": block.html}
+            if block.image:  # the HTML is for the alt text, which Jupyter gives no bare PNG
+                shown = {"text/html": block.image.html, "image/png": block.image.base64}
             output = new.new_output("display_data", shown | {"text/plain": f"<report section: {block.name}>"})
             cells.append(new.new_code_cell(block.code, outputs=[output], metadata=folded))
     for count, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), 1):

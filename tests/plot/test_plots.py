@@ -3,6 +3,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
+from xml.etree import ElementTree
 
 import matplotlib
 import numpy as np
@@ -12,9 +13,12 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.image import imread
 
+import reasonlab as rl
 from reasonlab import InputError, plot
 from reasonlab.analysis import agreement, recommend, run_race, summarize
 from reasonlab.plot.png import PLOTS, draw, render_png
+from reasonlab.plot.svg import render_svg
+from reasonlab.runs.setting import settings_of
 from tests.analysis.tables import full_table, replayer, setting, table
 from tests.plot.checks import assert_legible, drawn
 
@@ -72,7 +76,9 @@ def test_without_axes_one_figure_is_made_and_no_setting_changes(name):
 
 def test_rendering_needs_no_pyplot():
     script = (
-        "import sys; from reasonlab.plot.png import render_png; from tests.analysis.tables import full_table;"
+        "import sys; from reasonlab.plot.png import render_png; from reasonlab.plot.svg import render_svg
+from reasonlab.runs.setting import settings_of
+from tests.analysis.tables import full_table;"
         "render_png('frontier', full_table()); sys.exit('matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=__file__.rpartition("tests")[0]).returncode == 0
@@ -192,3 +198,45 @@ def test_long_names_that_differ_only_in_the_middle_stay_apart():
     runs = full_table(models=3).replace({"made-up/model-0": names[0], "made-up/model-1": names[1]})
     legend = [text.get_text() for text in plot.frontier(runs, ax=Figure().add_subplot()).get_legend().get_texts()]
     assert [sum(word in name for name in legend) for word in ("maverick", "scout")] == [1, 1]
+
+
+def test_among_many_settings_only_the_frontier_and_the_pick_are_named_and_in_colour():
+    runs = rl.example("nonobench")
+    (ax,) = draw("frontier", runs).figure.axes
+    named = {*settings_of(rl.frontier(runs)), recommend(runs).setting}
+    labels = [text.get_text() for text in ax.texts if text.get_visible() and text.xycoords == "data"]
+    assert sorted(labels) == sorted(f"{each.model} · {each.effort}" for each in named)
+    faces = np.vstack([marks.get_facecolor() for marks in ax.collections if marks.get_gid() != "intervals"])
+    assert (np.ptp(faces[:, :3], axis=1) > 0).sum() == len(named)
+
+
+def test_no_setting_is_ringed_where_the_advice_is_a_warning():
+    ax = on_axes(plot.frontier, rl.reprice(rl.example("arithmetic"), {"local/smollm2-360m": rl.Price(1, 4)}))
+    assert "recommended" not in [each.get_gid() for each in ax.get_children()]
+    assert "No setting is recommended. Find the cost of" in words(ax)
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_every_plot_has_alt_text_that_names_a_result_and_is_valid_svg(name):
+    odd = RUNS.assign(model=RUNS["model"] + '<b>&"')
+    svg = ElementTree.fromstring(render_svg(name, data_for(name, odd)))
+    assert ("More effort raised" if name == "tasks" else '<b>&" at ') in svg.get("aria-label")
+
+
+def test_each_point_has_a_tooltip_with_its_setting_score_cost_and_tokens():
+    runs = table(
+        setting("low", score=[1, 0], cost_usd=0.01, output_tokens=100, reasoning_tokens=60),
+        setting("high", score=[1, 1], cost_usd=0.04, output_tokens=400, reasoning_tokens=360),
+    )
+    low, high = (list(tip.itertext()) for tip in ElementTree.fromstring(render_svg("frontier", runs)).iterfind(".//*[@role='tooltip']"))
+    assert (low[0], low[1][:9], *low[2:]) == ("m at low", "Score 50%", "$0.01 a call", "Tokens: 100 output, 60 reasoning")
+    assert high[0] == "m at high"
+
+
+@pytest.mark.parametrize("room", [(6.6, 4.0), (3.7, 4.4)], ids=["laptop", "phone"])
+@pytest.mark.parametrize("name", ["frontier", "tradeoff", "tokens", "latency", "tasks"])
+@pytest.mark.parametrize("example", ["nonobench", "arithmetic"])
+def test_a_plot_fitted_to_a_small_room_stays_legible(example, name, room):
+    figure = draw(name, rl.example(example), room=room).figure
+    assert figure.get_figwidth() == room[0]
+    assert_legible(figure)

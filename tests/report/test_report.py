@@ -8,6 +8,7 @@ import pytest
 from nbclient import NotebookClient
 
 import reasonlab as rl
+from reasonlab.plot.png import Image
 
 HOSTILE = "<script>alert(1)</script> ![x](http://example.com/x) $a$ '''\"\"\" {{ 7*7 }} %%bash"
 
@@ -31,7 +32,7 @@ def runs():
 
 @pytest.fixture
 def no_plots(monkeypatch):
-    monkeypatch.setattr("reasonlab.report.write.render_png", lambda *_, **__: b"png")
+    monkeypatch.setattr("reasonlab.report.write.render_image", lambda *_, **__: Image(b"png", "A plot.", 1))
 
 
 def text_of(runs, **options):
@@ -104,10 +105,9 @@ def test_the_notebook_runs_again_elsewhere_to_the_same_result(runs, tmp_path_fac
     NotebookClient(again, resources={"metadata": {"path": tmp_path_factory.mktemp("elsewhere")}}).execute()
 
     def shown(notebook):
-        return [
-            [(out.data.get("text/html"), "image/png" in out.data) for out in cell.get("outputs", ())]
-            for cell in notebook.cells
-        ]
+        outputs = [out.data for cell in notebook.cells for out in cell.get("outputs", ())]
+        # A plot is drawn again at another resolution, with the same alt text.
+        return [(re.sub(r' (src|width)="[^"]*"', "", out["text/html"]), "image/png" in out) for out in outputs]
 
     assert shown(again) == shown(written)
 
@@ -134,3 +134,21 @@ def test_a_reader_can_check_the_prices(tmp_path):
     assert "From &lt;Acme&gt;, 2026-01-05." in page
     priced.loc[priced["cost_usd"].idxmax(), "cost_usd"] *= 2
     assert "per million" not in rl.write_report(priced, tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_setting_that_won_only_by_having_a_price_is_not_recommended_or_billed_as_the_pick(no_plots):
+    runs = rl.reprice(rl.example("arithmetic"), {"local/smollm2-360m": rl.Price(1, 4)})
+    text = text_of(runs)
+    assert "No setting is recommended. Find the cost of local/smollm3-3b at high" in text
+    assert "it scores 25%" not in text
+    assert "Not ranked (unknown cost)" in text
+
+
+def test_the_plots_have_alt_text_in_both_formats(runs):
+    page = rl.write_report(runs, "report.html").read_text("utf-8")
+    notebook = nbformat.read(rl.write_report(runs, "report.ipynb"), 4)
+    outputs = "".join(out.data["text/html"] for cell in notebook.cells for out in cell.get("outputs", ()))
+    for markup in (page, outputs):
+        alts = re.findall(r'<img alt="([^"]*)"', markup)
+        assert len(alts) == 5
+        assert "a/m at low: 100% at $0.001" in alts[0]

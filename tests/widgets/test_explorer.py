@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from ipywidgets import Dropdown, Image
+from ipywidgets import Button, Dropdown
 
 import reasonlab as rl
 from reasonlab.widgets import Explorer
@@ -20,8 +20,22 @@ def runs():
     return table(made_up("a", "low", 100, 0), made_up("a", "high", 400, 1), made_up("b", "high", 900, 1))
 
 
-def test_toggles_filter_the_plot_the_advice_and_the_reader(runs, drawn):
+def unfolded(runs):
     explorer = Explorer(runs)
+    control(explorer, "Filters").value = True
+    return explorer
+
+
+def assume(explorer, model, input_rate, output_rate):
+    (target,) = [part for part in parts(having(explorer, "rl-pricing")[0]) if isinstance(part, Dropdown)]
+    target.label = model
+    control(explorer, "Assume a price for").value = True
+    control(explorer, "Input $").value, control(explorer, "Output $").value = input_rate, output_rate
+    return target
+
+
+def test_toggles_filter_the_plot_the_advice_and_the_reader(runs, drawn):
+    explorer = unfolded(runs)
     assert len(having(explorer, "rl-card")) == 2
     control(explorer, "low").value = False
     assert set(drawn[-1][1]["effort"]) == {"high"}
@@ -31,14 +45,16 @@ def test_toggles_filter_the_plot_the_advice_and_the_reader(runs, drawn):
     assert "b high on task 0" in text(explorer, "rl-card")
     assert drawn[-1][2]["colors"] == drawn[0][2]["colors"]
     control(explorer, "b").value = False
-    assert "No run matches the toggles" in text(explorer)
-    assert (text(explorer, "rl-advice"), having(explorer, "rl-card")) == ("", [])
+    assert text(explorer, "rl-advice").startswith("No run matches the filters")
+    assert having(explorer, "rl-card") == having(explorer, "rl-bills") == []
     control(explorer, "a").value = True
     assert "a high on task 0" in text(explorer, "rl-card")
 
 
 def test_the_plot_and_its_axes_can_be_picked(runs, drawn):
     explorer = Explorer(runs.assign(fluency=0.5))
+    assert drawn[-1][0] == "frontier"
+    control(explorer, "Plot").value = "tradeoff"
     control(explorer, "Show").value, control(explorer, "against").value = "score", "fluency"
     assert (drawn[-1][2]["y"], drawn[-1][2]["x"]) == ("score", "fluency")
     control(explorer, "Plot").value = "tokens"
@@ -48,8 +64,8 @@ def test_the_plot_and_its_axes_can_be_picked(runs, drawn):
 
 def test_it_draws_or_says_why_it_cannot(runs):
     explorer = Explorer(runs.drop(columns="score"))
-    (image,) = [part for part in parts(explorer) if isinstance(part, Image)]
-    assert bytes(image.value).startswith(b"\x89PNG")
+    assert 'aria-label="Time against depth.' in markup(explorer)
+    assert text(explorer, "rl-advice").startswith("No setting is recommended. The answers were not graded")
     control(explorer, "Plot").value = "frontier"
     assert "no 'score'" in text(explorer, "rl-picture")
 
@@ -58,23 +74,23 @@ def test_price_and_volume_move_the_bill_and_the_recommendation(runs, drawn):
     before, explorer = runs.copy(), Explorer(runs)
     assert "$" not in text(explorer, "rl-bill")
     assert "no price" in text(explorer, "rl-bill")
-    assume = control(explorer, "Assume a price for")
-    assume.value = True
-    assert "high ★ $170" in text(explorer, "rl-bill")  # 100,000 * (100 * $1 + 400 * $4) per million
+    assumed = control(explorer, "Assume a price for")
+    assumed.value = True
+    assert "★ a · high 100% $170" in text(explorer, "rl-bill")  # 100,000 * (100 * $1 + 400 * $4) per million
     assert "assumed prices" in text(explorer, "rl-bill")
     control(explorer, "Calls a month").value = 200_000
-    assert "high ★ $340" in text(explorer, "rl-bill")
+    assert "$340 a month" in text(explorer, "rl-bill")
 
     (target,) = [part for part in parts(having(explorer, "rl-pricing")[0]) if isinstance(part, Dropdown)]
     target.value = "b"
-    assume.value = True
+    assumed.value = True
     control(explorer, "Output $").value = 1
     assert text(explorer, "rl-advice").startswith("Use b at high")
-    assert "high ★ $200" in text(explorer, "rl-bill")
+    assert "★ b · high 100% $200" in text(explorer, "rl-bill")
     target.value = ""
     assert control(explorer, "Output $").value == 4
-    assume.value = False
-    assert "low unknown" in text(explorer, "rl-bill")
+    assumed.value = False
+    assert "a · low 0% unknown" in text(explorer, "rl-bill")
     pd.testing.assert_frame_equal(runs, before)
 
 
@@ -92,7 +108,7 @@ def test_a_task_is_read_at_each_level_with_its_score(runs, drawn):
 
 
 def test_variants_are_kept_apart(runs, drawn):
-    explorer = Explorer(table(runs.assign(variant="terse"), runs.assign(variant="", reasoning="plain")))
+    explorer = unfolded(table(runs.assign(variant="terse"), runs.assign(variant="", reasoning="plain")))
     control(explorer, "(none)").value = False
     assert set(drawn[-1][1]["variant"]) == {"terse"}
     assert "a low on task 0" in text(explorer)
@@ -134,7 +150,7 @@ def test_the_barest_table_works_and_shows_no_number_that_it_lacks():
     assert text(explorer, "rl-card") == "low Reasoning Answer"
     assert control(explorer, "Replay").disabled
     control(explorer, "Assume a price for").value = True
-    assert "cannot be priced" in text(explorer, "rl-bill")
+    assert "no count of output tokens" in text(explorer, "rl-bill")
 
 
 def test_no_text_of_the_table_becomes_markup(runs, drawn):
@@ -142,10 +158,110 @@ def test_no_text_of_the_table_becomes_markup(runs, drawn):
     columns = ("model", "variant", "prompt", "expected", "reasoning", "answer", "error")
     explorer = Explorer(runs[runs["model"] == "a"].assign(**dict.fromkeys(columns, hostile)))
     assert "<img" not in markup(explorer)
-    assert all(hostile in text(explorer, part) for part in ("rl-advice", "rl-bill", "rl-question", "rl-level-low"))
+    assert all(hostile in text(explorer, part) for part in ("rl-advice", "rl-question", "rl-level-low"))
+    explorer = Explorer(runs.assign(model=runs["model"] + hostile, task=runs["task"].astype(str) + hostile))
+    assume(explorer, f"a{hostile}", 1, 1)
+    assert hostile in text(explorer, "rl-bill")
+    assert hostile not in markup(explorer) + explorer._repr_mimebundle_()["text/html"]
 
 
 @pytest.mark.parametrize(("given", "words"), [("runs.csv", "Expected a DataFrame"), (pd.DataFrame(), "empty")])
 def test_bad_input_is_refused(given, words):
     with pytest.raises(rl.InputError, match=words):
         Explorer(given)
+
+
+def test_folded_filters_still_say_that_they_apply_and_none_redraws_once(runs, drawn):
+    explorer = unfolded(runs)
+    drawn.clear()
+    none = next(part for part in parts(explorer) if getattr(part, "description", "") == "none")
+    none.click()
+    control(explorer, "a").value = True
+    control(explorer, "Filters").value = False
+    assert [set(plot[1]["model"]) for plot in drawn] == [{"a"}]
+    assert not having(explorer, "rl-filters")
+    assert text(explorer, "rl-count") == "2 of 3 settings"
+
+
+def test_the_margin_moves_the_verdict_the_plot_and_the_bill(drawn):
+    runs = table(setting("low", score=[1] * 8 + [0] * 2, cost_usd=0.01), setting("high", score=[1] * 10, cost_usd=0.04))
+    explorer = Explorer(runs)
+    assert "$4,000 a month" in text(explorer, "rl-bill")
+    control(explorer, "Margin").value = 20
+    assert text(explorer, "rl-advice").startswith(rl.recommend(runs, margin=0.2).sentences()[0])
+    assert "$1,000 a month" in text(explorer, "rl-bill")
+    assert drawn[-1][2]["margin"] == 0.2
+
+
+@pytest.mark.parametrize(
+    "no_input", [lambda runs: runs.drop(columns="input_tokens"), lambda runs: runs.assign(input_tokens=None)]
+)
+def test_a_refused_price_leaves_no_bill_or_advice_whatever_is_changed_next(runs, drawn, no_input):
+    explorer = unfolded(no_input(runs))
+    assume(explorer, "every model", 0, 4)
+    assert "$160 a month" in text(explorer, "rl-bill")
+    assume(explorer, "every model", 3, 40)
+    drawn.clear()
+    for name, value in {"Calls a month": 200_000, "Margin": 10, "Plot": "tradeoff", "b": False}.items():
+        control(explorer, name).value = value
+        assert text(explorer, "rl-advice").startswith("The assumed price cannot be applied")
+        assert text(explorer, "rl-bill").startswith("No bill")
+        assert "$" not in text(explorer, "rl-reader")
+    assert drawn == []
+    control(explorer, "Input $").value = 0
+    assert "$3,200 a month" in text(explorer, "rl-bill")
+
+
+def test_every_price_in_force_is_listed_and_can_be_removed(runs, drawn):
+    explorer = Explorer(runs)
+    assume(explorer, "b", 0, 1)
+    assume(explorer, "every model", 1, 4)
+    assert text(explorer, "rl-prices") == "b: $0 in, $1 out Every other model: $1 in, $4 out"
+    for left, bill in (("Every model: $1 in, $4 out", "$170 a month"), ("", "no price")):
+        next(part for part in parts(having(explorer, "rl-prices")[0]) if isinstance(part, Button)).click()
+        assert text(explorer, "rl-prices") == left
+        assert bill in text(explorer, "rl-bill")
+    assert not control(explorer, "Assume a price for").value
+
+
+def test_a_setting_that_won_only_by_having_a_price_is_starred_nowhere():
+    explorer = Explorer(rl.example("arithmetic"))
+    assume(explorer, "local/smollm2-360m", 1, 4)
+    assert text(explorer, "rl-advice").startswith("No setting is recommended. Find the cost of")
+    assert "★" not in text(explorer)
+    assert 'data-part="recommended"' not in markup(explorer)
+
+
+def test_the_tasks_that_effort_changed_are_listed_and_open_at_the_repeat_that_shows_it(drawn):
+    twice = {"task": ["up", "down", "same"] * 2, "answer": ["first"] * 3 + ["second"] * 3}
+    explorer = Explorer(
+        table(
+            *(setting(level, "a", score=1, **twice) for level in ("off", "low", "high")),
+            setting("low", "b", score=[0, 1, 1, 0, 1, 1], **twice),
+            setting("high", "b", score=[1, 1, 1, 1, 0, 1], **twice),
+        )
+    )
+    assert not having(explorer, "rl-changes")
+    control(explorer, "hurt on 1 task").value = True
+    (changes,) = having(explorer, "rl-changes")
+    assert [label for label, _ in changes.options] == ["▼ b: right at low, 50% at high · down"]
+    control(explorer, "helped on 1 task").value = True
+    assert changes.options[0][0] == "▲ b: wrong at low, right at high · up"
+    changes.index = 1
+    assert (control(explorer, "Task").value, control(explorer, "Model").label) == ("down", "b")
+    assert all(word in text(explorer, "rl-level-high") for word in ("wrong", "second"))
+    assert changes.index == 1
+    control(explorer, "Task").value = "same"
+    assert changes.index is None
+
+
+def test_a_saved_notebook_keeps_the_verdict_the_plot_the_bill_and_a_task(runs):
+    saved = Explorer(runs.assign(cost_usd=runs["output_tokens"] / 1e6))._repr_mimebundle_()["text/html"]
+    wanted = [
+        "Use a at high",
+        '<img alt="Score against cost.',
+        "$40.00 a month",
+        "helped on 30 tasks",
+        "a low on task 0",
+    ]
+    assert [each for each in wanted if each not in saved] == []

@@ -8,19 +8,21 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting, SettingLike
 
+NO_ADVICE = "No setting is recommended."
+
 
 class Verdict(NamedTuple):
     """Either `advice` to follow, or `why_not`.
 
-    A `Recommendation` always holds a setting, even when its words warn against using it. Here that is no advice.
+    What `recommend` `found` always holds a setting, even when its words warn against using it. That is no advice.
     """
 
-    advice: Recommendation | None
+    found: Recommendation | None
     why_not: str = ""
 
     @classmethod
     def of(cls, found: Recommendation) -> Self:
-        return cls(None, found._warning) if found._warning else cls(found)
+        return cls(found, found._warning)
 
     @classmethod
     def on(cls, sample: Sample, margin: float, baseline: SettingLike | None = None) -> Self:
@@ -32,5 +34,13 @@ class Verdict(NamedTuple):
             return cls(None, str(error))
 
     @property
+    def advice(self) -> Recommendation | None:
+        return None if self.why_not else self.found
+
+    @property
     def pick(self) -> Setting | None:
         return self.advice.setting if self.advice else None
+
+    def findings(self) -> list[str]:
+        """The first is the headline."""
+        return self.advice.findings() if self.advice else [NO_ADVICE, self.why_not]

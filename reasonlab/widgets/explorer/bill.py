@@ -1,58 +1,80 @@
-"""The recommendation and the projected bill, as HTML."""
+"""The projected bill of each setting, as HTML."""
 
 import math
-from collections.abc import Callable
-from html import escape
 
+import numpy as np
 import pandas as pd
 
-from reasonlab.analysis import Setting, project, recommend
+from reasonlab.analysis import project
+from reasonlab.analysis.choice.pareto import on_frontier
+from reasonlab.analysis.choice.verdict import Verdict
+from reasonlab.analysis.money.projection import COST, TIME
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import ReasonlabError
-from reasonlab.plot.style import line_names
-from reasonlab.runs.setting import settings_of
+from reasonlab.plot.style import setting_names
 from reasonlab.widgets.parts.frame import tag
-from reasonlab.wording import amount, dollars
+from reasonlab.wording import amount, percent
 
 
-def advice_and_bill(runs: pd.DataFrame, calls: int) -> tuple[str, str]:
-    """Each says why, where these runs cannot give it."""
+def bill_html(sample: Sample, verdict: Verdict, calls: int) -> str:
+    """It says why, where these runs cannot give one. With no prices, time stands in."""
     try:
-        pick = recommend(runs)
-    except ReasonlabError as error:
-        return tag("p", f"No recommendation. {error}", "rl-quiet"), _bill(runs, calls, None)
-    answer, *rest = pick.sentences()
-    return tag("p", answer, "rl-verdict") + tag("p", " ".join(rest)), _bill(runs, calls, pick.setting)
-
-
-def _bill(runs: pd.DataFrame, calls: int, pick: Setting | None) -> str:
-    try:
-        table = project(runs, calls)
+        projected = project(sample.all_rows, calls)
     except ReasonlabError as error:
         return tag("p", f"No bill. {error}", "rl-quiet")
-    if pick:  # first, so that it is in view however long the table
-        elsewhere = (table["model"] != pick.model) | (table["variant"] != pick.variant)
-        table = pd.concat([table[~elsewhere], table[elsewhere]])
-    settings, priced = settings_of(table), table["cost_usd"].notna().any()
-    columns = ["cost_usd", "cost_low", "cost_high"] if priced else ["time_s", "time_low", "time_high"]
-    say: Callable[[float], str] = dollars if priced else lambda seconds: amount(seconds, "latency_s")
-    rows, line = [], None
-    for setting, name, (middle, low, high) in zip(
-        settings, line_names(settings), table[columns].to_numpy(), strict=True
-    ):
-        if line != (line := (setting.model, setting.variant)):
-            rows.append(f'<tr><th colspan="3">{escape(name)}</th></tr>')
-        total = "unknown" if math.isnan(middle) else say(middle)
-        spread = "" if math.isnan(low) else f"{say(low)} to {say(high)}"
-        cells = tag("td", setting.effort + " ★" * (setting == pick)) + tag("td", total) + tag("td", spread)
-        rows.append(f'<tr class="rl-pick">{cells}</tr>' if setting == pick else f"<tr>{cells}</tr>")
-    titles = ("Setting", "Bill a month" if priced else "Model time a month", "95% range")
-    remarks = dict.fromkeys(each for note in table["note"] for each in note.split("; ") if each)
-    notes = [
-        "★ Recommended." if pick else "",
-        "" if priced else "These runs have no price: assume one to see a bill.",
-        f"For some or all settings: {'; '.join(remarks)}." if priced and remarks else "",
+    priced = sample.has("cost_usd")
+    bills = _in_words(sample, projected, priced=priced)
+    headline = ""
+    if verdict.pick:
+        bill = bills.loc[sample.find(verdict.pick)]
+        total = tag("b", f"{bill['total']} a month" if priced else f"{bill['total']} of model time a month")
+        headline = f'<p class="rl-total">{total} with the recommended setting</p>'
+    remarks = dict.fromkeys(each for note in projected["note"] for each in note.split("; ") if each)
+    if not priced:
+        note = "These runs have no price: assume one to see a bill."
+    else:
+        note = f"For some or all settings: {'; '.join(remarks)}." if remarks else ""
+    table = _table(sample, verdict, bills, "Bill a month" if priced else "Time a month")
+    scroller = f'<div class="rl-bills" tabindex="0" data-lm-suppress-shortcuts>{table}</div>'
+    return headline + scroller + (tag("p", note, "rl-remarks") if note else "")
+
+
+def _in_words(sample: Sample, projected: pd.DataFrame, *, priced: bool) -> pd.DataFrame:
+    """A row per group that has a completed run: the best score first, and of equal scores the cheapest."""
+    measure = "cost_usd" if priced else "latency_s"
+    groups, names = np.unique(sample.group), setting_names(sample.settings)
+    scores = sample.moments("score").mean[groups]
+    totals = projected[COST if priced else TIME].to_numpy()
+    rows = [
+        {
+            "name": names[group],
+            "score": "" if math.isnan(score) else percent(score),
+            "total": "unknown" if math.isnan(middle) else amount(middle, measure),
+            "range": "" if math.isnan(low) else f"{amount(low, measure)} to {amount(high, measure)}",
+        }
+        for group, score, (middle, low, high) in zip(groups, scores, totals, strict=True)
     ]
-    heading = "".join(tag("th", title) for title in titles)
-    grid = f"<table><thead><tr>{heading}</tr></thead>{''.join(rows)}</table>"
-    scroller = f'<div tabindex="0" data-lm-suppress-shortcuts>{grid}</div>'
-    return scroller + tag("p", " ".join(filter(None, notes)), "rl-remarks")
+    return pd.DataFrame(rows, index=groups).iloc[np.lexsort((totals[:, 0], -scores))]
+
+
+def _table(sample: Sample, verdict: Verdict, bills: pd.DataFrame, title: str) -> str:
+    titles = {"name": "Setting", "score": "Score", "total": title, "range": "95% range"}
+    if not sample.has("score"):
+        del titles["score"]
+    pick = sample.find(verdict.pick) if verdict.pick else None
+    efficient = on_frontier(sample) if verdict.pick else np.zeros(sample.size, dtype=bool)
+    # The pick comes first, so that it is in view however long the table.
+    parts: dict[str, list[str]] = {"": [], "On the frontier": [], "Others": []}
+    for group, (name, *figures) in zip(bills.index, bills[list(titles)].to_numpy(), strict=True):
+        cells = "".join(tag("td", figure) for figure in figures)
+        if group == pick:
+            parts[""].append(f'<tr class="rl-pick">{tag("td", f"★ {name}")}{cells}</tr>')
+        else:
+            parts["On the frontier" if efficient[group] else "Others"].append(f"<tr>{tag('td', name)}{cells}</tr>")
+    body = ""
+    for heading, rows in parts.items():
+        if heading and rows and verdict.pick:
+            body += f'<tr><th colspan="{len(titles)}">{heading}</th></tr>'
+        body += "".join(rows)
+    head = "".join(tag("th", each) for each in titles.values())
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

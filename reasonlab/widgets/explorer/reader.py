@@ -3,20 +3,29 @@
 import threading
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from ipywidgets import HTML, Box, Button, Dropdown
 
 from reasonlab.plot.style import shorten
+from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import plain_rows
 from reasonlab.widgets.explorer.replay import replayed
+from reasonlab.widgets.explorer.saved_task import runs_html
 from reasonlab.widgets.parts.cards import Cards
-from reasonlab.widgets.parts.frame import animate, box, foreground_note, on_change, set_visible, styled, tag
+from reasonlab.widgets.parts.frame import animate, box, foreground_note, on_change, set_class, set_visible, styled, tag
 from reasonlab.widgets.parts.snapshot import Row, Snapshot
 
 SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
 _NO_RUN = Snapshot(state="no run", about_reasoning="The table has no such run at this level.")
+
+
+class Change(NamedTuple):
+    task: str
+    setting: Setting
+    lower: str  # the level that it is compared with
+    helped: bool
 
 
 class Reader:
@@ -27,8 +36,11 @@ class Reader:
         self._lock = threading.RLock()
         self._choosing = False
 
-        self._task = styled(Dropdown(options=_task_options(runs), description="Task"), "rl-task")
+        self.task_names = _task_names(runs)
+        tasks = [(name, task) for task, name in self.task_names.items()]
+        self._task = styled(Dropdown(options=tasks, description="Task"), "rl-task")
         self._line = styled(Dropdown(description="Model"), "rl-model")
+        self.pickers = (self._task, self._line)
         self._repeat = Dropdown(description="Run")
         self._speed = Dropdown(options=SPEEDS, description="at")
         self._replay = Button(description="Replay", button_style="primary")
@@ -36,6 +48,8 @@ class Reader:
         self._cards = Cards()
         controls = box("rl-row", self._task, self._line, self._repeat, self._replay, self._speed)
         self.widget: Box = box("rl-reader rl-together", controls, self._prompt, self._notes, self._cards.widget)
+        self._has_text = _has_text(runs)
+        set_class(self.widget, "rl-no-text", not self._has_text)
 
         on_change(self._choose, self._task, self._line, self._repeat)
         on_change(self.stop, self._speed)
@@ -45,6 +59,22 @@ class Reader:
         with self._lock:
             self._runs = runs
             self._choose()
+
+    def open(self, change: Change) -> None:
+        """Of several repeats, the one that shows the change best."""
+        with self._lock:
+            self._task.value = change.task
+            self._line.value = (change.setting.model, change.setting.variant)
+            runs = _of_task(self._line_runs(), change.task)
+            scores = runs.set_index([_repeat_numbers(runs), "effort"])["score"].astype(float).unstack()
+            gain = scores[change.setting.effort] - scores[change.lower]
+            self._repeat.value = int((gain if change.helped else -gain).fillna(0).idxmax())
+
+    def static_html(self) -> str:
+        if not self._has_text or not self._rows:
+            return ""
+        heading = f"<p>{tag('b', f'Task {self._task.value}')} {tag('span', f'on {self._line.label}')}</p>"
+        return f'{heading}<div class="rl-question">{self._prompt.value}</div>{runs_html(self._snapshots())}'
 
     def stop(self) -> None:
         with self._lock:
@@ -68,11 +98,9 @@ class Reader:
         _offer(self._line, [(f"{model} [{name}]" if name else model, (model, name)) for model, name in lines.index])
         if runs.empty:
             return {}
-        model, variant = self._line.value
-        line = runs[(runs["model"] == model) & (runs["variant"] == variant)]
-        own = line[line["task"] == self._task.value]
-        own = own.sort_values("repeat", kind="stable") if "repeat" in own else own
-        repeat = own.groupby("effort", observed=True).cumcount()
+        line = self._line_runs()
+        own = _of_task(line, self._task.value)
+        repeat = _repeat_numbers(own)
         count = int(repeat.max()) + 1 if len(own) else 1
         _offer(self._repeat, [(f"{number + 1} of {count}", number) for number in range(count)])
         set_visible(self._repeat, count > 1)
@@ -80,6 +108,10 @@ class Reader:
         rows = [dict(zip(own.columns, values, strict=True)) for values in plain_rows(own)]
         found = {row["effort"]: (place, row) for place, row in zip(own.index, rows, strict=True)}
         return {level: found.get(level) for level in line["effort"].drop_duplicates().sort_values()}
+
+    def _line_runs(self) -> pd.DataFrame:
+        model, variant = self._line.value
+        return self._runs[(self._runs["model"] == model) & (self._runs["variant"] == variant)]
 
     @property
     def _duration(self) -> float:
@@ -100,13 +132,16 @@ class Reader:
             self._paint(seconds)
             return True
 
-    def _paint(self, replay_s: float | None = None) -> None:
+    def _snapshots(self, replay_s: float | None = None) -> dict[str, Snapshot]:
         shown = dict.fromkeys(self._rows, _NO_RUN)
         for level, found in self._rows.items():
             if found:
                 place, row = found
                 shown[level] = Snapshot.of(row, place) if replay_s is None else replayed(row, (place,), replay_s)
-        self._cards.show(shown)
+        return shown
+
+    def _paint(self, replay_s: float | None = None) -> None:
+        self._cards.show(self._snapshots(replay_s))
         self._prompt.value = next((_question(found[1]) for found in self._rows.values() if found), "")
         self._replay.description = "Replay" if replay_s is None else "Stop replay"
         self._replay.disabled = not self._duration or (replay_s is not None and not self._background)
@@ -118,13 +153,27 @@ class Reader:
         self._notes.value = "" if replay_s is None else tag("p", label, "rl-live")
 
 
-def _task_options(runs: pd.DataFrame) -> list[tuple[str, Any]]:
+def _of_task(runs: pd.DataFrame, task: str) -> pd.DataFrame:
+    own = runs[runs["task"] == task]
+    return own.sort_values("repeat", kind="stable") if "repeat" in own else own
+
+
+def _repeat_numbers(runs: pd.DataFrame) -> "pd.Series[int]":
+    return runs.groupby("effort", observed=True).cumcount()
+
+
+def _has_text(runs: pd.DataFrame) -> bool:
+    texts = runs.filter(["reasoning", "answer", "error", "transcript"])
+    return bool(texts.fillna("").ne("").any(axis=None))
+
+
+def _task_names(runs: pd.DataFrame) -> dict[str, str]:
     first = runs.dropna(subset="task").drop_duplicates("task")
     prompts = first["prompt"].fillna("") if "prompt" in first else [""] * len(first)
-    return [
-        (f"{task}: {shorten(prompt[:1000], 90)}" if prompt else str(task), task)
+    return {
+        task: f"{task}: {shorten(prompt[:1000], 90)}" if prompt else str(task)
         for task, prompt in zip(first["task"].tolist(), prompts, strict=True)
-    ]
+    }
 
 
 def _question(row: Row) -> str:

@@ -1,76 +1,98 @@
-"""Recorded runs: toggle settings, move the price, read the reasoning."""
+"""Recorded runs: the verdict, the frontier and the bill, and under them the reasoning."""
+
+from importlib.resources import files
 
 import pandas as pd
-from ipywidgets import HTML, BoundedIntText, Dropdown, ToggleButton, ToggleButtons
+from ipywidgets import HTML, BoundedFloatText, BoundedIntText, Dropdown, ToggleButtons
 
+from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.describing.text import TRACE_MEASURES
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import ReasonlabError
 from reasonlab.plot.scales import TITLES
-from reasonlab.plot.style import model_colors, shorten
+from reasonlab.plot.style import model_colors
 from reasonlab.runs.table import COLUMNS, typed
-from reasonlab.widgets.explorer.bill import advice_and_bill
+from reasonlab.widgets.explorer.advice import caveats_html, findings_html
+from reasonlab.widgets.explorer.bill import bill_html
+from reasonlab.widgets.explorer.changed import ChangedTasks
+from reasonlab.widgets.explorer.filters import Filters
 from reasonlab.widgets.explorer.pricing import Pricing
 from reasonlab.widgets.explorer.reader import Reader
 from reasonlab.widgets.parts.frame import Frame, box, in_background, on_change, set_visible, styled, tag
 from reasonlab.widgets.parts.picture import Picture
+from reasonlab.wording import plural, points
 
-PLOTS = ("tradeoff", "frontier", "tokens", "latency", "tasks")
+PLOTS = ("frontier", "tradeoff", "tokens", "latency", "tasks")
 CALLS_A_MONTH = 100_000
+MARGIN_POINTS = 5
+_ROOM = (6.6, 4.0)  # inches: what a laptop's first screen has left for the plot
+_CSS = files(__package__).joinpath("explorer.css").read_text("utf-8")
 
 
 class Explorer(Frame):
-    """Browse a runs table, with no key and no model.
+    """A widget for reading recorded runs. It needs no key and calls no model.
 
-        explorer = Explorer(example("arithmetic"))
+    It opens with the recommended setting, the frontier of score against cost, and the monthly bill. Runs with no
+    scores open on cost against depth. Controls filter the settings, move the margin and assume prices. Below them you
+    can list the tasks on which more effort changed the result, and read or replay the runs of any task.
 
     Args:
         runs: Any table that `summarize` takes. It is not changed.
         background: Whether the kernel stays free during a replay. By default it does, except in Colab.
+
+    Returns:
+        The widget. Make it the last expression of a cell. A saved notebook keeps a static view of how it opened.
+
+    Example:
+        rl.Explorer(rl.example("nonobench"))
     """
 
     def __init__(self, runs: pd.DataFrame, *, background: bool | None = None) -> None:
-        runs = typed(Sample(runs).all_rows)
-        # A variant that all runs share is named once, above, and not in every label.
+        sample = Sample(runs)
+        runs, scored = typed(sample.all_rows), sample.has("score")
+        # A variant that all runs share is named once, and not in every label.
         shared = runs["variant"].iloc[0] if runs["variant"].nunique() == 1 else ""
         self._runs = self._priced = typed(runs.assign(variant="")) if shared else runs
+        self._refusal = ""  # why the prices on show cannot be applied
         self._colors = model_colors(self._runs)
         self._reader = Reader(self._runs, background=in_background(background))
-        self._pricing = Pricing(list(self._colors), self._reprice)
-        self._toggles = {
-            column: {value: _toggle(value) for value in self._runs[column].drop_duplicates().sort_values()}
-            for column in ("model", "effort", "variant")
-        }
-        self._plot = ToggleButtons(options=PLOTS, description="Plot")
+        self._changed_tasks = ChangedTasks(self._reader)
+        self._filters = Filters(self._runs, self._filter)
+        self._pricing = Pricing(self._runs, list(self._colors), self._reprice)
+        self._plot = ToggleButtons(options=PLOTS, value="frontier" if scored else "tradeoff", description="Plot")
         self._y = Dropdown(options=_measures(self._runs), value="cost", description="Show")
         self._x = Dropdown(options=self._y.options, value="depth", description="against")
         self._axes = box("rl-row rl-axes", self._y, self._x)
-        self._picture = Picture(dpi=100)
-        self._calls = BoundedIntText(CALLS_A_MONTH, max=10**12, step=1000, description="Calls a month")
-        self._advice, self._bill = styled(HTML(), "rl-advice"), styled(HTML(), "rl-bill")
-
-        titles = {"model": "Models", "effort": "Levels", "variant": "Variants"}
-        groups = [
-            box("rl-row rl-toggles", HTML(tag("span", titles[column])), *toggles.values())
-            for column, toggles in self._toggles.items()
-            if column != "variant" or len(toggles) > 1
-        ]
-        groups += [HTML(tag("small", f"Variant: {shared}"))] if shared else []
-        super().__init__(
-            box("rl-row", *groups),
-            box("rl-row", self._plot, self._axes),
-            box(
-                "rl-stage",
-                box("rl-plot", self._picture.widget),
-                box("rl-decision", styled(self._calls, "rl-calls"), self._pricing.widget, self._bill),
-            ),
-            self._advice,
-            self._reader.widget,
+        self._picture = Picture(dpi=130, room=_ROOM)
+        self._margin = styled(BoundedFloatText(MARGIN_POINTS, max=100, step=1, description="Margin"), "rl-margin")
+        self._margin.tooltip = "How many points below the best score is good enough"
+        set_visible(self._margin, scored)
+        self._calls = styled(
+            BoundedIntText(CALLS_A_MONTH, max=10**12, step=1000, description="Calls a month"), "rl-calls"
         )
+        self._advice, self._bill = styled(HTML(), "rl-advice"), styled(HTML(), "rl-bill")
+        self._caveats = styled(HTML(), "rl-caveats")
+        self._variant = styled(HTML(tag("small", f"Variant: {shared}") if shared else ""), "rl-caveats")
 
-        on_change(self._filter, *(toggle for toggles in self._toggles.values() for toggle in toggles.values()))
+        super().__init__(
+            self._advice,
+            box("rl-row", self._plot, self._margin, box("rl-row rl-fold", self._filters.count, self._filters.opener)),
+            self._filters.panel,
+            box(
+                "rl-overview",
+                box("rl-column rl-chart", self._axes, self._picture.widget),
+                box("rl-column rl-money", self._calls, self._pricing.widget, self._bill),
+            ),
+            self._caveats,
+            self._variant,
+            box("rl-column rl-tasks", self._changed_tasks.widget, self._reader.widget),
+            css=_CSS,
+        )
+        self.add_class("rl-explorer")
+
         on_change(self._draw, self._plot, self._x, self._y)
-        on_change(self._advise, self._calls)
+        on_change(self._judge, self._margin)
+        on_change(self._project, self._calls)
         self._filter()
 
     def close(self) -> None:
@@ -81,36 +103,69 @@ class Explorer(Frame):
 
     def _reprice(self) -> None:
         try:
-            self._priced = self._pricing.applied_to(self._runs)
+            self._priced, self._refusal = self._pricing.priced_runs(), ""
         except ReasonlabError as error:
-            self._bill.value = tag("p", f"These runs cannot be priced. {error}", "rl-warn")
-        else:
-            self._filter()
+            self._priced, self._refusal = self._runs, str(error)
+        self._filter()
 
     def _filter(self) -> None:
-        wanted = pd.Series(True, index=self._priced.index)
-        for column, toggles in self._toggles.items():
-            wanted &= self._priced[column].isin([value for value, toggle in toggles.items() if toggle.value])
-        self._chosen = self._priced[wanted]
-        self._draw()
-        self._advise()
+        self._chosen = self._filters.applied_to(self._priced)
+        self._sample = None if self._chosen.empty else Sample(self._chosen)
+        self._judge()
+        self._changed_tasks.show(self._sample)
         self._reader.show(self._chosen)
 
-    def _draw(self) -> None:
-        axes = {"x": self._x.value, "y": self._y.value} if self._plot.value == "tradeoff" else {}
-        set_visible(self._axes, bool(axes))
-        if self._chosen.empty:
-            self._picture.say("No run matches the toggles. Switch a model or a level back on.")
+    def _obstacle(self) -> list[str]:
+        """Why there can be no verdict, plot or bill, and what to do about it."""
+        if self._refusal:
+            return ["The assumed price cannot be applied.", self._refusal]
+        return [] if self._sample else ["No run matches the filters.", "Switch a model or a level back on."]
+
+    def _judge(self) -> None:
+        if self._sample and not self._refusal:
+            self._verdict = Verdict.on(self._sample, self._margin.value / 100)
         else:
-            self._picture.draw(self._plot.value, self._chosen, colors=self._colors, **axes)
+            self._verdict = Verdict(None)
+        findings = self._obstacle() or self._verdict.findings()
+        self._advice.value = findings_html(findings, warning=not self._verdict.pick)
+        self._caveats.value = caveats_html(self._verdict)
+        self._project()
+        self._draw()
 
-    def _advise(self) -> None:
-        texts = ("", "") if self._chosen.empty else advice_and_bill(self._chosen, self._calls.value)
-        self._advice.value, self._bill.value = texts
+    def _project(self) -> None:
+        if self._sample and not self._refusal:
+            self._bill.value = bill_html(self._sample, self._verdict, self._calls.value)
+        else:
+            self._bill.value = tag("p", f"No bill. {' '.join(self._obstacle())}", "rl-quiet")
 
+    def _draw(self) -> None:
+        name = self._plot.value
+        options = {
+            "tradeoff": {"x": self._x.value, "y": self._y.value},
+            "frontier": {"margin": self._margin.value / 100},
+        }
+        set_visible(self._axes, name == "tradeoff")
+        if obstacle := self._obstacle():
+            self._picture.say(obstacle[0])
+        else:
+            self._picture.draw(name, self._chosen, colors=self._colors, **options.get(name, {}))
 
-def _toggle(name: str) -> ToggleButton:
-    return ToggleButton(True, description=shorten(name) or "(none)")
+    def _static_html(self) -> str:
+        terms = [f"For {plural(self._calls.value, 'call')} a month."]
+        if self._verdict.pick:
+            terms.append(f"The margin is {points(self._margin.value / 100)}.")
+        if prices := self._pricing.in_words():
+            terms.append(f"Assumed per million tokens: {'; '.join(prices)}.")
+        money = f'<div class="rl-money rl-bill">{tag("p", " ".join(terms), "rl-remarks")}{self._bill.value}</div>'
+        parts = (
+            f'<div class="rl-advice">{self._advice.value}</div>',
+            f'<div class="rl-overview"><div class="rl-chart">{self._picture.static_html()}</div>{money}</div>',
+            f'<div class="rl-caveats">{self._caveats.value}{self._variant.value}</div>',
+            self._changed_tasks.static_html(),
+            self._reader.static_html(),
+            tag("p", "This is a saved view. Run the cell in Jupyter to use the controls.", "rl-remarks"),
+        )
+        return f'<div class="rl-saved-explorer">{"".join(parts)}</div>'
 
 
 def _measures(runs: pd.DataFrame) -> list[tuple[str, str]]:

@@ -1,0 +1,68 @@
+"""The toggles that choose models, levels and variants. They are folded away until asked for."""
+
+from collections.abc import Callable, Iterable
+
+import pandas as pd
+from ipywidgets import HTML, Box, Button, ToggleButton
+
+from reasonlab.plot.style import short_names
+from reasonlab.runs.setting import KEYS
+from reasonlab.widgets.parts.frame import box, on_change, set_visible, styled, tag
+from reasonlab.wording import plural
+
+_TITLES = {"model": "Models", "effort": "Levels", "variant": "Variants"}
+
+
+class Filters:
+    def __init__(self, runs: pd.DataFrame, changed: Callable[[], None]) -> None:
+        self._settings, self._changed = runs[KEYS].drop_duplicates(), changed
+        self._switching_many = False
+        self._toggles = {column: _toggles(runs[column].drop_duplicates().sort_values()) for column in _TITLES}
+        if len(self._toggles["variant"]) == 1:
+            del self._toggles["variant"]
+        self.opener = styled(ToggleButton(description="Filters"), "rl-opener")
+        self.count = styled(HTML(), "rl-count")
+        self.panel: Box = box("rl-filters", *map(self._row, self._toggles))
+        on_change(self._fold, self.opener)
+        on_change(self._toggled, *(toggle for toggles in self._toggles.values() for toggle in toggles.values()))
+        self._fold()
+        self._count()
+
+    def applied_to(self, runs: pd.DataFrame) -> pd.DataFrame:
+        wanted = pd.Series(True, index=runs.index)
+        for column, toggles in self._toggles.items():
+            wanted &= runs[column].isin([value for value, toggle in toggles.items() if toggle.value])
+        return runs[wanted]
+
+    def _row(self, column: str) -> Box:
+        every, none = (styled(Button(description=name), "rl-link") for name in ("all", "none"))
+        every.on_click(lambda _: self._switch(column, on=True))
+        none.on_click(lambda _: self._switch(column, on=False))
+        return box(
+            "rl-row rl-choices", HTML(tag("span", _TITLES[column])), every, none, *self._toggles[column].values()
+        )
+
+    def _switch(self, column: str, *, on: bool) -> None:
+        self._switching_many = True
+        for toggle in self._toggles[column].values():
+            toggle.value = on
+        self._switching_many = False
+        self._toggled()
+
+    def _toggled(self) -> None:
+        if not self._switching_many:
+            self._count()
+            self._changed()
+
+    def _fold(self) -> None:
+        set_visible(self.panel, self.opener.value)
+
+    def _count(self) -> None:
+        """A filter that is folded away must still be seen to apply."""
+        chosen, every = len(self.applied_to(self._settings)), len(self._settings)
+        settings = plural(every, "setting")
+        self.count.value = tag("small", settings) if chosen == every else tag("b", f"{chosen} of {settings}")
+
+
+def _toggles(values: Iterable[str]) -> dict[str, ToggleButton]:
+    return {value: ToggleButton(True, description=name or "(none)") for value, name in short_names(values).items()}

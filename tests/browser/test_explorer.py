@@ -1,0 +1,154 @@
+import re
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+from nbconvert import HTMLExporter
+from playwright.sync_api import expect
+
+import reasonlab as rl
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=20_000)
+
+NONOBENCH = "Explorer(rl.example('nonobench'))"
+ARITHMETIC = "Explorer(rl.example('arithmetic'))"
+LONG_NAMES = (
+    "runs = rl.example('nonobench')\n"
+    "Explorer(runs.assign(model='openrouter/some-organisation/' + runs['model'] + '-instruct-2512-fp8'))"
+)
+
+
+def button(widget, name):
+    return widget.get_by_role("button", name=name, exact=True)
+
+
+def type_in(widget, label, value):
+    widget.get_by_label(label).fill(str(value))
+    widget.page.keyboard.press("Tab")
+
+
+def price(explorer, model):
+    explorer.locator(".rl-priced-model select").select_option(label=model)
+    explorer.get_by_label("Assume a price for").check()
+    expect(explorer.locator(".rl-prices")).to_contain_text(model, ignore_case=True)
+
+
+@pytest.mark.parametrize("code", [NONOBENCH, LONG_NAMES], ids=["nonobench", "long names"])
+@pytest.mark.parametrize("file_browser", ["expandLeft", "collapseLeft"])
+def test_the_verdict_the_frontier_and_the_bill_are_on_the_first_screen(lab, code, file_browser):
+    lab.page.evaluate(f"jupyterapp.shell.{file_browser}()")
+    explorer = lab.show(code)
+    expect(explorer.locator(".rl-point")).to_have_count(38)
+    explorer.evaluate("(root) => root.closest('.jp-Cell').scrollIntoView()")
+    for part in (".rl-verdict", ".rl-svg", ".rl-total", ".rl-pick"):
+        expect(explorer.locator(part)).to_be_in_viewport(ratio=0.999)
+    expect(explorer.locator(".rl-svg")).to_have_accessible_name(re.compile("^Score against cost. Of 38 settings"))
+    expect(explorer.locator(".rl-filters")).to_be_hidden()
+    for part in (explorer, explorer.locator(".rl-bills")):
+        assert part.evaluate("(part) => part.scrollWidth <= part.clientWidth")
+
+
+def test_with_no_scores_it_opens_on_cost_against_depth(lab):
+    explorer = lab.show("Explorer(rl.example('nonobench').drop(columns='score'))")
+    expect(explorer.locator(".rl-svg")).to_have_accessible_name(re.compile("^Cost against depth"))
+    expect(explorer.get_by_label("Margin")).to_be_hidden()
+
+
+def test_hovering_the_ringed_point_tells_of_the_recommended_setting(lab):
+    explorer, pick = lab.show(NONOBENCH), rl.recommend(rl.example("nonobench"))
+    shown = explorer.locator("[role=tooltip]:visible")
+    ring = explorer.locator("[data-part=recommended]")
+    ring.scroll_into_view_if_needed()
+    expect(shown).to_have_count(0)
+    box = ring.bounding_box()
+    lab.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    expect(shown).to_contain_text(f"{pick.setting}Score {pick.score:.0%}")
+    expect(shown).to_contain_text(re.compile(r"\$[\d.]+ a call.*Tokens: [\d,]+ output"))
+
+
+def test_the_margin_and_the_filters_move_the_verdict(lab):
+    explorer, runs = lab.show(NONOBENCH), rl.example("nonobench")
+    type_in(explorer, "Margin", 25)
+    pick = rl.recommend(runs, margin=0.25)
+    assert pick.setting != rl.recommend(runs).setting
+    expect(explorer.locator(".rl-verdict")).to_have_text(pick.sentences()[0])
+    expect(explorer.locator(".rl-svg")).to_contain_text("within 25 points")
+    button(explorer, "Filters").press("Space")
+    button(explorer, pick.model).press("Space")
+    rest = rl.recommend(runs[runs["model"] != pick.model], margin=0.25)
+    expect(explorer.locator(".rl-pick")).to_contain_text(f"{rest.model} · {rest.effort}")
+    button(explorer, "Filters").click()
+    expect(explorer.locator(".rl-filters")).to_be_hidden()
+    expect(explorer.locator(".rl-count")).to_contain_text("of 38 settings")
+
+
+def test_a_refused_price_gives_no_bill_even_after_the_volume_changes(lab):
+    explorer = lab.show(NONOBENCH)
+    price(explorer, "every model")
+    expect(explorer.locator(".rl-prices")).to_contain_text("$0 in, $4 out")
+    expect(explorer.locator(".rl-bill")).to_contain_text("assumed prices")
+    type_in(explorer, "Input $", 3)
+    type_in(explorer, "Output $", 40)
+    type_in(explorer, "Calls a month", 5000)
+    button(explorer, "tokens").click()
+    button(explorer, "tradeoff").click()
+    expect(explorer.get_by_label("against", exact=True)).to_be_visible()  # so the kernel has seen all of the above
+    expect(explorer.locator(".rl-advice")).to_contain_text("Set Input $ to 0")
+    expect(explorer.locator(".rl-bills, .rl-total, .rl-svg")).to_have_count(0)
+    type_in(explorer, "Input $", 0)
+    expect(explorer.locator(".rl-total")).to_be_visible()
+
+
+def test_a_price_stays_listed_under_every_model_and_can_be_removed(lab):
+    explorer = lab.show(ARITHMETIC)
+    price(explorer, "local/smollm3-3b")
+    explorer.locator(".rl-priced-model select").select_option(label="every model")
+    expect(explorer.get_by_label("Assume a price for")).not_to_be_checked()
+    expect(explorer.get_by_text("local/smollm3-3b: $1 in, $4 out")).to_be_visible()
+    button(explorer, "Remove").click()
+    expect(explorer.locator(".rl-bill")).to_contain_text("These runs have no price")
+    expect(explorer.locator(".rl-price")).to_have_count(0)
+
+
+def test_when_the_advice_recommends_nothing_neither_does_the_bill_or_the_plot(lab):
+    explorer = lab.show(ARITHMETIC)
+    marks = explorer.locator(".rl-pick, .rl-total, [data-part=recommended]")
+    expect(marks).to_have_count(3)
+    price(explorer, "local/smollm2-360m")
+    expect(explorer.locator(".rl-verdict")).to_have_text("No setting is recommended.")
+    expect(marks).to_have_count(0)
+
+
+def test_a_task_that_effort_made_worse_can_be_opened_and_replayed(lab):
+    explorer = lab.show(ARITHMETIC)
+    explorer.get_by_role("button", name="hurt on").click()
+    line = explorer.locator(".rl-changes option").first
+    lower, higher, task = re.search(
+        r"right at (\w+), wrong at (\w+) · ([^:]+)", " ".join(line.inner_text().split())
+    ).groups()
+    line.click()
+    expect(explorer.locator(".rl-task option:checked")).to_contain_text(task)
+    expect(explorer.locator(f".rl-level-{lower}")).to_contain_text("✓ right")
+    expect(explorer.locator(f".rl-level-{higher}")).to_contain_text("✗ wrong")
+    button(explorer, "Replay").click()
+    expect(explorer.locator(".rl-level-high")).to_contain_text("replay · thinking")
+    button(explorer, "Stop replay").click()
+    expect(explorer.locator(".rl-level-high")).not_to_contain_text("replay")
+
+
+@pytest.mark.parametrize(("theme", "inverted"), [("Dark", "invert"), ("Light", "none")])
+def test_the_plot_follows_the_theme(lab, theme, inverted):
+    lab.theme(theme)
+    expect(lab.show(ARITHMETIC).locator(".rl-svg")).to_have_css("filter", re.compile(inverted))
+
+
+def test_an_exported_notebook_shows_the_results(lab):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(f"import reasonlab as rl\nrl.{NONOBENCH}")])
+    NotebookClient(notebook, store_widget_state=False).execute()
+    page = lab.page.context.browser.new_page(offline=True)
+    page.set_content(HTMLExporter(template_name="basic").from_notebook_node(notebook)[0])
+    expect(page.locator(".rl-verdict")).to_have_text(rl.recommend(rl.example("nonobench")).sentences()[0])
+    expect(page.get_by_alt_text("Score against cost")).to_be_visible()
+    expect(page.locator(".rl-total")).to_contain_text("a month")
+    page.close()
