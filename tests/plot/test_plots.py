@@ -76,9 +76,7 @@ def test_without_axes_one_figure_is_made_and_no_setting_changes(name):
 
 def test_rendering_needs_no_pyplot():
     script = (
-        "import sys; from reasonlab.plot.png import render_png; from reasonlab.plot.svg import render_svg
-from reasonlab.runs.setting import settings_of
-from tests.analysis.tables import full_table;"
+        "import sys; from reasonlab.plot.png import render_png; from tests.analysis.tables import full_table;"
         "render_png('frontier', full_table()); sys.exit('matplotlib.pyplot' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=__file__.rpartition("tests")[0]).returncode == 0
@@ -228,8 +226,16 @@ def test_each_point_has_a_tooltip_with_its_setting_score_cost_and_tokens():
         setting("low", score=[1, 0], cost_usd=0.01, output_tokens=100, reasoning_tokens=60),
         setting("high", score=[1, 1], cost_usd=0.04, output_tokens=400, reasoning_tokens=360),
     )
-    low, high = (list(tip.itertext()) for tip in ElementTree.fromstring(render_svg("frontier", runs)).iterfind(".//*[@role='tooltip']"))
-    assert (low[0], low[1][:9], *low[2:]) == ("m at low", "Score 50%", "$0.01 a call", "Tokens: 100 output, 60 reasoning")
+    low, high = (
+        list(tip.itertext())
+        for tip in ElementTree.fromstring(render_svg("frontier", runs)).iterfind(".//*[@role='tooltip']")
+    )
+    assert (low[0], low[1][:9], *low[2:]) == (
+        "m at low",
+        "Score 50%",
+        "$0.01 a call",
+        "Tokens: 100 output, 60 reasoning",
+    )
     assert high[0] == "m at high"
 
 
