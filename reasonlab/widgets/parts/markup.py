@@ -12,12 +12,15 @@ from markdown_it.token import Token
 
 from reasonlab.widgets.parts.maths import mathml
 
-DISPLAY_MATHS = r"\$\$(?P<dollars>[^$]{1,2000})\$\$|\\\[(?P<brackets>(?s:.){1,2000}?)\\\]"
+DISPLAY_MATHS = (
+    r"\$\$(?P<dollars>(?:[^$]|(?<=\\)\$){1,2000})\$\$|\\\[(?P<brackets>(?s:.){1,2000}?)\\\]"
+    r"|(?P<environment>\\begin\{(?P<name>[a-zA-Z]{1,20}\*?)\}(?s:.){1,2000}?\\end\{(?P=name)\})"
+)
 _DISPLAY = re.compile(DISPLAY_MATHS)
 _MATHS = re.compile(
     DISPLAY_MATHS + r"|\\\((?P<parentheses>.{1,500}?)\\\)"
     # Two prices in a sentence are not maths: a closing sign has no digit after it, and is spaced as the opening one is.
-    r"|\$(?P<tight>(?!\s)[^$\n]{1,500}(?<!\s))\$(?!\d)"
+    r"|\$(?P<tight>(?!\s)(?:[^$\n]|(?<=\\)\$){1,500}(?<![\s\\]))\$(?!\d)"
     r"|\$ (?P<spaced>[a-zA-Z]|(?=[^$\n]*[\\=^_])[^$\n]{1,500}) \$(?! ?\d)"
 )
 _PRODUCT = re.compile(r"(?<=[0-9a-zA-Z)])\*{1,2}(?=[0-9a-zA-Z(])")
@@ -38,7 +41,7 @@ def _maths(state: StateInline, silent: bool) -> bool:
     if not silent:
         token = state.push("maths", "math", 0)
         token.content, token.markup = found[found.lastgroup or 0], found[0]
-        token.block = found.lastgroup in ("dollars", "brackets")
+        token.block = found.lastgroup in ("dollars", "brackets", "environment")
     state.pos = found.end()
     return True
 
@@ -70,7 +73,8 @@ def _product(state: StateInline, silent: bool) -> bool:
 
 def _render_maths(_renderer: Any, tokens: Sequence[Token], index: int, *_: Any) -> str:
     token = tokens[index]
-    return mathml(token.content, block=token.block) or f"<code>{escape(token.markup)}</code>"
+    source = escape(token.markup).replace("\n", "<br>")
+    return mathml(token.content, block=token.block) or f"<code>{source}</code>"
 
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table")

@@ -98,13 +98,12 @@ class Playground(Frame):
         self._forecast, self._forecast_of_one = styled(HTML(), "rl-forecast"), styled(HTML(), "rl-forecast-of-one")
         self._spent = styled(HTML(), "rl-spent")
         self._alerts, self._notes = styled(HTML(), "rl-notes rl-alerts"), styled(HTML(), "rl-notes rl-asides")
+        of_one = box("rl-row rl-actions", self._reader.side_by_side, self._repeat, self._forecast_of_one, self._run_one)
         super().__init__(
             self._form.widget,
             box("rl-row rl-actions", self._picker.widget, self._run, self._stop, self._forecast, self._spent),
             self._alerts,
-            box("rl-board", self._grid.widget, self._chart.widget),
-            box("rl-row rl-actions", self._reader.side_by_side, self._repeat, self._forecast_of_one, self._run_one),
-            self._reader.widget,
+            box("rl-board", self._grid.widget, self._chart.widget, of_one, self._reader.widget),
             self._notes,
             css=_CSS,
         )
@@ -232,7 +231,8 @@ class Playground(Frame):
             self._run.description = "Run again" if of_all.is_repeat else "Run"
         self._run.disabled, self._run_one.disabled = not calls, not one_call
         self._forecast.value = calls and tag("span", f"{self._run.description} makes {calls}.")
-        self._forecast_of_one.value = one_call and tag("small", f"{opened[-1].model} at {opened[-1].level}: {one_call}")
+        self._forecast_of_one.value = one_call and tag("small", one_call)
+        self._run_one.tooltip = f"Run {opened[-1].model} at {opened[-1].level}" if opened else None
         self._stop.disabled = not (busy and self._background)
         self._form.set_busy(busy)
 
