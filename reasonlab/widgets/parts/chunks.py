@@ -8,7 +8,7 @@ SHORTEST, LONGEST = 1000, 4000
 
 _LANDMARK = re.compile(
     rf"(?P<code>^[ \t]*(?P<fence>`{{3,}}(?!.*`)|~{{3,}})(?s:.*?)(?:(?P<closed>^[ \t]*(?P=fence)[`~]*[ \t]*$)|\Z))"
-    rf"|{DISPLAY_MATHS}|(?P<unclosed>\$\$|\\\[|\\begin\{)|(?P<gap>\n[ \t]*\n(?=\S))",
+    rf"|{DISPLAY_MATHS}|(?P<unclosed>\$\$|\\\[|\\begin\b)|(?P<gap>\n[ \t]*\n(?=\S))",
     re.MULTILINE,
 )
 
