@@ -42,7 +42,9 @@ def _best(limit: HardLimit, loss: float) -> "pd.Series[float] | None":
     curve = curve_of([limit])
     # A setting that is seldom right has nothing to lose, and no limit makes it worth buying.
     is_small_loss = -curve["score_change"] <= min(loss, curve["score"].max() / 10) + ROUNDING
-    worthwhile = curve[is_small_loss & (curve["score"] > 0) & (curve["saving"] >= LEAST_SAVING) & (curve["cost_usd"] > 0)]
+    worthwhile = curve[
+        is_small_loss & (curve["score"] > 0) & (curve["saving"] >= LEAST_SAVING) & (curve["cost_usd"] > 0)
+    ]
     return worthwhile.iloc[0] if len(worthwhile) else None
 
 

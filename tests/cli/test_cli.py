@@ -101,6 +101,17 @@ def test_lab_starts_jupyterlab_in_a_copy_of_the_notebooks(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("flags", "page"), [([], "/lab/tree/1-quick-start.ipynb"), (["--", "--LabApp.default_url=/lab"], "/lab")]
+)
+def test_lab_opens_the_quick_start_unless_told_otherwise(monkeypatch, capfd, flags, page):
+    Path("stand-in").mkdir()
+    Path("stand-in/jupyterlab.py").write_text("import sys; print(sys.argv[1:])")
+    monkeypatch.setenv("PYTHONPATH", str(Path("stand-in").resolve()))
+    assert main(["lab", "mine", *flags]) == 0
+    assert f"['--LabApp.default_url={page}']" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize(
     ("flags", "cause"), [(["-o", "t.csv"], "overwrite the task file"), (["--store", "t.csv"], "A store is a SQLite")]
 )
 def test_the_task_file_is_never_overwritten(venice, capsys, flags, cause):

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-WORDS = {"none": 0, None: 5, "low": 10, "high": 40}
+WORDS = {"none": 0, None: 5, "low": 10, "medium": 20, "high": 40}
 INPUT_TOKENS, ANSWER_TOKENS = 100, 5
 
 
@@ -17,6 +17,8 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.pause_s, self.bodies, self.paths = pause_s, [], []
+        self.key = None  # if set, any other gets a 401
+        self.refusals = []  # a status and headers for each of the next requests
         self.flowing = threading.Event()
         self.flowing.set()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -39,6 +41,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.paths.append(self.path)
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
+        if self.server.key and self.headers["Authorization"] != f"Bearer {self.server.key}":
+            return self.whole(401, {"error": {"message": "Authentication failed"}})
+        if self.server.refusals:
+            status, headers = self.server.refusals.pop(0)
+            return self.whole(status, {"error": {"message": "Not now"}}, headers)
         if body["model"] == "broken":
             return self.whole(404, {"error": {"message": "No such <b>model</b>"}})
         if body["model"] == "busy":
@@ -75,10 +82,12 @@ class _Handler(BaseHTTPRequestHandler):
     def event(self, data):
         self.wfile.write(f"data: {json.dumps(data)}\n\n".encode())
 
-    def whole(self, status, data):
+    def whole(self, status, data, headers=None):
         payload = json.dumps(data).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(payload)))
         self.end_headers()
         self.wfile.write(payload)

@@ -2,6 +2,7 @@ import re
 import sys
 import threading
 import warnings
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +14,7 @@ from tests.widgets.driving import control, having, markup, text, wait_for
 
 pytestmark = pytest.mark.usefixtures("drawn")
 
+ONE = "Run this one"
 LOW_COST = (100 * 10 + 15 * 100) / 1e6
 
 
@@ -35,11 +37,15 @@ def press(playground, button):
     finish()
 
 
+def cells(playground):
+    return [text(cell) for cell in having(playground, "rl-cell")]
+
+
 def test_a_run_shows_its_texts_figures_and_score_and_becomes_a_row(model):
     playground = Playground(model(), "Is 221 prime?", expected="no")
     assert list(playground.runs.columns) == list(COLUMNS)
     assert playground.runs.empty
-    press(playground, "Run")
+    press(playground, ONE)
     assert text(playground, "rl-reasoning").startswith("Reasoning 10 tokens low0 low1")
     assert text(playground, "rl-answer") == "Answer 5 tokens no"
     assert "✓ right" in text(playground, "rl-meter")
@@ -48,47 +54,102 @@ def test_a_run_shows_its_texts_figures_and_score_and_becomes_a_row(model):
     assert playground.runs[["effort", "score", "cost_usd"]].values.tolist() == [["low", 1, pytest.approx(LOW_COST)]]
 
 
-def test_only_buttons_call_and_each_run_adds_a_point(model, server, drawn):
-    playground = Playground([model(), model("other")], seed=7)
+def test_one_press_fills_the_grid_and_says_first_what_it_pays_for(model, server, drawn):
+    playground = Playground([model(), model("other")], expected="no", seed=7)
+    assert text(playground, "rl-forecast") == "Run makes 6 paid calls."
+    press(playground, ONE)
+    assert text(playground, "rl-forecast") == "Run makes 5 paid calls."
     press(playground, "Run")
-    press(playground, "Run all levels")
-    assert sorted(body["reasoning_effort"] for body in server.bodies) == ["high", "low", "none"]
-    assert len(having(playground, "rl-card")) == 3
-    assert (len(drawn[0][1]), len(drawn[-1][1])) == (1, 3)
+    assert re.fullmatch(r"✓ no 15 tokens [\d.]+ s \$0.0025", cells(playground)[1])
+    assert [cell[:4] for cell in cells(playground)] == ["✓ no"] * 6
+    assert (len(server.bodies), len(drawn[0][1]), len(drawn[-1][1])) == (6, 1, 6)
 
     plots = len(drawn)
-    control(playground, "Side by side").value = False
-    control(playground, "Model").value = "standin/other"
-    assert "not run" in text(playground, "rl-card")
-    control(playground, "Model").value = "standin/plain"
+    control(playground, "standin/other at low").click()
     control(playground, "Effort").value = "high"
+    assert text(playground, "rl-card").startswith("high standin/other")
     assert "high39" in text(playground, "rl-card")
-    assert (len(server.bodies), len(drawn)) == (3, plots)
+    assert (len(server.bodies), len(drawn)) == (6, plots)
 
+    assert text(playground, "rl-forecast") == "Run again makes 6 paid calls."
     press(playground, "Run again")
-    assert (server.bodies[-1]["seed"], playground.runs["repeat"].tolist()) == (8, [0, 0, 0, 1])
+    assert (server.bodies[-1]["seed"], playground.runs["repeat"].tolist()) == (8, [0] * 6 + [1] * 6)
+    assert cells(playground)[0].endswith("run 2 2 of 2 right")
+
+
+def test_any_two_cells_are_read_side_by_side(model):
+    playground = Playground([model(), model("other")])
+    control(playground, "Side by side").value = True
+    for cell in ("standin/other at high", "standin/plain at off"):
+        control(playground, cell).click()
+    titles = [text(card).split()[:2] for card in having(playground, "rl-card")]
+    assert titles == [["off", "standin/plain"], ["high", "standin/other"]]
+
+
+def test_a_model_leaves_the_grid_and_the_plot_and_comes_back_for_free(model, server, drawn):
+    playground = Playground([model(), model("other")], efforts="low")
+    press(playground, "Run")
+    control(playground, "Remove standin/plain").click()
+    assert (len(cells(playground)), drawn[-1][1]["model"].tolist()) == (1, ["standin/other"])
+    control(playground, "Model").value = "standin/plain"
+    assert (len(cells(playground)), len(drawn[-1][1]), len(server.bodies)) == (2, 2, 2)
+
+
+def test_a_typed_answer_regrades_for_free_and_a_typed_system_prompt_is_sent(model, server):
+    playground = Playground(model(), efforts="low")
+    press(playground, "Run")
+    for expected, mark in {"no": "✓", "yes": "✗", "": "no"}.items():
+        control(playground, "Expected").value = expected
+        assert cells(playground)[0].startswith(mark)
+    assert len(server.bodies) == 1
+    control(playground, "System").value = "Be brief."
+    assert cells(playground) == ["not run"]
+    press(playground, "Run")
+    assert server.bodies[-1]["messages"][0] == {"role": "system", "content": "Be brief."}
+
+
+def test_a_judges_calls_are_announced_and_never_made_by_typing(model, server):
+    judge = rl.graders.judge(model("echo", ["auto"]))
+    playground = Playground(model(), efforts="low", expected="no", grader=judge)
+    assert text(playground, "rl-forecast") == "Run makes 1 paid call and 1 call to the judge."
+    press(playground, "Run")
+    control(playground, "Expected").value = "yes"
+    assert (text(playground, "rl-forecast"), len(server.bodies)) == ("Run makes 1 call to the judge.", 2)
+    press(playground, "Run")
+    assert [body["model"] for body in server.bodies] == ["plain", "echo", "echo"]
+
+
+def test_a_run_with_tools_is_announced_with_its_most_requests(model):
+    def stock(item: str) -> int:
+        """Units in stock."""
+        return len(item)
+
+    playground = Playground(model(), efforts="low", tools=[stock], max_steps=3)
+    assert text(playground, "rl-forecast") == "Run makes 1 paid run of up to 3 requests."
+    press(playground, "Run")
+    assert "1 request" in text(playground, "rl-steps")
 
 
 def test_another_prompt_has_its_own_results_and_no_expected_answer(model, drawn):
     playground = Playground(model(), "First?", expected="no")
-    press(playground, "Run")
+    press(playground, ONE)
     control(playground, "Prompt").value = "Second?"
     assert "low0" not in text(playground)
-    press(playground, "Run")
+    press(playground, ONE)
     assert playground.runs["score"].isna().tolist() == [False, True]
     assert drawn[-1][1]["prompt"].tolist() == ["Second?"]
     control(playground, "Prompt").value = " "
-    press(playground, "Run")
-    assert "The prompt is empty" in text(playground, "rl-notes")
+    press(playground, ONE)
+    assert "The prompt is empty" in text(playground, "rl-alerts")
 
 
 def test_text_streams_to_its_own_level_with_estimates_marked_and_stops(model, server):
     server.flowing.clear()
     playground = Playground(model())
-    control(playground, "Run all levels").click()
+    control(playground, "Run").click()
     wait_for(lambda: "high19" in text(playground) and "low4" in text(playground) and len(playground.runs))
+    control(playground, "Effort").value = "high"
     assert "≈33 tokens ≈$0.0034 estimated" in text(playground, "rl-level-high")
-    control(playground, "Side by side").value = False
     for level, other in [("high", "low"), ("low", "high")] * 10:
         control(playground, "Effort").value = level
         assert f"{level}0" in text(playground, "rl-card")
@@ -100,16 +161,16 @@ def test_text_streams_to_its_own_level_with_estimates_marked_and_stops(model, se
 def test_stop_keeps_the_text_and_does_not_call_the_cost_zero(model, server):
     server.flowing.clear()
     playground = Playground(model())
-    control(playground, "Run").click()
+    control(playground, ONE).click()
     wait_for(lambda: "low4" in text(playground))
-    control(playground, "Run").click()
+    control(playground, ONE).click()
     press(playground, "Stop")
     assert "stopped" in text(playground, "rl-meter")
     assert "cost unknown" in text(playground, "rl-meter")
     assert "low4" in text(playground, "rl-reasoning")
     assert "Spent an unknown amount" in text(playground, "rl-spent")
     server.flowing.set()
-    press(playground, "Run")
+    press(playground, ONE)
     assert playground.runs["status"].tolist() == ["skipped", "ok"]
     assert "Spent at least $0.0025" in text(playground, "rl-spent")
 
@@ -124,14 +185,14 @@ def test_stop_keeps_the_text_and_does_not_call_the_cost_zero(model, server):
 )
 def test_trouble_says_what_happened_and_what_to_try(model, name, pane, words):
     playground = Playground(model(name))
-    press(playground, "Run")
+    press(playground, ONE)
     assert all(each in text(playground, pane) for each in words)
     assert "<b>model" not in markup(playground)
 
 
 def test_a_retry_is_shown_as_one(model):
     playground = Playground(model("busy"))
-    control(playground, "Run").click()
+    control(playground, ONE).click()
     wait_for(lambda: "retrying" in text(playground) and "Overloaded" in text(playground))
     assert playground.runs.empty
     press(playground, "Stop")
@@ -139,59 +200,125 @@ def test_a_retry_is_shown_as_one(model):
 
 def test_the_cap_covers_all_presses_and_hides_no_result(model, server):
     playground = Playground(model(), max_cost=0.004, max_tokens=15)
-    press(playground, "Run")
-    press(playground, "Run again")
+    press(playground, ONE)
+    press(playground, ONE)
     assert len(server.bodies) == 1
-    assert "spend cap was reached" in text(playground, "rl-notes")
+    assert "spend cap was reached" in text(playground, "rl-alerts")
     assert "low9" in text(playground, "rl-card")
     assert "Spent $0.0025 of $0.004" in text(playground, "rl-spent")
 
 
 def test_refusals_and_notices_are_shown_in_the_widget(model, server):
     unpriced = Playground(model(price=None), max_cost=1)
-    press(unpriced, "Run")
-    assert "no price is known" in text(unpriced, "rl-notes")
+    press(unpriced, ONE)
+    assert "no price is known" in text(unpriced, "rl-alerts")
     assert (server.bodies, len(unpriced.runs), control(unpriced, "Run").disabled) == ([], 0, False)
     with warnings.catch_warnings(action="error"):
         unbounded = Playground(model(), max_cost=1)
-        press(unbounded, "Run")
-    assert "Nothing bounds a call" in text(unbounded, "rl-notes")
+        press(unbounded, ONE)
+    assert "Nothing bounds a call" in text(unbounded, "rl-asides")
 
 
-def test_the_store_is_shared_with_sweep(model, server):
-    swept = rl.sweep("Why?", model(), "low", store="runs.db", progress=False)
-    playground = Playground(model(), "Why?", store="runs.db")
+def test_stored_answers_appear_at_once_and_a_press_pays_for_what_it_announced(model, server, drawn):
+    swept = rl.sweep("Why?", model(), "low", repeats=2, store="runs.db", progress=False)
+    playground = Playground(model(), "Why?", ["low", "high"], expected="no", store="runs.db")
+    assert cells(playground)[0].endswith("run 2 2 of 2 right stored")
+    assert (text(playground, "rl-spent"), text(playground, "rl-forecast")) == ("Spent $0", "Run makes 1 paid call.")
+    assert (len(server.bodies), len(drawn[-1][1])) == (2, 2)
+    assert playground.runs["run_id"].tolist() == swept["run_id"].tolist()
+    control(playground, "Show").value = 0
+    assert "run 1" in text(playground, "rl-meter")
     press(playground, "Run")
-    assert "from the store" in text(playground, "rl-meter")
-    assert text(playground, "rl-spent") == "Spent $0"
-    assert (len(server.bodies), playground.runs["run_id"].tolist()) == (1, swept["run_id"].tolist())
     press(playground, "Run again")
-    assert len(rl.load("runs.db")) == 2
+    assert len(server.bodies) == len(rl.load("runs.db")) == 5
+
+
+def test_a_store_is_not_made_before_a_press(model):
+    Playground(model(), store="runs.db")
+    assert not Path("runs.db").exists()
+
+
+@pytest.mark.parametrize("setback", ["stopped", "failed"])
+def test_a_paid_answer_outlasts_a_later_run_that_gives_none(model, server, setback):
+    playground = Playground(model(), efforts="low", expected="no")
+    press(playground, "Run")
+    if setback == "stopped":
+        server.flowing.clear()
+        control(playground, "Run again").click()
+        wait_for(lambda: "thinking" in text(playground))
+        press(playground, "Stop")
+    else:
+        server.refusals.append((400, {}))
+        press(playground, "Run again")
+    assert re.fullmatch(f"✓ no .* run 2 {setback}", cells(playground)[0])
+    assert f"Run 2 {setback}, so this is run 1." in text(playground, "rl-answer")
+    assert "low9" in text(playground, "rl-reasoning")
+
+
+def test_a_corrected_key_is_used_by_the_next_press(monkeypatch, server):
+    server.key = "the-right-key"
+    monkeypatch.setenv("VENICE_BASE_URL", server.url)
+    Path(".env").write_text("VENICE_API_KEY=a-mistyped-key")
+    playground = Playground(rl.Model("plain", "venice", efforts=["auto"]))
+    press(playground, "Run")
+    assert "Check VENICE_API_KEY. Press Run" in text(playground, "rl-answer")
+    Path(".env").write_text("VENICE_API_KEY=the-right-key")
+    press(playground, "Run")
+    assert playground.runs["status"].tolist() == ["error", "ok"]
+
+
+def test_a_wrong_key_in_a_provider_is_not_said_to_be_cured_by_run(server):
+    server.key = "the-right-key"
+    playground = Playground(rl.Model("plain", rl.Provider("standin", server.url, api_key="a-mistyped-key")))
+    press(playground, "Run")
+    assert "make the Playground again" in text(playground, "rl-answer")
+
+
+def test_a_rate_limit_shows_the_wait_and_then_the_attempts(model, server):
+    server.refusals += [(429, {"Retry-After": "1"})] * 2
+    playground = Playground(model(), efforts="low")
+    control(playground, "Run").click()
+    wait_for(lambda: "retry in 1 s" in text(playground, "rl-cell"))
+    finish()
+    assert re.search(r"3 attempts waited \d+ s$", cells(playground)[0])
+    assert text(playground, "rl-spent").startswith("1 call; 3 attempts")
+
+
+def test_the_saved_view_holds_the_results_as_text(model):
+    playground = Playground(model("echo"), "<script>Why?</script>", "low")
+    assert "Nothing has been run" in playground._repr_mimebundle_()["text/html"]
+    press(playground, "Run")
+    control(playground, "Prompt").value = "Half a new quest"
+    saved = playground._repr_mimebundle_()["text/html"]
+    assert all(each in saved for each in ("&lt;script&gt;Why?", "low9", "$0.0025", "<img"))
+    assert "<script" not in saved
 
 
 def test_the_toggles_are_the_models_levels_or_say_why_not(model):
     models = [model(), model("fixed", ["auto"]), model("shallow", ["minimal"]), model("new", None)]
     playground = Playground(models)
-    effort = control(playground, "Effort")
-    assert effort.options == ("off", "low", "high")
-    for name, why in {"fixed": "has no effort control", "new": "are not known"}.items():
-        control(playground, "Model").value = f"standin/{name}"
-        assert (effort.options, effort.disabled) == (("auto",), True)
-        assert why in text(playground, "rl-notes")
-    narrowed = Playground(models, efforts=["high", "max"])
+    assert control(playground, "Effort").options == ("off", "minimal", "low", "high")
+    assert len(cells(playground)) == 6
+    assert all(why in text(playground, "rl-asides") for why in ("has no effort control", "are not known"))
+    narrowed = Playground([models[0], models[2]], efforts=["high", "max"])
     assert control(narrowed, "Effort").options == ("high",)
-    control(narrowed, "Model").value = "standin/shallow"
-    assert "Its levels are minimal" in text(narrowed, "rl-notes")
+    assert "Its levels are minimal" in text(narrowed, "rl-asides")
+    control(narrowed, "Remove standin/plain").click()
     assert control(narrowed, "Run").disabled
+    control(narrowed, "Remove standin/shallow").click()
+    assert cells(narrowed) == []
 
 
 def test_by_default_it_offers_local_models_and_providers_with_keys(monkeypatch, server):
+    def providers_offered():
+        return {name.split("/")[0] for name in control(Playground(), "Model").options[1:]}
+
     monkeypatch.setenv("VENICE_BASE_URL", server.url)
-    offered = control(Playground(), "Model").options
-    assert (offered[0], server.paths) == ("local/smollm3-3b", [])
-    assert all(name.startswith("local/") for name in offered)
+    assert text(Playground(), "rl-model-name") == "local/smollm3-3b"
+    assert text(Playground(), "rl-forecast") == "Run makes 4 free self-hosted calls."
+    assert (providers_offered(), server.paths) == ({"local"}, [])
     monkeypatch.setenv("VENICE_API_KEY", "made-up")
-    assert {name.split("/")[0] for name in control(Playground(), "Model").options} == {"venice", "local"}
+    assert providers_offered() == {"venice", "local"}
 
 
 def test_stop_frees_the_controls_while_a_local_model_loads(monkeypatch, model):
@@ -199,12 +326,12 @@ def test_stop_frees_the_controls_while_a_local_model_loads(monkeypatch, model):
     monkeypatch.setattr("reasonlab.collect.running.runner.serve", lambda *_, **__: loaded.wait(20))
     monkeypatch.setattr("reasonlab.collect.running.runner.check_extra", lambda: None)
     playground = Playground(["local/smollm3-3b", model()])
-    control(playground, "Run").click()
+    control(playground, ONE).click()
     wait_for(lambda: "gigabytes" in text(playground))
     press(playground, "Stop")
     assert "It was not sent" in text(playground)
-    control(playground, "Model").value = "standin/plain"
-    press(playground, "Run")
+    control(playground, "standin/plain at low").click()
+    press(playground, ONE)
     loaded.set()
     wait_for(lambda: "reasonlab-job" not in [thread.name for thread in threading.enumerate()])
     assert playground.runs["status"].tolist() == ["skipped", "ok"]
@@ -213,7 +340,7 @@ def test_stop_frees_the_controls_while_a_local_model_loads(monkeypatch, model):
 def test_in_colab_a_press_returns_when_the_call_ends_and_an_interrupt_stops_it(monkeypatch, model, server):
     monkeypatch.setitem(sys.modules, "google.colab", sys)
     playground = Playground(model())
-    control(playground, "Run").click()
+    control(playground, ONE).click()
     assert playground.runs["status"].tolist() == ["ok"]
 
     class Clock:
@@ -223,14 +350,14 @@ def test_in_colab_a_press_returns_when_the_call_ends_and_an_interrupt_stops_it(m
 
     server.flowing.clear()
     monkeypatch.setattr(frame, "time", Clock())
-    control(playground, "Run again").click()
+    control(playground, ONE).click()
     assert playground.runs["status"].tolist() == ["ok", "skipped"]
 
 
 def test_closing_it_stops_its_call(model, server):
     server.flowing.clear()
     playground = Playground(model())
-    control(playground, "Run").click()
+    control(playground, ONE).click()
     wait_for(lambda: "low4" in text(playground))
     playground.close()
     finish()
@@ -263,10 +390,10 @@ def test_where_it_cannot_be_rendered_it_is_one_line():
 def test_an_early_stop_counts_little_against_the_cap(model, server):
     server.flowing.clear()
     playground = Playground(model(), max_total_tokens=10_000)
-    control(playground, "Run").click()
+    control(playground, ONE).click()
     wait_for(lambda: "thinking" in text(playground))
     press(playground, "Stop")
     assert 100 < int(re.search(r"([\d,]+) of 10,000 tokens", text(playground))[1].replace(",", "")) < 6000
     server.flowing.set()
-    press(playground, "Run")
+    press(playground, ONE)
     assert playground.runs["status"].tolist() == ["skipped", "ok"]

@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -56,7 +57,19 @@ def test_markdown_is_rendered():
     assert {"strong", "li", "table"} <= set(names)
 
 
-@pytest.mark.parametrize("source", [r"$\frac{1}{$", r"$\def\a{\a\a}\a$", "$" + "{" * 490 + "$"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        r"$\frac{1}{$",
+        r"$\def\a{\a\a}\a$",
+        "$" + "{" * 490 + "$",
+        r"$\unheardof{2}$",
+        r"$2\text{\AA}$",
+        r"$\begin{tabular}{c}1\\2\end{tabular}$",
+        r"$\xcancel{2}$",
+        r"$\frac{1\\2}{3}$",
+    ],
+)
 def test_maths_that_cannot_be_read_is_shown_as_its_source(source):
     assert to_html(source) == f"<p><code>{source}</code></p>\n"
 
@@ -86,3 +99,40 @@ def test_a_growing_text_is_not_sent_again(monkeypatch):
     pane.show(trace, note="", tone="quiet", count="", growing=True)
     assert 0 < sum(sent) < LONGEST
     assert text(pane.widget, "rl-text") == " ".join(trace.split())
+
+
+def rows(source):
+    return [re.sub("<[^>]*>", "", row) for row in re.findall("<mtr>.*?</mtr>", to_html(source))]
+
+
+@pytest.mark.parametrize("around", ["$$ {} $$", "\\[\n{}\n\\]", "${}$", "So:\n{}", r"$$\boxed{{{}}}$$"])
+@pytest.mark.parametrize("environment", ["aligned", "align", "align*", "split", "gathered", "cases"])
+@pytest.mark.parametrize("line_break", [r"\\", r"\\[2pt]"])
+def test_maths_of_several_lines_has_a_row_for_each(around, environment, line_break):
+    latex = rf"\begin{{{environment}}} 17 + 20 &= 37 {line_break} 17 + 3 &= 20 \end{{{environment}}}"
+    assert rows(around.format(latex)) == ["17+20=37", "17+3=20"]
+
+
+def test_lines_with_no_environment_are_rows_too():
+    assert rows(r"$$ 10v = 160 \\ v = 16 $$") == ["10v=160", "v=16"]
+
+
+@pytest.mark.parametrize(
+    ("source", "reads"),
+    [
+        (r"$5% + 3% = 8%$", "5%+3%=8%"),
+        (r"$\$5 + \text{\$6}$", "$5+$6"),
+        (r"$$\$5$$", "$5"),
+        (r"$a \not= b$", "a\N{NOT EQUAL TO}b"),
+        (r"$\mathbb R$", "\N{DOUBLE-STRUCK CAPITAL R}"),
+        (r"\boxed{\frac{3}{4}}", "34"),
+    ],
+)
+def test_maths_loses_and_gains_no_sign(source, reads):
+    assert re.sub("<[^>]*>", "", to_html(source)).strip() == reads
+
+
+def test_bars_rules_and_equation_numbers_keep_their_meaning():
+    assert '<mrow data-rules="above"><mrow><mn>142857</mn>' in to_html(r"$0.\overline{142857}$")
+    assert re.findall('data-rules="below"><mn>(.*?)<', to_html(r"\begin{array}{r}1\\2\\\hline 3\end{array}")) == ["2"]
+    assert '<mn>4</mn><mspace width="2em"></mspace><mtext>(1)' in to_html(r"$x = 4 \tag{1}$")

@@ -22,6 +22,7 @@ _MATHS = re.compile(
     # Two prices in a sentence are not maths: a closing sign has no digit after it, and is spaced as the opening one is.
     r"|\$(?P<tight>(?!\s)(?:[^$\n]|(?<=\\)\$){1,500}(?<![\s\\]))\$(?!\d)"
     r"|\$ (?P<spaced>[a-zA-Z]|(?=[^$\n]*[\\=^_])[^$\n]{1,500}) \$(?! ?\d)"
+    r"|(?P<boxed>\\boxed\{(?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]{0,99}\}){0,99}\}){1,200}\})"
 )
 _PRODUCT = re.compile(r"(?<=[0-9a-zA-Z)])\*{1,2}(?=[0-9a-zA-Z(])")
 

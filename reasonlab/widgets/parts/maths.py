@@ -14,7 +14,7 @@ _TAG = re.compile(
 )
 _ATTRIBUTE = re.compile(
     r"display|displaystyle|mathvariant|notation|columnalign|linethickness|accent|fence|form|stretchy|largeop"
-    r"|movablelimits|width|minsize|maxsize|lspace|rspace|class"
+    r"|movablelimits|width|minsize|maxsize|lspace|rspace|data-rules|data-word"
 )
 _VALUE = re.compile(r"[a-z -]+|\d(\.\d+)?(em|pt|px)?")
 # A macro can expand without end.
@@ -32,6 +32,7 @@ _RESPELLINGS = {
     r"\\not\s*(?:\||\\mid\b)": r"\\nmid ",
 }
 _DRAWN_NOTATIONS = ("box", "updiagonalstrike")  # by style.css
+_BAR_SIDES = {"mover": "above", "munder": "below"}
 _ALPHABETS = {"bold": "BOLD", "double-struck": "DOUBLE-STRUCK", "script": "SCRIPT", "fraktur": "FRAKTUR"}
 
 
@@ -62,13 +63,17 @@ def _written(element: Element) -> str:
     _check(element)
     if element.tag == "mtable":
         _mark_rules(element)
+    _mark_bar(element)
+    text = _text(element)
+    if element.tag == "mi" and len(text) > 1:  # such as sin, which needs a space before its argument
+        element.set("data-word", "yes")
     tag = element.tag if _TAG.fullmatch(element.tag) else "mrow"
     attributes = "".join(
         f' {name}="{value}"'
         for name, value in element.attrib.items()
-        if _ATTRIBUTE.fullmatch(name) and _VALUE.fullmatch(value) and (name != "class" or tag == "mtd")
+        if _ATTRIBUTE.fullmatch(name) and _VALUE.fullmatch(value)
     )
-    return f"<{tag}{attributes}>{escape(_text(element))}{''.join(map(_written, element))}</{tag}>"
+    return f"<{tag}{attributes}>{escape(text)}{''.join(map(_written, element))}</{tag}>"
 
 
 def _check(element: Element) -> None:
@@ -87,10 +92,17 @@ def _mark_rules(table: Element) -> None:
     for row_number, row in enumerate(table):
         for column_number, cell in enumerate(row):
             rules = {
-                "rl-rule-below": below[row_number : row_number + 1] == ["solid"],
-                "rl-rule-beside": beside[column_number : column_number + 1] == ["solid"],
+                "below": below[row_number : row_number + 1] == ["solid"],
+                "beside": beside[column_number : column_number + 1] == ["solid"],
             }
-            cell.set("class", " ".join(name for name, is_drawn in rules.items() if is_drawn))
+            cell.set("data-rules", " ".join(name for name, is_drawn in rules.items() if is_drawn))
+
+
+def _mark_bar(element: Element) -> None:
+    """Few fonts can stretch a bar, and a short one would mark the wrong digits of a repeating decimal."""
+    if element.tag in _BAR_SIDES and unescape(element[-1].text or "") == "\N{HORIZONTAL BAR}":
+        element.remove(element[-1])
+        element.tag, element.attrib = "mrow", {"data-rules": _BAR_SIDES[element.tag]}
 
 
 def _text(element: Element) -> str:

@@ -64,8 +64,11 @@ class Playground(Frame):
         background: Whether the kernel stays free during a call. By default it does, except in Colab.
         **options
 
+    Returns:
+        An ipywidgets box. Its `runs` is the runs table of the calls so far.
+
     Example:
-        playground = Playground(["local/smollm3-3b", "local/smollm2-1.7b"], "What is 17 * 23?", expected=391)
+        playground = rl.Playground(["local/smollm3-3b", "local/smollm2-1.7b"], "What is 17 * 23?", expected=391)
         playground  # as the last line of a cell; afterwards, playground.runs is the runs table
     """
 
@@ -86,7 +89,7 @@ class Playground(Frame):
         self._menu, self._past = Menu(models, efforts, options), History(options)
         self._task: Task | None = None
         self._routes: dict[Place, Route] = {}
-        self._problem = self._static = ""
+        self._problem, self._static = "", tag("p", "Nothing has been run in this playground yet.")
         self._saved: object = None
         self._painting = threading.RLock()
 
