@@ -1,5 +1,6 @@
 """Labels that keep clear of each other and of the marks."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,13 +27,13 @@ _ALONG = np.linspace(0.1, 0.95, 10)[:, None]
 class Labels(Artist):
     """Places its labels each time the axes are drawn, so they stay clear at any size, layout or resolution.
 
-    Labels added first get the best places. One with no free place at all is left out.
+    Labels added first get the best places. One that fits nowhere, even on two lines, is left out.
     """
 
     def __init__(self, ax: Axes, marks: Floats, lines: Sequence[Floats] = ()) -> None:
         super().__init__()
         self._ax, self._marks, self._lines = ax, marks, lines
-        self._labels: list[Annotation] = []
+        self._labels: dict[Annotation, str] = {}
         self._rings: list[Floats] = []
         self.set(zorder=2.5, in_layout=False)  # Drawn before the texts, which it moves.
         ax.add_artist(self)
@@ -43,7 +44,7 @@ class Labels(Artist):
             text, tuple(point), (0, 0), textcoords="offset points", ha="center", va="center", parse_math=False, **style
         )
         label.set(zorder=5, in_layout=False)
-        self._labels.append(label)
+        self._labels[label] = text
 
     def draw(self, renderer: RendererBase) -> None:
         pixels = self._ax.figure.dpi / 72
@@ -58,10 +59,15 @@ class Labels(Artist):
         avoided = np.vstack([np.empty((0, 2)), *(_along(*to_points(line)) for line in self._lines)])
         frame = np.array(self._ax.bbox.extents) / pixels
         leaders, colors = [], []
-        for label in self._labels:
+        for label, text in self._labels.items():
             label.set_visible(True)
-            point, half = to_points(label.xy), np.array(label.get_window_extent(renderer).size) / pixels / 2 + 1
-            if (place := _best_place(point, half, marks, taken, avoided, frame)) is None:
+            point = to_points(label.xy)
+            for wording in (text, _on_two_lines(text)):
+                label.set_text(wording)
+                half = np.array(label.get_window_extent(renderer).size) / pixels / 2 + 1
+                if (place := _best_place(point, half, marks, taken, avoided, frame)) is not None:
+                    break
+            if place is None:
                 label.set_visible(False)
                 continue
             centre, end = _centres(point, half)[place], point + _DIRECTION[place] * _DISTANCE[place]
@@ -74,6 +80,15 @@ class Labels(Artist):
         lines = LineCollection(leaders, colors=colors, linewidths=0.6, alpha=0.7, transform=IdentityTransform())
         lines.set_figure(self._ax.figure)
         lines.draw(renderer)
+
+
+def _on_two_lines(text: str) -> str:
+    """Broken after the space, hyphen or slash that is nearest its middle."""
+    breaks = [found.end() for found in re.finditer("[ /-]", text)]
+    if not breaks:
+        return text
+    cut = min(breaks, key=lambda place: abs(place - len(text) / 2))
+    return f"{text[:cut].rstrip()}\n{text[cut:]}"
 
 
 def _along(start: Floats, end: Floats) -> Floats:

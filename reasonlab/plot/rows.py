@@ -14,6 +14,7 @@ from reasonlab.plot.style import INK, MARKS, Colors, choose_colors, setting_name
 from reasonlab.runs.setting import Setting
 
 _LETTER = 5.4  # about how wide one is, in points
+_NARROW = 400  # points
 
 
 def _row_names(settings: list[Setting]) -> list[str]:
@@ -53,7 +54,8 @@ class Rows:
         by_model = choose_colors(models, colors)
         self.colors = [by_model[setting.model] for setting in settings]
         if room := fitted_width(ax):
-            names = [textwrap.fill(name, int(0.34 * room / _LETTER)) for name in names]
+            share = 0.34 if room < _NARROW else 0.45
+            names = [textwrap.fill(name, int(share * room / _LETTER)) for name in names]
             remarks = [_on_two_lines(remark, int(0.26 * room / _LETTER)) for remark in remarks]
         beside = (_widest(names) + _widest(remarks)) / 72
         lines = max(text.count("\n") + 1 for text in (*names, *remarks))

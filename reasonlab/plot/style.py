@@ -62,17 +62,30 @@ def shorten(text: str, limit: int = 44) -> str:
 
 
 def short_names(names: Iterable[str], limit: int = 44) -> dict[str, str]:
-    """Each name shortened, but never to the same as another.
+    """Each name shortened, but never to the same as another. A long name first loses its path, if it can.
 
+    >>> list(short_names(["a-router/a-maker/model-one", "a-router/a-maker/model-two"], 20).values())
+    ['…/model-one', '…/model-two']
     >>> list(short_names(["a-long-start-one-and-a-long-end", "a-long-start-two-and-a-long-end"], 20).values())
     ['…t-one-and…-long-end', '…t-two-and…-long-end']
     """
+    ends = {name: name.rpartition("/")[2] for name in names}
+    uses = Counter(ends.values())
+    kept = {name: name for name in ends}
+    for name, end in ends.items():
+        if len(name) > limit and end not in ("", name) and uses[end] == 1 and " " not in name:
+            kept[name] = f"…/{end}"
+    short = _told_apart(kept.values(), limit)
+    return {name: short[text] for name, text in kept.items()}
+
+
+def _told_apart(names: Iterable[str], limit: int) -> dict[str, str]:
     short = {name: shorten(name, limit) for name in names}
     for clash in [text for text, count in Counter(short.values()).items() if count > 1]:
         alike = [name for name, text in short.items() if text == clash]
         shared = len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*alike, strict=False))))
         if (start := shared - limit // 8) > 1:
-            endings = short_names([f"…{name[start:]}" for name in alike], limit)
+            endings = _told_apart([f"…{name[start:]}" for name in alike], limit)
             short |= dict(zip(alike, endings.values(), strict=True))
     return short
 

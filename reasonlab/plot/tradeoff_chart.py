@@ -1,5 +1,7 @@
 """Any measure against another, with a line per model through its levels."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -102,8 +104,12 @@ def _name_the_lines(plane: Plane, labels: Labels, linked: set[int]) -> None:
     names = line_names(sample.settings, plane.name_limit)
     if fitted_width(plane.ax):  # too small to name what recedes
         named = [group for group in named if plane.stressed[group]]
+    uses = Counter(names[group] for group in named)
     for group in sorted(named, key=lambda group: not plane.stressed[group]):
-        labels.add(names[group], plane.xy[group], **plane.label_style(group, **style))
+        text = names[group]
+        if uses[text] > 1 and group not in linked:
+            text += f" · {sample.settings[group].effort}"
+        labels.add(text, plane.xy[group], **plane.label_style(group, **style))
 
 
 def _in_words(plane: Plane) -> str:

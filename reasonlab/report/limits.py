@@ -14,7 +14,6 @@ from reasonlab.wording import dollars, percent, plural
 
 MOST_LOSS = 0.02  # or the report's margin, if that is less
 LEAST_SAVING = 0.05
-MOST_ROWS = 8
 
 
 def most_loss(facts: Facts) -> float:
@@ -22,7 +21,10 @@ def most_loss(facts: Facts) -> float:
 
 
 def limit_table(facts: Facts) -> Table:
-    """For each ranked setting, the round limit that saves most for a small loss. The recommended setting is first."""
+    """For each ranked setting, the round limit that saves most for a small loss.
+
+    The recommended setting is first, and then the best scores.
+    """
     if not (facts.priced and facts.scored):
         return {}
     try:
@@ -33,16 +35,18 @@ def limit_table(facts: Facts) -> Table:
     for setting, unranked in zip(facts.sample.settings, facts.summary["unranked"], strict=True):
         if not unranked and setting in limits and (best := _best(limits[setting], most_loss(facts))) is not None:
             found.append((setting, best))
-    found.sort(key=lambda each: (each[0] != facts.pick, -each[1]["saving"]))
+    found.sort(key=lambda each: (each[0] != facts.pick, -each[1]["score"]))
     rows = [{"Setting": str(setting), **_cells(best, limits[setting], facts.calls)} for setting, best in found]
-    return {heading: [row[heading] for row in rows[:MOST_ROWS]] for heading in rows[0]} if rows else {}
+    return {heading: [row[heading] for row in rows] for heading in rows[0]} if rows else {}
 
 
 def _best(limit: HardLimit, loss: float) -> "pd.Series[float] | None":
     curve = curve_of([limit])
     # A setting that is seldom right has nothing to lose, and no limit makes it worth buying.
     is_small_loss = -curve["score_change"] <= min(loss, curve["score"].max() / 10) + ROUNDING
-    worthwhile = curve[is_small_loss & (curve["score"] > 0) & (curve["saving"] >= LEAST_SAVING) & (curve["cost_usd"] > 0)]
+    worthwhile = curve[
+        is_small_loss & (curve["score"] > 0) & (curve["saving"] >= LEAST_SAVING) & (curve["cost_usd"] > 0)
+    ]
     return worthwhile.iloc[0] if len(worthwhile) else None
 
 

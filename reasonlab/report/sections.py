@@ -9,9 +9,11 @@ import pandas as pd
 from reasonlab.errors import InputError
 from reasonlab.report.caveats import caveats
 from reasonlab.report.facts import Facts
+from reasonlab.report.limits import limit_table, most_loss
 from reasonlab.report.tables import audit_table, bill_table, summary_table
 from reasonlab.report.traces import traces
 from reasonlab.runs.setting import SettingLike
+from reasonlab.wording import points
 
 TITLE = "What reasoning effort buys, and what it costs"
 
@@ -21,6 +23,7 @@ OUTLINE = {
     "Recommendation": "recommendation",
     "The money": "money",
     "The picture": "plots",
+    "What a limit on tokens would save": "limits",
     "Every setting": "table",
     "Did more effort change anything?": "audit",
     "A sample of the reasoning": "traces",
@@ -34,7 +37,10 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-TEMPLATES.globals |= {each.__name__: each for each in (bill_table, summary_table, audit_table, traces, caveats)}
+TEMPLATES.globals |= {
+    each.__name__: each
+    for each in (bill_table, limit_table, most_loss, summary_table, audit_table, traces, caveats, points)
+}
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ def section(
 
     Args:
         runs: A runs table.
-        name: `title`, `recommendation`, `money`, `table`, `audit`, `traces` or `caveats`.
+        name: `title`, `recommendation`, `money`, `limits`, `table`, `audit`, `traces` or `caveats`.
         title: As in `write_report`.
         calls_per_month: As in `write_report`.
         margin: As in `write_report`.

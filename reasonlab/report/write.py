@@ -12,6 +12,7 @@ import pandas as pd
 from nbformat import v4
 
 from reasonlab.errors import InputError
+from reasonlab.plot.plane import CROWDED_FROM
 from reasonlab.plot.png import Image, render_image
 from reasonlab.report.facts import Facts
 from reasonlab.report.sections import OUTLINE, TEMPLATES, TITLE, plots_of, render
@@ -20,7 +21,8 @@ from reasonlab.storage.files import replacing, save
 
 DPI = 130
 # The room in inches for a plot on a page, which is the width of A4 within its margins, and on a phone.
-_PAGE, _PHONE = (7.0, 4.7), (3.7, 4.4)
+_PAGE, _PHONE = (7.0, 4.7), (3.7, 5.2)
+_CROWDED_PAGE = (7.0, 7.6)  # for the lines of many models
 _PAGE_DPI, _PHONE_DPI = 180, 200
 
 _SETUP = '''\
@@ -59,6 +61,8 @@ def write_report(
     price_note: str | None = None,
 ) -> Path:
     """Write a cost report: the recommendation, the bill, the plots, every setting, sample traces and the caveats.
+
+    Where a hard `max_tokens` would have saved money for a small loss of score, a section says how much.
 
     Args:
         runs: A runs table. Parts that it has no data for are left out, or say what is missing.
@@ -100,16 +104,20 @@ def write_report(
 
 
 def _blocks(facts: Facts, name: str, title: str, *, as_page: bool) -> list[Block]:
-    if name != "plots":
-        return [Block(name, f"section(runs, {name!r}, **options)", html=render(facts, name, title).html)]
-    return [_plot(facts, plot, options, as_page=as_page) for plot, options in plots_of(facts).items()]
+    if name == "plots":
+        return [_plot(facts, plot, options, as_page=as_page) for plot, options in plots_of(facts).items()]
+    html = render(facts, name, title).html
+    if name == "limits" and "<table>" not in html:  # no limit would save money
+        return []
+    return [Block(name, f"section(runs, {name!r}, **options)", html=html)]
 
 
 def _plot(facts: Facts, name: str, options: dict[str, Any], *, as_page: bool) -> Block:
     code = f"rl.plot.{name}(runs{''.join(f', {key}=options[{key!r}]' for key in options)});"
     draw = partial(render_image, name, facts.runs, **options)
     if as_page:
-        return Block(name, code, image=draw(dpi=_PAGE_DPI, room=_PAGE), phone_image=draw(dpi=_PHONE_DPI, room=_PHONE))
+        page = _CROWDED_PAGE if name == "tradeoff" and facts.sample.size >= CROWDED_FROM else _PAGE
+        return Block(name, code, image=draw(dpi=_PAGE_DPI, room=page), phone_image=draw(dpi=_PHONE_DPI, room=_PHONE))
     return Block(name, code, image=draw(dpi=DPI))
 
 

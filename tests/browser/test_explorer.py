@@ -121,7 +121,7 @@ def test_when_the_advice_recommends_nothing_neither_does_the_bill_or_the_plot(la
 
 
 def test_a_task_that_effort_made_worse_can_be_opened_and_replayed(lab):
-    explorer = lab.show(ARITHMETIC)
+    explorer = lab.show("runs = rl.example('arithmetic')\nExplorer(runs.assign(score=1 - runs['score']))")
     explorer.get_by_role("button", name="hurt on").click()
     line = explorer.locator(".rl-changes option").first
     lower, higher, task = re.search(

@@ -38,8 +38,7 @@ def test_no_figure_is_cut_off_on_a_narrow_screen(page, width):
 
 def test_a_phone_gets_plots_that_were_drawn_for_its_width(page):
     page.set_viewport_size({"width": 390, "height": 844})
-    page.reload()
-    images = page.locator("img").evaluate_all("(all) => all.map((image) => [image.width, image.naturalWidth])")
+    images = page.locator("img:visible").evaluate_all("(all) => all.map((image) => [image.width, image.naturalWidth])")
     assert len(images) == 5
     for shown, drawn in images:
         label_pixels = 9 / 72 * 200 * shown / drawn  # 9 points at 200 dots an inch
@@ -47,7 +46,9 @@ def test_a_phone_gets_plots_that_were_drawn_for_its_width(page):
 
 
 @pytest.mark.skipif(not shutil.which("pdftoppm"), reason="needs Poppler's pdftoppm")
-def test_no_printed_page_but_the_last_is_left_half_empty(page, tmp_path):
+@pytest.mark.parametrize("window", [390, 1280])
+def test_no_printed_page_but_the_last_is_left_half_empty(page, tmp_path, window):
+    page.set_viewport_size({"width": window, "height": 844})
     page.pdf(path=tmp_path / "report.pdf", format="A4")
     subprocess.run(["pdftoppm", "-png", "-r", "30", "report.pdf", "page"], cwd=tmp_path, check=True)
     sheets = [imread(file) for file in sorted(tmp_path.glob("page-*.png"))]

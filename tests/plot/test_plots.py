@@ -239,7 +239,7 @@ def test_each_point_has_a_tooltip_with_its_setting_score_cost_and_tokens():
     assert high[0] == "m at high"
 
 
-@pytest.mark.parametrize("room", [(6.6, 4.0), (3.7, 4.4)], ids=["laptop", "phone"])
+@pytest.mark.parametrize("room", [(6.0, 4.25), (3.7, 5.2)], ids=["laptop", "phone"])
 @pytest.mark.parametrize("name", ["frontier", "tradeoff", "tokens", "latency", "tasks"])
 @pytest.mark.parametrize("example", ["nonobench", "arithmetic"])
 def test_a_plot_fitted_to_a_small_room_stays_legible(example, name, room):

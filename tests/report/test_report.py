@@ -9,6 +9,7 @@ from nbclient import NotebookClient
 
 import reasonlab as rl
 from reasonlab.plot.png import Image
+from reasonlab.report import section
 
 HOSTILE = "<script>alert(1)</script> ![x](http://example.com/x) $a$ '''\"\"\" {{ 7*7 }} %%bash"
 
@@ -149,6 +150,30 @@ def test_the_plots_have_alt_text_in_both_formats(runs):
     notebook = nbformat.read(rl.write_report(runs, "report.ipynb"), 4)
     outputs = "".join(out.data["text/html"] for cell in notebook.cells for out in cell.get("outputs", ()))
     for markup in (page, outputs):
-        alts = re.findall(r'<img alt="([^"]*)"', markup)
+        alts = re.findall(r'<img [^>]*alt="([^"]*)"[^>]* src=', markup)
         assert len(alts) == 5
         assert "a/m at low: 100% at $0.001" in alts[0]
+
+
+def test_it_says_what_a_limit_on_tokens_would_have_saved_in_both_formats(no_plots):
+    runs = rl.example("simpleqa").query("model == 'gemini-3-flash-preview'")
+    lost = runs["score"].where(runs["output_tokens"] > 1250, 0).mean()
+    assert f"{100 * lost:.1f}" == "1.7"
+    text = text_of(runs, calls_per_month=100_000)
+    assert re.search(r"gemini-3-flash-preview at auto 1,250 \$241 \(63%\) 1.7 \(up to 2.1\) 5%", text)
+    assert "chosen on these same runs" in text
+    notebook = rl.write_report(runs, "report.ipynb").read_text("utf-8")
+    assert all(part in notebook for part in ("## What a limit on tokens would save", "(63%)", "these same runs"))
+    assert "1,250" not in section(runs, "limits", margin=0.01).html
+
+
+def test_a_limit_that_would_save_no_money_is_left_out(runs, no_plots):
+    wasteful = runs["score"].eq(0) & runs["task"].eq("t11")
+    saving = runs.assign(
+        output_tokens=runs["output_tokens"].mask(wasteful, 5000), cost_usd=runs["cost_usd"].mask(wasteful, 0.05)
+    )
+    assert "limit on tokens" in text_of(saving)
+    for table in (runs, saving.assign(cost_usd=0.0), saving.drop(columns="cost_usd"), saving.assign(model="xai/m")):
+        assert "limit on tokens" not in text_of(table)
+        assert "limit on tokens" not in rl.write_report(table, "report.ipynb").read_text("utf-8")
+        assert "no limit on tokens" in section(table, "limits").html

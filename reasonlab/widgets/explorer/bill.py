@@ -1,6 +1,7 @@
 """The projected bill of each setting, as HTML."""
 
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import ReasonlabError
 from reasonlab.plot.style import setting_names
 from reasonlab.widgets.parts.frame import tag
-from reasonlab.wording import amount, percent
+from reasonlab.wording import amount, percent, plural
 
 
 def bill_html(sample: Sample, verdict: Verdict, calls: int) -> str:
@@ -29,14 +30,15 @@ def bill_html(sample: Sample, verdict: Verdict, calls: int) -> str:
         bill = bills.loc[sample.find(verdict.pick)]
         total = tag("b", f"{bill['total']} a month" if priced else f"{bill['total']} of model time a month")
         headline = f'<p class="rl-total">{total} with the recommended setting</p>'
-    remarks = dict.fromkeys(each for note in projected["note"] for each in note.split("; ") if each)
-    if not priced:
-        note = "These runs have no price: assume one to see a bill."
-    else:
-        note = f"For some or all settings: {'; '.join(remarks)}." if remarks else ""
+    note = _remarks(projected) if priced else "These runs have no price: assume one to see a bill."
     table = _table(sample, verdict, bills, "Bill a month" if priced else "Time a month")
     scroller = f'<div class="rl-bills" tabindex="0" data-lm-suppress-shortcuts>{table}</div>'
     return headline + scroller + (tag("p", note, "rl-remarks") if note else "")
+
+
+def _remarks(projected: pd.DataFrame) -> str:
+    counts = Counter(remark for note in projected["note"] for remark in note.split("; ") if remark)
+    return " ".join(f"For {plural(count, 'setting')}: {remark}." for remark, count in counts.items())
 
 
 def _in_words(sample: Sample, projected: pd.DataFrame, *, priced: bool) -> pd.DataFrame:

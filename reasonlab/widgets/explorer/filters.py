@@ -65,4 +65,5 @@ class Filters:
 
 
 def _toggles(values: Iterable[str]) -> dict[str, ToggleButton]:
-    return {value: ToggleButton(True, description=name or "(none)") for value, name in short_names(values).items()}
+    names = short_names(values)
+    return {value: ToggleButton(True, description=name or "(none)", tooltip=value) for value, name in names.items()}

@@ -25,7 +25,7 @@ from reasonlab.wording import plural, points
 PLOTS = ("frontier", "tradeoff", "tokens", "latency", "tasks")
 CALLS_A_MONTH = 100_000
 MARGIN_POINTS = 5
-_ROOM = (6.6, 4.0)  # inches: what a laptop's first screen has left for the plot
+_ROOM = (6.0, 4.25)  # inches: what a laptop's first screen has left for the plot
 _CSS = files(__package__).joinpath("explorer.css").read_text("utf-8")
 
 
