@@ -51,9 +51,15 @@ class Lab:
         """The widget that this code displays."""
         output = self.run(code)
         expect(output).not_to_contain_text("Traceback")
-        expect(output.locator(".rl")).to_be_visible(timeout=30_000)
-        output.locator(".rl").scroll_into_view_if_needed()
-        return output.locator(".rl")
+        widget = output.locator(".rl:not(.rl-static)")
+        expect(widget).to_be_visible(timeout=30_000)
+        widget.scroll_into_view_if_needed()
+        return widget
+
+    def save(self):
+        """The notebook, as it now is on disk."""
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+        return nbformat.read(self._folder / "lesson.ipynb", 4)
 
     def clear(self):
         self.page.evaluate("""() => {

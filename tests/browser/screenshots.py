@@ -1,4 +1,4 @@
-"""Take the docs' pictures: the real local model, and the example's recorded runs.
+"""Take the docs' pictures: all are of real runs, recorded or published.
 
 python -m tests.browser.screenshots playground explorer
 """
@@ -11,21 +11,24 @@ from playwright.sync_api import expect
 
 from tests.browser.lab import LAPTOP, open_lab
 
-IMAGES = Path(__file__).parents[2] / "docs/images"
+ROOT = Path(__file__).parents[2]
+IMAGES = ROOT / "docs/images"
 
-PLAYGROUND = """
-schema = {"type": "object", "properties": {"answer": {"type": "integer"}}, "required": ["answer"],
-          "additionalProperties": False}
-Playground("local/smollm3-3b", "What is (31 + 21) * 6?", expected=312, schema=schema, temperature=0.6, seed=1,
-           label="short answer")
+PLAYGROUND = f"""
+import shutil
+schema = dict(type="object", properties=dict(answer=dict(type="integer")), required=["answer"],
+              additionalProperties=False)
+Playground(["local/smollm3-3b", "local/smollm2-1.7b", "local/smollm2-360m"], "What is (31 + 21) * 6?", expected=312,
+           schema=schema, temperature=0.6, seed=1, label="short answer",
+           store=shutil.copy({str(ROOT / "notebooks/recorded.db")!r}, "runs.db"))
 """
 
 
 def playground(lab):
     widget = lab.show(PLAYGROUND)
-    widget.get_by_role("button", name="medium").click()
-    widget.get_by_role("button", name="Run all levels").click()
-    widget.get_by_role("button", name="Run all levels again").wait_for(timeout=900_000)
+    widget.get_by_label("Side by side").check()
+    widget.get_by_role("button", name="high", exact=True).click()
+    expect(widget.locator(".rl-level-high")).to_be_visible()
     return widget
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
 pytestmark = pytest.mark.browser
@@ -23,23 +24,48 @@ def button(widget, name):
     return widget.get_by_role("button", name=name, exact=True)
 
 
-def watch_plot(widget):
-    """Returns a function that counts the pictures shown since."""
-    widget.evaluate("""(root) => {
-        root.pictures = new Set();
-        const note = () => root.querySelectorAll("img[src]").forEach((image) => root.pictures.add(image.src));
-        note();
-        root.before = root.pictures.size;
-        new MutationObserver(note).observe(root, {subtree: true, childList: true, attributeFilter: ["src"]});
-    }""")
-    return lambda: widget.evaluate("(root) => root.pictures.size - root.before")
+@pytest.fixture
+def small_screen(lab):
+    size = lab.page.viewport_size
+    lab.page.set_viewport_size({"width": 1280, "height": 720})
+    lab.page.evaluate("jupyterapp.shell.expandLeft()")
+    yield
+    lab.page.evaluate("jupyterapp.shell.collapseLeft()")
+    lab.page.set_viewport_size(size)
+
+
+@pytest.mark.usefixtures("small_screen")
+def test_three_models_at_four_levels_fit_a_small_screen_with_long_names_and_answers(lab, server):
+    playground = lab.show(
+        f"provider, levels = rl.Provider('standin', {server.url!r}), ['off', 'low', 'medium', 'high']\n"
+        "names = ['echo', 'cut', 'a-very-long-name-' * 6]\n"
+        "models = [rl.Model(name, provider, efforts=levels, price=rl.Price(len(name), 9)) for name in names]\n"
+        "Playground(models, 'A long question, and so a long answer. ' * 50, expected='no')"
+    )
+    expect(playground.locator(".rl-forecast")).to_have_text("Run makes 12 paid calls.")
+    button(playground, "Run").click()
+    expect(playground.locator(".rl-point")).to_have_count(12)
+    expect(playground.locator(".rl-cell .rl-mark")).to_have_count(12)
+    playground.evaluate("(root) => root.scrollIntoView()")
+    expect(lab.page.locator("#filebrowser")).to_be_visible()
+    for part in playground.locator(".rl-form, .rl-spent, .rl-cell, .rl-plot, .rl-meter").all():
+        expect(part).to_be_in_viewport(ratio=0.999)
+    grid, plot = (playground.locator(part).bounding_box() for part in (".rl-grid", ".rl-plot"))
+    assert grid["x"] + grid["width"] <= plot["x"]
+    assert playground.locator(".rl-grid").evaluate("(grid) => grid.scrollWidth <= grid.clientWidth")
+
+    playground.get_by_label("Side by side").check()
+    button(playground, "standin/cut at high").click()
+    expect(playground.locator(".rl-of-model")).to_have_text(["standin/echo", "standin/cut"])
+    left, right = (card.bounding_box() for card in playground.locator(".rl-card").all())
+    assert left["y"] == right["y"]
 
 
 def test_text_streams_while_the_kernel_is_free_and_stop_ends_it(lab, server):
     server.flowing.clear()
     playground = show_playground(lab, server)
     button(playground, "high").click()
-    button(playground, "Run").click()
+    button(playground, "Run this one").click()
     expect(playground.locator(".rl-reasoning")).to_contain_text("high19")
     expect(playground.locator(".rl-meter")).to_contain_text("estimated")
     expect(lab.run("6 * 7")).to_contain_text("42")
@@ -49,28 +75,97 @@ def test_text_streams_while_the_kernel_is_free_and_stop_ends_it(lab, server):
     expect(lab.run("playground.runs['status'].tolist()")).to_contain_text("['skipped']")
 
 
-def test_each_run_changes_the_plot_once_and_toggling_is_free(lab, server):
+def test_the_plot_fills_in_as_calls_end_and_toggling_is_free(lab, server):
+    server.flowing.clear()  # which holds up every level but off
     playground = show_playground(lab, server)
-    pictures = watch_plot(playground)
     button(playground, "Run").click()
-    expect(playground.locator("img")).to_be_visible()
-    first = playground.locator("img").get_attribute("src")
-    button(playground, "high").click()
-    button(playground, "Run").click()
-    expect(playground.locator("img")).not_to_have_attribute("src", first)
+    expect(playground.locator(".rl-point")).to_have_count(1)
+    expect(playground.locator(".rl-cell").last).to_contain_text("thinking")
+    server.flowing.set()
+    expect(playground.locator(".rl-point")).to_have_count(3)
     for level in ("low", "high", "off", "high", "low"):
         button(playground, level).click()
     expect(playground.locator(".rl-card")).to_contain_text("low9")
-    assert (pictures(), len(server.bodies)) == (2, 2)
-    expect(lab.page.locator(".jp-OutputArea img")).to_have_count(1)
+    assert len(server.bodies) == 3
+    expect(lab.page.locator(".jp-OutputArea :is(img, .rl-svg):visible")).to_have_count(1)
+
+
+def test_aligned_maths_has_a_row_per_line(lab, server):
+    answer = r"$$\begin{aligned} 17 \times 20 &= 340 \\ 17 \times 3 &= 51 \end{aligned}$$"
+    playground = show_playground(lab, server, "echo", repr(answer))
+    button(playground, "Run this one").click()
+    rows = playground.locator(".rl-answer mtr")
+    expect(rows).to_have_text([re.compile("^17.20=340$"), re.compile("^17.3=51$")])
+    first, second = (row.bounding_box() for row in rows.all())
+    assert second["y"] >= first["y"] + first["height"] - 1
+
+
+def test_a_corrected_key_is_used(lab, server):
+    server.key = "the-right-key"
+    set_key = "open('.env', 'w').write('VENICE_BASE_URL={}\\nVENICE_API_KEY={}')".format
+    lab.run(set_key(server.url, "a-mistyped-key"))
+    playground = lab.show("Playground(rl.Model('plain', 'venice', efforts=['auto']), expected='no')")
+    button(playground, "Run").click()
+    expect(playground.locator(".rl-answer")).to_contain_text("Check VENICE_API_KEY. Press Run")
+    lab.run(set_key(server.url, server.key))
+    button(playground, "Run").click()
+    expect(playground.locator(".rl-cell")).to_contain_text("✓ no")
+
+
+def test_stored_answers_appear_at_once(lab, server):
+    first = show_playground(lab, server, arguments="store='runs.db'")
+    button(first, "Run").click()
+    expect(button(first, "Run again")).to_be_enabled()
+    rebuilt = show_playground(lab, server, arguments="store='runs.db'")
+    expect(rebuilt.locator(".rl-cell")).to_contain_text(["stored"] * 3)
+    expect(rebuilt.locator(".rl-point")).to_have_count(3)
+    expect(rebuilt.locator(".rl-forecast")).to_have_text("Run again makes 3 paid calls.")
+    assert len(server.bodies) == 3
+
+
+def test_a_paid_answer_stays_after_a_failure_and_after_stop(lab, server):
+    playground = show_playground(lab, server, arguments="efforts='low', expected='no'")
+    cell = playground.locator(".rl-cell")
+    button(playground, "Run").click()
+    expect(cell).to_contain_text("✓ no")
+    server.refusals.append((400, {}))
+    button(playground, "Run again").click()
+    expect(cell).to_contain_text(re.compile("✓ no.*run 2 failed"))
+    expect(playground.locator(".rl-answer")).to_contain_text("Not now")
+    server.flowing.clear()
+    button(playground, "Run again").click()
+    expect(cell).to_contain_text("thinking")
+    button(playground, "Stop").click()
+    expect(cell).to_contain_text(re.compile("✓ no.*run 2 stopped"))
+
+
+def test_a_rate_limit_counts_down_and_ends_with_the_attempts(lab, server):
+    server.refusals += [(429, {"Retry-After": "3"})] * 2
+    playground = show_playground(lab, server, arguments="efforts='low'")
+    button(playground, "Run").click()
+    for words in ("retry in [23] s", "retry in 1 s", r"3 attempts waited \d+ s"):
+        expect(playground.locator(".rl-cell")).to_contain_text(re.compile(words))
+    expect(playground.locator(".rl-spent")).to_contain_text("3 attempts")
+
+
+def test_a_saved_notebook_shows_what_was_run_after_its_cell_ended(lab, server):
+    playground = show_playground(lab, server, arguments="expected='no'")
+    button(playground, "Run").click()
+    saved_view = lab.page.locator(".rl-static")
+    expect(saved_view.locator(".rl-mark")).to_have_count(3)
+    expect(saved_view).to_be_hidden()
+    exported, _ = HTMLExporter().from_notebook_node(lab.save())
+    with lab.page.context.browser.new_context(java_script_enabled=False) as reader:
+        page = reader.new_page()
+        page.set_content(re.sub("(?s)<script.*?</script>", "", exported))
+        expect(page.locator(".rl-static td")).to_contain_text(["5 tokens", "15 tokens", "45 tokens"])
+        expect(page.locator(".rl-static img")).to_be_visible()
 
 
 def test_quick_toggling_never_mixes_two_streams(lab, server):
     server.pause_s = 0.1
     playground = show_playground(lab, server)
-    button(playground, "Run all levels").click()
-    expect(playground.locator(".rl-card")).to_have_count(3)
-    playground.get_by_label("Side by side").click()
+    button(playground, "Run").click()
     playground.evaluate("""(root) => {
         root.seen = new Set();
         new MutationObserver(() => root.querySelectorAll(".rl-card").forEach((card) => {
@@ -90,7 +185,7 @@ def test_quick_toggling_never_mixes_two_streams(lab, server):
 def test_maths_is_typeset_and_markup_stays_text(lab, server):
     answer = rf"$x^2$ ![a]({server.url}/a.png) <img src={server.url}/b.png> $\text{{<img src=c>}}$ for $5 or $6"
     playground = show_playground(lab, server, "echo", repr(answer))
-    button(playground, "Run").click()
+    button(playground, "Run this one").click()
     pane = playground.locator(".rl-answer")
     expect(pane.locator("math msup")).to_be_visible()
     expect(pane).to_contain_text("for $5 or $6")
@@ -100,7 +195,7 @@ def test_maths_is_typeset_and_markup_stays_text(lab, server):
 
 def test_a_long_trace_follows_its_end_and_scrolls_in_its_pane(lab, server):
     playground = show_playground(lab, server, "long")
-    button(playground, "Run").click()
+    button(playground, "Run this one").click()
     expect(playground.locator(".rl-meter")).to_contain_text("done")
     scroller = playground.locator(".rl-reasoning .rl-scroller")
     assert len(scroller.inner_text()) > 100_000
@@ -119,44 +214,26 @@ def test_the_playground_works_by_keyboard(lab, server):
     playground.get_by_label("Prompt").focus()
     keyboard = lab.page.keyboard
     keyboard.type("Why?", delay=30)
-    for key in ("Tab", "Tab", "Tab", "Tab", "Space"):  # the model, off, low, high
+    for key in ("Tab", "Tab", "Tab", "Enter"):  # expected, system, Run
+        keyboard.press(key)
+    expect(playground.locator(".rl-level-low .rl-answer")).to_contain_text("Why?")
+    button(playground, "off").focus()
+    for key in ("Tab", "Tab", "Space"):  # low, high
         keyboard.press(key)
     expect(playground.locator(".rl-level-high")).to_be_visible()
-    for key in ("Tab", "Tab", "Enter"):  # side by side, Run
+    for key in ("Tab", "Tab", "Space"):  # remove the model, its first cell
         keyboard.press(key)
-    expect(playground.locator(".rl-level-high .rl-answer")).to_contain_text("Why?")
+    expect(playground.locator(".rl-level-off .rl-answer")).to_contain_text("Why?")
 
 
 def test_without_a_background_thread_text_still_streams(lab, server):
     server.flowing.clear()
     playground = show_playground(lab, server, arguments="background=False")
-    button(playground, "Run").click()
+    button(playground, "Run this one").click()
     expect(playground).to_contain_text("low4")
     expect(button(playground, "Stop")).to_be_disabled()
     server.flowing.set()
-    expect(playground.locator("img")).to_be_visible()
-
-
-def test_the_explorer_redraws_once_a_toggle_reprices_and_replays(lab):
-    explorer = lab.show(MADE_UP_RUNS)
-    expect(explorer.locator(".rl-card")).to_have_count(4)
-    pictures = watch_plot(explorer)
-    button(explorer, "medium").press("Space")
-    expect(explorer.locator(".rl-card")).to_have_count(3)
-    assert pictures() == 1
-    explorer.get_by_label("Assume a price for").press("Space")
-    expect(explorer.locator(".rl-bill")).to_contain_text("assumed prices")
-    explorer.get_by_label("Calls a month").fill("0")
-    lab.page.keyboard.press("Tab")
-    expect(explorer.locator(".rl-pick")).to_contain_text("★$0")
-    plot = explorer.locator("img").get_attribute("src")
-    for key in ("Space", "ArrowDown", "Enter"):
-        explorer.get_by_label("against").press(key)
-    expect(explorer.locator("img")).not_to_have_attribute("src", plot)
-    button(explorer, "Replay").click()
-    expect(explorer.locator(".rl-level-high")).to_contain_text("replay · thinking")
-    button(explorer, "Stop replay").click()
-    expect(explorer.locator(".rl-level-high")).to_contain_text("Wait, that.")
+    expect(playground.locator(".rl-svg")).to_be_visible()
 
 
 @pytest.mark.parametrize(("theme", "light_ink"), [("Dark", True), ("Light", False)])
@@ -166,7 +243,7 @@ def test_both_follow_the_theme_and_fit_a_laptop(lab, server, theme, light_ink):
         ink = widget.locator(".rl-heading b").first.evaluate("(element) => getComputedStyle(element).color")
         assert (int(re.findall(r"\d+", ink)[0]) > 128) == light_ink
         assert widget.evaluate("(root) => root.scrollWidth <= root.clientWidth")
-    expect(widget.locator("img")).to_have_css("filter", re.compile("invert" if light_ink else "none"))
+    expect(widget.locator(".rl-svg")).to_have_css("filter", re.compile("invert" if light_ink else "none"))
 
 
 def test_both_display_with_no_browser():
@@ -174,8 +251,9 @@ def test_both_display_with_no_browser():
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in sources])
     NotebookClient(notebook, resources={"metadata": {"path": str(Path(__file__).parents[2])}}).execute()
     for cell in notebook.cells:
-        (output,) = cell.outputs
-        assert set(output.data) == {"text/plain", "application/vnd.jupyter.widget-view+json"}
+        live, saved = cell.outputs
+        assert set(live.data) == {"text/plain", "application/vnd.jupyter.widget-view+json"}
+        assert "rl-static" in saved.data["text/html"]
 
 
 @pytest.mark.llama
@@ -184,12 +262,12 @@ def test_the_real_local_model_thinks_on_screen(lab):
         "playground = Playground('local/smollm3-3b', 'What is 17 * 3? Give only the number.', max_tokens=100)\n"
         "playground"
     )
-    button(playground, "Run").click()
+    button(playground, "Run this one").click()
     expect(playground.locator(".rl-meter")).to_contain_text("thinking", timeout=600_000)  # it may download first
     expect(playground.locator(".rl-reasoning .rl-text")).to_contain_text("17", timeout=60_000)
-    expect(playground.locator("img")).to_be_visible(timeout=120_000)
+    expect(playground.locator(".rl-svg")).to_be_visible(timeout=120_000)
     button(playground, "high").click()
-    button(playground, "Run").click()
+    button(playground, "Run this one").click()
     expect(playground.locator(".rl-meter")).to_contain_text("thinking", timeout=60_000)
     button(playground, "Stop").click()
     expect(playground.locator(".rl-meter")).to_contain_text("stopped")

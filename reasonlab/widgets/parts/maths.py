@@ -24,6 +24,8 @@ _UNKNOWN_ENVIRONMENT = re.compile(r"\\begin\{(?!(?:align\*|array|cases|[pbBvV]?m
 _RESPELLINGS = {
     r"\\(begin|end)\{(?:aligned|align|split)\}": r"\\\1{align*}",  # plain align would gain equation numbers
     r"\\(begin|end)\{gather(?:ed|\*)?\}": r"\\\1{matrix}",
+    r"\\begin\{vmatrix\}": r"\\left|\\begin{matrix}",  # or only one of its bars would stretch
+    r"\\end\{vmatrix\}": r"\\end{matrix}\\right|",
     r"\\(?:begin|end)\{equation\*?\}|\\(?:nonumber|notag)\b": "",
     r"\\\\\[-?[\d.]+ ?[a-z]{2}\]": r"\\\\",  # a row's extra height
     r"\\tag\{([^{}]*)\}": r"\\qquad\\text{(\1)}",  # next to the formula it would read as a factor
