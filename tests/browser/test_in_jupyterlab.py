@@ -214,6 +214,7 @@ def test_the_playground_works_by_keyboard(lab, server):
     playground.get_by_label("Prompt").focus()
     keyboard = lab.page.keyboard
     keyboard.type("Why?", delay=30)
+    expect(button(playground, "Run")).to_be_enabled()
     for key in ("Tab", "Tab", "Tab", "Enter"):  # expected, system, Run
         keyboard.press(key)
     expect(playground.locator(".rl-level-low .rl-answer")).to_contain_text("Why?")
