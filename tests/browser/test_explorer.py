@@ -1,8 +1,6 @@
 import re
 
-import nbformat
 import pytest
-from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
@@ -143,12 +141,17 @@ def test_the_plot_follows_the_theme(lab, theme, inverted):
     expect(lab.show(ARITHMETIC).locator(".rl-svg")).to_have_css("filter", re.compile(inverted))
 
 
-def test_an_exported_notebook_shows_the_results(lab):
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(f"import reasonlab as rl\nrl.{NONOBENCH}")])
-    NotebookClient(notebook, store_widget_state=False).execute()
-    page = lab.page.context.browser.new_page(offline=True)
-    page.set_content(HTMLExporter(template_name="basic").from_notebook_node(notebook)[0])
-    expect(page.locator(".rl-verdict")).to_have_text(rl.recommend(rl.example("nonobench")).sentences()[0])
-    expect(page.get_by_alt_text("Score against cost")).to_be_visible()
-    expect(page.locator(".rl-total")).to_contain_text("a month")
-    page.close()
+def test_a_saved_notebook_shows_the_results_as_they_were_left(lab):
+    explorer, saved_view = lab.show(NONOBENCH), lab.page.locator(".rl-static")
+    expect(saved_view).to_contain_text("The margin is 5 points")
+    type_in(explorer, "Margin", 25)
+    expect(saved_view).to_contain_text("The margin is 25 points")
+    expect(saved_view).to_be_hidden()
+    exported, _ = HTMLExporter().from_notebook_node(lab.save())
+    with lab.page.context.browser.new_context(java_script_enabled=False, offline=True) as reader:
+        page = reader.new_page()
+        page.set_content(re.sub("(?s)<script.*?</script>", "", exported))
+        pick = rl.recommend(rl.example("nonobench"), margin=0.25)
+        expect(page.locator(".rl-verdict")).to_have_text(pick.sentences()[0])
+        expect(page.get_by_alt_text("Score against cost")).to_be_visible()
+        expect(page.locator(".rl-pick")).to_contain_text(f"{pick.model} · {pick.effort}")

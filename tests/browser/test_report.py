@@ -32,7 +32,8 @@ def test_no_figure_is_cut_off_on_a_narrow_screen(page, width):
         """(cells) => cells.filter((cell) => cell.scrollWidth > cell.clientWidth + 1
             || cell.getBoundingClientRect().right > cell.closest("div").getBoundingClientRect().right + 1).length"""
     )
-    assert (cut, page.evaluate("document.documentElement.scrollWidth")) == (0, width)
+    assert cut == 0
+    assert page.locator("html").evaluate("(root) => root.scrollWidth <= root.clientWidth")
     assert page.locator("td").count() > 38 * 8
 
 

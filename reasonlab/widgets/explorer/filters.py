@@ -61,7 +61,8 @@ class Filters:
         """A filter that is folded away must still be seen to apply."""
         chosen, every = len(self.applied_to(self._settings)), len(self._settings)
         settings = plural(every, "setting")
-        self.count.value = tag("small", settings) if chosen == every else tag("b", f"{chosen} of {settings}")
+        self.narrowing = "" if chosen == every else f"{chosen} of {settings}"
+        self.count.value = tag("b", self.narrowing) if self.narrowing else tag("small", settings)
 
 
 def _toggles(values: Iterable[str]) -> dict[str, ToggleButton]:

@@ -40,8 +40,8 @@ class Reader:
         tasks = [(name, task) for task, name in self.task_names.items()]
         self._task = styled(Dropdown(options=tasks, description="Task"), "rl-task")
         self._line = styled(Dropdown(description="Model"), "rl-model")
-        self.pickers = (self._task, self._line)
         self._repeat = Dropdown(description="Run")
+        self.pickers = (self._task, self._line, self._repeat)
         self._speed = Dropdown(options=SPEEDS, description="at")
         self._replay = Button(description="Replay", button_style="primary")
         self._prompt, self._notes = styled(HTML(), "rl-question"), styled(HTML(), "rl-notes")

@@ -1,5 +1,6 @@
 """Recorded runs: the verdict, the frontier and the bill, and under them the reasoning."""
 
+import threading
 from importlib.resources import files
 
 import pandas as pd
@@ -26,6 +27,7 @@ PLOTS = ("frontier", "tradeoff", "tokens", "latency", "tasks")
 CALLS_A_MONTH = 100_000
 MARGIN_POINTS = 5
 _ROOM = (6.0, 4.25)  # inches: what a laptop's first screen has left for the plot
+_QUIET_S = 1.5
 _CSS = files(__package__).joinpath("explorer.css").read_text("utf-8")
 
 
@@ -41,7 +43,7 @@ class Explorer(Frame):
         background: Whether the kernel stays free during a replay. By default it does, except in Colab.
 
     Returns:
-        The widget. Make it the last expression of a cell. A saved notebook keeps a static view of how it opened.
+        The widget. Make it the last expression of a cell. A saved notebook keeps a static view of its results.
 
     Example:
         rl.Explorer(rl.example("nonobench"))
@@ -54,6 +56,7 @@ class Explorer(Frame):
         shared = runs["variant"].iloc[0] if runs["variant"].nunique() == 1 else ""
         self._runs = self._priced = typed(runs.assign(variant="")) if shared else runs
         self._refusal = ""  # why the prices on show cannot be applied
+        self._saving: threading.Timer | None = None
         self._colors = model_colors(self._runs)
         self._reader = Reader(self._runs, background=in_background(background))
         self._changed_tasks = ChangedTasks(self._reader)
@@ -93,12 +96,15 @@ class Explorer(Frame):
         on_change(self._draw, self._plot, self._x, self._y)
         on_change(self._judge, self._margin)
         on_change(self._project, self._calls)
+        on_change(self._save_soon, *self._reader.pickers)
         self._filter()
 
     def close(self) -> None:
         # Also called when a half-built widget is collected.
         if hasattr(self, "_reader"):
             self._reader.stop()
+            if self._saving:
+                self._saving.cancel()
         super().close()
 
     def _reprice(self) -> None:
@@ -137,6 +143,7 @@ class Explorer(Frame):
             self._bill.value = bill_html(self._sample, self._verdict, self._calls.value)
         else:
             self._bill.value = tag("p", f"No bill. {' '.join(self._obstacle())}", "rl-quiet")
+        self._save_soon()
 
     def _draw(self) -> None:
         name = self._plot.value
@@ -149,11 +156,23 @@ class Explorer(Frame):
             self._picture.say(obstacle[0])
         else:
             self._picture.draw(name, self._chosen, colors=self._colors, **options.get(name, {}))
+        self._save_soon()
+
+    def _save_soon(self) -> None:
+        """The saved view needs a second drawing of the plot, so it waits until the clicking stops."""
+        if self._saving:
+            self._saving.cancel()
+        if self._is_displayed:
+            self._saving = threading.Timer(_QUIET_S, self._update_static)
+            self._saving.daemon = True
+            self._saving.start()
 
     def _static_html(self) -> str:
         terms = [f"For {plural(self._calls.value, 'call')} a month."]
         if self._verdict.pick:
             terms.append(f"The margin is {points(self._margin.value / 100)}.")
+        if self._filters.narrowing:
+            terms.append(f"Filtered to {self._filters.narrowing}.")
         if prices := self._pricing.in_words():
             terms.append(f"Assumed per million tokens: {'; '.join(prices)}.")
         money = f'<div class="rl-money rl-bill">{tag("p", " ".join(terms), "rl-remarks")}{self._bill.value}</div>'

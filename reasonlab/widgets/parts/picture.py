@@ -50,4 +50,5 @@ class Picture:
 
     def static_html(self) -> str:
         """What is shown now, for a saved notebook. A PNG, since viewers drop an SVG that they do not trust."""
-        return f'<div class="rl-picture">{self._as_image().html if self._as_image else self._message.value}</div>'
+        as_image = self._as_image  # another thread may replace it
+        return f'<div class="rl-picture">{as_image().html if as_image else self._message.value}</div>'
