@@ -1,24 +1,34 @@
 """Replay whole tables through the race that `tune` runs, and see what it spends and picks.
 
-    python benchmarks/race.py [nonobench.csv] [--tables nonobench 30-close ...] [--orders 200]
+    python benchmarks/race.py [--tables aime nonobench 30-close ...] [--margin 0.1] [--orders 200]
 
-nonobench.csv holds the runs of mauricekleine/nonobench (MIT). The other tables are simulated, afresh for each order.
+The real tables are the shipped examples, which data/README.md describes. The rules of the race were chosen on
+nonobench and on the simulated tables, which are drawn afresh for each order. The other five are held out.
 """
 
 import argparse
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+import reasonlab as rl
 from reasonlab.analysis import Race, run_race
 from reasonlab.runs.table import typed
 
-MARGIN = 0.1
+# The example that holds each, and its `dataset` there.
+HELD_OUT = {
+    "aime": ("pricing-reversal", "aime"),
+    "livemathbench": ("pricing-reversal", "livemathbench"),
+    "gpqa": ("pricing-reversal", "gpqa"),
+    "gpt-oss-mmlu": ("gpt-oss-mmlu", None),
+    "simpleqa": ("simpleqa", None),
+}
+REAL = HELD_OUT | {"nonobench": ("nonobench", None)}
 # Tasks, and the span of the settings' abilities in logits.
 SIMULATED = {"30-close": (30, 0.8), "30-apart": (30, 4), "300-close": (300, 0.8), "300-apart": (300, 4)}
+ROUNDING = 1e-9
 
 
 def simulate(tasks: int, span: float, seed: int, settings: int = 12) -> pd.DataFrame:
@@ -35,56 +45,74 @@ def simulate(tasks: int, span: float, seed: int, settings: int = 12) -> pd.DataF
     )
 
 
-def replay(table: pd.DataFrame, order_seed: int) -> Race:
+def tables(name: str, orders: int) -> Iterator[pd.DataFrame]:
+    if name in SIMULATED:
+        return (typed(simulate(*SIMULATED[name], seed)) for seed in range(orders))
+    example, dataset = REAL[name]
+    runs = rl.example(example)
+    return iter([runs[runs["dataset"] == dataset] if dataset else runs] * orders)
+
+
+def replay(table: pd.DataFrame, margin: float, order_seed: int) -> Race:
     keys = pd.MultiIndex.from_frame(table[["model", "effort"]])
 
     def run_round(tasks, settings):
         return table[table["task"].isin(tasks) & keys.isin([setting[:2] for setting in settings])]
 
-    return run_race(list(table["task"].unique()), list(keys.unique()), run_round, margin=MARGIN, order_seed=order_seed)
+    return run_race(list(table["task"].unique()), list(keys.unique()), run_round, margin=margin, order_seed=order_seed)
 
 
-def outcome(table: pd.DataFrame, order_seed: int) -> dict[str, float]:
-    race = replay(table, order_seed)
-    full = table.groupby(["model", "effort"], observed=True)[["score", "cost_usd"]].mean()
-    good = full[full["score"] >= full["score"].max() - MARGIN - 1e-9]
-    pick, grid_cost = (race.model, race.effort), table["cost_usd"].sum()
+def good_enough(table: pd.DataFrame, cost: str, margin: float) -> pd.DataFrame:
+    """The settings within the margin of the best, cheapest first."""
+    means = table.groupby(["model", "effort"], observed=True)[["score", cost]].mean()
+    return means[means["score"] >= means["score"].max() - margin - ROUNDING].sort_values(cost)
+
+
+def outcome(table: pd.DataFrame, margin: float, seed: int) -> dict[str, float]:
+    race = replay(table, margin, seed)
+    cost, pick = race.cost_measure, (race.model, race.effort)
+    good, everything = good_enough(table, cost, margin), good_enough(table, cost, margin=1)
+    spent = race.spent / table[cost].sum()
+
+    # The plain way to spend the same: every setting on that share of the tasks, drawn at random.
+    tasks = np.random.default_rng([seed, 1]).permutation(table["task"].unique())
+    fewer = table[table["task"].isin(tasks[: max(1, round(spent * len(tasks)))])]
+    plain_pick = good_enough(fewer, cost, margin).index[0]
     return {
-        "spent": race.spent / grid_cost,
-        "good": pick in good.index,
-        "shortfall": full["score"].max() - full.loc[pick, "score"],
-        "price": full.loc[pick, "cost_usd"] / good["cost_usd"].min(),
-        "grid_estimate": race.grid_cost / grid_cost,
+        "spent": spent,
+        "within margin": pick in good.index,
+        "within twice": pick in good_enough(table, cost, 2 * margin).index,
+        "same pick": pick == good.index[0],
+        "price": everything.loc[pick, cost] / good[cost].min(),
+        "plain: within margin": plain_pick in good.index,
+        "plain: same pick": plain_pick == good.index[0],
+        "grid estimate": race.grid_cost / table[cost].sum(),
     }
 
 
-def figures(tables: Iterable[pd.DataFrame]) -> dict[str, str]:
-    found = pd.DataFrame(outcome(table, seed) for seed, table in enumerate(tables))
-    return {
-        "share of the grid's cost": f"{found['spent'].mean():.1%}",
-        "pick within the margin": f"{found['good'].mean():.1%}",
-        "within twice the margin": f"{(found['shortfall'] <= 2 * MARGIN + 1e-9).mean():.1%}",
-        "median cost over cheapest": f"{found['price'].median():.2f}",
-        "grid estimate over truth (5%, 50%, 95%)": str(
-            found["grid_estimate"].quantile([0.05, 0.5, 0.95]).round(2).tolist()
-        ),
-    }
+def describe(name: str, found: pd.DataFrame) -> str:
+    shares = found.drop(columns=["price", "grid estimate"]).mean()
+    low, high = found["grid estimate"].quantile([0.05, 0.95])
+    return (
+        f"{name}: {', '.join(f'{what} {share:.1%}' for what, share in shares.items())}, "
+        f"median cost over the cheapest that suffices {found['price'].median():.2f}, "
+        f"grid estimate over truth {low:.2f} to {high:.2f}"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("nonobench", nargs="?", type=Path)
-    parser.add_argument("--tables", nargs="+", choices=["nonobench", *SIMULATED])
+    parser.add_argument("--tables", nargs="+", choices=[*REAL, *SIMULATED], default=[*REAL, *SIMULATED])
+    parser.add_argument("--margin", type=float, default=0.1)
     parser.add_argument("--orders", type=int, default=200)
     args = parser.parse_args()
-    for name in args.tables or (["nonobench"] if args.nonobench else []) + list(SIMULATED):
-        if name in SIMULATED:
-            tables = (typed(simulate(*SIMULATED[name], seed)) for seed in range(args.orders))
-        elif args.nonobench:
-            tables = [typed(pd.read_csv(args.nonobench))] * args.orders
-        else:
-            parser.error("give the path of nonobench.csv")
-        print(name, *(f"  {what}: {value}" for what, value in figures(tables).items()), sep="\n", flush=True)
+    found = {}
+    for name in args.tables:
+        races = enumerate(tables(name, args.orders))
+        found[name] = pd.DataFrame(outcome(table, args.margin, seed) for seed, table in races)
+        print(describe(name, found[name]), flush=True)
+    if HELD_OUT.keys() <= found.keys():
+        print(describe("held out, together", pd.concat(found[name] for name in HELD_OUT)))
 
 
 if __name__ == "__main__":

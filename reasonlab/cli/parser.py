@@ -37,8 +37,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("models", "List a provider's models, levels and prices.").add_argument("provider")
 
-    report = command("report", "Write a cost report from a store or a saved table.")
-    report.add_argument("runs", type=Path, help="a store, or a .csv, .jsonl, .parquet or .xlsx table")
+    report = command("report", "Write a cost report from a store, a saved table or another tool's logs.")
+    report.add_argument(
+        "runs",
+        type=Path,
+        help="a store; a .csv, .jsonl, .parquet or .xlsx table; Inspect or promptfoo logs, or a folder of them",
+    )
     report.add_argument(
         "-o",
         "--output",

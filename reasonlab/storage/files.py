@@ -12,6 +12,7 @@ from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.csv_file import write_csv
+from reasonlab.storage.logs.reading import is_log, read_folder, read_log
 from reasonlab.storage.parquet_file import read_parquet, write_parquet
 from reasonlab.storage.run_columns import check_required, our_names
 from reasonlab.storage.run_sheets import read_run_sheet
@@ -23,7 +24,18 @@ MAX_GZIP_BYTES = 1_000_000_000  # once unpacked
 
 
 def save(runs: pd.DataFrame, path: str | Path) -> Path:
-    """Write a table as .csv, .jsonl, .parquet or .xlsx. An existing file is replaced only once the new one is whole."""
+    """Write a table to a file. An existing file is replaced only once the new one is whole.
+
+    Args:
+        runs: A runs table, or any other DataFrame, such as a summary.
+        path: A file name that ends in .csv, .jsonl, .parquet or .xlsx. Missing folders are made.
+
+    Returns:
+        The path that was written.
+
+    Example:
+        save(runs, "runs.xlsx")
+    """
     target = check_save_path(path)
     with replacing(target) as draft:
         _WRITERS[target.suffix.lower()](runs, draft)
@@ -31,18 +43,25 @@ def save(runs: pd.DataFrame, path: str | Path) -> Path:
 
 
 def load(path: str | Path) -> pd.DataFrame:
-    """Read runs from a store, or from a table that has `task`, `model` and `effort`.
+    """Read runs from a store, a table, or the logs of Inspect or promptfoo.
 
     Args:
-        path: A store, or a .csv, .tsv, .jsonl, .parquet or .xlsx file. A table's name may also end in .gz.
+        path: A store; a .csv, .tsv, .jsonl, .parquet or .xlsx table that has `task`, `model` and `effort`; an
+            Inspect log (.eval or .json); promptfoo's JSON output; or a folder of such logs. The name of a table or
+            a JSON file may also end in .gz.
 
     Returns:
-        The runs, with the type of each of our columns restored.
+        A runs table, with the type of each of our columns restored. What a log does not record is NA.
 
     Example:
         runs = load("reasonlab.db")
+        from_inspect = load("logs")
     """
+    if (folder := Path(path).expanduser()).is_dir():
+        return typed(read_folder(folder))
     file = existing_file(path)
+    if is_log(file):
+        return typed(read_log(file))
     read = _READERS.get(format_suffix(file))
     table = read(read_content(file, MAX_GZIP_BYTES)) if read else read_store(file)
     if table.columns.empty:

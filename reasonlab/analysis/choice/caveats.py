@@ -3,11 +3,13 @@
 import numpy as np
 
 from reasonlab.analysis.choice.evidence import Evidence
-from reasonlab.analysis.describing.summary import cost_remarks, rate
+from reasonlab.analysis.describing.summary import cost_remarks, free_runs, rate
+from reasonlab.analysis.samples.cut_off import CutOff
 from reasonlab.analysis.samples.ranking import lacks_cost
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unread import Unread
 from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask
-from reasonlab.wording import listing, plural, points
+from reasonlab.wording import listing, percent, plural, points
 
 
 def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Mask) -> list[str]:
@@ -34,10 +36,9 @@ def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Ma
         said.append("All runs are of one prompt, so this speaks of that prompt only.")
     elif dropped := scores.n[pick] + scores.n[against] - 2 * evidence.changes.n[pick, against]:
         said.append(f"The comparison leaves out {plural(dropped, 'task')} that only one of the two has.")
-    truncated, out_of_steps = rate(sample, "truncated"), rate(sample, "max_steps")
+    said += _token_limits(sample, pick, against)
+    out_of_steps = rate(sample, "max_steps")
     for group in dict.fromkeys((pick, against)):
-        if truncated[group] > 0:
-            said.append(f"The token limit cut off {truncated[group]:.1%} of the runs of {sample.settings[group]}.")
         if out_of_steps[group] > 0:
             said.append(f"{out_of_steps[group]:.1%} of the runs of {sample.settings[group]} ran out of steps.")
     if (errors := sample.count_uncounted("error")).any():
@@ -58,3 +59,42 @@ def better_but_unpriced(evidence: Evidence, pick: int, unranked: Integers) -> st
         f"Find the cost of {sample.settings[first]} before you choose: it scored {points(round(lead[first], 2))} "
         f"higher than {sample.settings[pick]}, the pick among the settings whose cost is known."
     )
+
+
+def won_by_being_free(sample: Sample, pick: int, good_enough: Integers) -> str:
+    """What to say in place of the advice, when costs of 0 decided it. A price of 0 that the user gave is believed."""
+    costs, own = sample.values("cost_usd"), sample.group == pick
+    free = free_runs(sample) & ~sample.where("cost_source", "assumed")
+    if sample.cost_measure != "cost_usd" or not (free & own).any():
+        return ""
+    means = sample.moments("cost_usd").mean
+    paid_rivals = [group for group in good_enough if group != pick and means[group] > 0]
+    next_best = min(paid_rivals, key=lambda group: means[group], default=None)
+    paid_costs = costs[own & (costs > 0)]
+    if len(paid_costs) and (next_best is None or paid_costs.mean() <= means[next_best]):
+        return ""  # it would win on its paid runs alone
+    said = (
+        f"Check the price of {sample.settings[pick]} before you choose: it is the pick, but "
+        f"{(free & own).sum():,} of its {plural(own.sum(), 'run')} are recorded as free. "
+        "A cost of 0 may be a free trial or a missing price."
+    )
+    if next_best is None:
+        return said
+    return f"{said} The cheapest paid setting that is good enough is {sample.settings[next_best]}."
+
+
+def _token_limits(sample: Sample, pick: int, against: int) -> list[str]:
+    cut_off, said = CutOff(sample), []
+    for group in dict.fromkeys((pick, against)):
+        if cut_off.share[group] > 0:
+            limit_did = "A token limit seems to have" if cut_off.is_inferred[group] else "The token limit"
+            said.append(f"{limit_did} cut off {cut_off.share[group]:.1%} of the runs of {sample.settings[group]}.")
+    worst_first = np.argsort(-cut_off.share, kind="stable")
+    if others := [group for group in worst_first if cut_off.is_notable[group] and group not in (pick, against)]:
+        named = listing([f"{sample.settings[group]} ({percent(cut_off.share[group])})" for group in others])
+        did = "seems to have cut off" if cut_off.is_inferred[others].any() else "cut off"
+        said.append(
+            f"A token limit {did} many runs of {named}. A low score there does not show that the model is weak: "
+            "with a higher limit it may score more, and cost more."
+        )
+    return said

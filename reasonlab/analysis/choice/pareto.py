@@ -12,10 +12,17 @@ from reasonlab.errors import notify
 
 
 def frontier(runs: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `summarize` for which no other setting is as good on cost and score and better on one.
+    """List the settings worth considering: those that no other matches on both cost and score and beats on one.
 
-    Cheapest first. Without prices, seconds or tokens stand in and `note` says so. Unranked settings
-    are left out, with a notice that names them.
+    Args:
+        runs: A runs table with scores. Without prices, seconds or tokens stand in for cost, and `note` says so.
+
+    Returns:
+        Those settings' rows of `summarize`, cheapest first. Unranked settings are left out, with a notice that
+        names them.
+
+    Example:
+        frontier(runs)[["model", "effort", "score", "cost_usd"]]
     """
     sample = Sample(runs)
     table = summary_of(sample)[on_frontier(sample)].sort_values(sample.cost_measure, kind="stable")

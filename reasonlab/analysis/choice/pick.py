@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.choice.caveats import better_but_unpriced, caveats
+from reasonlab.analysis.choice.caveats import better_but_unpriced, caveats, won_by_being_free
 from reasonlab.analysis.choice.evidence import Doubt, Evidence
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.describing.summary import latency_quantile
@@ -29,16 +29,25 @@ def recommend(
     max_latency: float | None = None,
     baseline: SettingLike | None = None,
 ) -> Recommendation:
-    """The cheapest setting whose mean score is within `margin` of the best, on the tasks that they share.
+    """Choose the cheapest setting whose mean score is within `margin` of the best, on the tasks that they share.
 
-    Settings that score under `min_score`, or whose 95th-percentile latency is over `max_latency` seconds,
-    are set aside first. The saving is against `baseline`, else against the best. Without prices,
-    seconds or tokens stand in for cost.
+    Args:
+        runs: A runs table with scores. Without prices, seconds or tokens stand in for cost.
+        margin: The loss of score that you accept for a saving, from 0 to 1. 0.05 is 5 points.
+        min_score: Settings that score under this are set aside first.
+        max_latency: Settings whose 95th-percentile latency is over this many seconds are set aside first.
+        baseline: The setting that the saving is measured against, as `(model, effort)` or
+            `(model, effort, variant)`. By default it is the one with the best score.
 
-    >>> runs = pd.DataFrame({"task": list(range(80)) * 2, "model": "m", "effort": ["low"] * 80 + ["high"] * 80})
-    >>> pick = recommend(runs.assign(score=1, cost_usd=[0.01] * 80 + [0.04] * 80))
-    >>> pick.sentences()[0], pick.settled
-    ('Use m at low: 75% cheaper than high, the same score (95%: -3 to +3).', True)
+    Returns:
+        A `Recommendation`, which prints as a few sentences. Its `settled` says whether the runs establish the
+        choice. If the pick wins through costs of 0 that you did not set, the first sentence is a warning.
+
+    Example:
+        >>> runs = pd.DataFrame({"task": list(range(80)) * 2, "model": "m", "effort": ["low"] * 80 + ["high"] * 80})
+        >>> pick = recommend(runs.assign(score=1, cost_usd=[0.01] * 80 + [0.04] * 80))
+        >>> pick.sentences()[0], pick.settled
+        ('Use m at low: 75% cheaper than high, the same score (95%: -3 to +3).', True)
     """
     return recommendation_of(Sample(runs), margin, min_score, max_latency, baseline)
 
@@ -71,6 +80,8 @@ def recommendation_of(
     unranked = np.flatnonzero(~ranked & fast & (changes.n[pick] > 0))
     evidence = Evidence(sample, scores, changes, margin, min_score, max_latency)
     doubts = evidence.doubts(pick, best, rivals, unranked, cheaper)
+    if free_warning := won_by_being_free(sample, pick, close):
+        doubts.append(Doubt("its cost of 0 may not last", remedy="Give it a price with `reprice`."))
     if unlike := Basis(sample).warnings():
         doubts = [Doubt("the settings must first be put on one basis")]
     needed = max((doubt.more_tasks for doubt in doubts), default=0)
@@ -100,7 +111,7 @@ def recommendation_of(
         unranked={setting: why for setting, why in zip(sample.settings, reasons, strict=True) if why},
         caveats=tuple(caveats(evidence, pick, against, best, too_slow=ranked & ~fast)),
         _certainty=evidence.certainty(pick, doubts, any_cheaper=bool(cheaper[rivals].any())),
-        _warning=" ".join(unlike) or better_but_unpriced(evidence, pick, unranked),
+        _warning=" ".join(unlike) or free_warning or better_but_unpriced(evidence, pick, unranked),
         _unit=sample.unit_name,
         _rivals=len(rivals),
         _left_out=len(np.unique(sample.group)) > len(rivals),

@@ -9,12 +9,31 @@ from reasonlab.wording import Prose, amount, listing, percent, plural, points
 
 @dataclass(frozen=True, repr=False)
 class Recommendation(Prose):
-    """The setting to use, what it saves, and whether the runs establish that.
+    """The answer of `recommend`: the setting to use, what it saves, and whether the runs establish that.
 
-    `cost` is the mean per call in `cost_measure`: `cost_usd`, or `latency_s` or `output_tokens` where
-    there are no prices. `saving` (a share of the baseline's cost) and `score_change` are against
-    `baseline`, on shared tasks. Each `_low` and `_high` is an end of a 95% interval. `more_tasks` is 0
-    when settled, and None when no number of new tasks is known to settle it.
+    It prints as a few sentences. Each attribute that ends in `_low` or `_high` is an end of a 95% confidence interval.
+
+    Attributes:
+        model: The model to use.
+        effort: The level to use it at.
+        variant: Its variant, or "" if it has none. `setting` holds all three.
+        score: Its mean score, with `score_low` and `score_high`.
+        cost: Its mean cost per call, in `cost_measure`.
+        cost_measure: "cost_usd", or "latency_s" or "output_tokens" where there are no prices.
+        best: The setting with the best score.
+        baseline: The setting that `saving` and `score_change` are measured against, on shared tasks.
+        saving: The share of the baseline's cost that it saves, with `saving_low` and `saving_high`.
+        score_change: Its score less the baseline's, with `score_change_low` and `score_change_high`.
+        margin: The loss of score that was accepted.
+        settled: Whether the choice holds over the whole of every interval.
+        more_tasks: About how many more tasks would settle it. It is 0 when settled, and None when no number of new
+            tasks is known to do so.
+        unranked: The settings that could not be compared, each with the reason.
+        caveats: Sentences on what else to know.
+
+    Example:
+        pick = recommend(runs, margin=0.1)
+        print(pick.model, pick.effort, pick.settled)
     """
 
     model: str

@@ -16,11 +16,21 @@ SPEND = ("cost_usd", "output_tokens", "latency_s")
 
 
 def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataFrame:
-    """Per task and model, the lowest level that got it right, and what the deepest level spent above that.
+    """Find the lowest level that got each task right, and what the deepest level spent above that.
 
-    Right means a mean score of `min_score` over the repeats; `effort` is NA where no level reached it.
-    `held` says whether every deeper level was right too; if not, the success may have been luck.
-    This is hindsight: it bounds what routing tasks to levels could save.
+    This is hindsight, so it is an upper bound on what routing tasks to levels could save.
+
+    Args:
+        runs: A runs table with scores.
+        min_score: The mean score over a task's repeats that counts as right.
+
+    Returns:
+        A row per task and model. `effort` is the lowest level that was right, or NA if none was. `held` says whether
+        every deeper level was right too; if not, the success may have been luck. `cost_usd`, `output_tokens` and
+        `latency_s` are that level's, and the `excess_` column of each is what the `deepest` level spent above it.
+
+    Example:
+        sufficient_effort(runs)["effort"].value_counts()
     """
     check_share("min_score", min_score)
     sample = Sample(runs)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reasonlab.analysis.describing.summary import PARTIAL
 from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
+from reasonlab.analysis.samples.cut_off import CutOff
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import Contrast
@@ -24,12 +25,25 @@ NOT_COMPARABLE = "not comparable"
 
 
 def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
-    """What changes from setting `a` to setting `b`, on the tasks that they share: a row per measure.
+    """Compare two settings on the tasks that they share.
 
-    `difference` is b - a and `ratio` is b / a, each with a 95% interval. `verdict` is `b higher`,
-    `b lower`, `no measurable effect` (within 5 points of score, or a ratio within 0.8-1.25) or
-    `too few runs`; then `more_tasks` is about how many more would settle it. It is `not comparable` where
-    the two were not graded or priced alike. `dropped` counts the tasks that only one of the two has.
+    Args:
+        runs: A runs table that has both settings.
+        a: The setting to start from, as `(model, effort)` or `(model, effort, variant)`.
+        b: The setting to compare with it, in the same form.
+
+    Returns:
+        A row per measure, such as `score` or `cost_usd`. `difference` is b - a and `ratio` is b / a, each with a
+        95% interval. `verdict` is `b higher`, `b lower`, `no measurable effect` (within 5 points of score, or a
+        ratio within 0.8-1.25) or `too few runs`; then `more_tasks` is about how many more would settle it. It is
+        `not comparable` where the two were not graded or priced alike. `dropped` counts the tasks that only one of
+        the two has.
+
+    Example:
+        >>> import reasonlab as rl
+        >>> change = rl.compare(rl.example("gpt-oss-mmlu"), ("gpt-oss-20b", "low"), ("gpt-oss-20b", "high"))
+        >>> change.loc["reasoning_tokens", "verdict"]
+        'b higher'
     """
     sample = Sample(runs)
     sample.require()
@@ -97,10 +111,11 @@ def _note(sample: Sample, pair: list[int], measure: str) -> str:
     def either_has(column: str, value: str) -> Mask:
         return np.array(sample.count(sample.where(column, value))[pair].any())
 
+    is_cut_off = sample.count(CutOff(sample).runs)[pair].any()
     remarks = {
         "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),
         "estimated token counts": either_has("tokens_source", "estimated") & measure.endswith("tokens"),
-        "some runs were truncated": either_has("status", "truncated"),
+        "some runs were truncated": np.array(is_cut_off),
         "some runs ran out of steps": either_has("status", "max_steps"),
         PARTIAL: np.array(sample.is_partial()[pair].any()),
         "one prompt: the counts are of its repeats": sample.from_repeats[:1],

@@ -18,12 +18,23 @@ UNREAD_GAP = "one level has more answers with no readable conclusion, so the sco
 
 
 def audit(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row per step between neighbouring levels of a model: did the higher level generate more?
+    """Check whether each step up in effort made a model generate more. Some servers accept a level and ignore it.
 
-    `token_ratio` is the paired geometric mean of `output_tokens`, higher over lower. `verdict` is
-    `no measurable effect` when its 95% interval lies within 0.8-1.25, else `deeper`, `shallower` or
-    `too few runs`. It describes these runs, not what the provider did with the request.
-    `off_reasoned` flags a step from an `off` that reasoned all the same.
+    The verdict describes these runs. It cannot show what the provider did with the request.
+
+    Args:
+        runs: A runs table with `output_tokens`, and at least two levels of one model.
+
+    Returns:
+        A row per step from a `lower` level to the next `higher` one. `token_ratio` is the paired geometric mean of
+        `output_tokens`, higher over lower. `verdict` is `no measurable effect` when its 95% interval lies within
+        0.8-1.25, else `deeper`, `shallower` or `too few runs`. `score_change` is what the step gained.
+        `off_reasoned` flags a step from an `off` that reasoned all the same.
+
+    Example:
+        >>> import reasonlab as rl
+        >>> rl.audit(rl.example("arithmetic"))["verdict"].tolist()
+        ['deeper', 'deeper', 'deeper']
     """
     sample = Sample(runs)
     sample.require("output_tokens")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
+from reasonlab.analysis.samples.cut_off import CUT_OFF, CutOff
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
@@ -21,16 +22,25 @@ PARTIAL = "a partial table: some calls were skipped"
 
 
 def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
-    """A row per setting: score, cost, tokens and latency per call, with 95% intervals.
+    """Summarise each setting: its score, and its cost, tokens and latency per call, with 95% confidence intervals.
 
-    Repeats are averaged within a task first, and each setting uses its own tasks. `by` splits each
-    setting by further columns. `unranked` says why a row cannot be set against the others, and
-    `note` what else to know about its numbers. What was not measured is NaN.
+    Repeats are averaged within a task first, and each setting is measured on its own tasks.
 
-    >>> runs = pd.DataFrame({"task": range(10), "model": "m", "effort": "low", "score": 1})
-    >>> summarize(runs)[["n", "score", "score_low", "score_high"]].round(2)
-        n  score  score_low  score_high
-    0  10    1.0       0.73         1.0
+    Args:
+        runs: A runs table. It needs `task`, `model` and `effort`.
+        by: A column, or a list of columns, that splits each setting further, such as "difficulty".
+
+    Returns:
+        A row per setting. `n` counts its runs and `tasks` its tasks. `score`, `cost_usd`, the token counts and
+        `latency_s` are means, and `_low` and `_high` are the ends of an interval. `unranked` says why a row cannot
+        be compared with the others, and `note` what else to know, such as that a token limit cut many runs off.
+        What was not measured is NaN.
+
+    Example:
+        >>> runs = pd.DataFrame({"task": range(10), "model": "m", "effort": "low", "score": 1})
+        >>> summarize(runs)[["n", "score", "score_low", "score_high"]].round(2)
+            n  score  score_low  score_high
+        0  10    1.0       0.73         1.0
     """
     columns = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
     return summary_of(Sample(runs, [name for name in columns if name not in KEYS]))
@@ -78,6 +88,12 @@ def reasoned_while_off(sample: Sample) -> Mask:
     return (sample.count(reasoned) > 0) & (sample.keys["effort"] == "off").to_numpy()
 
 
+def free_runs(sample: Sample) -> Mask:
+    """Those with a cost of 0, unless they are known to have generated nothing."""
+    free: Mask = (sample.values("cost_usd") == 0) & (sample.values("output_tokens") != 0)
+    return free
+
+
 def cost_remarks(sample: Sample) -> dict[str, Mask]:
     cost = sample.values("cost_usd")
     priced, unpriced = sample.count(~np.isnan(cost)) > 0, sample.count(np.isnan(cost)) > 0
@@ -85,7 +101,7 @@ def cost_remarks(sample: Sample) -> dict[str, Mask]:
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
         PRICED_APART: Basis(sample).priced_apart,
         "runs of unknown cost left out of the mean cost": priced & unpriced,
-        "some runs are recorded as free": sample.count((cost == 0) & (sample.values("output_tokens") > 0)) > 0,
+        "some runs are recorded as free": sample.count(free_runs(sample)) > 0,
     }
 
 
@@ -94,6 +110,7 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
     return {
         "estimated token counts": sample.count(sample.where("tokens_source", "estimated")) > 0,
         **cost_remarks(sample),
+        CUT_OFF: CutOff(sample).is_notable & sample.has("score"),
         "ungraded runs left out of the score": (sample.count(ungraded) > 0) & (sample.count(~ungraded) > 0),
         "depth is output tokens": np.array(sample.depth_measure == "output_tokens" and sample.has("output_tokens")),
         "reasoned while off": reasoned_while_off(sample),

@@ -26,11 +26,21 @@ _SENTENCE_BREAK = re.compile(r"[.!?]\s|\n")
 
 
 def describe_reasoning(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row per setting: the mean length, steps and self-corrections of its reasoning text.
+    """Measure each setting's reasoning text: its length, its steps and its self-corrections.
 
-    Only `full` reasoning is read (`traces` counts those runs); a run that did not reason counts as 0, and
-    summaries and hidden reasoning as unknown. Steps are paragraphs and list items. Self-corrections are
-    sentences with an English marker such as "wait" or "actually". Both describe the text, not the thinking.
+    Steps are paragraphs and list items. Self-corrections are sentences with an English marker such as "wait" or
+    "actually". Both describe the text, not the thinking.
+
+    Args:
+        runs: A runs table with a `reasoning` column. Only `full` reasoning is read. A run that did not reason counts
+            as 0, and summaries and hidden reasoning count as unknown.
+
+    Returns:
+        A row per setting, with the number of `traces` read and the means `reasoning_chars`, `reasoning_words`,
+        `steps_heuristic` and `self_corrections_heuristic`.
+
+    Example:
+        describe_reasoning(runs)[["model", "effort", "reasoning_words"]]
     """
     sample = Sample(runs)
     sample.require()
@@ -40,10 +50,20 @@ def describe_reasoning(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def agreement(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row per setting: how often its answer agrees with that of the same model's deepest level.
+    """Measure how often each level gives the same answer as the model's deepest level. It needs no expected answers.
 
-    Agreement is not correctness. The deepest level is compared with its own other repeats, which shows
-    how much disagreement is mere chance; with no repeats its row is NaN.
+    Agreement is not correctness. The deepest level is compared with its own other repeats, which shows how much
+    disagreement is mere chance. With no repeats its row is NaN.
+
+    Args:
+        runs: A runs table with an `answer` column.
+
+    Returns:
+        A row per setting, with the `deepest` level that it was compared with, the number of `tasks`, and
+        `agreement` from 0 to 1, with a 95% interval from `agreement_low` to `agreement_high`.
+
+    Example:
+        agreement(runs)[["model", "effort", "agreement"]]
     """
     sample = Sample(runs)
     sample.require()

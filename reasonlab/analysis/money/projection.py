@@ -69,10 +69,23 @@ class Forecast(Prose):
 
 
 def project(runs: pd.DataFrame, calls: float) -> pd.DataFrame:
-    """The bill and the summed time for `calls` calls like these, per setting, each with a 95% range.
+    """Project each setting's bill and summed time for a number of calls like these.
 
-    The range covers both the doubt about the mean and the luck of the calls to come. It assumes that
-    they resemble these tasks. Retries and grading are not included.
+    The 95% range covers both the doubt about the mean and the luck of the calls to come. It assumes that they
+    resemble these tasks. Retries and grading are not included.
+
+    Args:
+        runs: A runs table with `cost_usd` or `latency_s`.
+        calls: How many calls you expect, such as a month's.
+
+    Returns:
+        A row per setting, with `cost_usd`, `cost_low` and `cost_high` in dollars; `time_s`, `time_low` and
+        `time_high` for the calls made one after another; and a `note`.
+
+    Example:
+        >>> runs = pd.DataFrame({"task": range(4), "model": "m", "effort": "low", "cost_usd": 0.002})
+        >>> project(runs, calls=1_000_000)["cost_usd"].tolist()
+        [2000.0]
     """
     _check_calls(calls)
     sample = Sample(runs)

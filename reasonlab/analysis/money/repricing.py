@@ -14,14 +14,22 @@ from reasonlab.runs.transcript import step_columns, transcript_at_price
 
 
 def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
-    """A copy in which these models' runs cost what their tokens would at these prices, marked `assumed`.
+    """Work out what the runs would cost at other prices, from their token counts.
 
-    A run without token counts has an unknown cost, and so has a paid retry, whose tokens are not kept.
+    Args:
+        runs: A runs table with `input_tokens` and `output_tokens`.
+        prices: A `Price` in dollars per million tokens for each model to reprice, by the name in `model`. Other
+            models keep their costs.
 
-    >>> runs = pd.DataFrame({"model": ["m"], "input_tokens": [1_000], "output_tokens": [500]})
-    >>> reprice(runs, {"m": Price(2, 10)})[["cost_usd", "cost_source"]]
-       cost_usd cost_source
-    0     0.007     assumed
+    Returns:
+        A copy with the new `cost_usd`, and `cost_source` set to "assumed". A run without token counts has an unknown
+        cost, and so has a paid retry, whose tokens are not kept.
+
+    Example:
+        >>> runs = pd.DataFrame({"model": ["m"], "input_tokens": [1_000], "output_tokens": [500]})
+        >>> reprice(runs, {"m": Price(2, 10)})[["cost_usd", "cost_source"]]
+           cost_usd cost_source
+        0     0.007     assumed
     """
     require_columns(runs, "model", "output_tokens")
     if not isinstance(prices, Mapping):

@@ -19,12 +19,26 @@ HEURISTIC = (
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Race(Prose):
-    """The answer of `tune`: a recommendation, whose attributes it shares, and how it was reached.
+    """The answer of `tune`: a recommendation, and how it was reached.
 
-    `standings` has a row per setting: the `tasks` it was given, its `score` on those, what it `spent`, and
-    the `round`, `rule` and `reason` of its drop. `spent` and `grid_cost`, the estimate for every setting on
-    every task, are in `cost_measure`. `recommendation` is None if too little ran to compare anything, and
-    `stopped` says why the race ended early, if it was cut short.
+    It prints as a few sentences. It also has every attribute of its `Recommendation`, such as `model` and `effort`.
+
+    Attributes:
+        recommendation: What `recommend` says of the runs, or None if too little ran to compare anything.
+        runs: Every call that was made, as a runs table.
+        standings: A row per setting: the `tasks` it was given, its `score` on those, what it `spent`, and the
+            `round`, `rule` and `reason` of its drop. `dropped` has only the rows that left the race.
+        spent: What the race cost, in `cost_measure`.
+        grid_cost: The estimated cost of every setting on every task.
+        cost_measure: "cost_usd", or "latency_s" or "output_tokens" where there are no prices.
+        task_count: How many tasks there were to race on.
+        order_seed: The seed that shuffled them.
+        stopped: Why the race was cut short, or None.
+        caveats: Sentences on what else to know.
+
+    Example:
+        race = tune(tasks, models, margin=0.1)
+        print(race.model, race.effort, race.spent / race.grid_cost)
     """
 
     recommendation: Recommendation | None
