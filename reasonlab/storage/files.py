@@ -34,7 +34,7 @@ def save(runs: pd.DataFrame, path: str | Path) -> Path:
         The path that was written.
 
     Example:
-        save(runs, "runs.xlsx")
+        rl.save(rl.example("nonobench"), "runs.xlsx")
     """
     target = check_save_path(path)
     with replacing(target) as draft:
@@ -54,8 +54,8 @@ def load(path: str | Path) -> pd.DataFrame:
         A runs table, with the type of each of our columns restored. What a log does not record is NA.
 
     Example:
-        runs = load("reasonlab.db")
-        from_inspect = load("logs")
+        rl.save(rl.example("nonobench"), "runs.csv")
+        runs = rl.load("runs.csv")
     """
     if (folder := Path(path).expanduser()).is_dir():
         return typed(read_folder(folder))

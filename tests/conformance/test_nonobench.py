@@ -47,11 +47,11 @@ def test_a_recorded_cost_of_zero_is_kept_and_noted(runs):
 
 @pytest.mark.parametrize("name", PLOTS)
 def test_all_38_settings_are_legible(runs, name):
-    assert_legible(draw(name, replay(runs, 0) if name == "race" else runs).figure)
+    assert_legible(draw(name, replay(runs, 0.1, 0) if name == "race" else runs).figure)
 
 
 def test_the_race_meets_its_targets(runs):
-    found = pd.DataFrame(outcome(runs, seed) for seed in range(60))
+    found = pd.DataFrame(outcome(runs, 0.1, seed) for seed in range(60))
     assert found["spent"].mean() <= 0.4
-    assert found["good"].mean() >= 0.9
+    assert found["within margin"].mean() >= 0.9
     assert found["price"].median() <= 1.5

@@ -22,7 +22,7 @@ def frontier(runs: pd.DataFrame) -> pd.DataFrame:
         names them.
 
     Example:
-        frontier(runs)[["model", "effort", "score", "cost_usd"]]
+        rl.frontier(rl.example("nonobench"))[["model", "effort", "score", "cost_usd"]]
     """
     sample = Sample(runs)
     table = summary_of(sample)[on_frontier(sample)].sort_values(sample.cost_measure, kind="stable")

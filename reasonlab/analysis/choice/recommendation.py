@@ -11,19 +11,26 @@ from reasonlab.wording import Prose, amount, listing, percent, plural, points
 class Recommendation(Prose):
     """The answer of `recommend`: the setting to use, what it saves, and whether the runs establish that.
 
-    It prints as a few sentences. Each attribute that ends in `_low` or `_high` is an end of a 95% confidence interval.
+    It prints as a few sentences. Its intervals are 95% confidence intervals.
 
     Attributes:
         model: The model to use.
         effort: The level to use it at.
-        variant: Its variant, or "" if it has none. `setting` holds all three.
-        score: Its mean score, with `score_low` and `score_high`.
+        variant: Its variant, or "" if it has none.
+        setting: Those three together, as `compare` takes them.
+        score: Its mean score.
+        score_low: The lower end of the score's interval.
+        score_high: The upper end.
         cost: Its mean cost per call, in `cost_measure`.
         cost_measure: "cost_usd", or "latency_s" or "output_tokens" where there are no prices.
         best: The setting with the best score.
         baseline: The setting that `saving` and `score_change` are measured against, on shared tasks.
-        saving: The share of the baseline's cost that it saves, with `saving_low` and `saving_high`.
-        score_change: Its score less the baseline's, with `score_change_low` and `score_change_high`.
+        saving: The share of the baseline's cost that it saves.
+        saving_low: The lower end of the saving's interval.
+        saving_high: The upper end.
+        score_change: Its score less the baseline's.
+        score_change_low: The lower end of that change's interval.
+        score_change_high: The upper end.
         margin: The loss of score that was accepted.
         settled: Whether the choice holds over the whole of every interval.
         more_tasks: About how many more tasks would settle it. It is 0 when settled, and None when no number of new
@@ -32,7 +39,7 @@ class Recommendation(Prose):
         caveats: Sentences on what else to know.
 
     Example:
-        pick = recommend(runs, margin=0.1)
+        pick = rl.recommend(rl.example("nonobench"), margin=0.1)
         print(pick.model, pick.effort, pick.settled)
     """
 

@@ -30,7 +30,7 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
         `latency_s` are that level's, and the `excess_` column of each is what the `deepest` level spent above it.
 
     Example:
-        sufficient_effort(runs)["effort"].value_counts()
+        rl.sufficient_effort(rl.example("arithmetic"))["effort"].value_counts()
     """
     check_share("min_score", min_score)
     sample = Sample(runs)

@@ -33,7 +33,7 @@ def steps(runs: pd.DataFrame) -> pd.DataFrame:
         `calls`. `prompt` is NA for a step that only returned the results of tools.
 
     Example:
-        steps(runs)[["task", "effort", "step", "tools", "output_tokens"]]
+        rl.steps(rl.example("agent"))[["task", "effort", "step", "tools", "output_tokens"]]
     """
     require_columns(runs, "task", "model", "effort")
     names, rows = step_columns(runs), []

@@ -40,7 +40,7 @@ def describe_reasoning(runs: pd.DataFrame) -> pd.DataFrame:
         `steps_heuristic` and `self_corrections_heuristic`.
 
     Example:
-        describe_reasoning(runs)[["model", "effort", "reasoning_words"]]
+        rl.describe_reasoning(rl.example("arithmetic"))[["model", "effort", "reasoning_words"]]
     """
     sample = Sample(runs)
     sample.require()
@@ -63,7 +63,7 @@ def agreement(runs: pd.DataFrame) -> pd.DataFrame:
         `agreement` from 0 to 1, with a 95% interval from `agreement_low` to `agreement_high`.
 
     Example:
-        agreement(runs)[["model", "effort", "agreement"]]
+        rl.agreement(rl.example("arithmetic"))[["model", "effort", "agreement"]]
     """
     sample = Sample(runs)
     sample.require()

@@ -27,7 +27,8 @@ class Race(Prose):
         recommendation: What `recommend` says of the runs, or None if too little ran to compare anything.
         runs: Every call that was made, as a runs table.
         standings: A row per setting: the `tasks` it was given, its `score` on those, what it `spent`, and the
-            `round`, `rule` and `reason` of its drop. `dropped` has only the rows that left the race.
+            `round`, `rule` and `reason` of its drop.
+        dropped: The rows of `standings` that left the race, earliest first.
         spent: What the race cost, in `cost_measure`.
         grid_cost: The estimated cost of every setting on every task.
         cost_measure: "cost_usd", or "latency_s" or "output_tokens" where there are no prices.
@@ -37,7 +38,7 @@ class Race(Prose):
         caveats: Sentences on what else to know.
 
     Example:
-        race = tune(tasks, models, margin=0.1)
+        race = rl.tune(rl.read_tasks("tasks.csv"), ["openai/gpt-5.2"], ["low", "high"], max_tokens=8000, max_cost=5)
         print(race.model, race.effort, race.spent / race.grid_cost)
     """
 
