@@ -40,6 +40,10 @@ def open_archive(file: Path) -> Iterator[tuple[Json, Iterator[Json]]]:
                 raise InputError(f"{file.name} is not an Inspect log: the archive has no header.json.")
             samples = [each for name, each in members.items() if name.startswith("samples/") and name.endswith(".json")]
             _check(file.name, [header, *samples])
+            # Opening a member checks its name against a second copy, so a damaged name cannot hide a sample.
+            for member in set(archive.infolist()) - {header, *samples}:
+                _check_packing(file.name, member)
+                archive.open(member).close()
             yield _read(file.name, archive, header), (_read(file.name, archive, each) for each in samples)
     except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, NotImplementedError, OSError) as error:
         raise InputError(f"{file.name} is damaged, or is not an Inspect log: {error or 'it ends early'}.") from None
@@ -49,9 +53,13 @@ def _check(name: str, members: list[zipfile.ZipInfo]) -> None:
     check_unpacked_size(name, sum(member.file_size for member in members), MAX_ARCHIVE_BYTES)
     for member in members:
         check_unpacked_size(f"{member.filename} in {name}", member.file_size, MAX_MEMBER_BYTES)
-        is_encrypted = member.flag_bits & 1
-        if is_encrypted or member.compress_type not in _METHODS:
-            raise InputError(f"{member.filename} in {name} is encrypted, or packed in a way that Inspect does not use.")
+        _check_packing(name, member)
+
+
+def _check_packing(name: str, member: zipfile.ZipInfo) -> None:
+    is_encrypted = member.flag_bits & 1
+    if is_encrypted or member.compress_type not in _METHODS:
+        raise InputError(f"{member.filename} in {name} is encrypted, or packed in a way that Inspect does not use.")
 
 
 def _read(name: str, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
