@@ -1,8 +1,8 @@
 """Logs that the real Inspect writes, with its mock model."""
 
 import json
+import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -14,13 +14,16 @@ from reasonlab.cli import main
 pytestmark = pytest.mark.slow
 
 MODEL = "mockllm/model"
+PYTHON = os.environ.get("REASONLAB_INSPECT_PYTHON")
 
 
 @pytest.fixture(scope="module")
 def logs(tmp_path_factory):
     """Inspect runs in a process of its own, since it changes logging, warnings and the event loop."""
+    if not PYTHON:
+        pytest.skip("Set REASONLAB_INSPECT_PYTHON to a Python that has inspect-ai, as .ci/run does.")
     folder = tmp_path_factory.mktemp("inspect")
-    subprocess.run([sys.executable, Path(__file__).with_name("write_inspect_logs.py")], cwd=folder, check=True)
+    subprocess.run([PYTHON, Path(__file__).with_name("write_inspect_logs.py")], cwd=folder, check=True)
     return folder
 
 
