@@ -100,8 +100,9 @@ def main():
         Task([Sample("Bolts?", target="347")], solver=[use_tools(stock()), generate()], scorer=match()),
         looks_up,
     )
+    model = get_model(name, custom_outputs=adds)  # one object, since its arguments are part of the cache's key
     for _ in range(2):
-        run("cached", sums(1, solver=generate(cache=True)))
+        eval(sums(1, solver=generate(cache=True)), model, log_dir="cached")
     scored = score(run("rescored", sums()), includes(), action="append", model=name)
     write_eval_log(scored, "rescored/scored.eval")
 
