@@ -9,9 +9,11 @@ import pandas as pd
 from reasonlab.errors import InputError
 from reasonlab.report.caveats import caveats
 from reasonlab.report.facts import Facts
+from reasonlab.report.limits import limit_table, most_loss
 from reasonlab.report.tables import audit_table, bill_table, summary_table
 from reasonlab.report.traces import traces
 from reasonlab.runs.setting import SettingLike
+from reasonlab.wording import points
 
 TITLE = "What reasoning effort buys, and what it costs"
 
@@ -21,6 +23,7 @@ OUTLINE = {
     "Recommendation": "recommendation",
     "The money": "money",
     "The picture": "plots",
+    "What a limit on tokens would save": "limits",
     "Every setting": "table",
     "Did more effort change anything?": "audit",
     "A sample of the reasoning": "traces",
@@ -34,7 +37,10 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-TEMPLATES.globals |= {each.__name__: each for each in (bill_table, summary_table, audit_table, traces, caveats)}
+TEMPLATES.globals |= {
+    each.__name__: each
+    for each in (bill_table, limit_table, most_loss, summary_table, audit_table, traces, caveats, points)
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,24 @@ def section(
     baseline: SettingLike | None = None,
     price_note: str | None = None,
 ) -> Section:
-    """One part of a report, for display. A report's notebook calls this when it is run again."""
+    """One part of a report, for display in a notebook. A report's notebook calls this when it is run again.
+
+    Args:
+        runs: A runs table.
+        name: `title`, `recommendation`, `money`, `limits`, `table`, `audit`, `traces` or `caveats`.
+        title: As in `write_report`.
+        calls_per_month: As in `write_report`.
+        margin: As in `write_report`.
+        baseline: As in `write_report`.
+        price_note: As in `write_report`.
+
+    Returns:
+        An object that Jupyter displays. Its `html` is the markup.
+
+    Example:
+        from reasonlab.report import section
+        section(rl.example("nonobench"), "money", calls_per_month=10_000)
+    """
     names = [each for each in OUTLINE.values() if each != "plots"]
     if name not in names:
         raise InputError(f"A report has no section {name!r}. Its sections are {', '.join(names)}.")
@@ -74,7 +97,7 @@ def plots_of(facts: Facts) -> dict[str, dict[str, Any]]:
     """The plots that these runs can fill, with their options."""
     has = facts.sample.has
     wanted = {
-        "frontier": facts.pick is not None,
+        "frontier": facts.verdict.found is not None,
         "tradeoff": has("output_tokens") and (facts.priced or has("latency_s")),
         "tokens": has("output_tokens"),
         "latency": has("latency_s"),
