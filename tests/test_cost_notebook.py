@@ -1,0 +1,122 @@
+"""Each claim in the cost notebook, worked out from the runs and then looked for in its text."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pytest
+
+import reasonlab as rl
+
+CELLS = nbformat.read(Path(__file__).parents[1] / "notebooks/3-cost-analysis.ipynb", 4).cells
+TEXT = "\n".join(cell.source for cell in CELLS if cell.cell_type == "markdown")
+GPT, FLASH, PRO, OSS = "gpt-5.2", "gemini-3-flash-preview", "gemini-3.1-pro-preview", "gpt-oss-20b"
+
+
+@pytest.fixture(scope="module")
+def puzzles():
+    return rl.example("nonobench")
+
+
+@pytest.fixture(scope="module")
+def questions():
+    return rl.example("pricing-reversal")
+
+
+@pytest.fixture(scope="module")
+def mmlu():
+    return rl.example("gpt-oss-mmlu")
+
+
+def runs_of(runs, model, effort):
+    return runs[(runs["model"] == model) & (runs["effort"] == effort)]
+
+
+def test_no_price_can_be_taken_for_maths():
+    assert "$" not in TEXT
+    for output in (output for cell in CELLS for output in cell.get("outputs", ())):
+        html = output.get("data", {}).get("text/html", "")
+        assert "$" not in html or re.match(r"<div[^>]*(tex2jax|mathjax)_ignore", html)
+
+
+def test_the_setting_to_buy_and_its_bill(puzzles):
+    pick = rl.recommend(puzzles, margin=0.1)
+    ours, best = runs_of(puzzles, pick.model, pick.effort), runs_of(puzzles, *pick.best[:2])
+    our_bill, best_bill = (100_000 * runs["cost_usd"].mean() for runs in (ours, best))
+    settings = len(puzzles.drop_duplicates(["model", "effort"]))
+    assert f"{puzzles['task'].nunique()} logic puzzles to {settings} settings" in TEXT
+    assert f"Buy {pick.model} at `{pick.effort}`, for about {round(our_bill, -2):,.0f} dollars a month" in TEXT
+    assert f"{pick.best.model} at `{pick.best.effort}`, would cost about {round(best_bill, -3):,.0f} dollars" in TEXT
+    assert f"{best['score'].sum() - ours['score'].sum():.0f} more puzzles" in TEXT
+    assert not pick.settled
+    assert all((runs["status"] == "truncated").any() for runs in (ours, best))
+
+
+def test_free_runs_win_only_with_a_warning(puzzles):
+    free = (puzzles["cost_usd"] == 0).groupby(puzzles["model"]).mean()
+    assert rl.frontier(puzzles)["model"].iloc[0] == "mimo-v2-flash"
+    assert 0 < free["gpt-oss-120b"] < free["mimo-v2-flash"] == 1
+    assert rl.recommend(puzzles, margin=0.4).sentences()[0].startswith("Check the price of mimo-v2-flash")
+
+
+def test_the_list_prices_are_those_behind_the_costs(questions):
+    def output_price(model):
+        runs = questions[questions["model"] == model]
+        tokens, costs = runs[["input_tokens", "output_tokens"]].to_numpy(float), runs["cost_usd"].to_numpy(float)
+        return 1e6 * np.linalg.lstsq(tokens, costs, rcond=None)[0][1]
+
+    flash, gpt = output_price(FLASH), output_price(GPT)
+    assert f"listed at {flash:.3g} dollars per million output tokens, and GPT-5.2 at {gpt:.3g}." in TEXT
+
+
+def test_the_lower_list_price_is_no_cheaper(questions):
+    change = rl.compare(questions, (GPT, "high"), (FLASH, "auto"))
+    assert f"the same {change['tasks']['score']} maths" in TEXT
+    assert f"Flash thinks {change['ratio']['reasoning_tokens']:.0f} times as long" in TEXT
+    assert all(f"both cost about {100 * change[side]['cost_usd']:.0f} cents" in TEXT for side in "ab")
+    assert set(change["verdict"][["score", "cost_usd"]]) == {"no measurable effect"}
+    costs = questions.pivot_table("cost_usd", index="dataset", columns="model")
+    ratio = costs[FLASH] / costs[GPT]
+    assert ratio["aime"] == pytest.approx(0.5, abs=0.02)
+    assert f"on GPQA it costs {ratio['gpqa'] - 1:.0%} more" in TEXT
+
+
+def test_the_lowest_score_was_cut_off(questions):
+    model = questions.groupby("model")["score"].mean().idxmin()
+    output = questions.loc[questions["model"] == model, "output_tokens"]
+    assert f"{output.max():,} tokens cut off {(output == output.max()).mean():.0%} of the runs of {model}" in TEXT
+
+
+def test_more_effort_stops_paying(mmlu):
+    high, medium = (rl.compare(mmlu, (OSS, "low"), (OSS, effort)) for effort in ("high", "medium"))
+    assert f"answered {mmlu['task'].nunique()} MMLU questions" in TEXT
+    assert f"`high` uses {high['ratio']['reasoning_tokens']:.0f} times the reasoning of `low`" in TEXT
+    assert high["difference"]["score"] <= 0
+    times, gain = medium["ratio"]["reasoning_tokens"], 100 * medium["difference"]["score"]
+    assert f"`medium` uses {times:.0f} times as much and gains {gain:.0f} points" in TEXT
+    assert medium["low"]["score"] < 0
+
+
+def test_what_high_might_have_scored_with_no_limit(mmlu):
+    scores = mmlu.pivot_table("score", index="task", columns="effort", observed=True)
+    cut_off = runs_of(mmlu, OSS, "high").query("status == 'truncated'")["task"]
+    assert f"cut off {len(cut_off)} of the runs at `high`" in TEXT
+    assert not scores.loc[cut_off, "high"].any()
+    scores.loc[cut_off, "high"] = scores.loc[cut_off, "medium"]
+    means = scores.mean()
+    assert f"reached {means['high']:.0%}, against {means['medium']:.0%} for `medium` and {means['low']:.0%}" in TEXT
+
+
+def test_what_a_limit_saves():
+    facts = rl.example("simpleqa")
+    curve = rl.budget_curve(facts, budgets=[4000]).set_index("model")
+    saving, loss = curve["saving"], -100 * curve["score_change"]
+    assert f"{facts['task'].nunique():,} short questions" in TEXT
+    assert f"4,000 tokens saves {saving[FLASH]:.0%} of Gemini 3 Flash's bill and loses {loss[FLASH]:.1f} points" in TEXT
+    assert f"saves {saving[PRO]:.0%} on Gemini 3.1 Pro for {loss[PRO]:.1f} points" in TEXT
+    assert saving["gpt-5-mini"] < 0.005
+    flash = facts[facts["model"] == FLASH]
+    is_long = flash["output_tokens"] > 4000
+    assert f"cuts off only {is_long.mean():.1%} of its runs" in TEXT
+    assert flash.loc[is_long, "score"].mean() < 0.5
