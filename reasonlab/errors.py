@@ -10,15 +10,37 @@ _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", def
 
 
 class ReasonlabError(Exception):
-    """The base of every error that reasonlab raises on purpose."""
+    """The base class of every error that reasonlab raises on purpose.
+
+    If calls were paid for before an error, their rows are in its `runs` attribute.
+
+    Example:
+        >>> issubclass(rl.InputError, rl.ReasonlabError)
+        True
+    """
 
 
 class InputError(ReasonlabError, ValueError):
-    """An argument, file or table that cannot be used as it is."""
+    """An argument, file or table that cannot be used. The message says how to fix it. It is also a `ValueError`.
+
+    Example:
+        >>> try:
+        ...     rl.Price(-1, 10)
+        ... except rl.InputError as error:
+        ...     print(error)
+        A price is a number of USD per million tokens, 0 or more, not -1.
+    """
 
 
 class Notice(UserWarning):
-    """Something worth knowing about a result, which did not stop it."""
+    """A warning about a result, such as failed calls or assumed effort levels. It does not stop the work.
+
+    Example:
+        import warnings
+
+        with warnings.catch_warnings(action="ignore", category=rl.Notice):
+            calls = rl.plan("Is 221 a prime number?", "anthropic/claude-opus-5-6")
+    """
 
 
 @contextmanager

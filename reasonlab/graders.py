@@ -36,13 +36,13 @@ def judge(
     max_tokens: int | None = JUDGE_MAX_TOKENS,
     scale: tuple[float, float] | None = None,
 ) -> Grader:
-    """A grader that asks another model. Its words go in `judge_reason`, and what it costs in `judge_cost_usd`.
+    """Make a grader that asks another model. Its reply goes in `judge_reason`, and its cost in `judge_cost_usd`.
 
     Args:
         model: A `"provider/id"` name or a `Model`.
-        rubric: What makes an answer right. By default, agreeing with the expected answer in substance. `{column}`
-            stands for a task's cell.
-        effort: The judge's level. By default, its lowest.
+        rubric: What makes an answer right. By default, it must agree with the expected answer in substance.
+            `{column}` is filled from the task's column of that name.
+        effort: The judge's effort level. By default it is the model's lowest.
         max_tokens: The limit on the judge's output.
         scale: The lowest and highest rating, such as `(1, 5)`, which become scores of 0 and 1. By default the judge
             says only whether the answer is right.
@@ -51,7 +51,8 @@ def judge(
         A grader for `sweep`, `tune` or `grade`.
 
     Example:
-        runs = sweep(tasks, models, grader=judge("openai/gpt-5.2", "It is right if it names the cause."))
+        judge = rl.graders.judge("openai/gpt-5.2", "It is right if it names the scattering of light.")
+        runs = rl.sweep("Why is the sky blue?", "openai/gpt-5-mini", "low", grader=judge)
     """
     if not isinstance(rubric, str | None):
         raise InputError(f"rubric must be a str, not {rubric!r}.")

@@ -35,17 +35,19 @@ class Listed(NamedTuple):
 
 
 def list_models(provider: str | Provider) -> pd.DataFrame:
-    """A provider's models, with their levels, prices in USD per million tokens, and output limit.
+    """List a provider's models, with their effort levels, prices and output limits.
 
     Args:
-        provider: A built-in provider's name, or a `Provider`.
+        provider: The name of a built-in provider, such as `"openai"`, or a `Provider`.
 
     Returns:
-        A row for each model. `source` is `listing` for the live listing, `kept listing` for the last one that could
-        be fetched, and `catalogue` for the bundled one. `, levels assumed` follows it where they are a guess.
+        A DataFrame with the columns `model`, `efforts`, `input_price`, `output_price`, `cached_input_price`,
+        `output_limit` and `source`. Prices are in dollars per million tokens. `source` is `listing` for the provider's
+        live list, `kept listing` for the last one that could be fetched, or `catalogue` for reasonlab's own. It ends
+        in `levels assumed` if the levels are a guess.
 
     Example:
-        list_models("venice")
+        rl.list_models("openai")
     """
     found = find_provider(provider)
     listing, source = listing_of(found)

@@ -13,21 +13,24 @@ from reasonlab.runs.price import Price
 
 @dataclass(frozen=True)
 class Model:
-    """A model at a provider. What is given here wins over the live listing and the bundled catalogue.
+    """A model with facts of your own, such as its price. Use it wherever a `"provider/id"` name is accepted.
+
+    What you give here overrides the provider's listing and reasonlab's catalogue.
 
     Args:
-        id: The name that the provider knows it by. On Azure, that is the deployment's.
-        provider: A built-in provider's name, or a `Provider`.
-        efforts: Its levels, or thinking budgets by level for servers that take them.
-        price: What its tokens cost.
-        extra_body: More request fields, for this model alone.
-        serves: The model behind a deployment, which gives it that model's levels and list price. On Azure it is
-            an id such as `"gpt-5.2"`, and on a gateway a name such as `"openai/gpt-5.2"`.
+        id: The provider's name for the model. On Azure, this is the deployment's name.
+        provider: The name of a built-in provider, or a `Provider`.
+        efforts: The model's levels, such as `["low", "high"]`. For servers that take thinking budgets, it may be a
+            dict of tokens by level.
+        price: A `Price`, to use instead of the list price.
+        extra_body: More fields for the body of each request to this model.
+        serves: The model behind a deployment, whose levels and list price it then has. On Azure this is an id such as
+            `"gpt-5.2"`, and on a gateway it is a name such as `"openai/gpt-5.2"`.
 
     Example:
-        >>> Model("smollm3-3b", "local", efforts={"off": 0, "low": 128, "high": 1024}).name
+        >>> rl.Model("smollm3-3b", "local", efforts={"off": 0, "low": 128, "high": 1024}).name
         'local/smollm3-3b'
-        >>> Model("support-prod", "azure", serves="gpt-5.2").name
+        >>> rl.Model("support-prod", "azure", serves="gpt-5.2", price=rl.Price(1.50, 12.00)).name
         'azure/support-prod'
     """
 

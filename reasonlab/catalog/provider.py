@@ -26,21 +26,23 @@ class KeyFunctionFailed(ReasonlabError):
 
 @dataclass(frozen=True, repr=False)
 class Provider:
-    """A server that speaks Chat Completions, Responses or Messages.
+    """A server with a Chat Completions, Responses or Messages API. Pass it to `Model`.
 
-    Under a built-in provider's name it shapes requests as that one does, but never borrows its key.
+    If you give it a built-in provider's name, it writes requests as that provider does. It never takes that
+    provider's key from the environment.
 
     Args:
-        name: What stands before the slash in the `model` column.
-        base_url: The address that `/chat/completions` and the other paths are added to.
+        name: A name for the server, which comes before the slash in the `model` column.
+        base_url: The address that `/chat/completions` and the other paths are added to. It usually ends in `/v1`.
         api_key: The key, or a function that returns one, for tokens that expire. The function is called before
-            each request, from several threads, so it should keep its token until that expires.
-        api: The format: `chat`, `responses` or `messages`.
+            each request, from several threads, so it should cache its token until that expires.
+        api: The request format: `"chat"`, `"responses"` or `"messages"`.
         headers: More HTTP headers for every request. Their values are kept secret, like the key.
 
     Example:
-        >>> Provider("gateway", "https://llm.example.com/v1", api_key="secret", headers={"X-Team": "search"})
-        Provider('gateway', 'https://llm.example.com/v1', api='chat')
+        >>> gateway = rl.Provider("gateway", "https://llm.example.com/v1", api_key="secret", headers={"X-Team": "web"})
+        >>> rl.Model("some-model", gateway, efforts=["low", "high"]).name
+        'gateway/some-model'
     """
 
     name: str

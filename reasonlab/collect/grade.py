@@ -37,21 +37,22 @@ def grade(
     max_cost: float | None = None,
     store: str | Path | None = None,
 ) -> pd.DataFrame:
-    """Score runs again. No model is called but a judge.
+    """Score the answers in a table again. The graded models are not called, so only a judge costs money.
 
     Args:
-        runs: A table with `task` and `answer`.
-        grader: As in `sweep`. By default each answer is compared with `expected`.
-        reference: A setting, such as `("openai/gpt-5.2", "high")`, whose answers stand in for `expected`. A score then
-            measures agreement with that setting, not correctness.
-        max_cost: A cap on what a judge's calls may cost, in USD.
-        store: A SQLite file that keeps a judge's calls.
+        runs: A runs table, or any DataFrame with the columns `task` and `answer`.
+        grader: One of `rl.graders`, or your own function `(answer, task)` that returns a bool or a score from 0 to 1.
+            By default each answer is compared with the `expected` column.
+        reference: A setting, such as `("openai/gpt-5.2", "high")`, whose most common answers replace `expected`.
+            The score then measures agreement with that setting, and not correctness.
+        max_cost: The most that a judge's calls may cost, in dollars.
+        store: The path of a SQLite file that caches a judge's calls.
 
     Returns:
-        A copy of `runs` with the new scores.
+        A copy of `runs` with new values in `score`.
 
     Example:
-        lenient = grade(runs, graders.numeric(relative=0.1))
+        lenient = rl.grade(rl.example("arithmetic"), rl.graders.numeric(relative=0.1))
     """
     check_grader(grader)
     options = checked({"max_cost": max_cost, "store": store})

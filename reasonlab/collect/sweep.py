@@ -28,22 +28,26 @@ from reasonlab.tasks.task import Prompts
 
 @lists_options()
 def sweep(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: Unpack[Options]) -> pd.DataFrame:
-    """Run each prompt on each model at each effort.
+    """Run each prompt on each model at each effort level, and grade the answers.
 
-    Bad input is refused before anything is sent. A call that fails is a row with its reason, and Ctrl-C returns the
-    rows so far.
+    Bad input raises an error before anything is sent. A call that fails becomes a row that says why, and the sweep
+    goes on. Ctrl-C returns the rows so far.
 
     Args:
-        prompts: Text, a list of texts or conversations, a `Path` to a task file, or a DataFrame of tasks.
-        models: `"provider/id"` names or `Model`s.
-        efforts: `"all"` for each model's own levels, or the levels to run.
+        prompts: One prompt, a list of prompts or conversations, a DataFrame of tasks, or a `pathlib.Path` to a task
+            file. See `read_tasks` for the columns.
+        models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`.
+        efforts: `"all"` for each model's own levels, or the levels to run, such as `["low", "high"]`. The levels are
+            off, minimal, low, medium, high, xhigh and max, and auto leaves the depth to the model.
         **options
 
     Returns:
-        The runs table, with a row for each call.
+        The runs table: a DataFrame with a row for each run. Its columns include `task`, `model`, `effort`, `status`,
+        `reasoning`, `answer`, `reasoning_tokens`, `latency_s`, `cost_usd` and `score`. An unknown value is NA.
 
     Example:
-        runs = sweep("Is 221 a prime number?", ["local/smollm3-3b", "venice/openai-gpt-52"], expected="no")
+        runs = rl.sweep("Is 221 a prime number?", "openai/gpt-5.2", ["low", "high"], expected="no", max_cost=1)
+        runs[["effort", "answer", "reasoning_tokens", "cost_usd", "score"]]
     """
     runs, runner = _planned(prompts, models, efforts, options)
     with rows_kept(lambda: runs):
@@ -54,21 +58,23 @@ def sweep(prompts: Prompts, models: Models, efforts: Efforts = "all", **options:
 async def asweep(
     prompts: Prompts, models: Models, efforts: Efforts = "all", **options: Unpack[Options]
 ) -> pd.DataFrame:
-    """`sweep` on the caller's event loop.
+    """Run a `sweep` from async code, on your own event loop.
 
     If it is cancelled, the finished calls are in the store, and in the `runs` attribute of the `CancelledError`.
 
     Args:
-        prompts: Text, a list of texts or conversations, a `Path` to a task file, or a DataFrame of tasks.
-        models: `"provider/id"` names or `Model`s.
-        efforts: `"all"` for each model's own levels, or the levels to run.
+        prompts: One prompt, a list of prompts or conversations, a DataFrame of tasks, or a `pathlib.Path` to a task
+            file. See `read_tasks` for the columns.
+        models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`.
+        efforts: `"all"` for each model's own levels, or the levels to run, such as `["low", "high"]`. The levels are
+            off, minimal, low, medium, high, xhigh and max, and auto leaves the depth to the model.
         **options
 
     Returns:
-        The runs table, with a row for each call.
+        The runs table, as from `sweep`.
 
     Example:
-        runs = await asweep("Is 221 a prime number?", "local/smollm3-3b", expected="no")
+        runs = await rl.asweep("Is 221 a prime number?", "openai/gpt-5.2", "low", expected="no")
     """
     runs: list[Call] = []
     with rows_kept(lambda: runs):
@@ -81,21 +87,23 @@ async def asweep(
 
 @lists_options()
 def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: Unpack[Options]) -> pd.DataFrame:
-    """The calls that `sweep` would make with the same arguments. It needs no key, and sends nothing to a model.
+    """List the calls that `sweep` would make with the same arguments. It needs no key, and calls no model.
 
     Args:
-        prompts: Text, a list of texts or conversations, a `Path` to a task file, or a DataFrame of tasks.
-        models: `"provider/id"` names or `Model`s.
-        efforts: `"all"` for each model's own levels, or the levels to run.
+        prompts: One prompt, a list of prompts or conversations, a DataFrame of tasks, or a `pathlib.Path` to a task
+            file. See `read_tasks` for the columns.
+        models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`.
+        efforts: `"all"` for each model's own levels, or the levels to run, such as `["low", "high"]`. The levels are
+            off, minimal, low, medium, high, xhigh and max, and auto leaves the depth to the model.
         **options
 
     Returns:
-        A row for each call. `request` is its exact JSON body, less any secret: with tools, the first one, and
-        with a solver, NA. `status` is `planned`, `stored`
-        (already paid for) or `unsupported`.
+        A DataFrame with a row for each call. `status` is `planned`, `stored` (already paid for) or `unsupported`.
+        `request` is the exact JSON body, with secrets hidden. With tools it is the first request, and with a solver
+        it is NA.
 
     Example:
-        print(plan("Is 221 a prime number?", "openai/gpt-5.2", "low").request[0])
+        print(rl.plan("Is 221 a prime number?", "openai/gpt-5.2", "low")["request"][0])
     """
     calls, runner = _planned(prompts, models, efforts, options)
     with closing(Recorder(runner.options["store"], create=False)) as recorder:

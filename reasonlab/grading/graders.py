@@ -67,7 +67,7 @@ AGREEMENT = _comparing("agreement", _agreeing)
 
 
 def exact(*, case_sensitive: bool = False) -> Grader:
-    """A grader that wants the whole answer to be the expected text, apart from white space.
+    """Make a grader that checks that the whole answer is the expected text, apart from white space.
 
     Args:
         case_sensitive: Whether letter case, markup and a closing full stop matter too.
@@ -75,8 +75,10 @@ def exact(*, case_sensitive: bool = False) -> Grader:
     Returns:
         A grader for `sweep`, `tune` or `grade`.
 
-    >>> exact()("**paris**.", {"expected": "Paris"}), exact()("It is Paris", {"expected": "Paris"})
-    (True, False)
+    Example:
+        >>> grader = rl.graders.exact()
+        >>> grader("**paris**.", {"expected": "Paris"}), grader("It is Paris", {"expected": "Paris"})
+        (True, False)
     """
 
     def tidy(text: str) -> str:
@@ -89,17 +91,18 @@ def exact(*, case_sensitive: bool = False) -> Grader:
 
 
 def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
-    """A grader that wants the answer's final number to be close to the expected one.
+    """Make a grader that checks that the answer's final number is close to the expected one.
 
     Args:
         tolerance: The largest difference that is still right.
-        relative: The same as a share of the expected number. The larger of the two applies.
+        relative: The same, as a share of the expected number. The larger of the two applies.
 
     Returns:
         A grader for `sweep`, `tune` or `grade`.
 
-    >>> numeric(0.01)("It is about 3.15.", {"expected": "3.14"})
-    True
+    Example:
+        >>> rl.graders.numeric(0.01)("It is about 3.15.", {"expected": "3.14"})
+        True
     """
     if not all(isinstance(bound, Real) and 0 <= bound < inf for bound in (tolerance, relative)):
         raise InputError(f"A tolerance is a number, 0 or more, not {tolerance!r} and {relative!r}.")
@@ -118,31 +121,33 @@ def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
 
 
 def math() -> Grader:
-    r"""A grader that wants the answer's final formula to equal the expected one, as math-verify sees it.
+    r"""Make a grader that checks, with math-verify, that the answer's final formula equals the expected one.
 
     The default grader already does this where `expected` looks like maths. This one does it for every task.
 
     Returns:
         A grader for `sweep`, `tune` or `grade`.
 
-    >>> math()(r"So we get \boxed{(x + 1)^2}.", {"expected": "x^2 + 2x + 1"})
-    True
+    Example:
+        >>> rl.graders.math()(r"So we get \boxed{(x + 1)^2}.", {"expected": "x^2 + 2x + 1"})
+        True
     """
     return _comparing("math()", reading.read_maths)
 
 
 def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
-    r"""A grader that wants the answer to hold a regular expression.
+    r"""Make a grader that searches the answer for a regular expression.
 
     Args:
-        pattern: The expression. By default, each task's `expected` is one. If it has a group and the task has an
-            `expected`, the last text that the group captures must meet that.
+        pattern: The regular expression. By default, each task's `expected` is used as one. If the pattern has a
+            group and the task has an `expected`, the last text that the group captures must match `expected`.
 
     Returns:
         A grader for `sweep`, `tune` or `grade`.
 
-    >>> regex(r"RESULT=(\w+)")("RESULT=7 of 9", {"expected": "7"})
-    True
+    Example:
+        >>> rl.graders.regex(r"RESULT=(\w+)")("RESULT=7 of 9", {"expected": "7"})
+        True
     """
     if pattern is None:
         return _comparing("regex()", _matching, is_bounded=False)
@@ -170,7 +175,7 @@ def _matching(answer: str, pattern: str, _: str) -> Reading:
 
 
 def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
-    """A grader that wants the option that the answer last commits to. A hedge, such as "A or B", is wrong.
+    """Make a multiple-choice grader. It reads the last option that the answer picks; "A or B" is wrong.
 
     Args:
         letters: The letters that name options.
@@ -178,8 +183,9 @@ def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
     Returns:
         A grader for `sweep`, `tune` or `grade`.
 
-    >>> choice()("A is tempting, but the answer is (b).", {"expected": "B"})
-    True
+    Example:
+        >>> rl.graders.choice()("A is tempting, but the answer is (b).", {"expected": "B"})
+        True
     """
     letters = "".join(letters)
 
@@ -193,18 +199,19 @@ def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
 
 
 def field(name: str, grader: Grader | None = None) -> Grader:
-    """A grader for one field of a JSON answer. An answer that lacks the field is wrong.
+    """Make a grader for one field of a JSON answer. An answer that lacks the field is wrong.
 
     Args:
         name: The field. Dots reach into nested objects, as in `"ticket.team"`.
         grader: What grades the field's value. By default it is compared with `expected`, or with the same field of
-            `expected` if that is a JSON object too.
+            `expected` if that is a JSON object too. A label must match whole, so "very high" is not "high".
 
     Returns:
         A grader for `sweep`, `tune` or `grade`.
 
-    >>> field("team")('{"team": "billing", "why": "Not a bug."}', {"expected": "billing"})
-    True
+    Example:
+        >>> rl.graders.field("team")('{"team": "billing", "why": "Not a bug."}', {"expected": "billing"})
+        True
     """
     if not isinstance(name, str) or not name:
         raise InputError(f"A field's name is text such as 'label', not {name!r}.")

@@ -45,23 +45,26 @@ def prefer(
     store: str | Path | None = None,
     max_cost: float | None = None,
 ) -> Preference:
-    """A judge's preference between two settings. Each pair is asked in both orders, and a disagreement is a tie.
+    """Ask a judge model which of two settings gave the better answer to each task.
+
+    Each pair of answers is shown in both orders, and counts as a tie unless the two verdicts agree.
 
     Args:
-        runs: A table with both settings' answers.
-        a: A setting, such as `("openai/gpt-5.2", "low")`.
-        b: The setting whose win rate is given.
-        judge: A `"provider/id"` name or a `Model`; or `graders.judge(...)`, to choose its effort and token limit.
-        rubric: What makes an answer better. It may use `{column}`.
-        store: A SQLite file that keeps the judge's calls.
-        max_cost: A cap on what they may cost, in USD.
+        runs: A runs table with both settings' answers. It needs no expected answers.
+        a: The first setting, such as `("openai/gpt-5.2", "low")`.
+        b: The second setting, whose win rate is reported.
+        judge: A `"provider/id"` name or a `Model`. To choose its effort or token limit, pass `graders.judge(...)`.
+        rubric: What makes an answer better. `{column}` is filled from the task's column of that name.
+        store: The path of a SQLite file that caches the judge's calls.
+        max_cost: The most that the judge's calls may cost, in dollars.
 
     Returns:
         A `Preference`, which displays as a few sentences. It has `win_rate`, `low`, `high` and `longer_won`, and a
-        row per task in `tasks`.
+        row for each task in `tasks`.
 
     Example:
-        prefer(runs, (model, "low"), (model, "high"), "anthropic/claude-opus-4-6", store="runs.db")
+        model = "local/smollm3-3b"
+        print(rl.prefer(rl.example("freeform"), (model, "off"), (model, "high"), "openai/gpt-5.2", max_cost=1))
     """
     options = checked({"store": store, "max_cost": max_cost})
     require_columns(runs, "answer")

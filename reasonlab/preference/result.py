@@ -15,11 +15,24 @@ from reasonlab.wording import Prose, percent, plural
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Preference(Prose):
-    """How often a judge preferred setting `b` to setting `a`.
+    """The result of `prefer`: how often a judge preferred setting `b` to setting `a`.
 
-    `tasks` has a row per task. `win_rate` is b's share of the wins, with a tie as half, and `low` and `high` are the
-    ends of its 95% interval. `longer_won` is the share of the decided pairs that went to the longer answer, and
-    `disagreed` the share of all pairs whose verdict changed with their order.
+    Attributes:
+        a: The first setting.
+        b: The second setting.
+        win_rate: The share of tasks that `b` won, with a tie counted as half.
+        low: The low end of the win rate's 95% confidence interval.
+        high: The high end of that interval.
+        longer_won: The share of the decided pairs that the longer answer won.
+        disagreed: The share of the judged pairs whose verdict changed with the order of the answers.
+        tasks: A DataFrame with a row for each task. It has both answers, the judge's reasons, and the `winner`, which
+            is `a`, `b`, `tie`, or NA with an `error`.
+        cost_usd: What the judge's calls cost.
+
+    Example:
+        model = "local/smollm3-3b"
+        result = rl.prefer(rl.example("freeform"), (model, "off"), (model, "high"), "openai/gpt-5.2", max_cost=1)
+        result.tasks[["task", "winner", "judge_reason"]]
     """
 
     a: Setting

@@ -10,10 +10,16 @@ from reasonlab.errors import InputError
 
 @dataclass(frozen=True)
 class Price:
-    """USD per million tokens. Reasoning is billed as output; cached input defaults to the input price.
+    """A model's price, in dollars per million tokens. Pass it to `Model` or `reprice`.
 
-    >>> Price(2, 10).cost(1_000, 500)
-    0.007
+    Args:
+        input: The price of input tokens.
+        output: The price of output tokens, which include the reasoning.
+        cached_input: The price of input tokens that the provider had cached. By default it is the input price.
+
+    Example:
+        >>> rl.Price(input=2, output=10).cost(input_tokens=1_000, output_tokens=500)
+        0.007
     """
 
     input: float

@@ -38,25 +38,29 @@ def read_tasks(
     header: Sequence[str] | None = None,
     expected_as: str | None = None,
 ) -> pd.DataFrame:
-    """Read a table of tasks. The layouts of the usual published sets need no arguments.
+    r"""Read a table of tasks. The layouts of the usual published sets, such as GSM8K, need no other arguments.
+
+    A table of your own needs a `prompt` column. It may have `expected` (the right answer), `task` (an id) and
+    `system` (a system prompt). Other columns are carried into the runs.
 
     Args:
         path: A CSV, TSV, xlsx, JSON, JSON Lines, Parquet or text file, which may be gzipped; or a DataFrame.
-        prompt: The column of prompts.
-        expected: The column of right answers. With it, the table needs no prompts, if you sweep it with a `template`.
-        choices: The columns of options, or one column of lists. The options are lettered and put under the question.
-            An empty list sends none.
-        header: The names of the columns, for a file that has none.
-        expected_as: How the answers name their options, where the table does not show it: "letter", "text",
-            "index0" (counting from 0) or "index1".
+        prompt: The name of the column of prompts.
+        expected: The name of the column of right answers. If you give it, the table may lack prompts, provided that
+            you sweep it with a `template`.
+        choices: The names of the columns of multiple-choice options, or of one column of lists. The options are
+            lettered and put under the question. With an empty list, no options are sent.
+        header: The names of the columns, for a file that has no header.
+        expected_as: How the answers name their options, if the table does not show it: `"letter"`, `"text"`,
+            `"index0"` (counting from 0) or `"index1"`.
 
     Returns:
-        A table with `prompt`, with `expected`, `task` and `system` where there are any, and with your other columns.
+        A DataFrame with a row for each task, ready for `sweep`.
 
     Example:
         >>> table = pd.DataFrame({"question": ["Which is a gas?"], "choices": [["Tin", "Neon"]], "answer": ["Neon"]})
-        >>> read_tasks(table).to_dict("records")
-        [{'prompt': 'Which is a gas?\\n\\nA. Tin\\nB. Neon', 'expected': 'B'}]
+        >>> rl.read_tasks(table).to_dict("records")
+        [{'prompt': 'Which is a gas?\n\nA. Tin\nB. Neon', 'expected': 'B'}]
     """
     return tasks_in(read_source(path, Layout(prompt, expected, choices, header, expected_as)))
 

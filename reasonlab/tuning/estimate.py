@@ -35,11 +35,23 @@ PILOT_TASKS = 5
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Estimate(Forecast):
-    """The answer of `estimate`: the cost and time of the calls that `sweep` would newly make.
+    """The result of `estimate`: the cost and time of the calls that a sweep has yet to make.
 
-    `cost_usd` and `time_s` have 95% ranges, from `cost_low` to `cost_high` and from `time_low` to `time_high`. Where
-    a part of the cost is unknown, `cost_usd` is the known part and `cost_high` is infinite. `settings` has the same
-    for each setting, `runs` is what it rests on, and `pilot_cost_usd` is what it spent.
+    Attributes:
+        calls: The number of calls still to make, not counting a judge's.
+        cost_usd: Their expected cost in dollars. If only a part of the cost is known, this is that part.
+        cost_low: The low end of the cost's 95% range.
+        cost_high: The high end of that range. It is infinite if a part of the cost is unknown.
+        time_s: The expected seconds, if the calls were made one after another.
+        time_low: The low end of the time's 95% range.
+        time_high: The high end of that range.
+        settings: A DataFrame with the same figures for each setting.
+        runs: The runs that the estimate is based on.
+        pilot_cost_usd: What the pilot cost.
+
+    Example:
+        quote = rl.estimate(rl.read_tasks("tasks.csv"), "openai/gpt-5.2", max_tokens=4000, store="runs.db")
+        print(quote.calls, quote.cost_usd, quote.cost_high)
     """
 
     runs: pd.DataFrame
@@ -60,22 +72,26 @@ def estimate(
     runs: pd.DataFrame | None = None,
     **options: Unpack[Options],
 ) -> Estimate:
-    """The cost and time of `sweep` with the same arguments, a judge's calls included.
+    """Estimate the cost and time of a `sweep` with the same arguments, including a judge's calls.
+
+    By default it runs a small pilot, which costs money. With a `store`, the sweep reuses the pilot's calls.
 
     Args:
-        prompts: Text, a list of texts or conversations, a `Path` to a task file, or a DataFrame of tasks.
-        models: `"provider/id"` names or `Model`s.
-        efforts: `"all"` for each model's own levels, or the levels to run.
-        pilot: How many random tasks to run first: 5 by default, and none when `runs` is given. A notice says what
-            they can cost before they run. With 0, the result says so and nothing runs.
-        runs: Earlier runs to go by, beside those in the `store`.
+        prompts: One prompt, a list of prompts or conversations, a DataFrame of tasks, or a `pathlib.Path` to a task
+            file. See `read_tasks` for the columns.
+        models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`.
+        efforts: `"all"` for each model's own levels, or the levels to run, such as `["low", "high"]`. The levels are
+            off, minimal, low, medium, high, xhigh and max, and auto leaves the depth to the model.
+        pilot: How many random tasks to run first. The default is 5, or none if you give `runs`. A notice says what
+            they can cost before they run. With 0, nothing runs, and the result says what a pilot would cost.
+        runs: Earlier runs to estimate from, in addition to those in the `store`.
         **options
 
     Returns:
         An `Estimate`, which displays as a few sentences.
 
     Example:
-        estimate(Path("tasks.csv"), "openai/gpt-5.2", max_tokens=4000, store="runs.db")
+        print(rl.estimate(rl.read_tasks("tasks.csv"), "openai/gpt-5.2", max_tokens=4000, store="runs.db"))
     """
     if pilot is not None and (not isinstance(pilot, int) or pilot < 0):
         raise InputError(f"pilot is a number of tasks, 0 or more, not {pilot!r}.")

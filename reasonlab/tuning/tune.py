@@ -38,21 +38,26 @@ def tune(
     order_seed: int | None = None,
     **options: Unpack[Options],
 ) -> Race:
-    """Race the settings over the tasks in rounds, dropping those that fall behind or cost far more for no gain.
+    """Find the cheapest setting that is good enough, without running every setting on every task.
+
+    The tasks run in rounds. After each round, settings that fall behind, or cost far more for no gain, are dropped.
+    This is a heuristic, and can lose a good setting to a bad start.
 
     Args:
-        tasks: As `prompts` in `sweep`. They need expected answers, unless the grader does without.
-        models: `"provider/id"` names or `Model`s.
-        efforts: `"all"` for each model's own levels, or the levels to run.
-        margin: The loss of score that you accept for a saving.
-        order_seed: Shuffles the tasks. It is fixed by default, so that a race with a `store` resumes where it stopped.
+        tasks: The tasks, in any form that `sweep` takes. They need expected answers, unless the grader needs none.
+        models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`.
+        efforts: `"all"` for each model's own levels, or the levels to run, such as `["low", "high"]`.
+        margin: How much score you would give up to save money. 0.05 is 5 points.
+        order_seed: The seed that shuffles the tasks. The default is fixed, so a race with a `store` can resume.
         **options
 
     Returns:
-        A `Race`, with `recommend`'s attributes, and `.runs`, `.spent`, `.grid_cost` and `.dropped`.
+        A `Race`, which displays as a few sentences. It has the attributes of a `Recommendation`, and the calls that
+        were made in `runs`.
 
     Example:
-        race = tune(Path("tasks.csv"), ["openai/gpt-5.2", "openai/gpt-5-mini"], max_cost=5, store="runs.db")
+        tasks = rl.read_tasks("tasks.csv")
+        print(rl.tune(tasks, ["openai/gpt-5.2", "openai/gpt-5-mini"], max_tokens=4000, max_cost=5, store="runs.db"))
     """
     experiment = Experiment.of(tasks, models, efforts, checked(options, ["margin", "order_seed"]))
     _require_scores(experiment)

@@ -26,27 +26,36 @@ class Option:
 class Options(TypedDict, total=False):
     """The keyword options of `sweep`, `asweep`, `plan`, `estimate`, `tune` and `Playground`."""
 
-    repeats: Annotated[int, Option("Calls for each prompt and setting. Repeat k sends the seed plus k.", 1, int, 1)]
-    expected: Annotated[Any, Option("The right answer, or one for each prompt. It is never the name of a column.")]
+    repeats: Annotated[int, Option("How many times to run each prompt at each setting.", 1, int, 1)]
+    expected: Annotated[Any, Option("The right answer, or a list with one for each prompt. Not a column's name.")]
     grader: Annotated[
         Callable[[str, Any], Any] | None,
-        Option("A function (answer, task) that gives a bool or 0..1. By default the answer is compared with expected."),
+        Option("One of rl.graders, or a function (answer, task) that returns a score. By default, expected is used."),
     ]
-    system: Annotated[str | None, Option("A system prompt.", kind=str)]
-    template: Annotated[str | None, Option("The prompt, with {column} where a task's cell goes.", kind=str)]
-    schema: Annotated[Any, Option("A JSON schema or pydantic model that the answer is held to.")]
+    system: Annotated[str | None, Option("A system prompt. A task's own system prompt follows it.", kind=str)]
+    template: Annotated[str | None, Option("The prompt, with {column} where a task's value goes.", kind=str)]
+    schema: Annotated[
+        Any, Option("A JSON schema or pydantic model that the answer must fit. A misfit is noted in error.")
+    ]
     max_tokens: Annotated[
-        int | None, Option("The limit on a call's output. On most providers it counts the reasoning.", None, int, 1)
+        int | None,
+        Option("The most output tokens for a call. On most providers this includes reasoning.", None, int, 1),
     ]
     temperature: Annotated[float | None, Option("The sampling temperature.", kind=float)]
-    seed: Annotated[int | None, Option("The sampling seed of the first repeat.", kind=int)]
-    extra_body: Annotated[Mapping[str, Any] | None, Option("More request fields. Effort and limit fields are refused.")]
+    seed: Annotated[int | None, Option("The sampling seed. Each further repeat adds 1 to it.", kind=int)]
+    extra_body: Annotated[
+        Mapping[str, Any] | None, Option("More fields for the request body. Effort and token limit fields are refused.")
+    ]
     api: Annotated[
         str | None,
-        Option("The format: chat, responses or messages. By default, one that returns the reasoning text.", kind=str),
+        Option(
+            "The request format: chat, responses or messages. By default, one that returns the reasoning.", kind=str
+        ),
     ]
-    stream: Annotated[bool | None, Option("Whether to stream. By default it does where the reasoning text streams.")]
-    tools: Annotated[Any, Option("Functions that the model may call. Annotations and docstrings describe them.")]
+    stream: Annotated[
+        bool | None, Option("Whether to stream. By default it does, unless that would hide the reasoning.")
+    ]
+    tools: Annotated[Any, Option("A list of functions that the model may call, with annotations and docstrings.")]
     solver: Annotated[
         Callable[..., Any] | None, Option("A function (task, ask) that makes a run's requests and returns its answer.")
     ]
@@ -55,19 +64,28 @@ class Options(TypedDict, total=False):
     ]
     variants: Annotated[
         Mapping[str, Mapping[str, Any]] | None,
-        Option("Sets of prompt and request options, by name. Each runs with every model and effort."),
+        Option("Named sets of options to compare, as in {'terse': {'system': ...}}. Each runs at every setting."),
     ]
     concurrency: Annotated[
-        int | None, Option("Calls at once for each provider. By default 8, and 1 on your own machine.", None, int, 1)
+        int | None,
+        Option("How many calls run at once for each provider. By default 8, or 1 on your own machine.", None, int, 1),
     ]
-    retries: Annotated[int, Option("Further attempts after a failure that may pass.", 5, int)]
+    retries: Annotated[int, Option("How many times to retry a call after a temporary failure.", 5, int)]
     # Some models think for many minutes before their first byte.
-    timeout: Annotated[float | None, Option("Seconds of silence after which an attempt has failed.", 900.0, float)]
-    max_cost: Annotated[float | None, Option("A cap on what is newly spent, in USD.", kind=float)]
-    max_total_tokens: Annotated[int | None, Option("A cap on what is newly spent, in tokens.", kind=int)]
-    label: Annotated[str | None, Option("A name for this variant. A new label is run afresh.", kind=str)]
+    timeout: Annotated[float | None, Option("Seconds of silence after which an attempt fails.", 900.0, float)]
+    max_cost: Annotated[
+        float | None,
+        Option("The spend cap in dollars. Stored calls are free. Set max_tokens too, for a hard cap.", kind=float),
+    ]
+    max_total_tokens: Annotated[int | None, Option("The spend cap in tokens, input and output together.", kind=int)]
+    label: Annotated[
+        str | None,
+        Option(
+            "A name for these runs, shown as their variant. With a new label, stored calls are made again.", kind=str
+        ),
+    ]
     store: Annotated[
-        str | Path | None, Option("A SQLite file that keeps each call. Running again makes only the missing ones.")
+        str | Path | None, Option("The path of a SQLite file that caches calls. A rerun makes only the missing ones.")
     ]
     progress: Annotated[bool, Option("Whether to show a progress bar.", True)]
 
