@@ -64,8 +64,11 @@ class Playground(Frame):
         background: Whether the kernel stays free during a call. By default it does, except in Colab.
         **options
 
+    Returns:
+        An ipywidgets box. Its `runs` is the runs table of the calls so far.
+
     Example:
-        playground = Playground(["local/smollm3-3b", "local/smollm2-1.7b"], "What is 17 * 23?", expected=391)
+        playground = rl.Playground(["local/smollm3-3b", "local/smollm2-1.7b"], "What is 17 * 23?", expected=391)
         playground  # as the last line of a cell; afterwards, playground.runs is the runs table
     """
 
@@ -86,7 +89,7 @@ class Playground(Frame):
         self._menu, self._past = Menu(models, efforts, options), History(options)
         self._task: Task | None = None
         self._routes: dict[Place, Route] = {}
-        self._problem = self._static = ""
+        self._problem, self._static = "", tag("p", "Nothing has been run in this playground yet.")
         self._saved: object = None
         self._painting = threading.RLock()
 
@@ -98,13 +101,12 @@ class Playground(Frame):
         self._forecast, self._forecast_of_one = styled(HTML(), "rl-forecast"), styled(HTML(), "rl-forecast-of-one")
         self._spent = styled(HTML(), "rl-spent")
         self._alerts, self._notes = styled(HTML(), "rl-notes rl-alerts"), styled(HTML(), "rl-notes rl-asides")
+        of_one = box("rl-row rl-actions", self._reader.side_by_side, self._repeat, self._forecast_of_one, self._run_one)
         super().__init__(
             self._form.widget,
             box("rl-row rl-actions", self._picker.widget, self._run, self._stop, self._forecast, self._spent),
             self._alerts,
-            box("rl-board", self._grid.widget, self._chart.widget),
-            box("rl-row rl-actions", self._reader.side_by_side, self._repeat, self._forecast_of_one, self._run_one),
-            self._reader.widget,
+            box("rl-board", self._grid.widget, self._chart.widget, of_one, self._reader.widget),
             self._notes,
             css=_CSS,
         )
@@ -232,7 +234,8 @@ class Playground(Frame):
             self._run.description = "Run again" if of_all.is_repeat else "Run"
         self._run.disabled, self._run_one.disabled = not calls, not one_call
         self._forecast.value = calls and tag("span", f"{self._run.description} makes {calls}.")
-        self._forecast_of_one.value = one_call and tag("small", f"{opened[-1].model} at {opened[-1].level}: {one_call}")
+        self._forecast_of_one.value = one_call and tag("small", one_call)
+        self._run_one.tooltip = f"Run {opened[-1].model} at {opened[-1].level}" if opened else None
         self._stop.disabled = not (busy and self._background)
         self._form.set_busy(busy)
 
