@@ -23,6 +23,7 @@ from reasonlab.cli.parser import parse
 from reasonlab.runs.table import COLUMNS
 from tests.standins import examples
 from tests.standins.replies import Said
+from tests.storage.logs import inspect_log, sample, usage
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -76,6 +77,12 @@ def run_example(language, code, names):
             assert parse(command).command in RUN_UNTIL_STOPPED or main(command) == 0, command
 
 
+def write_inspect_log(effort):
+    model = "openai/gpt-5.2"
+    samples = [sample(number, model_usage={model: usage(total_cost=0.01)}) for number in range(8)]
+    inspect_log(f"logs/{effort}.eval", *samples, model=model, config={"reasoning_effort": effort})
+
+
 @pytest.fixture
 def server(serve, monkeypatch, notices):
     """One stand-in for every provider, and the files and variables that the docs tell a reader to have."""
@@ -97,6 +104,8 @@ def server(serve, monkeypatch, notices):
     for name in ("tasks.csv", "recorded.db"):
         shutil.copyfile(ROOT / "notebooks" / name, name)
     Path("gsm8k.jsonl").write_text(json.dumps({"question": "What is 6 * 3?", "answer": "6 * 3 = 18\n#### 18"}))
+    for effort in ("low", "high"):
+        write_inspect_log(effort)
     return server
 
 

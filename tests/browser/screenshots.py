@@ -1,6 +1,6 @@
 """Take the docs' pictures: all are of real runs, recorded or published.
 
-python -m tests.browser.screenshots playground explorer
+python -m tests.browser.screenshots [playground explorer trace-viewer budget]
 """
 
 import sys
@@ -9,7 +9,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.browser.lab import LAPTOP, open_lab
+import reasonlab as rl
+from tests.browser.lab import open_lab
 
 ROOT = Path(__file__).parents[2]
 IMAGES = ROOT / "docs/images"
@@ -18,41 +19,56 @@ PLAYGROUND = f"""
 import shutil
 schema = dict(type="object", properties=dict(answer=dict(type="integer")), required=["answer"],
               additionalProperties=False)
-Playground(["local/smollm3-3b", "local/smollm2-1.7b", "local/smollm2-360m"], "What is (31 + 21) * 6?", expected=312,
-           schema=schema, temperature=0.6, seed=1, label="short answer",
-           store=shutil.copy({str(ROOT / "notebooks/recorded.db")!r}, "runs.db"))
+rl.Playground(["local/smollm3-3b", "local/smollm2-1.7b", "local/smollm2-360m"], "What is (31 + 21) * 6?", expected=312,
+              schema=schema, temperature=0.6, seed=1, label="short answer",
+              store=shutil.copy({str(ROOT / "notebooks/recorded.db")!r}, "runs.db"))
 """
 
 
-def playground(lab):
+def settle(lab):
+    lab.page.evaluate("document.activeElement.blur()")
+    lab.page.wait_for_timeout(3000)
+
+
+def playground(lab, path):
     widget = lab.show(PLAYGROUND)
     widget.get_by_label("Side by side").check()
     widget.get_by_role("button", name="high", exact=True).click()
     expect(widget.locator(".rl-level-high")).to_be_visible()
-    return widget
+    lab.page.mouse.move(0, 0)
+    settle(lab)
+    widget.screenshot(path=path)
 
 
-def explorer(lab):
-    widget = lab.show('Explorer(rl.example("arithmetic"))')
-    widget.get_by_label("Assume a price for").check()
-    widget.get_by_role("button", name="frontier").click()
-    widget.get_by_label("Task").select_option(index=1)
-    expect(widget.locator(".rl-bill")).to_contain_text("assumed prices")
-    return widget
+def explorer(lab, path):
+    widget = lab.show('rl.Explorer(rl.example("nonobench"))')
+    widget.locator(".rl-point", has_text="deepseek-v3.2 at high").locator("circle").hover()
+    settle(lab)
+    box, tasks = widget.bounding_box(), widget.locator(".rl-tasks").bounding_box()
+    lab.page.screenshot(path=path, clip=box | {"height": tasks["y"] - box["y"]})
+
+
+def trace_viewer(lab, path):
+    widget = lab.show('rl.TraceViewer(rl.example("riddles"), rl.example("riddles_probes"), task="tickets")')
+    settle(lab)
+    widget.screenshot(path=path)
+
+
+def budget(_, path):
+    rl.plot.budget(rl.example("riddles_probes"), rl.example("riddles")).figure.savefig(path, dpi=140)
+
+
+PICTURES = {"playground": playground, "explorer": explorer, "trace-viewer": trace_viewer, "budget": budget}
 
 
 def main(names):
-    tall = LAPTOP | {"height": 1700}
-    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder), viewport=tall, device_scale_factor=1.5) as lab:
-        lab.run("import reasonlab as rl\nfrom reasonlab.widgets import Explorer, Playground")
+    options = {"viewport": {"width": 1200, "height": 1400}, "device_scale_factor": 1.5}
+    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder), **options) as lab:
+        lab.run("import reasonlab as rl")
         for name in names:
-            widget = {"playground": playground, "explorer": explorer}[name](lab)
-            lab.page.mouse.move(0, 0)
-            lab.page.evaluate("document.activeElement.blur()")
-            lab.page.wait_for_timeout(3000)
-            widget.screenshot(path=IMAGES / f"{name}.png")
+            PICTURES[name](lab, IMAGES / f"{name}.png")
             lab.clear()
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[1:] or PICTURES)
