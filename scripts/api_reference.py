@@ -19,8 +19,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 OPENING = """\
 # API reference
 
-This page is generated from the docstrings by `python scripts/api_reference.py`. In Jupyter, Shift-Tab shows the same text.
-The examples assume `import reasonlab as rl`. Those that name a hosted model need its key, and `tasks.csv` is
+This page is generated from the docstrings by `python scripts/api_reference.py`. In Jupyter, Shift-Tab shows the same
+text. The examples assume `import reasonlab as rl`. Those that name a hosted model need its key, and `tasks.csv` is
 [a task file](tasks.md) of your own.
 """
 # A name that is not placed here goes under "Other".

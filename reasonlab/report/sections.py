@@ -81,6 +81,7 @@ def section(
 
     Example:
         from reasonlab.report import section
+
         section(rl.example("nonobench"), "money", calls_per_month=10_000)
     """
     names = [each for each in OUTLINE.values() if each != "plots"]
