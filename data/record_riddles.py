@@ -15,7 +15,7 @@ def record(store: str) -> None:
     tasks = rl.read_tasks(HERE / "riddles.csv")
     runs = rl.sweep(tasks, MODEL, schema=INTEGER_ANSWER, temperature=0.6, seed=1, label="short answer", store=store)
     rl.save(runs, HERE / "riddles.jsonl")
-    probes = rl.probe(runs[runs["effort"] == "high"], cuts=range(0, 1025, 32), store=store)
+    probes = rl.probe(runs[runs["effort"] == "high"], cuts=range(0, 1025, 64), store=store)
     rl.save(probes, HERE / "riddles_probes.jsonl")
 
 

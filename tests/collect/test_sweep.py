@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import ssl
 import subprocess
 import sys
@@ -240,3 +241,10 @@ def test_the_certificate_authority_in_the_environment_is_used(serve, notices, mo
 def test_collecting_loads_no_plotting_or_widget_library():
     code = "import sys, reasonlab; reasonlab.sweep; print({'matplotlib', 'ipywidgets', 'scipy'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_the_progress_bar_shows_no_faster_rate_than_the_server_allows(hosted, capsys):
+    _, model = hosted(Said(pause=0.4).to)
+    rl.sweep("q", model, concurrency=1, progress=True)
+    units = re.findall(r"\d(s/call|call/s)", capsys.readouterr().err)
+    assert set(units) == {"s/call"}
