@@ -117,3 +117,32 @@ def test_the_agent_notebook_has_the_recorded_tools():
     source = (ROOT / "data/warehouse.py").read_text("utf-8")
     cells = nbformat.read(ROOT / "notebooks/6-agent.ipynb", 4).cells
     assert next(cell.source for cell in cells if cell.source.startswith("STOCK")) in source
+
+
+def test_the_riddles_are_the_task_files_and_graded_as_today():
+    runs, tasks = rl.example("riddles"), rl.read_tasks(ROOT / "data/riddles.csv")
+    assert runs[tasks.columns].drop_duplicates().to_numpy().tolist() == tasks.to_numpy().tolist()
+    assert (len(runs), by_level(runs, "score")) == (40, [3, 3, 3, 8])
+    assert rl.grade(runs)["score"].tolist() == runs["score"].tolist()
+
+
+def test_where_the_riddles_settled():
+    probes = rl.example("riddles_probes")
+    found = rl.overthinking(probes).set_index("task")
+    assert (len(probes), found["note"].str.contains("limit").sum()) == (156, 6)
+    assert 1 - found["settled_tokens"].sum() / found["trace_tokens"].sum() == pytest.approx(0.5, abs=0.03)
+    assert found.loc[["ages", "snail", "rolls"], "settled_tokens"].tolist() == [0, 512, 1024]
+    assert found.loc[["snail", "shirts"], "first_right_tokens"].tolist() == [0, 0]
+    assert found.index[found["lost_right_answer"]].tolist() == ["shirts"]
+    confidence = probes.query("task == 'tickets'").groupby("final_answer")["confidence"]
+    assert (confidence.max()["30"] < 0.4, confidence.min()["54"] > 0.95) == (True, True)
+
+
+def test_what_the_riddles_probes_predict():
+    runs, probes = rl.example("riddles"), rl.example("riddles_probes")
+    curve = rl.budget_curve(probes, [0, 64, 256, 576, 1024]).set_index("budget")
+    assert curve["score"].tolist() == pytest.approx([0.4, 0.2, 0.3, 0.8, 0.8])
+    assert round(curve.loc[576, "saving"], 2) == 0.37
+    budgets = runs["effort"].astype(str).map({"off": 0, "low": 64, "medium": 256})
+    pairs = runs.assign(cut_tokens=budgets).merge(probes, on=["task", "cut_tokens"], suffixes=("", "_probed"))
+    assert (len(pairs), (pairs["score"] == pairs["score_probed"]).sum()) == (30, 24)
