@@ -37,7 +37,7 @@ def test_no_price_can_be_taken_for_maths():
     assert "$" not in TEXT
     for output in (output for cell in CELLS for output in cell.get("outputs", ())):
         html = output.get("data", {}).get("text/html", "")
-        assert "$" not in html or re.match(r"<div[^>]*(tex2jax|mathjax)_ignore", html)
+        assert "$" not in re.sub("<[^>]*>", "", html) or re.match(r"<div[^>]*(tex2jax|mathjax)_ignore", html)
 
 
 def test_the_setting_to_buy_and_its_bill(puzzles):

@@ -110,4 +110,6 @@ def obliging(request):
 def any_provider(request):
     if request.api == "tokenize":
         return json_response({"tokens": request.body["content"].split()})
+    if request.api == "chat" and request.body["messages"][-1]["role"] == "assistant":  # a probe
+        return Said().to(request)
     return Said.at(level_of(request) or "low").to(request)
