@@ -27,7 +27,7 @@ reasonlab.collect.running.runner.serve = lambda *_, **__: reasonlab.Provider("lo
 def pictures(notebook):
     """Those of the cells' own plots, folded or not. A widget's saved view has others."""
     outputs = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
-    pages = [data.get("text/html", "") for data in outputs]
+    pages = [data.get("text/html", "") for data in outputs if "image/png" not in data]
     folded = sum(page.count("data:image/png") for page in pages if "rl-static" not in page)
     return folded + sum("image/png" in data for data in outputs)
 

@@ -26,7 +26,8 @@ _REACH = 7  # how near a point the pointer must come
 _SAME_PLACE, _MOST_IN_ONE_TIP = 2, 3
 _STYLE = (
     "<style>.rl-point > g { display: none; pointer-events: none } .rl-point:hover > g { display: inline }"
-    f" .rl-point:hover > circle {{ stroke: {INK} }} .rl-svg text {{ white-space: pre }}</style>"
+    f" .rl-point:hover > circle {{ fill: {INK}; fill-opacity: 0.15 }}"  # not a ring, which marks the recommendation
+    " .rl-svg text { white-space: pre }</style>"
 )
 
 

@@ -59,6 +59,8 @@ def test_three_models_at_four_levels_fit_a_small_screen_with_long_names_and_answ
     expect(playground.locator(".rl-of-model")).to_have_text(["standin/echo", "standin/cut"])
     left, right = (card.bounding_box() for card in playground.locator(".rl-card").all())
     assert left["y"] == right["y"]
+    left, right = (bar.bounding_box() for bar in playground.locator(".rl-bar").all())
+    assert left["width"] == right["width"]
 
 
 def test_text_streams_while_the_kernel_is_free_and_stop_ends_it(lab, server):

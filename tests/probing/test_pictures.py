@@ -57,18 +57,20 @@ def test_a_trace_shows_its_answers_their_confidence_and_where_it_settled(probes)
 def test_the_viewer_shows_the_answer_and_the_spend_at_the_slider(runs, probes, server):
     server.requests.clear()
     viewer = rl.TraceViewer(runs, probes, task="loses")
+    assert "9 wrong Confidence 50% Thinking 30 of 40 tokens" in text(viewer, "rl-trace-panel")
     control(viewer, "Cut").value = 2
     panel = text(viewer, "rl-trace-panel")
     assert "42 right Confidence 25% Thinking 20 of 40 tokens" in panel
     assert "$0.00022 of $0.00042 (assumed)" in panel
     assert text(viewer, "rl-read").count("hmm") == text(viewer, "rl-unread").count("hmm") == 19
     control(viewer, "Trace").value = 0
-    assert "0 wrong" in text(viewer, "rl-trace-panel")
+    assert "42 right Confidence 25% Thinking 30 of 40 tokens" in text(viewer, "rl-trace-panel")
     assert server.requests == []
 
 
 def test_the_viewer_follows_repriced_runs(runs, probes):
     viewer = rl.TraceViewer(rl.reprice(runs, {MODEL.name: rl.Price(100, 1000)}), probes)
+    control(viewer, "Cut").value = 0
     assert "$0.002 of $0.042" in text(viewer, "rl-trace-panel")
 
 

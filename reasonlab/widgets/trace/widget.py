@@ -16,7 +16,8 @@ _CSS = files(__package__).joinpath("style.css").read_text("utf-8")
 class TraceViewer(Frame):
     """A widget that shows a trace, shaded by what the model would have answered at each point. It makes no call.
 
-    Drag the slider through the trace to see the answer there, with the tokens, time and money spent so far.
+    It opens where the answer settled. Drag the slider to see the answer at another cut, with the tokens, time and
+    money spent so far.
 
     Args:
         runs: The runs that were probed. They hold the reasoning text.
@@ -60,7 +61,7 @@ class TraceViewer(Frame):
         run = self._reading.probed
         self._question.value = views.question(run)
         with self._slider.hold_trait_notifications():
-            self._slider.max, self._slider.value = len(run.stops) - 1, 0
+            self._slider.max, self._slider.value = len(run.stops) - 1, run.settled or 0
         # So that the handle stands under the middle of its cut's cell.
         self._slider.layout.padding = f"0 {50 / len(run.stops):.3f}%"
         self._move()
