@@ -37,7 +37,7 @@ def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) 
         The axes. `get_label()` gives their alt text.
 
     Example:
-        rl.plot.race(rl.tune("tasks.csv", "local/smollm3-3b"))
+        rl.plot.race(rl.tune(rl.read_tasks("tasks.csv"), "local/smollm3-3b"))
     """
     if not isinstance(result, Race):
         raise InputError(f"plot.race draws the result of tune(...), not a {type(result).__name__}.")

@@ -34,7 +34,7 @@ def example(name: str = "arithmetic") -> pd.DataFrame:
         A runs table, with a row per run.
 
     Example:
-        >>> runs = example("nonobench")
+        >>> runs = rl.example("nonobench")
         >>> len(runs), runs["task"].nunique()
         (1140, 30)
     """
@@ -53,7 +53,7 @@ def examples() -> pd.DataFrame:
         A row per example, with its `name` and a one-line `description` of what it holds.
 
     Example:
-        >>> examples()["name"].head(2).tolist()
+        >>> rl.examples()["name"].head(2).tolist()
         ['nonobench', 'pricing-reversal']
     """
     return pd.DataFrame([{"name": name, "description": _DESCRIPTIONS[name]} for name in _files()])

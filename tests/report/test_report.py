@@ -177,3 +177,17 @@ def test_a_limit_that_would_save_no_money_is_left_out(runs, no_plots):
         assert "limit on tokens" not in text_of(table)
         assert "limit on tokens" not in rl.write_report(table, "report.ipynb").read_text("utf-8")
         assert "no limit on tokens" in section(table, "limits").html
+
+
+@pytest.mark.parametrize(
+    ("first_lacks", "second_lacks"),
+    [
+        (["cost_usd"], ["output_tokens"]),
+        (["cost_usd", "latency_s"], ["output_tokens", "cost_usd"]),
+        (["score"], ["cost_usd", "latency_s"]),
+    ],
+)
+def test_models_that_have_different_measures_make_one_report(runs, first_lacks, second_lacks):
+    first, second = runs.drop(columns=first_lacks), runs.drop(columns=second_lacks).assign(model="b/m")
+    page = rl.write_report(pd.concat([first, second]), "report.html").read_text("utf-8")
+    assert all(each in page for each in ("a/m", "b/m", "data:image/png"))

@@ -107,9 +107,13 @@ def obliging(request):
     return Said.at(level_of(request)).to(request)
 
 
+def is_a_probe(request):
+    return request.api == "chat" and request.body["messages"][-1]["role"] == "assistant"
+
+
 def any_provider(request):
     if request.api == "tokenize":
         return json_response({"tokens": request.body["content"].split()})
-    if request.api == "chat" and request.body["messages"][-1]["role"] == "assistant":  # a probe
-        return Said().to(request)
+    if is_a_probe(request):
+        return Said(input_tokens=len(str(request.body["messages"]))).to(request)
     return Said.at(level_of(request) or "low").to(request)

@@ -44,10 +44,9 @@ def recommend(
         choice. If the pick wins through costs of 0 that you did not set, the first sentence is a warning.
 
     Example:
-        >>> runs = pd.DataFrame({"task": list(range(80)) * 2, "model": "m", "effort": ["low"] * 80 + ["high"] * 80})
-        >>> pick = recommend(runs.assign(score=1, cost_usd=[0.01] * 80 + [0.04] * 80))
-        >>> pick.sentences()[0], pick.settled
-        ('Use m at low: 75% cheaper than high, the same score (95%: -3 to +3).', True)
+        >>> pick = rl.recommend(rl.example("nonobench"), margin=0.05)
+        >>> pick.model, pick.effort, pick.settled
+        ('gemini-3-pro-preview', 'high', False)
     """
     return recommendation_of(Sample(runs), margin, min_score, max_latency, baseline)
 

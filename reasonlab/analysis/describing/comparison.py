@@ -40,7 +40,6 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
         the two has.
 
     Example:
-        >>> import reasonlab as rl
         >>> change = rl.compare(rl.example("gpt-oss-mmlu"), ("gpt-oss-20b", "low"), ("gpt-oss-20b", "high"))
         >>> change.loc["reasoning_tokens", "verdict"]
         'b higher'

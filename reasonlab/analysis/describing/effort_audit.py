@@ -32,7 +32,6 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         `off_reasoned` flags a step from an `off` that reasoned all the same.
 
     Example:
-        >>> import reasonlab as rl
         >>> rl.audit(rl.example("arithmetic"))["verdict"].tolist()
         ['deeper', 'deeper', 'deeper']
     """

@@ -37,10 +37,8 @@ def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.D
         What was not measured is NaN.
 
     Example:
-        >>> runs = pd.DataFrame({"task": range(10), "model": "m", "effort": "low", "score": 1})
-        >>> summarize(runs)[["n", "score", "score_low", "score_high"]].round(2)
-            n  score  score_low  score_high
-        0  10    1.0       0.73         1.0
+        summary = rl.summarize(rl.example("arithmetic"), by="difficulty")
+        summary[["model", "effort", "difficulty", "score", "score_low", "score_high"]]
     """
     columns = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
     return summary_of(Sample(runs, [name for name in columns if name not in KEYS]))

@@ -83,9 +83,8 @@ def project(runs: pd.DataFrame, calls: float) -> pd.DataFrame:
         `time_high` for the calls made one after another; and a `note`.
 
     Example:
-        >>> runs = pd.DataFrame({"task": range(4), "model": "m", "effort": "low", "cost_usd": 0.002})
-        >>> project(runs, calls=1_000_000)["cost_usd"].tolist()
-        [2000.0]
+        bills = rl.project(rl.example("nonobench"), calls=100_000)
+        bills[["model", "effort", "cost_usd"]]
     """
     _check_calls(calls)
     sample = Sample(runs)

@@ -27,10 +27,8 @@ def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
         cost, and so has a paid retry, whose tokens are not kept.
 
     Example:
-        >>> runs = pd.DataFrame({"model": ["m"], "input_tokens": [1_000], "output_tokens": [500]})
-        >>> reprice(runs, {"m": Price(2, 10)})[["cost_usd", "cost_source"]]
-           cost_usd cost_source
-        0     0.007     assumed
+        runs = rl.reprice(rl.example("arithmetic"), {"local/smollm3-3b": rl.Price(input=2, output=10)})
+        runs[["model", "effort", "cost_usd", "cost_source"]]
     """
     require_columns(runs, "model", "output_tokens")
     if not isinstance(prices, Mapping):
