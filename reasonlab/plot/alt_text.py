@@ -27,7 +27,7 @@ class Described(Figure):
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
         from IPython.core.getipython import get_ipython
 
-        shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+        shell: Any = get_ipython()
         # IPython draws it, so that the user's choice of format and resolution holds.
         drawn = shell and shell.display_formatter.formatters["image/png"](self)
         alt = alt_text(self)

@@ -116,7 +116,7 @@ def add_legend(ax: Axes, entries: Mapping[str, Key], *, drop: float = 40) -> Non
     fitted = fitted_width(ax)
     columns = _legend_columns(list(entries), fitted or size_in_points(ax)[0])
     ordered = [name for column in columns for name in column]
-    keys = [entries[name] for name in ordered]
+    keys: list[Any] = [entries[name] for name in ordered]  # a figure takes tuples too, though its types say not
     style: dict[str, Any] = {
         "ncols": len(columns),
         "handler_map": {tuple: HandlerTuple(ndivide=None, pad=0)},

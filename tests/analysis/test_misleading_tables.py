@@ -1,5 +1,6 @@
 """A token limit must not pose as a weak model, nor a cost of 0 as a bargain."""
 
+import pandas as pd
 import pytest
 
 import reasonlab as rl
@@ -84,3 +85,11 @@ def test_the_examples_carry_their_warnings(tmp_path):
     assert str(rl.recommend(easy, margin=0.5)).startswith("Check the price of mimo-v2-flash at high")
     report = rl.write_report(rl.example("pricing-reversal"), tmp_path / "report.html").read_text("utf-8")
     assert "cut off many runs of MiniMax-M2.5 at auto (75%) and kimi-k2.5 at auto (9%)" in report
+
+
+def test_a_mistyped_variant_and_an_ungraded_setting_are_named_as_such():
+    runs = pd.DataFrame({"task": range(10), "model": "m", "effort": "low", "cost_usd": 0.01})
+    both = pd.concat([runs.assign(variant="graded", score=1), runs.assign(variant="ungraded")])
+    assert "its runs were not graded" in str(rl.recommend(both))
+    with pytest.raises(rl.InputError, match="no variant 'gradde'"):
+        rl.compare(both, ("m", "low", "gradde"), ("m", "low", "ungraded"))

@@ -98,7 +98,7 @@ class Recommendation(Prose):
             return f"the baseline is already the cheapest setting within {points(self.margin)} of the best"
         if self.baseline == self.setting:
             among = f" of the {self._rivals} settings that qualify" if self._left_out else ""
-            return f"it has the best score{among}, and nothing cheaper is good enough"
+            return f"it has the best score{among}, and nothing cheaper scored well enough"
         change = round(100 * self.score_change)
         score = f"score {plural(abs(change), 'point')} {'higher' if change > 0 else 'lower'}"
         if not change:

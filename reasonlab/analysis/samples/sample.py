@@ -161,7 +161,8 @@ class Sample:
             return self.settings.index(variants[0])
         if variants:
             names = ", ".join(repr(each.variant) for each in variants)
-            raise InputError(f"{wanted.model} at {wanted.effort} has the variants {names}. Name one as a third item.")
+            advice = "Name one as a third item." if len(given) == 2 else f"It has no variant {wanted.variant!r}."
+            raise InputError(f"{wanted.model} at {wanted.effort} has the variants {names}. {advice}")
         if levels := dict.fromkeys(each.effort for each in self.settings if each.model == wanted.model):
             raise InputError(f"There are no runs of {wanted}. That model was run at {', '.join(levels)}.")
         raise unknown_model(wanted.model, [each.model for each in self.settings])

@@ -14,7 +14,10 @@ class Stop(Enum):
     """Why calls were left unmade."""
 
     INTERRUPTED = STOPPED
-    CAP = "The spend cap was reached. Raise max_cost or max_total_tokens to go on."
+    CAP = (
+        "The spend cap was reached. Each call needs room under it for its whole max_tokens, so some may be unspent. "
+        "Raise max_cost or max_total_tokens to go on."
+    )
     STORE_FAILED = "The store failed. Save the rows that were returned."
     CRASHED = "reasonlab failed. Please report this."
 

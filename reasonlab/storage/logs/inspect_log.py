@@ -76,7 +76,7 @@ def _run(header: Json, sample: Json, calls: Calls) -> LoggedRun:
         "cost_source": None if cost is None else "listed",
         "retry_cost_usd": None if was_retried else 0.0,
         "judge_cost_usd": grading_cost(sample, calls, model),
-        "started_at": sample.get("started_at") or next(iter(sample.get("events") or ()), {}).get("timestamp"),
+        "started_at": sample.get("started_at") or (sample.get("events") or [{}])[0].get("timestamp"),
     }
     if len(answered) > 1 or calls.tools:
         cells |= _steps(sample, answered, calls.tools, cells, created)
@@ -165,7 +165,7 @@ def _expected(target: Any) -> str | None:
 
 def _scores(header: Json, sample: Json) -> dict[str, float | None]:
     """A scorer that gives several values has an entry for each."""
-    scores = {}
+    scores: dict[str, float | None] = {}
     for scorer, score in (sample.get("scores") or {}).items():
         value = score.get("value")
         if isinstance(value, dict):

@@ -68,7 +68,7 @@ class Reader:
             runs = _of_task(self._line_runs(), change.task)
             scores = runs.set_index([_repeat_numbers(runs), "effort"])["score"].astype(float).unstack()
             gain = scores[change.setting.effort] - scores[change.lower]
-            self._repeat.value = int((gain if change.helped else -gain).fillna(0).idxmax())
+            self._repeat.value = (gain if change.helped else -gain).fillna(0).idxmax()
 
     def static_html(self) -> str:
         if not self._has_text or not self._rows:
@@ -111,7 +111,7 @@ class Reader:
 
     def _line_runs(self) -> pd.DataFrame:
         model, variant = self._line.value
-        return self._runs[(self._runs["model"] == model) & (self._runs["variant"] == variant)]
+        return self._runs.loc[self._runs["model"].eq(model) & self._runs["variant"].eq(variant)]
 
     @property
     def _duration(self) -> float:
