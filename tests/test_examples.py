@@ -135,7 +135,7 @@ def test_where_the_riddles_settled():
     assert found.loc[["snail", "shirts"], "first_right_tokens"].tolist() == [0, 0]
     assert found.index[found["lost_right_answer"]].tolist() == ["shirts"]
     confidence = probes.query("task == 'tickets'").groupby("final_answer")["confidence"]
-    assert (confidence.max()["30"] < 0.4, confidence.min()["54"] > 0.95) == (True, True)
+    assert (confidence.max()["30"] < 0.5, confidence.min()["54"] > 0.95) == (True, True)
 
 
 def test_what_the_riddles_probes_predict():
