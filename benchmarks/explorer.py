@@ -109,7 +109,7 @@ def time_stop(lab) -> None:
         times = []
         for _ in range(CLICKS):
             button(playground, "Run").click()
-            playground.get_by_text("thinking").wait_for()
+            playground.locator(".rl-badge", has_text="thinking").wait_for()
             times.append(button(playground, "Stop").evaluate(TIME_A_CLICK, "stopped"))
     print("Stop, in mid-stream from a stand-in server")
     report("Playground", times)
