@@ -160,3 +160,9 @@ def test_a_table_of_failures_says_so(read):
 def test_an_impossible_measure_is_refused(column, cause):
     with pytest.raises(InputError, match=cause):
         summarize(setting("low", **column))
+
+
+def test_a_part_in_which_nothing_was_graded_is_ranked_as_an_ungraded_table_is():
+    runs = pd.DataFrame({"task": range(20), "model": "m", "effort": "low", "cost_usd": 0.01})
+    runs = runs.assign(kind=["closed"] * 10 + ["open"] * 10, score=[1] * 10 + [None] * 10)
+    assert summarize(runs, by="kind")["unranked"].tolist() == ["", ""]

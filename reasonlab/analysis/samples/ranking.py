@@ -23,7 +23,7 @@ def unranked_reasons(sample: Sample) -> list[str]:
         reasons[group] = f"unknown {cost}{partly}"
     for group in np.flatnonzero(have < ENOUGH_TASKS * there_are):
         reasons[group] = f"{'scored' if scored else 'ran'} on only {have[group]} of {there_are[group]} tasks"
-    for group in np.flatnonzero(have == 0):
+    for group in np.flatnonzero((have == 0) & (there_are > 0)):
         reasons[group] = "its runs were not graded"
     for group in np.flatnonzero(ran == 0):
         reasons[group] = "no completed run"
