@@ -112,5 +112,5 @@ def test_a_probe_answers_as_a_real_run_at_that_budget_does():
     assert probes.cut_tokens.tolist() == [0, 16, 32]
     assert [json.loads(each) for each in probes.answer[1:]] == [json.loads(each) for each in runs.answer]
     assert probes.confidence.between(0, 1, inclusive="neither").all()
-    assert probes.cached_tokens.iloc[-1] > runs.input_tokens[0] + 8  # the prompt, and most of the previous cut
+    assert probes.cached_tokens.iloc[-1] >= runs.input_tokens[0] + 14  # the prompt and nearly all of the previous cut
     assert rl.budget_curve(probes, [16, 32]).output_tokens.tolist() == pytest.approx(runs.output_tokens.tolist(), abs=3)
