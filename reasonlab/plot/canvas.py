@@ -116,7 +116,8 @@ def add_legend(ax: Axes, entries: Mapping[str, Key], *, drop: float = 40) -> Non
     fitted = fitted_width(ax)
     columns = _legend_columns(list(entries), fitted or size_in_points(ax)[0])
     ordered = [name for column in columns for name in column]
-    keys: list[Any] = [entries[name] for name in ordered]  # a figure takes tuples too, though its types say not
+    # Figure.legend accepts tuples of artists, but its type hints leave them out.
+    keys: list[Any] = [entries[name] for name in ordered]
     style: dict[str, Any] = {
         "ncols": len(columns),
         "handler_map": {tuple: HandlerTuple(ndivide=None, pad=0)},

@@ -15,8 +15,8 @@ class Stop(Enum):
 
     INTERRUPTED = STOPPED
     CAP = (
-        "The spend cap was reached. Each call needs room under it for its whole max_tokens, so some may be unspent. "
-        "Raise max_cost or max_total_tokens to go on."
+        "The spend cap was reached. You may have spent less than the cap, because a call starts only if its whole "
+        "max_tokens would fit. Raise max_cost or max_total_tokens to go on."
     )
     STORE_FAILED = "The store failed. Save the rows that were returned."
     CRASHED = "reasonlab failed. Please report this."

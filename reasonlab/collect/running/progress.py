@@ -50,7 +50,7 @@ class Progress:
 
     def _draw(self) -> None:
         if self._bar is None:
-            # With smoothing, tqdm would take the time since the last tick for the time that a call took.
+            # tqdm's smoothed rate counts only the time since the last redraw, which makes slow calls look fast.
             self._bar = tqdm(total=self._total, desc="Calls", unit="call", leave=False, smoothing=0)
         if self._has_ended:  # while the bar was being made
             self._bar.n = self._finished
