@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from matplotlib.figure import Figure
 
@@ -66,6 +68,21 @@ def test_the_viewer_shows_the_answer_and_the_spend_at_the_slider(runs, probes, s
     control(viewer, "Trace").value = 0
     assert "42 right Confidence 25% Thinking 30 of 40 tokens" in text(viewer, "rl-trace-panel")
     assert server.requests == []
+
+
+def shading(viewer):
+    return re.findall(r'class="rl-passage ([^"]*)"', viewer._repr_mimebundle_()["text/html"])
+
+
+def test_a_passage_has_the_colour_of_the_answer_that_it_leads_to(runs, probes):
+    settles, loses = (rl.TraceViewer(runs, probes, task=task) for task in ("settles", "loses"))
+    assert shading(settles) == ["rl-bad rl-turning", "rl-bad", "rl-good rl-turning", "rl-good"]
+    assert shading(loses) == ["rl-good rl-turning", "rl-good", "rl-bad rl-turning", "rl-bad"]
+
+
+def test_a_failed_probe_is_not_shown_as_a_change_of_answer(runs, probes):
+    probes.loc[probes["cut_tokens"] == 20, ["status", "answer", "score"]] = ["error", "", None]
+    assert shading(rl.TraceViewer(runs, probes, task="loses"))[1:3] == ["rl-undecided", "rl-bad"]
 
 
 def test_the_viewer_follows_repriced_runs(runs, probes):

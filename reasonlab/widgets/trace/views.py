@@ -10,6 +10,7 @@ from reasonlab.wording import amount, dollars, percent
 _TONES = {"right": "rl-good", "wrong": "rl-bad", "partly right": "rl-warn"}
 _SIGNS = {"right": " ✓", "wrong": " ✗"}
 _LONGEST_LABEL = 40
+_KEY = tag("small", "A passage has the colour of the answer at its end. It is underlined if it changed the answer.")
 
 
 def question(run: ProbedRun) -> str:
@@ -23,17 +24,19 @@ def strip(run: ProbedRun, at: int | None = None) -> str:
     for stretch in run.stretches:
         label = escape(_label(run, stretch.start))
         classes = _tone(run, stretch.start) + (" rl-current" if at in stretch else "")
-        cells.append(f'<span class="{classes}" style="flex: {len(stretch)} 0 0" title="{label}"><b>{label}</b></span>')
+        inside = f"<b>{label}</b><i>{_SIGNS.get(run.stops[stretch.start].verdict, '')}</i>"
+        cells.append(f'<span class="{classes}" style="flex: {len(stretch)} 0 0" title="{label}">{inside}</span>')
     return f'<div class="rl-strip">{"".join(cells)}</div>'
 
 
 def text(reading: Reading, stops: range) -> str:
-    """For each of these stops, the passage that leads to it, and its answer if that is a new one."""
+    """For each of these stops, the passage that leads to it, in its colour, and its answer if that is a new one."""
     run, passages = reading.probed, reading.passages()
     changes, parts = {stretch.start for stretch in run.stretches}, []
     for number in stops:
         if passages[number]:
-            parts.append(tag("span", passages[number], f"rl-passage {_tone(run, number - 1) if number else ''}"))
+            turning = " rl-turning" if _answer_changed(run, number) else ""
+            parts.append(tag("span", passages[number], f"rl-passage {_tone(run, number)}{turning}"))
         if number in changes:
             settled = ", and it stays" if number == run.settled and number < len(run.stops) - 1 else ""
             parts.append(tag("b", _label(run, number) + settled, f"rl-chip {_tone(run, number)}"))
@@ -67,7 +70,7 @@ def panel(reading: Reading, at: int) -> str:
         f'<div class="rl-said {_tone(run, at)}">{tag("small", "Stopped here, it answers")}'
         f"<p>{tag('b', run.shown(stop))}{verdict}</p></div>"
         f"<dl>{''.join(tag('dt', name) + tag('dd', value) for name, value in figures.items())}</dl>"
-        f"{tag('p', run.finding(), 'rl-finding')}"
+        f"{tag('p', run.finding(), 'rl-finding')}{_KEY}"
     )
 
 
@@ -76,7 +79,7 @@ def whole(reading: Reading) -> str:
     run = reading.probed
     return (
         f'<div class="rl-trace-question">{question(run)}</div>{strip(run)}{tag("p", run.finding(), "rl-finding")}'
-        f'<div class="rl-whole-trace">{text(reading, range(len(run.stops)))}</div>'
+        f'<div class="rl-whole-trace">{text(reading, range(len(run.stops)))}</div>{_KEY}'
     )
 
 
@@ -85,6 +88,14 @@ def _label(run: ProbedRun, number: int) -> str:
     shown = " ".join(run.shown(stop).split())
     shown = shown if len(shown) <= _LONGEST_LABEL else f"{shown[:_LONGEST_LABEL]}…"
     return shown + _SIGNS.get(stop.verdict, "")
+
+
+def _answer_changed(run: ProbedRun, number: int) -> bool:
+    """Since the stop before. A failed probe shows no change."""
+    if number == 0:
+        return False
+    before, after = run.stops[number - 1], run.stops[number]
+    return not (before.failed or after.failed or run.same(before, after))
 
 
 def _tone(run: ProbedRun, number: int) -> str:
