@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
 from reasonlab.errors import InputError
@@ -99,9 +100,18 @@ def plots_of(facts: Facts) -> dict[str, dict[str, Any]]:
     has = facts.sample.has
     wanted = {
         "frontier": facts.verdict.found is not None,
-        "tradeoff": has("output_tokens") and (facts.priced or has("latency_s")),
+        "tradeoff": _has_cost_and_depth(facts),
         "tokens": has("output_tokens"),
         "latency": has("latency_s"),
         "tasks": facts.scored and facts.counted["task"].nunique() > 1,
     }
     return {name: {"margin": facts.margin} if name == "frontier" else {} for name, can in wanted.items() if can}
+
+
+def _has_cost_and_depth(facts: Facts) -> bool:
+    """Of one and the same setting: one model may have only costs, and another only tokens."""
+    sample = facts.sample
+    if not sample.has("output_tokens") or not (facts.priced or sample.has("latency_s")):
+        return False
+    cost, depth = sample.moments(sample.cost_measure), sample.moments(sample.depth_measure)
+    return not np.isnan(cost.mean + depth.mean).all()

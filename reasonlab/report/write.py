@@ -3,7 +3,6 @@
 import base64
 import gzip
 import tempfile
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -106,19 +105,11 @@ def write_report(
 
 def _blocks(facts: Facts, name: str, title: str, *, as_page: bool) -> list[Block]:
     if name == "plots":
-        return _plots(facts, as_page=as_page)
+        return [_plot(facts, plot, options, as_page=as_page) for plot, options in plots_of(facts).items()]
     html = render(facts, name, title).html
     if name == "limits" and "<table>" not in html:  # no limit would save money
         return []
     return [Block(name, f"section(runs, {name!r}, **options)", html=html)]
-
-
-def _plots(facts: Facts, *, as_page: bool) -> list[Block]:
-    blocks = []
-    for name, options in plots_of(facts).items():
-        with suppress(InputError):  # a plot may have no point, as when one model has only costs and another only tokens
-            blocks.append(_plot(facts, name, options, as_page=as_page))
-    return blocks
 
 
 def _plot(facts: Facts, name: str, options: dict[str, Any], *, as_page: bool) -> Block:
