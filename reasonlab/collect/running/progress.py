@@ -64,5 +64,6 @@ class Progress:
         said = [f"${self._spent_usd:.4f}"] if self._spent_usd else []
         if len(live := list(self._live.items())) == 1:
             call, reply = live[0]
-            said.append(f"{call.route.profile.model.id} at {call.route.effort}, {reply.length} chars")
+            doing = "answering from a cut" if call.role == "probe" else f"at {call.route.effort}"
+            said.append(f"{call.route.profile.model.id} {doing}, {reply.length} chars")
         return ", ".join(said)
