@@ -46,8 +46,11 @@ def amount(value: float, measure: str) -> str:
         return dollars(value)
     if measure != "latency_s":
         return f"{value:,.0f} tokens"
-    unit, seconds = ("h", 3600) if value >= 7200 else ("min", 60) if value >= 120 else ("s", 1)
-    return f"{figure(value / seconds, 2)} {unit}"
+    if value >= 7200:
+        return f"{figure(value / 3600, 2)} h"
+    if value >= 120:
+        return f"{figure(value / 60, 2)} min"
+    return f"{figure(value, 2)} s"
 
 
 def plural(count: float, noun: str) -> str:

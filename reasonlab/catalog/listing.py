@@ -133,10 +133,12 @@ def _anthropic(row: Row, bundled: Facts) -> Facts:
         levels = _levels(facts["budgets"])
     if off:
         facts["messages"] = {"off": {"thinking": {"type": off}}}
+    if not levels:
+        return facts | {"efforts": ("auto",)}
     # A listing that names no way to turn thinking off may only predate those fields.
     named = (can.get("thinking") or {}).get("types") or {}
     can_stop = off or ("disabled" not in named and "off" in bundled.get("efforts", ()))
-    return facts | {"efforts": (("off", *levels) if can_stop else levels) if levels else ("auto",)}
+    return facts | {"efforts": ("off", *levels) if can_stop else levels}
 
 
 def _openrouter(row: Row, bundled: Facts) -> Facts:

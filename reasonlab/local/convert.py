@@ -58,10 +58,15 @@ def _list_tensors(source: Path, quant: Quant) -> list[Tensor]:
         with safe_open(file, "numpy") as shard:
             for name in shard.keys():  # noqa: SIM118 (not a dict)
                 shape = tuple(shard.get_slice(name).get_shape())
-                # Embeddings double as the output layer, where coarse rounding costs the most.
-                kept_as = Quant.F32 if len(shape) == 1 else Quant.Q8_0 if "embed_tokens" in name else quant
-                tensors.append(Tensor(file, name, shape, kept_as))
+                tensors.append(Tensor(file, name, shape, _kept_as(name, shape, quant)))
     return tensors
+
+
+def _kept_as(name: str, shape: tuple[int, ...], quant: Quant) -> Quant:
+    if len(shape) == 1:
+        return Quant.F32
+    # Embeddings double as the output layer, where coarse rounding costs the most.
+    return Quant.Q8_0 if "embed_tokens" in name else quant
 
 
 def _quantized(tensor: Tensor, config: dict[str, Any], pool: ThreadPoolExecutor) -> NDArray[Any]:

@@ -66,7 +66,8 @@ class Rows:
         # What will be left for the axes once the names and remarks have their room.
         self.width_share = float(np.clip(1.2 - 72 * beside / width, 0.4, 1))
         self.width = width * self.width_share
-        self.font_size = 9.0 if room else min(10.0 if count <= 12 else 9.0, 0.8 * height / count)
+        largest_font = 10.0 if count <= 12 else 9.0
+        self.font_size = 9.0 if room else min(largest_font, 0.8 * height / count)
 
         ax.set_ylim(count - 0.5, -0.5)
         ax.set_yticks([])

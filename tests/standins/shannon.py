@@ -29,15 +29,11 @@ def asked_level(request):
     if request.api == "messages":
         thinking = body.get("thinking", {})
         budget = thinking.get("budget_tokens", 10**6)
-        return (
-            "off"
-            if thinking.get("type") == "disabled"
-            else "low"
-            if budget <= 2048
-            else "medium"
-            if budget <= 8192
-            else "high"
-        )
+        if thinking.get("type") == "disabled":
+            return "off"
+        if budget <= 2048:
+            return "low"
+        return "medium" if budget <= 8192 else "high"
     nested = body.get("reasoning", {})
     level = nested if isinstance(nested, str) else nested.get("effort", "high")
     return body.get("reasoning_effort", level) if request.api == "chat" else level

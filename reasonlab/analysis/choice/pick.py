@@ -106,7 +106,7 @@ def recommendation_of(
         score_change_high=change_high,
         margin=margin,
         settled=not doubts,
-        more_tasks=int(needed) if 0 < needed < math.inf else None if doubts else 0,
+        more_tasks=_more_tasks(needed, settled=not doubts),
         unranked={setting: why for setting, why in zip(sample.settings, reasons, strict=True) if why},
         caveats=tuple(caveats(evidence, pick, against, best, too_slow=ranked & ~fast)),
         _certainty=evidence.certainty(pick, doubts, any_cheaper=bool(cheaper[rivals].any())),
@@ -166,9 +166,16 @@ def _comparable_costs(sample: Sample, costs: Floats, groups: Integers) -> Floats
     return intervals.moments(costs[:, shared] if sample.paired and shared.mean() >= 0.5 else costs).mean.round(12)
 
 
+def _more_tasks(needed: float, *, settled: bool) -> int | None:
+    if 0 < needed < math.inf:
+        return int(needed)
+    return 0 if settled else None
+
+
 def _saving(spent: Contrast) -> tuple[float, float, float]:
     """Of `b` against `a`. Anything paid is infinitely more than nothing."""
     baseline, pick = (float(intervals.moments(costs).mean) for costs in (spent.a, spent.b))
-    ratio = pick / baseline if baseline else math.inf if pick else 1
+    ratio_to_nothing = math.inf if pick else 1
+    ratio = pick / baseline if baseline else ratio_to_nothing
     low, high = intervals.ratio_of_means_interval(spent.log_ratio())
     return 1 - ratio, float(1 - high), float(1 - low)

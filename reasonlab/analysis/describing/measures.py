@@ -31,10 +31,15 @@ def measure(sample: Sample, asked: str) -> Measured:
         sample.require_cost()
     name = {"cost": sample.cost_measure, "depth": sample.depth_measure}.get(asked, asked)
     values = _values(sample, name)
-    interval_of = score_interval if name in SHARES else t_interval if (values < 0).any() else amount_interval
     stands_in = name not in (asked, {"cost": "cost_usd", "depth": "reasoning_tokens"}.get(asked))
     found = sample.moments(values)
-    return Measured(name, asked if stands_in else None, found.mean, *interval_of(found))
+    if name in SHARES:
+        low, high = score_interval(found)
+    elif (values < 0).any():
+        low, high = t_interval(found)
+    else:
+        low, high = amount_interval(found)
+    return Measured(name, asked if stands_in else None, found.mean, low, high)
 
 
 def token_parts(sample: Sample) -> dict[str, Floats]:

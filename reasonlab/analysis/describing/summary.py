@@ -40,7 +40,9 @@ def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.D
         summary = rl.summarize(rl.example("arithmetic"), by="difficulty")
         summary[["model", "effort", "difficulty", "score", "score_low", "score_high"]]
     """
-    columns = [] if by is None else [by] if isinstance(by, str) else list(dict.fromkeys(by))
+    if isinstance(by, str):
+        by = [by]
+    columns = [] if by is None else list(dict.fromkeys(by))
     return summary_of(Sample(runs, [name for name in columns if name not in KEYS]))
 
 

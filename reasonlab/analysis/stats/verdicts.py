@@ -31,7 +31,9 @@ def verdict(
         return OPEN
     if within(interval, same):
         return NO_EFFECT
-    return up if interval.low > no_change else down if interval.high < no_change else OPEN
+    if interval.low > no_change:
+        return up
+    return down if interval.high < no_change else OPEN
 
 
 def more_tasks(observed: Moments, settles: Callable[[Moments], Mask]) -> int | None:

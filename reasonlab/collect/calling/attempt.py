@@ -180,9 +180,14 @@ def retry_after(headers: httpx.Headers, *, rate_limited: bool) -> float | None:
     for limit in ("requests", "tokens") if rate_limited else ():
         with suppress(KeyError, ValueError):
             if headers.get(f"x-ratelimit-remaining-{limit}", "0") == "0":
-                # Venice documents all three: epoch milliseconds, epoch seconds and seconds to wait.
-                reset = float(headers[f"x-ratelimit-reset-{limit}"])
-                return max(
-                    0.0, reset / 1000 - time.time() if reset > 1e11 else reset - time.time() if reset > 1e8 else reset
-                )
+                return max(0.0, _seconds_until(float(headers[f"x-ratelimit-reset-{limit}"])))
     return None
+
+
+def _seconds_until(reset: float) -> float:
+    """Venice documents all three: epoch milliseconds, epoch seconds and seconds to wait."""
+    if reset > 1e11:
+        return reset / 1000 - time.time()
+    if reset > 1e8:
+        return reset - time.time()
+    return reset

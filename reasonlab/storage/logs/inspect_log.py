@@ -140,10 +140,11 @@ def _steps(sample: Json, answered: list[Json], tools: dict[str, Json], run: Json
 def _tool_call(call: Json, tools: dict[str, Json], sample: Json) -> Json:
     event = tools.get(call.get("id", ""), {})
     error = event.get("error")
+    result = error["message"] if error else event.get("result")
     return {
         "name": call["function"],
         "arguments": as_text(call.get("arguments")),
-        "result": resolved(error["message"] if error else event.get("result"), sample) if event else None,
+        "result": resolved(result, sample) if event else None,
         "is_error": bool(error),
         "seconds": amount(event.get("working_time")) or 0.0,
     }

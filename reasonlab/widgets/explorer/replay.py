@@ -42,4 +42,6 @@ def _known(time: float | None, otherwise: float) -> float:
 
 
 def _share(now: float, start: float, end: float) -> float:
-    return 1.0 if now >= end else 0.0 if now <= start else (now - start) / (end - start)
+    if now >= end:
+        return 1.0
+    return 0.0 if now <= start else (now - start) / (end - start)

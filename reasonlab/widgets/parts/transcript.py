@@ -14,7 +14,8 @@ def transcript_html(steps: list[Step], *, prompt: str | None) -> str:
 def _step(step: Step, own_prompt: str | None) -> str:
     parts = [_part("Asked", step["prompt"], "asked")] if step["prompt"] not in (None, own_prompt) else []
     parts += [_part("Thought", step["reasoning"], "thought")] if step["reasoning"] else []
-    parts += [_part("Said" if step["tool_calls"] else "Answer", step["answer"], "said")] if step["answer"] else []
+    if step["answer"]:
+        parts.append(_part("Said" if step["tool_calls"] else "Answer", step["answer"], "said"))
     for call in step["tool_calls"]:
         parts.append(_part("Call", f"{call['name']} {call['arguments']}", "call"))
         result = "The run ended before the tool was run." if call["result"] is None else call["result"]
