@@ -1,6 +1,6 @@
 """Do probes of one trace predict real runs at the same budgets, and how much time do they save?
 
-    python benchmarks/probes.py TASK_FILE [--tasks 6] [--store probes-benchmark.db]
+    python benchmarks/probes.py TASK_FILE [--tasks 12] [--store probes-benchmark.db]
 
 The tasks need whole numbers as answers, as GSM8K's have. The local model runs one call at a time. Stopped, it resumes.
 """
@@ -48,19 +48,22 @@ def measure(task: pd.DataFrame, store: str) -> pd.DataFrame:
 def agreement(rows: pd.DataFrame, one: str, other: str) -> str:
     both = rows.dropna(subset=other)
     same = int(np.sum(both[one] == both[other]))
-    return f"{same} of {len(both)} ({same / len(both):.0%})"
+    return f"{same} of {len(both)} ({same / len(both):.0%})" if len(both) else "no cases"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file")
-    parser.add_argument("--tasks", type=int, default=6)
+    parser.add_argument("--tasks", type=int, default=12)
     parser.add_argument("--store", default="probes-benchmark.db")
     arguments = parser.parse_args()
     tasks = rl.read_tasks(arguments.file).head(arguments.tasks)
     rows = pd.concat([measure(tasks.iloc[[number]], arguments.store) for number in range(len(tasks))])
     print(rows.groupby("budget")[["real", "probed", "other_seed"]].mean().round(2).T.to_string())
+    print(f"Real runs that are right: {rows['real'].sum():.0f} of {len(rows)}")
     print("Same score, probes and real runs with the trace's seed:", agreement(rows, "real", "probed"))
+    either_right = rows.query("real == 1 or probed == 1")  # two wrong guesses agree too easily
+    print("  only where at least one of the two is right:         ", agreement(either_right, "real", "probed"))
     print("Same score, probes and real runs with another seed:    ", agreement(rows, "probed", "other_seed"))
     print("Same score, two real runs with different seeds:        ", agreement(rows, "real", "other_seed"))
     probed, real = rows["probed_s"].sum() / len(tasks), rows["real_s"].sum() / len(tasks)
