@@ -34,3 +34,10 @@ def test_dragging_the_slider_shows_the_answer_there_with_the_cut_in_view(lab, vi
     expect(viewer.locator(".rl-said b")).to_have_text(probes["final_answer"].iloc[stop])
     pane, last = viewer.locator(".rl-read").bounding_box(), viewer.locator(".rl-read .rl-passage").last.bounding_box()
     assert pane["y"] < last["y"] + last["height"] <= pane["y"] + pane["height"]
+
+
+def test_a_cell_too_narrow_for_its_answer_still_shows_whether_it_is_right(lab, viewer):
+    first = viewer.locator(".rl-strip span").first
+    expect(first).to_have_text("15 ✗", use_inner_text=True)
+    lab.page.set_viewport_size({"width": 640, "height": 720})
+    expect(first).to_have_text("✗", use_inner_text=True)
