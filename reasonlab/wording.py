@@ -85,3 +85,9 @@ def notes(size: int, remarks: dict[str, NDArray[np.bool_]]) -> list[str]:
         for row in np.flatnonzero(np.broadcast_to(applies, size)):
             found[row].append(remark)
     return ["; ".join(each) for each in found]
+
+
+def shorten(text: str, limit: int = 44) -> str:
+    """On one line. Both ends are kept, since names tend to differ at one of them."""
+    text = " ".join(text.split())
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"

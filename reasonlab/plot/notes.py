@@ -5,8 +5,8 @@ import numpy as np
 from reasonlab.analysis.samples.basis import Basis
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
-from reasonlab.plot.style import setting_names, shorten
-from reasonlab.wording import listing, plural
+from reasonlab.plot.style import setting_names
+from reasonlab.wording import listing, plural, shorten
 
 
 def sample_size(sample: Sample) -> str:

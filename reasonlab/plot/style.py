@@ -9,6 +9,7 @@ from matplotlib.colors import to_hex, to_rgb
 
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.runs.setting import Setting
+from reasonlab.wording import shorten
 
 Colors = Mapping[str, str]
 
@@ -53,12 +54,6 @@ def blend(color: str, other: str, share: float) -> str:
 
 def text_color(color: str) -> str:
     return blend(color, "black", 0.2)
-
-
-def shorten(text: str, limit: int = 44) -> str:
-    """On one line. Both ends are kept, since names tend to differ at one of them."""
-    text = " ".join(text.split())
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
 
 
 def short_names(names: Iterable[str], limit: int = 44) -> dict[str, str]:

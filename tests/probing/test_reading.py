@@ -33,6 +33,18 @@ def test_the_runs_own_answer_ends_a_trace_that_was_not_probed_to_its_end(deep):
     assert found[["settled_tokens", "wasted_share"]].to_numpy().tolist() == [[40, 0], [40, 0]]
 
 
+def test_a_run_that_answered_otherwise_than_the_probe_of_its_whole_trace_is_pointed_out():
+    probes = rl.example("riddles_probes")
+    notes = rl.overthinking(probes).set_index("task")["note"]
+    assert notes.str.extract(r"itself answered (\d+)")[0].dropna().to_dict() == {"rolls": "27", "shirts": "6"}
+    assert "The run itself answered 27." in rl.plot.trace(probes, "rolls").get_label()
+
+
+def test_the_same_answer_in_other_words_is_not_pointed_out(probes):
+    found = rl.overthinking(probes.assign(run_answer="So the answer is **42**."))
+    assert found["note"].tolist() == ["", "the run itself answered 42, unlike the probe of its whole trace"]
+
+
 def test_a_failed_probe_makes_its_run_unknown_and_leaves_it_out_of_every_budget(probes):
     probes.loc[1, ["status", "answer", "score"]] = ["error", "", np.nan]
     assert rl.overthinking(probes)["settled_tokens"].isna().tolist() == [True, False]

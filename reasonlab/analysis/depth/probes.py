@@ -15,7 +15,7 @@ from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import UNCOUNTED, numbers, plain_rows, typed
 from reasonlab.runs.traces import are_probes
-from reasonlab.wording import listing, percent
+from reasonlab.wording import listing, percent, shorten
 
 Row = dict[str, Any]
 
@@ -92,6 +92,15 @@ class ProbedRun:
         """The number of the stop from which the answer no longer changes, if that can be told."""
         return None if self.has_failures or not self.stops[-1].answer.strip() else self.stretches[-1].start
 
+    @property
+    def other_own_answer(self) -> str | None:
+        """The run's own answer, if the probe of its whole trace gives another. The run may have been sampled."""
+        last = self.stops[-1]
+        own = last._replace(answer=str(self.about.get("run_answer") or ""), final_answer=None)
+        if last.failed or not own.answer.strip() or self.same(own, last):
+            return None
+        return self.shown(own)
+
     def finding(self) -> str:
         if self.settled is None:
             why = "some probes failed or were not made" if self.has_failures else "the whole trace gives no answer"
@@ -105,6 +114,8 @@ class ProbedRun:
             said += f" {percent(1 - settled / self.tokens)} of the thinking came after that."
         if self.stops[-1].is_right is False and any(stop.is_right for stop in self.stops):
             said += " It had the right answer earlier, and lost it."
+        if self.other_own_answer:
+            said += f" The run itself answered {shorten(self.other_own_answer, 40)}."
         return said if self.is_complete else f"{said} A limit ended the trace."
 
     def cost_of(self, output_tokens: float | None) -> float | None:

@@ -11,6 +11,7 @@ from reasonlab.answers.mentions import first_stated, short_form
 from reasonlab.errors import InputError
 from reasonlab.runs.table import COUNT, EFFORT, TEXT, added_name_in, typed
 from reasonlab.runs.traces import Trace, are_probes, runs_that_reasoned
+from reasonlab.wording import shorten
 
 ENDED_BY_A_LIMIT = "a limit ended the trace, so more thinking might have changed the answer"
 
@@ -66,12 +67,17 @@ def _by_probes(run: ProbedRun) -> Row:
     if run.settled is None:
         return row | {"note": "there is no answer after the whole trace"}
     settled = run.stops[run.settled].tokens
+    notes = [] if run.is_complete else [ENDED_BY_A_LIMIT]
+    if run.other_own_answer:
+        notes.append(
+            f"the run itself answered {shorten(run.other_own_answer, 40)}, unlike the probe of its whole trace"
+        )
     return row | {
         "final_answer": run.shown(last),
         "settled_tokens": settled,
         "unsettled_tokens": run.stops[run.settled - 1].tokens if run.settled else None,
         "wasted_share": 1 - settled / run.tokens if run.tokens else None,
-        "note": "" if run.is_complete else ENDED_BY_A_LIMIT,
+        "note": "; ".join(notes),
     }
 
 

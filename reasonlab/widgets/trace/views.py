@@ -5,7 +5,7 @@ from html import escape
 from reasonlab.analysis.depth.probes import ProbedRun
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.trace.reading import Reading
-from reasonlab.wording import amount, dollars, percent
+from reasonlab.wording import amount, dollars, percent, shorten
 
 _TONES = {"right": "rl-good", "wrong": "rl-bad", "partly right": "rl-warn"}
 _SIGNS = {"right": " ✓", "wrong": " ✗"}
@@ -85,9 +85,7 @@ def whole(reading: Reading) -> str:
 
 def _label(run: ProbedRun, number: int) -> str:
     stop = run.stops[number]
-    shown = " ".join(run.shown(stop).split())
-    shown = shown if len(shown) <= _LONGEST_LABEL else f"{shown[:_LONGEST_LABEL]}…"
-    return shown + _SIGNS.get(stop.verdict, "")
+    return shorten(run.shown(stop), _LONGEST_LABEL) + _SIGNS.get(stop.verdict, "")
 
 
 def _answer_changed(run: ProbedRun, number: int) -> bool:
