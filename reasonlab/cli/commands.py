@@ -1,10 +1,12 @@
 """What each command does. A function has its command's name."""
 
 import shutil
+import signal
 import subprocess
 import sys
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -79,11 +81,17 @@ def lab(arguments: Namespace) -> int:
     if not any("default_url" in flag for flag in flags):
         flags.append("--LabApp.default_url=/lab/tree/1-quick-start.ipynb")
     with subprocess.Popen([sys.executable, "-m", "jupyterlab", *flags], cwd=arguments.folder) as jupyter:
+        return _wait_for(jupyter)
+
+
+def _wait_for(jupyter: subprocess.Popen[bytes]) -> int:
+    handler = signal.signal(signal.SIGTERM, lambda *_: jupyter.terminate())  # or it would outlive this command
+    try:
         while True:
-            try:
+            with suppress(KeyboardInterrupt):  # Jupyter got it too, and asks whether to shut down
                 return jupyter.wait()
-            except KeyboardInterrupt:
-                continue  # Jupyter got it too, and asks whether to shut down
+    finally:
+        signal.signal(signal.SIGTERM, handler)
 
 
 def serve(arguments: Namespace) -> int:

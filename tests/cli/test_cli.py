@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -119,6 +121,23 @@ def test_the_task_file_is_never_overwritten(venice, capsys, flags, cause):
     assert main(["run", "--tasks", "t.csv", "-m", "venice/kimi-k2-5", *flags]) == 2
     assert cause in capsys.readouterr().err
     assert (Path("t.csv").read_text(), venice.requests) == ("prompt\nq\n", [])
+
+
+JUPYTER_THAT_ENDS_ITS_PARENT = """
+import os, signal, sys, time
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+time.sleep(1)
+os.kill(os.getppid(), signal.SIGTERM)
+time.sleep(10)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_ending_the_lab_command_ends_jupyter(monkeypatch):
+    Path("stand-in").mkdir()
+    Path("stand-in/jupyterlab.py").write_text(JUPYTER_THAT_ENDS_ITS_PARENT)
+    monkeypatch.setenv("PYTHONPATH", str(Path("stand-in").resolve()))
+    assert subprocess.run([sys.executable, "-m", "reasonlab", "lab", "mine"], check=False).returncode == 7
 
 
 def test_lab_hands_flags_to_jupyter(capfd):
