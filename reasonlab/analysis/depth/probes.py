@@ -92,14 +92,17 @@ class ProbedRun:
         """The number of the stop from which the answer no longer changes, if that can be told."""
         return None if self.has_failures or not self.stops[-1].answer.strip() else self.stretches[-1].start
 
-    @property
-    def other_own_answer(self) -> str | None:
-        """The run's own answer, if the probe of its whole trace gives another. The run may have been sampled."""
+    @cached_property
+    def differing_run_answer(self) -> str | None:
+        """What the run itself answered, shortened, if that differs from the answer at the last stop.
+
+        The two can differ after the same trace, because a probe is at temperature 0 and the run may not have been.
+        """
         last = self.stops[-1]
         own = last._replace(answer=str(self.about.get("run_answer") or ""), final_answer=None)
-        if last.failed or not own.answer.strip() or self.same(own, last):
+        if not own.answer.strip() or self.same(own, last):
             return None
-        return self.shown(own)
+        return shorten(self.shown(own), 40)
 
     def finding(self) -> str:
         if self.settled is None:
@@ -114,8 +117,8 @@ class ProbedRun:
             said += f" {percent(1 - settled / self.tokens)} of the thinking came after that."
         if self.stops[-1].is_right is False and any(stop.is_right for stop in self.stops):
             said += " It had the right answer earlier, and lost it."
-        if self.other_own_answer:
-            said += f" The run itself answered {shorten(self.other_own_answer, 40)}."
+        if self.differing_run_answer:
+            said += f" The run itself answered {self.differing_run_answer}."
         return said if self.is_complete else f"{said} A limit ended the trace."
 
     def cost_of(self, output_tokens: float | None) -> float | None:

@@ -11,7 +11,6 @@ from reasonlab.answers.mentions import first_stated, short_form
 from reasonlab.errors import InputError
 from reasonlab.runs.table import COUNT, EFFORT, TEXT, added_name_in, typed
 from reasonlab.runs.traces import Trace, are_probes, runs_that_reasoned
-from reasonlab.wording import shorten
 
 ENDED_BY_A_LIMIT = "a limit ended the trace, so more thinking might have changed the answer"
 
@@ -68,10 +67,8 @@ def _by_probes(run: ProbedRun) -> Row:
         return row | {"note": "there is no answer after the whole trace"}
     settled = run.stops[run.settled].tokens
     notes = [] if run.is_complete else [ENDED_BY_A_LIMIT]
-    if run.other_own_answer:
-        notes.append(
-            f"the run itself answered {shorten(run.other_own_answer, 40)}, unlike the probe of its whole trace"
-        )
+    if run.differing_run_answer:
+        notes.append(f"the run itself answered {run.differing_run_answer}, unlike the probe of its whole trace")
     return row | {
         "final_answer": run.shown(last),
         "settled_tokens": settled,

@@ -35,7 +35,7 @@ def text(reading: Reading, stops: range) -> str:
     changes, parts = {stretch.start for stretch in run.stretches}, []
     for number in stops:
         if passages[number]:
-            turning = " rl-turning" if _answer_changed(run, number) else ""
+            turning = " rl-turning" if number in changes and _both_answered(run, number) else ""
             parts.append(tag("span", passages[number], f"rl-passage {_tone(run, number)}{turning}"))
         if number in changes:
             settled = ", and it stays" if number == run.settled and number < len(run.stops) - 1 else ""
@@ -88,12 +88,9 @@ def _label(run: ProbedRun, number: int) -> str:
     return shorten(run.shown(stop), _LONGEST_LABEL) + _SIGNS.get(stop.verdict, "")
 
 
-def _answer_changed(run: ProbedRun, number: int) -> bool:
-    """Since the stop before. A failed probe shows no change."""
-    if number == 0:
-        return False
-    before, after = run.stops[number - 1], run.stops[number]
-    return not (before.failed or after.failed or run.same(before, after))
+def _both_answered(run: ProbedRun, number: int) -> bool:
+    """Whether this stop and the one before it were both answered. Only then can a change between them be seen."""
+    return number > 0 and not run.stops[number - 1].failed and not run.stops[number].failed
 
 
 def _tone(run: ProbedRun, number: int) -> str:
