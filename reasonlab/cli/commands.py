@@ -85,13 +85,14 @@ def lab(arguments: Namespace) -> int:
 
 
 def _wait_for(jupyter: subprocess.Popen[bytes]) -> int:
-    handler = signal.signal(signal.SIGTERM, lambda *_: jupyter.terminate())  # or it would outlive this command
+    # Pass SIGTERM on, or Jupyter would keep running after this command is killed.
+    previous_handler = signal.signal(signal.SIGTERM, lambda *_: jupyter.terminate())
     try:
         while True:
             with suppress(KeyboardInterrupt):  # Jupyter got it too, and asks whether to shut down
                 return jupyter.wait()
     finally:
-        signal.signal(signal.SIGTERM, handler)
+        signal.signal(signal.SIGTERM, previous_handler)
 
 
 def serve(arguments: Namespace) -> int:

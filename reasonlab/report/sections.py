@@ -109,7 +109,7 @@ def plots_of(facts: Facts) -> dict[str, dict[str, Any]]:
 
 
 def _has_cost_and_depth(facts: Facts) -> bool:
-    """Of one and the same setting: one model may have only costs, and another only tokens."""
+    """Whether any one setting has both. It is not enough that one model has costs and another has tokens."""
     sample = facts.sample
     if not sample.has("output_tokens") or not (facts.priced or sample.has("latency_s")):
         return False

@@ -185,7 +185,7 @@ def retry_after(headers: httpx.Headers, *, rate_limited: bool) -> float | None:
 
 
 def _seconds_until(reset: float) -> float:
-    """Venice documents all three: epoch milliseconds, epoch seconds and seconds to wait."""
+    """A reset header may hold epoch milliseconds, epoch seconds or seconds to wait. Venice documents all three."""
     if reset > 1e11:
         return reset / 1000 - time.time()
     if reset > 1e8:

@@ -30,7 +30,7 @@ def strip(run: ProbedRun, at: int | None = None) -> str:
 
 
 def text(reading: Reading, stops: range) -> str:
-    """For each of these stops, the passage that leads to it, in its colour, and its answer if that is a new one."""
+    """The passages that end at these stops. Each has its stop's colour, and a new answer is shown after it."""
     run, passages = reading.probed, reading.passages()
     changes, parts = {stretch.start for stretch in run.stretches}, []
     for number in stops:
