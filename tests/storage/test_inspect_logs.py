@@ -149,10 +149,25 @@ def test_other_options_make_a_variant_and_the_same_ones_a_repeat():
     ]
 
 
-def test_a_retry_replaces_the_log_that_failed(notices):
+@pytest.mark.parametrize("names", ["az", "za"])
+def test_logs_of_one_second_are_repeats_in_the_order_they_ran(names):
+    for tenths, name in enumerate(names):
+        inspect_log(f"logs/{name}.eval", sample(started_at=f"2026-10-01T10:00:00.{tenths}+00:00"))
+    assert rl.load("logs")[["repeat", "log"]].values.tolist() == [[0, f"{names[0]}.eval"], [1, f"{names[1]}.eval"]]
+
+
+@pytest.mark.parametrize(
+    ("failed_at", "retried_at"),
+    [
+        ("2026-10-01", "2026-10-02"),
+        ("2026-10-01T20:00:00+09:00", "2026-10-01T12:00:00+00:00"),
+        ("2026-11-01T01:50:00-04:00", "2026-11-01T01:10:00-05:00"),
+    ],
+)
+def test_a_retry_replaces_the_log_that_failed(notices, failed_at, retried_at):
     failed = sample(2, error={"message": "Timed out"})
-    inspect_log("logs/z.eval", sample(1), failed, status="error", task_id="same", created="2026-10-01")
-    inspect_log("logs/a.eval", sample(1), sample(2), task_id="same", created="2026-10-02")
+    inspect_log("logs/z.eval", sample(1), failed, status="error", task_id="same", created=failed_at)
+    inspect_log("logs/a.eval", sample(1), sample(2), task_id="same", created=retried_at)
     assert rl.load("logs")["status"].tolist() == ["ok", "ok"]
     assert notices() == "Left out 2 runs that a later log of the same evaluation also has."
 

@@ -15,8 +15,7 @@ from reasonlab.wording import plural
 
 
 def table_of(logs: list[Log]) -> pd.DataFrame:
-    # Scoring a log again keeps its date, and adds scores.
-    logs = sorted(logs, key=lambda log: (log.created, sum(len(run.scores) for run in log.runs)))
+    logs = sorted(logs, key=_order_written)
     _drop_copies(logs)
     for notice in dict.fromkeys(notice for log in logs if log.runs for notice in log.notices):
         notify(notice)
@@ -36,6 +35,18 @@ def table_of(logs: list[Log]) -> pd.DataFrame:
             rows.append({name: _valid(value) for name, value in row.items()})
     added = ({name: run.cells[name] for name in ADDED if name in run.cells} for run in runs)
     return with_plain_runs_counted(with_all_added(from_rows(rows), added))
+
+
+def _order_written(log: Log) -> tuple[str, int, str]:
+    """Scoring a log again keeps its date and adds scores. Inspect dates a log to the second, and its runs finer."""
+    scores = sum(len(run.scores) for run in log.runs)
+    starts = [str(run.cells["started_at"]) for run in log.runs]
+    return _earliest([log.created]), scores, _earliest(starts)
+
+
+def _earliest(times: list[str]) -> str:
+    """As text in UTC, which can be sorted even if it is "NaT". Older Inspect logs are in local time."""
+    return str(pd.to_datetime(times, utc=True, format="ISO8601", errors="coerce").min())
 
 
 def _drop_copies(logs: list[Log]) -> None:
