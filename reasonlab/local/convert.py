@@ -13,7 +13,8 @@ import numpy as np
 from gguf import GGMLQuantizationType as Quant
 from numpy.typing import NDArray
 from safetensors import safe_open
-from tqdm.auto import tqdm
+
+from reasonlab.bar import Bar
 
 # The publisher's model type -> llama.cpp's architecture and pre-tokenizer.
 FAMILIES = {"smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"), "llama": (gguf.MODEL_ARCH.LLAMA, "smollm")}
@@ -46,7 +47,7 @@ def convert(source: Path, target: Path, quantization: str, *, progress: bool = T
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
         with ThreadPoolExecutor(4) as pool:
-            for tensor in tqdm(tensors, desc="Converting", unit="tensor", leave=False, disable=not progress):
+            for tensor in Bar(tensors, desc="Converting", unit="tensor", leave=False, disable=not progress):
                 writer.write_tensor_data(_quantized(tensor, config, pool))
     finally:
         writer.close()

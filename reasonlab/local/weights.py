@@ -11,6 +11,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from reasonlab.bar import Bar
 from reasonlab.errors import InputError, ReasonlabError, did_you_mean, missing_extra
 
 
@@ -112,9 +113,8 @@ def _fetch(model_id: str, workshop: Path, progress: bool) -> Path:
 
 def _download(repository: str, files: list[str], folder: Path, progress: bool) -> None:
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from tqdm.auto import tqdm
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Download(Bar):
         def __init__(self, **options: object) -> None:
             shown = {key: options[key] for key in ("total", "initial", "desc") if key in options}
             super().__init__(unit="B", unit_scale=True, leave=False, disable=not progress, **shown)  # type: ignore[call-overload]
@@ -128,7 +128,7 @@ def _download(repository: str, files: list[str], folder: Path, progress: bool) -
         )
     _say(f"Downloading {needed / 1e9:.1f} GB from {repository} to {folder.parent}", progress)
     for file in files:
-        hf_hub_download(repository, file, local_dir=folder, tqdm_class=Bar)
+        hf_hub_download(repository, file, local_dir=folder, tqdm_class=Download)
 
 
 def _say(message: str, progress: bool) -> None:

@@ -1,10 +1,8 @@
 """The progress bar, which follows the runner's events."""
 
 import asyncio
-from typing import Any
 
-from tqdm.auto import tqdm
-
+from reasonlab.bar import Bar
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.running.blocking import off_loop
 from reasonlab.collect.running.events import Attempted, Began, Event, Finished, Streaming
@@ -18,7 +16,7 @@ class Progress:
         self._total = self._finished = 0
         self._spent_usd = 0.0
         self._live: dict[Call, Reply] = {}
-        self._bar: tqdm[Any] | None = None
+        self._bar: Bar | None = None
         self._ticking: asyncio.Task[None] | None = None
         self._has_ended = False
 
@@ -51,7 +49,7 @@ class Progress:
     def _draw(self) -> None:
         if self._bar is None:
             # tqdm's smoothed rate counts only the time since the last redraw, which makes slow calls look fast.
-            self._bar = tqdm(total=self._total, desc="Calls", unit="call", leave=False, smoothing=0)
+            self._bar = Bar(total=self._total, desc="Calls", unit="call", leave=False, smoothing=0)
         if self._has_ended:  # while the bar was being made
             self._bar.n = self._finished
             return self._bar.close()

@@ -1,0 +1,37 @@
+"""The bar is drawn on the user's thread, where Ctrl-C lands, and closed on the sweep's."""
+
+import io
+import signal
+
+import pytest
+from tqdm.auto import tqdm
+
+import reasonlab as rl
+from tests.standins.replies import delta, obliging
+from tests.standins.server import Response
+
+pytestmark = [pytest.mark.timeout(60), pytest.mark.usefixtures("notices")]
+
+
+class InterruptedTerminal(io.StringIO):
+    """Ctrl-C comes while the bar shows its first cost."""
+
+    def write(self, text):
+        is_first_cost = "$" in text and "$" not in self.getvalue()
+        written = super().write(text)
+        if is_first_cost:
+            signal.raise_signal(signal.SIGINT)
+        return written
+
+
+def test_ctrl_c_during_a_redraw_returns_the_rows(hosted, monkeypatch):
+    _, model = hosted(lambda request: Response([delta(reasoning="so"), 60]) if request.number else obliging(request))
+    monkeypatch.setattr("sys.stderr", InterruptedTerminal())
+    runs = rl.sweep(["a", "b"], model, "low", concurrency=1, progress=True)
+    assert list(runs.status) == ["ok", "skipped"]
+
+
+def test_the_lock_that_an_interrupt_of_the_users_own_bar_left_held_stops_no_sweep(hosted):
+    with tqdm.get_lock():
+        runs = rl.sweep("q", hosted()[1], "low", progress=True)
+    assert list(runs.status) == ["ok"]
