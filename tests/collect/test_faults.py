@@ -199,7 +199,7 @@ def test_keep_alives_excuse_a_silence_but_not_for_ever(hosted, monkeypatch):
         return Response([*[": wait\n\n", 0.05] * int(request.prompt), *obliging(request).chunks])
 
     monkeypatch.setattr("reasonlab.collect.calling.attempt.KEEP_ALIVE_TIMEOUTS", 3)
-    runs = rl.sweep(["14", "1000"], hosted(respond)[1], "low", timeout=0.5, retries=0)
+    runs = rl.sweep(["44", "1000"], hosted(respond)[1], "low", timeout=2, retries=0)
     assert list(runs.status) == ["ok", "error"]
     assert "stalled" in runs.error[1]
 

@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 import reasonlab as rl
@@ -24,17 +22,17 @@ def test_a_server_that_only_ever_fails_gets_far_fewer_requests_than_there_are_ta
 
 
 def test_an_outage_in_mid_sweep_is_ridden_out_though_it_outlasts_the_retries(hosted):
-    began = []
+    refusals = dict.fromkeys(PROMPTS, 0)
 
     def respond(request):
-        if request.number == 20:
-            began.append(time.monotonic())
-        is_down = began and time.monotonic() < began[0] + 0.5
-        return json_response({"error": "overloaded"}, 503) if is_down else obliging(request)
+        if request.number < 20 or max(refusals.values()) == 8:
+            return obliging(request)
+        refusals[request.prompt] += 1
+        return json_response({"error": "overloaded"}, 503)
 
-    runs = rl.sweep(PROMPTS, hosted(respond)[1], "low")
+    runs = rl.sweep(PROMPTS, hosted(respond)[1], "low", retries=5)
     assert set(runs.status) == {"ok"}
-    assert runs.attempts.max() > 6
+    assert runs.attempts.max() == 9
 
 
 def test_an_outage_that_does_not_end_stops_the_sweep(hosted, monkeypatch):
