@@ -110,13 +110,26 @@ def test_a_slow_key_function_is_in_no_latency_and_holds_up_no_stream(serve):
         (lambda: {}[SECRET], "raised KeyError: '[key]'"),
         (lambda: None, "must return text, not NoneType"),
         (lambda: "two\nlines", "returned text that is empty, not ASCII or more than one line"),
-        (lambda: time.sleep(0.6), "gave no key within 0.2 s"),
     ],
 )
 def test_a_failing_key_function_is_named_and_nothing_is_sent(serve, function, cause):
     server = serve()
-    runs = rl.sweep(list("abcdefgh"), model_at(server, api_key=function, headers={"X-A": SECRET}), timeout=0.2)
+    runs = rl.sweep(list("abcdefgh"), model_at(server, api_key=function, headers={"X-A": SECRET}))
     assert runs.error[0] == f"The key function of 'gateway' {cause}. Nothing was sent."
+    assert (runs.status.iloc[-1], runs.retry_cost_usd[0], server.requests) == ("skipped", 0, [])
+
+
+def test_a_key_function_that_never_returns_is_given_up_on(serve):
+    server, released = serve(), threading.Event()
+
+    def stuck():
+        if threading.current_thread() is not threading.main_thread():
+            released.wait(60)
+        return "a-late-token"
+
+    runs = rl.sweep(list("abcdefgh"), model_at(server, api_key=stuck), timeout=0.2)
+    released.set()
+    assert runs.error[0] == "The key function of 'gateway' gave no key within 0.2 s. Nothing was sent."
     assert (runs.status.iloc[-1], runs.retry_cost_usd[0], server.requests) == ("skipped", 0, [])
 
 
