@@ -7,9 +7,13 @@ from tqdm.auto import tqdm
 
 
 class Bar(tqdm):  # type: ignore[type-arg]
-    """tqdm keeps its lock if a redraw is interrupted, and any other thread that touches a bar then waits for ever."""
+    """A tqdm bar that releases its lock even if a redraw is interrupted.
 
-    _lock = threading.RLock()  # not tqdm's, which an interrupt of the user's own bar may have left held
+    tqdm's own `refresh` does not, so the next thread to draw or close a bar would wait for ever.
+    """
+
+    # All plain tqdm bars share one lock. Ctrl-C in one of the user's bars may have left it held, so ours is separate.
+    _lock = threading.RLock()
 
     def refresh(self, *_: Any, **__: Any) -> None:
         with self._lock:

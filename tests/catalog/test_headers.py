@@ -123,6 +123,7 @@ def test_a_key_function_that_never_returns_is_given_up_on(serve):
     server, released = serve(), threading.Event()
 
     def stuck():
+        # The call that lists the models is on the main thread and must return. Only the calls for requests hang.
         if threading.current_thread() is not threading.main_thread():
             released.wait(60)
         return "a-late-token"

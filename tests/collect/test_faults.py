@@ -199,6 +199,7 @@ def test_keep_alives_excuse_a_silence_but_not_for_ever(hosted, monkeypatch):
         return Response([*[": wait\n\n", 0.05] * int(request.prompt), *obliging(request).chunks])
 
     monkeypatch.setattr("reasonlab.collect.calling.attempt.KEEP_ALIVE_TIMEOUTS", 3)
+    # A prompt is a count of keep-alives. 44 last just over one timeout, and 1000 last far more than three timeouts.
     runs = rl.sweep(["44", "1000"], hosted(respond)[1], "low", timeout=2, retries=0)
     assert list(runs.status) == ["ok", "error"]
     assert "stalled" in runs.error[1]

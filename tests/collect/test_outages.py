@@ -25,6 +25,7 @@ def test_an_outage_in_mid_sweep_is_ridden_out_though_it_outlasts_the_retries(hos
     refusals = dict.fromkeys(PROMPTS, 0)
 
     def respond(request):
+        # The outage starts at request 20. It ends once a prompt has been refused 8 times, more than 5 retries cover.
         if request.number < 20 or max(refusals.values()) == 8:
             return obliging(request)
         refusals[request.prompt] += 1

@@ -31,7 +31,7 @@ def test_ctrl_c_during_a_redraw_returns_the_rows(hosted, monkeypatch):
     assert list(runs.status) == ["ok", "skipped"]
 
 
-def test_the_lock_that_an_interrupt_of_the_users_own_bar_left_held_stops_no_sweep(hosted):
+def test_a_sweep_finishes_while_tqdms_shared_lock_is_held(hosted):
     with tqdm.get_lock():
         runs = rl.sweep("q", hosted()[1], "low", progress=True)
     assert list(runs.status) == ["ok"]
