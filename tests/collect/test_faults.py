@@ -199,7 +199,8 @@ def test_keep_alives_excuse_a_silence_but_not_for_ever(hosted, monkeypatch):
         return Response([*[": wait\n\n", 0.05] * int(request.prompt), *obliging(request).chunks])
 
     monkeypatch.setattr("reasonlab.collect.calling.attempt.KEEP_ALIVE_TIMEOUTS", 3)
-    # A prompt is a count of keep-alives. 44 last just over one timeout, and 1000 last far more than three timeouts.
+    # Each prompt is the number of keep-alives that the server sends before it answers.
+    # Sending 44 takes just over one timeout. Sending 1000 takes far longer than the three timeouts allowed.
     runs = rl.sweep(["44", "1000"], hosted(respond)[1], "low", timeout=2, retries=0)
     assert list(runs.status) == ["ok", "error"]
     assert "stalled" in runs.error[1]

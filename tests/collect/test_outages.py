@@ -25,7 +25,8 @@ def test_an_outage_in_mid_sweep_is_ridden_out_though_it_outlasts_the_retries(hos
     refusals = dict.fromkeys(PROMPTS, 0)
 
     def respond(request):
-        # The outage starts at request 20. It ends once a prompt has been refused 8 times, more than 5 retries cover.
+        # The outage starts at request 20 and ends once a prompt has been refused 8 times.
+        # With 5 retries alone, that prompt would have failed at its sixth refusal.
         if request.number < 20 or max(refusals.values()) == 8:
             return obliging(request)
         refusals[request.prompt] += 1
