@@ -11,9 +11,9 @@ from typing import Any
 
 import reasonlab as rl
 from reasonlab.collect.planning.options import DECLARED
+from reasonlab.display.wording import Prose
 from reasonlab.preference.result import Preference
 from reasonlab.report import section
-from reasonlab.wording import Prose
 
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 OPENING = """\

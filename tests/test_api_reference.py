@@ -5,7 +5,7 @@ import inspect
 
 import pytest
 
-from reasonlab.wording import Prose
+from reasonlab.display.wording import Prose
 from scripts.api_reference import PAGE, describe, entries_in, page, parameters_of, public_names, sections_of
 
 NAMES = public_names()

@@ -33,7 +33,7 @@ def build_parser() -> argparse.ArgumentParser:
     tune = command("tune", "Find the cheapest sufficient setting without paying for the whole grid.")
     _add_sweep_flags(tune, tasks_required=True)
     _add_margin(tune)
-    tune.add_argument("--order-seed", type=int, metavar="N", help="shuffles the tasks (default: 0)")
+    tune.add_argument("--order-seed", type=int, default=0, metavar="N", help="shuffles the tasks (default: 0)")
 
     command("models", "List a provider's models, levels and prices.").add_argument("provider")
 

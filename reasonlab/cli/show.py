@@ -12,8 +12,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 import reasonlab as rl
+from reasonlab.display.wording import percent
 from reasonlab.runs.table import added_name_in
-from reasonlab.wording import percent
 
 ROWS_SHOWN = 40
 ANSWER_CHARACTERS = 140

@@ -26,7 +26,7 @@ from reasonlab.grading.grader import (
 from reasonlab.grading.graders import AGREEMENT, DEFAULT, notify_of_sentences, recorded_name
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.table import COUNTED, FROM_GRADING, typed, with_added
+from reasonlab.runs.table import FROM_GRADING, REPLIED, typed, with_added
 
 
 def grade(
@@ -59,7 +59,7 @@ def grade(
     if missing := [name for name in ("task", "answer") if name not in runs]:
         raise InputError(f"Grading needs the column {' and '.join(map(repr, missing))}.")
     graded = typed(runs).reset_index(drop=True)
-    counted = graded["status"].isin(COUNTED) if "status" in graded else pd.Series(True, index=graded.index)
+    counted = graded["status"].isin(REPLIED) if "status" in graded else pd.Series(True, index=graded.index)
     if reference is not None:
         graded["expected"] = graded["task"].map(_reference_answers(graded[counted], reference))
         if lacking := graded.loc[graded["expected"].isna(), "task"].nunique():

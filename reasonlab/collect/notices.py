@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from reasonlab.collect.running.events import Result, Stop
+from reasonlab.display.wording import plural
 from reasonlab.errors import notify
-from reasonlab.runs.table import COUNTED
-from reasonlab.wording import plural
+from reasonlab.runs.table import REPLIED
 
 _OUTCOMES = {
     "error": "failed",
@@ -65,7 +65,7 @@ def _doubts(runs: pd.DataFrame) -> Iterator[str]:
 
 
 def _reasoning_while_off(runs: pd.DataFrame) -> Iterator[str]:
-    off = runs[(runs["effort"] == "off") & runs["status"].isin(COUNTED)]
+    off = runs[(runs["effort"] == "off") & runs["status"].isin(REPLIED)]
     tokens = off["reasoning_tokens"].fillna(0)
     is_estimated = off["tokens_source"].isin(["estimated"])
     fewest = is_estimated.map({True: FEWEST_ESTIMATED, False: FEWEST_COUNTED})

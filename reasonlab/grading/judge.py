@@ -10,8 +10,8 @@ from reasonlab.catalog.model import Model
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grade, Named, TaskRow
 from reasonlab.grading.verdicts import read_correctness, read_rating
-from reasonlab.placeholders import columns_named, filled, names_in
 from reasonlab.tasks.cells import as_text
+from reasonlab.tasks.placeholders import columns_named, filled, names_in
 
 JUDGE_MAX_TOKENS = 2048
 

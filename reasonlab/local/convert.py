@@ -14,7 +14,7 @@ from gguf import GGMLQuantizationType as Quant
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from reasonlab.bar import Bar
+from reasonlab.display.bar import Bar
 
 # The publisher's model type -> llama.cpp's architecture and pre-tokenizer.
 FAMILIES = {"smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"), "llama": (gguf.MODEL_ARCH.LLAMA, "smollm")}

@@ -11,7 +11,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
-from reasonlab.bar import Bar
+from reasonlab.display.bar import Bar
 from reasonlab.errors import InputError, ReasonlabError, did_you_mean, missing_extra
 
 

@@ -14,6 +14,7 @@ from reasonlab.analysis.depth.probes import probed_runs
 from reasonlab.analysis.depth.real_runs import real_levels, runs_behind, with_like_budgets
 from reasonlab.analysis.describing.measures import Measured
 from reasonlab.analysis.samples.sample import Sample, require_columns
+from reasonlab.display.wording import percent, plural
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import Key, add_heading, add_legend, axes_for
 from reasonlab.plot.labels import Labels
@@ -23,7 +24,6 @@ from reasonlab.plot.style import INK, MARKS, MUTED, Colors, choose_colors, line_
 from reasonlab.plot.tooltips import in_words
 from reasonlab.runs.setting import Setting, settings_of
 from reasonlab.runs.traces import are_probes
-from reasonlab.wording import percent, plural
 
 _MOST_BANDS = 2  # more would hide each other
 _DASHES = ("-", "--", ":", "-.")

@@ -15,10 +15,10 @@ from reasonlab.analysis.choice.verdict import NO_ADVICE, Verdict
 from reasonlab.analysis.describing.measures import measure
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.display.wording import percent, plural, points
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.plane import DISTINCT_COLORS, FEW, Plane
 from reasonlab.plot.style import INK, MUTED, Colors, setting_names, short_names
-from reasonlab.wording import percent, plural, points
 
 _BAND = "#f3efdf"
 

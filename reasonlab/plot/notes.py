@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from reasonlab.analysis.samples.basis import Basis
+from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
+from reasonlab.display.wording import listing, plural, shorten
 from reasonlab.plot.style import setting_names
-from reasonlab.wording import listing, plural, shorten
 
 
 def sample_size(sample: Sample) -> str:
@@ -30,10 +30,10 @@ def provenance(sample: Sample, *measures: str) -> list[str]:
         said.append(f"Includes {plural(truncated, 'truncated run')}.")
     if "score" in measures and (unfinished := int(sample.where("status", "max_steps").sum())):
         said.append(f"Includes {plural(unfinished, 'run')} that ran out of steps.")
-    basis = Basis(sample)
-    if "cost_usd" in measures and basis.priced_apart.any():
+    comparability = Comparability(sample)
+    if "cost_usd" in measures and comparability.priced_apart.any():
         said.append("Settings were not priced alike.")
-    if "score" in measures and basis.graded_apart.any():
+    if "score" in measures and comparability.graded_apart.any():
         said.append("Settings were not graded alike.")
     if skipped := int(sample.count_uncounted("skipped").sum()):
         said.append(f"Partial: {plural(skipped, 'call')} skipped.")

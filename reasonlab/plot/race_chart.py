@@ -8,13 +8,13 @@ from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.racing.drops import round_ends
 from reasonlab.analysis.racing.result import Race
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.display.wording import amount, plural
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import add_heading
 from reasonlab.plot.notes import provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.style import Colors, blend
 from reasonlab.runs.setting import settings_of
-from reasonlab.wording import amount, plural
 
 _OUTCOMES = {
     "": "lasted",

@@ -9,9 +9,9 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLoca
 
 from reasonlab.analysis.describing.measures import SHARES, Measured
 from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.display.wording import figure
 from reasonlab.plot.canvas import size_in_points
 from reasonlab.plot.style import INK, MUTED
-from reasonlab.wording import figure
 
 LOG_FROM_RATIO = 15
 # An interval from two or three tasks can be vast; it runs off the plot before it squashes the points.

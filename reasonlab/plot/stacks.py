@@ -12,12 +12,12 @@ from reasonlab.analysis.describing.measures import latency_parts, token_parts
 from reasonlab.analysis.describing.summary import latency_quantile, rate
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.display.wording import figure, percent
 from reasonlab.plot.canvas import Key, add_heading, add_legend
 from reasonlab.plot.notes import not_shown, provenance, sample_size
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.scales import tick_formatter
 from reasonlab.plot.style import Colors, blend
-from reasonlab.wording import figure, percent
 
 _BEFORE = "#d0d0d0"
 _MOST_TOLD = 8

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
 
 from reasonlab.analysis.samples.sample import require_columns
+from reasonlab.display.wording import shorten
 from reasonlab.runs.setting import Setting
-from reasonlab.wording import shorten
 
 Colors = Mapping[str, str]
 

@@ -16,12 +16,12 @@ from matplotlib.patches import Patch
 from reasonlab.analysis.describing.changes import score_changes
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask, moments
+from reasonlab.display.wording import figure, plural, shorten
 from reasonlab.plot.canvas import add_heading, add_legend, fitted_width, shifted
 from reasonlab.plot.notes import not_shown, provenance
 from reasonlab.plot.rows import Rows
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import INK, Colors
-from reasonlab.wording import figure, plural, shorten
 
 MOST_NAMED, MOST_MARKED = 40, 120
 _NOT_RUN = "#b5b5b5"

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from reasonlab.analysis.describing.measures import SHARES, Measured
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, score_interval
+from reasonlab.display.wording import amount, dollars, figure, percent
 from reasonlab.plot.scales import TITLES
-from reasonlab.wording import amount, dollars, figure, percent
 
 _ALWAYS_TOLD = ("score", "cost_usd", "latency_s", "output_tokens", "reasoning_tokens")
 

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from reasonlab.analysis.depth.probes import ProbedRun, Stop, find_run, probed_runs
+from reasonlab.display.wording import shorten
 from reasonlab.plot.canvas import Key, add_heading, add_legend, axes_for
 from reasonlab.plot.style import FAINT, INK, MUTED, blend
-from reasonlab.wording import shorten
 
 MOST_ROWS = 12
 _OTHERS = "other answers"

@@ -12,12 +12,12 @@ from reasonlab.analysis.describing.measures import measure
 from reasonlab.analysis.samples.ladders import deepest, ladders, steps_between_levels
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.display.wording import plural
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import fitted_width
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.plane import CROWDED_FROM, FEW, SIZE, Plane
 from reasonlab.plot.style import Colors, line_names, only_line
-from reasonlab.wording import plural
 
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _CROWDED_SIZE = (10, 7.6)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.stats.intervals import moments, score_interval
+from reasonlab.display.wording import Prose, percent, plural
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.spend import Total
-from reasonlab.wording import Prose, percent, plural
 
 
 @dataclass(frozen=True, repr=False, eq=False)

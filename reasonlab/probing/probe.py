@@ -16,6 +16,7 @@ from reasonlab.collect.planning.experiment import MAX_CALLS
 from reasonlab.collect.planning.options import Options
 from reasonlab.collect.running.runner import Runner
 from reasonlab.collect.sweep import wait_for_batch
+from reasonlab.display.wording import listing, plural
 from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import Grader, apply_grader, task_rows
 from reasonlab.grading.graders import DEFAULT
@@ -26,7 +27,6 @@ from reasonlab.probing.table import CUT_IGNORED, Probed, probes_table
 from reasonlab.probing.tokens import Tokenizer
 from reasonlab.runs.table import added_column, plain_rows, typed
 from reasonlab.runs.traces import Trace, runs_that_reasoned, thinking_budget
-from reasonlab.wording import listing, plural
 
 WHAT_WORKS = (
     f"Probes need the whole reasoning text of a model on {listing(ABLE_PROVIDERS, limit=len(ABLE_PROVIDERS))}; a "

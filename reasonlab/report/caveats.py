@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.samples.basis import Basis
+from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.rates import implied_price
 from reasonlab.analysis.samples.sample import once_each
 from reasonlab.analysis.samples.unread import Unread
+from reasonlab.display.wording import dollars, listing, plural
 from reasonlab.report.facts import Facts
 from reasonlab.runs.price import Price
 from reasonlab.runs.spend import paid
 from reasonlab.runs.table import numbers
-from reasonlab.wording import dollars, listing, plural
 
 _PRICE_SOURCES = {
     "reported": "reported by the provider with each reply",
@@ -45,7 +45,7 @@ def caveats(facts: Facts) -> list[str]:
     if facts.pick is None and (unread := Unread(facts.sample).warning()):  # else it stands under the recommendation
         said.append(unread)
     if facts.verdict.found is None:  # else they take the recommendation's place
-        said += Basis(facts.sample).warnings()
+        said += Comparability(facts.sample).warnings()
     if estimated := facts.counted["tokens_source"].eq("estimated").sum():
         said.append(f"In {estimated:,} of {runs:,} runs, reasoning tokens are estimated from the text's length.")
     said += _price_caveats(facts)

@@ -10,9 +10,9 @@ from reasonlab.analysis import Setting, project, summarize
 from reasonlab.analysis.choice.pick import check_share
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.display.wording import amount, plural
 from reasonlab.runs.setting import SettingLike, settings_of
 from reasonlab.runs.table import COLUMNS, typed
-from reasonlab.wording import amount, plural
 
 SAMPLE_CALLS = 1000
 

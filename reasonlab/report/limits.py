@@ -7,10 +7,10 @@ import pandas as pd
 from reasonlab.analysis.depth.curve import curve_of
 from reasonlab.analysis.depth.limits import HardLimit, hard_limits
 from reasonlab.analysis.stats.intervals import ROUNDING, score_interval
+from reasonlab.display.wording import dollars, percent, plural
 from reasonlab.errors import InputError
 from reasonlab.report.facts import Facts
 from reasonlab.report.tables import Table
-from reasonlab.wording import dollars, percent, plural
 
 MOST_LOSS = 0.02  # or the report's margin, if that is less
 LEAST_SAVING = 0.05

@@ -7,6 +7,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 
+from reasonlab.display.wording import points
 from reasonlab.errors import InputError
 from reasonlab.report.caveats import caveats
 from reasonlab.report.facts import Facts
@@ -14,7 +15,6 @@ from reasonlab.report.limits import limit_table, most_loss
 from reasonlab.report.tables import audit_table, bill_table, summary_table
 from reasonlab.report.traces import traces
 from reasonlab.runs.setting import SettingLike
-from reasonlab.wording import points
 
 TITLE = "What reasoning effort buys, and what it costs"
 

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.analysis import audit
+from reasonlab.display.wording import dollars, percent, plural
 from reasonlab.report.facts import Facts, names
-from reasonlab.wording import dollars, percent, plural
 
 Table = dict[str, list[str]]  # heading -> cells
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from reasonlab.display.wording import amount
 from reasonlab.report.facts import Facts, names
-from reasonlab.wording import amount
 
 TRACES_SHOWN, TRACE_CHARACTERS = 4, 1200
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reasonlab.display.wording import dollars, listing
 from reasonlab.runs.price import Price
-from reasonlab.runs.table import COUNTED, numbers
-from reasonlab.wording import dollars, listing
+from reasonlab.runs.table import REPLIED, numbers
 
 Runs = pd.DataFrame | Mapping[str, Any]
 
@@ -52,7 +52,7 @@ def paid(runs: Runs) -> Paid:
     """A table with no column for retries or grading had none. In a column that is there, NA is an unknown cost."""
     cost, output = _values(runs, "cost_usd"), _values(runs, "output_tokens")
     retries, grading = (_values(runs, name, absent=0) for name in ("retry_cost_usd", "judge_cost_usd"))
-    replied = runs["status"].isin(COUNTED) if isinstance(runs, pd.DataFrame) else runs["status"] in COUNTED
+    replied = runs["status"].isin(REPLIED) if isinstance(runs, pd.DataFrame) else runs["status"] in REPLIED
     gaps = {
         NO_PRICE: np.isnan(cost) & (output >= 0) & (np.asarray(replied) | (output > 0)),
         NO_USAGE: np.isnan(cost) & np.isnan(output) & np.asarray(replied),

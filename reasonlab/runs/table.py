@@ -15,8 +15,8 @@ from reasonlab.errors import InputError
 from reasonlab.runs.effort import LEVELS, parse_effort
 
 # The model replied and was paid, so the run counts in cost and score.
-COUNTED = ("ok", "truncated", "empty", "refused", "max_steps")
-UNCOUNTED = ("error", "unsupported", "skipped")
+REPLIED = ("ok", "truncated", "empty", "refused", "max_steps")
+NOT_REPLIED = ("error", "unsupported", "skipped")
 
 # Python storage lets every row of a task share one copy of its prompt.
 TEXT = pd.StringDtype("python")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reasonlab.runs.price import Price
 from reasonlab.runs.spend import at_price
-from reasonlab.runs.table import COUNTED
+from reasonlab.runs.table import REPLIED
 
 Step = dict[str, Any]
 
@@ -78,7 +78,7 @@ def with_plain_runs_counted(runs: pd.DataFrame) -> pd.DataFrame:
     names = step_columns(runs)
     if "steps" not in names:
         return runs
-    is_plain = runs[names["steps"]].isna() & runs["status"].isin(COUNTED)
+    is_plain = runs[names["steps"]].isna() & runs["status"].isin(REPLIED)
     return runs.assign(
         **{names[name]: runs[names[name]].mask(is_plain, COUNTS[name]) for name in COUNTS if name in names}
     )

@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
-from reasonlab.placeholders import names_in
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.parquet_file import parquet_records
 from reasonlab.storage.sheets import TOTAL
@@ -19,6 +18,7 @@ from reasonlab.tasks.conversations import is_message_list
 from reasonlab.tasks.json_file import json_records
 from reasonlab.tasks.letters import READINGS
 from reasonlab.tasks.names import OURS
+from reasonlab.tasks.placeholders import names_in
 from reasonlab.tasks.sheets import is_table, read_task_sheet
 from reasonlab.tasks.source import Layout, Origin, Source, with_tidy_names
 

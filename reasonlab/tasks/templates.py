@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reasonlab.errors import InputError, notify
-from reasonlab.placeholders import columns_named, filled
 from reasonlab.tasks.cells import as_text
+from reasonlab.tasks.placeholders import columns_named, filled
 from reasonlab.tasks.task import Task, check_prompt
 
 

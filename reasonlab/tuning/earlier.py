@@ -8,12 +8,12 @@ import pandas as pd
 
 from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.planning.route import Route
+from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.spend import at_price
 from reasonlab.runs.table import COLUMNS, added_column, typed, with_added
 from reasonlab.wire.usage import tier_in
-from reasonlab.wording import listing
 
 
 def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataFrame, list[str]]:

@@ -23,12 +23,12 @@ from reasonlab.collect.running.recorder import Recorder
 from reasonlab.collect.running.runner import Runner
 from reasonlab.collect.sweep import wait_for_batch
 from reasonlab.collect.table import rows_kept, to_table
+from reasonlab.display.wording import amount, plural
 from reasonlab.errors import InputError, notify
 from reasonlab.runs.spend import Total, paid
 from reasonlab.tasks.task import Prompts
 from reasonlab.tuning.earlier import as_if_planned, verdicts_in
 from reasonlab.tuning.pilot import is_due, pilot_calls, pilot_notice
-from reasonlab.wording import amount, plural
 
 PILOT_TASKS = 5
 

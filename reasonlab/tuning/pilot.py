@@ -9,7 +9,7 @@ from reasonlab.collect.calling.call import Call
 from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.running.amounts import most_for
 from reasonlab.collect.running.judging import BYTES_A_TOKEN, Judging
-from reasonlab.wording import dollars, plural
+from reasonlab.display.wording import dollars, plural
 
 TYPICAL_OUTPUT_TOKENS = (200, 20_000)
 

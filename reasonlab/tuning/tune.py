@@ -35,7 +35,7 @@ def tune(
     efforts: Efforts = "all",
     *,
     margin: float = 0.05,
-    order_seed: int | None = None,
+    order_seed: int = 0,
     **options: Unpack[Options],
 ) -> Race:
     """Find the cheapest setting that is good enough, without running every setting on every task.
@@ -71,7 +71,7 @@ def tune(
             list(rounds.routes),
             rounds.run,
             margin=margin,
-            order_seed=order_seed or 0,
+            order_seed=order_seed,
             why_stop=rounds.why_stop,
         )
         announce(race.runs, rounds.results[-1])

@@ -11,7 +11,7 @@ MAX_MESSAGE = 600
 
 
 class Cause(Enum):
-    PASSING = auto()  # worth another attempt
+    TRANSIENT = auto()  # worth another attempt
     UNREACHABLE = auto()
     RATE_LIMIT = auto()
     PROMPT = auto()  # this prompt or reply, not its setting
@@ -23,19 +23,19 @@ class Cause(Enum):
     BALANCE = auto()
 
 
-RETRIED = (Cause.PASSING, Cause.UNREACHABLE, Cause.RATE_LIMIT)
+RETRIED = (Cause.TRANSIENT, Cause.UNREACHABLE, Cause.RATE_LIMIT)
 
 _GATEWAY_TIMEOUTS = (504, 524)  # the model behind may have gone on to the end
 _BY_STATUS = {
     401: Cause.KEY,
     402: Cause.BALANCE,
     404: Cause.MODEL,
-    408: Cause.PASSING,
-    409: Cause.PASSING,
+    408: Cause.TRANSIENT,
+    409: Cause.TRANSIENT,
     410: Cause.MODEL,
     413: Cause.PROMPT,
     429: Cause.RATE_LIMIT,
-    498: Cause.PASSING,  # Groq's flex tier is at capacity (console.groq.com/docs/flex-processing)
+    498: Cause.TRANSIENT,  # Groq's flex tier is at capacity (console.groq.com/docs/flex-processing)
 }
 # Providers disagree on statuses (Anthropic's empty balance is a 400, OpenAI's a 429), so these words come first.
 _BY_WORDS = {
@@ -51,7 +51,7 @@ _BY_WORDS = {
 @dataclass(frozen=True)
 class Fault:
     message: str  # whole, since a key in it must be redacted before it is shortened
-    cause: Cause = Cause.PASSING
+    cause: Cause = Cause.TRANSIENT
     retry_after: float | None = None
     # False when the provider turned the call away; otherwise it may have been billed without saying so.
     maybe_billed: bool = True
@@ -114,7 +114,7 @@ def _cause(status: int, words: str) -> Cause:
         if status < 500 and re.search(pattern, words) and (status != 429 or cause is Cause.BALANCE):
             return cause
     if status != 200:
-        return _BY_STATUS.get(status, Cause.PASSING if status >= 500 else Cause.SETTING)
+        return _BY_STATUS.get(status, Cause.TRANSIENT if status >= 500 else Cause.SETTING)
     if "rate_limit" in words:
         return Cause.RATE_LIMIT
-    return Cause.SETTING if "invalid_request" in words else Cause.PASSING
+    return Cause.SETTING if "invalid_request" in words else Cause.TRANSIENT

@@ -217,7 +217,7 @@ def test_a_stream_with_neither_was_cut_off(ending):
 )
 def test_an_error_inside_a_200_is_a_fault_worth_retrying(api, chunk):
     fault = decode(chunk, api=api).fault
-    assert (fault.message, fault.cause) == ("boom", Cause.PASSING)
+    assert (fault.message, fault.cause) == ("boom", Cause.TRANSIENT)
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
@@ -247,8 +247,8 @@ def test_responses_parts_are_kept_apart_and_raw_text_wins_over_its_summary():
         ({"error": {"code": "context_length_exceeded"}}, 400, Cause.PROMPT),
         ({"error": {"code": 400, "message": "m"}}, 200, Cause.SETTING),
         ({"error": {"type": "rate_limit_error"}}, 200, Cause.RATE_LIMIT),
-        ("<html>Bad gateway</html>", 502, Cause.PASSING),
-        ({}, 408, Cause.PASSING),
+        ("<html>Bad gateway</html>", 502, Cause.TRANSIENT),
+        ({}, 408, Cause.TRANSIENT),
         ({"error": "m", "issues": ["odd"]}, 422, Cause.SETTING),
     ],
 )

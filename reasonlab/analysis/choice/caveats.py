@@ -9,7 +9,7 @@ from reasonlab.analysis.samples.ranking import lacks_cost
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unread import Unread
 from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask
-from reasonlab.wording import listing, percent, plural, points
+from reasonlab.display.wording import listing, percent, plural, points
 
 
 def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Mask) -> list[str]:

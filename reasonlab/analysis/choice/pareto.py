@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.describing.summary import summary_of
-from reasonlab.analysis.samples.basis import Basis
+from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.ranking import describe_unranked, require_ranked, unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
@@ -28,7 +28,7 @@ def frontier(runs: pd.DataFrame) -> pd.DataFrame:
     table = summary_of(sample)[on_frontier(sample)].sort_values(sample.cost_measure, kind="stable")
     if any(reasons := unranked_reasons(sample)):
         notify(f"Unranked, so not on the frontier: {describe_unranked(sample, reasons)}.")
-    for warning in Basis(sample).warnings():
+    for warning in Comparability(sample).warnings():
         notify(warning)
     if sample.cost_measure != "cost_usd":
         table["note"] = (f"{sample.cost_measure} stands in for cost; " + table["note"]).str.removesuffix("; ")

@@ -10,15 +10,15 @@ from reasonlab.analysis.choice.caveats import better_but_unpriced, caveats, won_
 from reasonlab.analysis.choice.evidence import Doubt, Evidence
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.describing.summary import latency_quantile
-from reasonlab.analysis.samples.basis import Basis
+from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.ranking import require_ranked, unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import Contrast, all_differences
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask, Moments
+from reasonlab.display.wording import amount
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike
-from reasonlab.wording import amount
 
 
 def recommend(
@@ -81,7 +81,7 @@ def recommendation_of(
     doubts = evidence.doubts(pick, best, rivals, unranked, cheaper)
     if free_warning := won_by_being_free(sample, pick, close):
         doubts.append(Doubt("its cost of 0 may not last", remedy="Give it a price with `reprice`."))
-    if unlike := Basis(sample).warnings():
+    if unlike := Comparability(sample).warnings():
         doubts = [Doubt("the settings must first be put on one basis")]
     needed = max((doubt.more_tasks for doubt in doubts), default=0)
     score_low, score_high = map(float, intervals.score_interval(scores.at(pick)))

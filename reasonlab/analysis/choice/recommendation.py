@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from reasonlab.display.wording import Prose, amount, listing, percent, plural, points
 from reasonlab.runs.setting import Setting
-from reasonlab.wording import Prose, amount, listing, percent, plural, points
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,12 +5,12 @@ import pandas as pd
 
 from reasonlab.analysis.choice.pick import check_share
 from reasonlab.analysis.describing.summary import PARTIAL
-from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
+from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.ladders import deepest, ladders
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
+from reasonlab.display.wording import notes
 from reasonlab.runs.table import EFFORT
-from reasonlab.wording import notes
 
 SPEND = ("cost_usd", "output_tokens", "latency_s")
 
@@ -36,11 +36,11 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
     sample = Sample(runs)
     sample.require("score")
     grids = {name: sample.task_grid(name) for name in ("score", *SPEND)}
-    basis = Basis(sample)
+    comparability = Comparability(sample)
     remarks = {
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
-        PRICED_APART: basis.priced_apart,
-        GRADED_APART: basis.graded_apart,
+        PRICED_APART: comparability.priced_apart,
+        GRADED_APART: comparability.graded_apart,
         PARTIAL: sample.is_partial(),
     }
     tables = [_of_model(sample, ladder, grids, min_score, remarks) for ladder in ladders(sample)]

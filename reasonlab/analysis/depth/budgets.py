@@ -8,9 +8,9 @@ import pandas as pd
 from reasonlab.analysis.depth.probes import ProbedRun, probed_runs
 from reasonlab.analysis.depth.replay import Endings, Replay
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.display.wording import plural
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting
-from reasonlab.wording import plural
 
 MOST_USUAL_BUDGETS = 65
 

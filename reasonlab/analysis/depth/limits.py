@@ -9,10 +9,10 @@ from reasonlab.analysis.depth.replay import Endings, Replay
 from reasonlab.analysis.samples.rates import output_shares
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, divide
+from reasonlab.display.wording import plural
 from reasonlab.errors import InputError
 from reasonlab.runs.table import numbers
 from reasonlab.runs.transcript import step_columns
-from reasonlab.wording import plural
 
 # Their max_tokens limits the answer, and leaves the reasoning alone.
 LIMIT_ONLY_THE_ANSWER = ("shannon", "xai")

@@ -11,11 +11,11 @@ import pandas as pd
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.answers.mentions import short_form
 from reasonlab.answers.reading import agree
+from reasonlab.display.wording import listing, percent, shorten
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import Setting
-from reasonlab.runs.table import UNCOUNTED, numbers, plain_rows, typed
+from reasonlab.runs.table import NOT_REPLIED, numbers, plain_rows, typed
 from reasonlab.runs.traces import are_probes
-from reasonlab.wording import listing, percent, shorten
 
 Row = dict[str, Any]
 
@@ -44,7 +44,7 @@ class Stop(NamedTuple):
             # A probe is sent the words that close the thought, where a real run would write them.
             after_thinking += max(probe["input_tokens"] - probe["run_input_tokens"] - tokens, 0)
         said = (probe["answer"], probe.get("final_answer"), probe["score"], probe["confidence"])
-        return cls(tokens, int(probe["cut_chars"]), *said, probe.get("status") in UNCOUNTED, after_thinking)
+        return cls(tokens, int(probe["cut_chars"]), *said, probe.get("status") in NOT_REPLIED, after_thinking)
 
     @property
     def is_right(self) -> bool | None:

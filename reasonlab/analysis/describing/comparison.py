@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.describing.summary import PARTIAL
-from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
+from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.cut_off import CutOff
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import Contrast
 from reasonlab.analysis.stats.intervals import Interval, Mask, Moments
 from reasonlab.analysis.stats.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, more_tasks, verdict, within
+from reasonlab.display.wording import notes
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike
 from reasonlab.runs.transcript import step_columns
-from reasonlab.wording import notes
 
 MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
 COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
@@ -58,10 +58,10 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
     rows = {name: row for name in (*MEASURES, *counts) if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
     if not rows:
         raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")
-    basis = Basis(sample, pair)
+    comparability = Comparability(sample, pair)
     for name, is_apart, why in (
-        ("score", basis.graded_apart, GRADED_APART),
-        ("cost_usd", basis.priced_apart, PRICED_APART),
+        ("score", comparability.graded_apart, GRADED_APART),
+        ("cost_usd", comparability.priced_apart, PRICED_APART),
     ):
         if name in rows and is_apart.any():
             note = f"{why}; {rows[name]['note']}".removesuffix("; ")

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.describing.summary import PARTIAL, reasoned_while_off
-from reasonlab.analysis.samples.basis import GRADED_APART, Basis
+from reasonlab.analysis.samples.comparability import GRADED_APART, Comparability
 from reasonlab.analysis.samples.ladders import steps_between_levels
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unread import Unread
 from reasonlab.analysis.stats.contrasts import Contrast
 from reasonlab.analysis.stats.intervals import Integers, Interval, Mask, ratio_interval, score_change_interval
 from reasonlab.analysis.stats.verdicts import SAME_AMOUNT, verdict
+from reasonlab.display.wording import notes
 from reasonlab.runs.table import EFFORT
-from reasonlab.wording import notes
 
 UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
 
@@ -85,6 +85,6 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _graded_apart(sample: Sample, lower: Integers, higher: Integers) -> Mask:
-    suspect = Basis(sample).graded_apart
+    suspect = Comparability(sample).graded_apart
     steps = zip(lower, higher, strict=True)
-    return np.array([suspect[step[0]] and Basis(sample, step).graded_apart.any() for step in steps], dtype=bool)
+    return np.array([suspect[step[0]] and Comparability(sample, step).graded_apart.any() for step in steps], dtype=bool)

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.samples.basis import GRADED_APART, PRICED_APART, Basis
+from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.cut_off import CUT_OFF, CutOff
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
+from reasonlab.display.wording import notes
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import KEYS
 from reasonlab.runs.transcript import COUNTS, step_columns
-from reasonlab.wording import notes
 
 TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
 LACKS_TASKS = "measured on only some of the tasks, which may be the easier ones"
@@ -99,7 +99,7 @@ def cost_remarks(sample: Sample) -> dict[str, Mask]:
     priced, unpriced = sample.count(~np.isnan(cost)) > 0, sample.count(np.isnan(cost)) > 0
     return {
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
-        PRICED_APART: Basis(sample).priced_apart,
+        PRICED_APART: Comparability(sample).priced_apart,
         "runs of unknown cost left out of the mean cost": priced & unpriced,
         "some runs are recorded as free": sample.count(free_runs(sample)) > 0,
     }
@@ -114,7 +114,7 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
         "ungraded runs left out of the score": (sample.count(ungraded) > 0) & (sample.count(~ungraded) > 0),
         "depth is output tokens": np.array(sample.depth_measure == "output_tokens" and sample.has("output_tokens")),
         "reasoned while off": reasoned_while_off(sample),
-        GRADED_APART: Basis(sample).graded_apart,
+        GRADED_APART: Comparability(sample).graded_apart,
         LACKS_TASKS: sample.lacks_tasks(),
         PARTIAL: sample.is_partial(),
         "one prompt: intervals are from its repeats": sample.from_repeats,

@@ -11,10 +11,10 @@ import pandas as pd
 from reasonlab.analysis.describing.summary import LACKS_TASKS, PARTIAL, cost_remarks
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Moments, amount_interval
+from reasonlab.display.wording import Prose, amount, listing, notes, plural
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, settings_table
 from reasonlab.runs.spend import Total, paid
-from reasonlab.wording import Prose, amount, listing, notes, plural
 
 COST = ["cost_usd", "cost_low", "cost_high"]
 TIME = ["time_s", "time_low", "time_high"]

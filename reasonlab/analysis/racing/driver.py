@@ -14,11 +14,11 @@ from reasonlab.analysis.racing.result import HEURISTIC, Race
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide, moments
+from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting, SettingLike, parse_setting
 from reasonlab.runs.spend import paid
 from reasonlab.runs.table import numbers
-from reasonlab.wording import listing
 
 Task = TypeVar("Task", bound=Hashable)
 # The round after which each setting left, and why.

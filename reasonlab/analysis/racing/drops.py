@@ -10,8 +10,8 @@ from reasonlab.analysis.choice.pick import leader
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Integers, divide, paired_moments
+from reasonlab.display.wording import percent, plural
 from reasonlab.runs.setting import Setting
-from reasonlab.wording import percent, plural
 
 FIRST_ROUND = 4
 # Under ranking.ENOUGH_TASKS, so that a setting which missed a round is unranked from then on.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from reasonlab.analysis.choice.recommendation import Recommendation
+from reasonlab.display.wording import Prose, amount, listing, plural
 from reasonlab.errors import ReasonlabError
 from reasonlab.runs.setting import settings_of
 from reasonlab.runs.spend import Total
-from reasonlab.wording import Prose, amount, listing, plural
 
 NOTHING_PAID = Total(0.0)
 HEURISTIC = (

@@ -4,8 +4,8 @@ import numpy as np
 
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
+from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
-from reasonlab.wording import listing
 
 # Any two settings with this share of the tasks have most of them in common.
 ENOUGH_TASKS = 0.8

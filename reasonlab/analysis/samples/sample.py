@@ -10,7 +10,7 @@ import pandas as pd
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting, settings_of
-from reasonlab.runs.table import COLUMNS, COUNTED, UNCOUNTED, numbers, typed_column
+from reasonlab.runs.table import COLUMNS, NOT_REPLIED, REPLIED, numbers, typed_column
 from reasonlab.runs.traces import are_probes
 from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.runs.variants import with_labels_split
@@ -32,7 +32,7 @@ class Sample:
         self.size = len(self.keys)
         self.has_status = "status" in runs
 
-        counted = self.all_rows["status"].isin(COUNTED).to_numpy()
+        counted = self.all_rows["status"].isin(REPLIED).to_numpy()
         self.rows = self.all_rows if counted.all() else self.all_rows[counted]
         self.group = self.all_groups[counted]
         self.task, self.task_names = pd.factorize(self.rows["task"])
@@ -224,8 +224,8 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     for name in ("model", "effort"):
         if runs[name].isna().any():
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
-    if unknown := set(runs["status"].unique()) - {*COUNTED, *UNCOUNTED}:
-        raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(COUNTED + UNCOUNTED)}.")
+    if unknown := set(runs["status"].unique()) - {*REPLIED, *NOT_REPLIED}:
+        raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(REPLIED + NOT_REPLIED)}.")
     return with_plain_runs_counted(with_labels_split(once_each(runs, [*KEYS, *by])))
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask, divide
+from reasonlab.display.wording import percent
 from reasonlab.runs.table import added_name_in
-from reasonlab.wording import percent
 
 # The shares of two settings differ much when they are this far apart, and by more than a single answer.
 NOTABLE_GAP = 0.05

@@ -164,7 +164,7 @@ def _with_advice(fault: Fault, headers: httpx.Headers) -> Fault:
     if should_retry == "false":
         fault = replace(fault, should_retry=False)
     elif should_retry == "true" and fault.cause not in RETRIED:
-        fault = replace(fault, cause=Cause.PASSING)
+        fault = replace(fault, cause=Cause.TRANSIENT)
     wait = retry_after(headers, rate_limited=fault.cause is Cause.RATE_LIMIT)
     return fault if wait is None else replace(fault, retry_after=wait)
 

@@ -92,7 +92,7 @@ class Breaker:
             self._stopped[provider] = reason
         elif cause is Cause.UNREACHABLE:
             self._strike(provider, call, reason)
-        elif cause is Cause.PASSING:
+        elif cause is Cause.TRANSIENT:
             outage = self._outages[model]
             outage.given_up += 1
             if model not in self._answered or outage.has_lasted or outage.given_up >= MOST_FAILED_CALLS:

@@ -11,7 +11,7 @@ from reasonlab.collect.planning.route import Route
 from reasonlab.grading.grader import Grade, with_grading_note
 from reasonlab.runs.price import Price
 from reasonlab.runs.spend import at_price, paid
-from reasonlab.runs.table import COLUMNS, COUNTED
+from reasonlab.runs.table import COLUMNS, REPLIED
 from reasonlab.runs.transcript import transcript_at_price
 from reasonlab.storage.store import FACTS
 from reasonlab.tasks.task import Task
@@ -61,7 +61,7 @@ class Outcome:
 
     @property
     def counted(self) -> bool:
-        return self.status in COUNTED
+        return self.status in REPLIED
 
     @property
     def paid(self) -> float | None:
@@ -112,7 +112,7 @@ class Call:
     @property
     def is_answered(self) -> bool:
         """Whether it need not be asked again. A judge that gave no whole answer must be."""
-        return self.outcome is not None and self.outcome.status in (("ok",) if self.role == "judge" else COUNTED)
+        return self.outcome is not None and self.outcome.status in (("ok",) if self.role == "judge" else REPLIED)
 
     @property
     def is_bounded(self) -> bool:

@@ -29,7 +29,7 @@ class Retries:
             return 0
         route = self._call.route
         may_retry = fault.is_retried and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S
-        is_free = fault.cause is Cause.PASSING and self._breaker.faltered(self._call)
+        is_free = fault.cause is Cause.TRANSIENT and self._breaker.faltered(self._call)
         if may_retry and fault.cause is Cause.RATE_LIMIT:
             self._sender.gate(route).throttled(sent_at, fault.retry_after)
             is_free = self._sender.quiet_s(route) < RATE_WINDOW_S

@@ -136,7 +136,7 @@ class Sender(AsyncExitStack):
         elif self._fallbacks.can_avoid(call, body, fault):
             return replace(fault, cause=Cause.AVOIDABLE)
         elif fault.cause is Cause.UNREADABLE:
-            return replace(fault, cause=Cause.PASSING if route.profile in self._answered_at else Cause.SETTING)
+            return replace(fault, cause=Cause.TRANSIENT if route.profile in self._answered_at else Cause.SETTING)
         return fault
 
 

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from reasonlab.bar import Bar
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.running.blocking import off_loop
 from reasonlab.collect.running.events import Attempted, Began, Event, Finished, Streaming
+from reasonlab.display.bar import Bar
 from reasonlab.wire.reply import Reply
 
 TICK_S = 0.2

@@ -11,7 +11,7 @@ from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.planning.key import first_release_key, was_sent_in_part
 from reasonlab.errors import ReasonlabError
 from reasonlab.runs.price import spelled
-from reasonlab.runs.table import COUNTED
+from reasonlab.runs.table import REPLIED
 from reasonlab.storage.store import FACTS, Entry, Row, Store, grading_of
 from reasonlab.storage.text import as_json
 from reasonlab.wire.tools import ToolResult
@@ -77,11 +77,11 @@ class Recorder:
         if row is None and not route.takes_steps and call.role != "step" and was_sent_in_part(route, call.task):
             key = first_release_key(route, call.task, call.repeat, call.part_of)
             row = store.find(key, call.task.prompt)
-            if row is None or row["status"] not in COUNTED:
+            if row is None or row["status"] not in REPLIED:
                 return None
             call.stored_under = key
             self._note(call, "without the task's open thought, or the fields of its text blocks")
-        if row is None or row["status"] not in COUNTED:
+        if row is None or row["status"] not in REPLIED:
             return None if route.unsupported else row  # an answer stands even at a level that is now thought lacking
         if row.get("effort_sent") != route.columns["effort_sent"]:
             call.effort_sent = row.get("effort_sent")

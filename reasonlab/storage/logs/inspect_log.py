@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from string import ascii_uppercase
 from typing import Any
 
+from reasonlab.display.wording import listing, plural
 from reasonlab.runs.transcript import STEP_FIELDS, write_transcript
 from reasonlab.storage.logs.config import read_config, safe_options
 from reasonlab.storage.logs.inspect_events import Calls, calls_in, choice_of, joined, resolved, seconds_of, texts_of
 from reasonlab.storage.logs.inspect_usage import grading_cost, own_usage, tokens_of
 from reasonlab.storage.logs.reply import reply_cells, status_of
 from reasonlab.storage.logs.run import Json, Log, LoggedRun, amount, as_text, digest, plain_values, total
-from reasonlab.wording import listing, plural
 
 # As in Inspect's `value_to_float`: correct, incorrect, partial and no answer.
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}

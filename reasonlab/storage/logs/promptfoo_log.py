@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from reasonlab.display.wording import listing, plural
 from reasonlab.storage.logs.config import read_config
 from reasonlab.storage.logs.promptfoo_output import split_output
 from reasonlab.storage.logs.promptfoo_providers import Providers, model_name
 from reasonlab.storage.logs.reply import Tokens, reply_cells, status_of
 from reasonlab.storage.logs.run import Json, Log, LoggedRun, amount, as_text, digest, plain_values
-from reasonlab.wording import listing, plural
 
 _ERROR = 2  # of `failureReason`; 1 is a failed assertion
 _LONGEST_LABEL = 40

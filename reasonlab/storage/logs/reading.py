@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reasonlab.display.wording import listing
 from reasonlab.errors import InputError, notify
 from reasonlab.storage.content import check_unpacked_size, format_suffix, read_content
 from reasonlab.storage.logs.inspect_archive import open_archive
@@ -14,7 +15,6 @@ from reasonlab.storage.logs.inspect_log import is_inspect_log, read_inspect
 from reasonlab.storage.logs.promptfoo_log import is_promptfoo_output, read_promptfoo
 from reasonlab.storage.logs.run import Log
 from reasonlab.storage.logs.table import table_of
-from reasonlab.wording import listing
 
 MAX_JSON_BYTES = 1_000_000_000
 _NO_RUNS = "The evaluation stopped before its first sample, or did not log its samples."

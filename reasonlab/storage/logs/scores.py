@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
+from reasonlab.display.wording import listing
 from reasonlab.errors import notify
 from reasonlab.storage.logs.run import Log
-from reasonlab.wording import listing
 
 
 def choose_scores(logs: list[Log]) -> list[str]:

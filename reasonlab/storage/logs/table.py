@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from reasonlab.display.wording import plural
 from reasonlab.errors import notify
 from reasonlab.runs.table import ADDED, COLUMNS, from_rows, with_all_added
 from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.storage.logs.run import Json, Log, LoggedRun
 from reasonlab.storage.logs.scores import choose_scores
-from reasonlab.wording import plural
 
 
 def table_of(logs: list[Log]) -> pd.DataFrame:

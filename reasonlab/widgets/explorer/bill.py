@@ -11,10 +11,10 @@ from reasonlab.analysis.choice.pareto import on_frontier
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.money.projection import COST, TIME
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.display.wording import amount, percent, plural
 from reasonlab.errors import ReasonlabError
 from reasonlab.plot.style import setting_names
 from reasonlab.widgets.parts.frame import tag
-from reasonlab.wording import amount, percent, plural
 
 
 def bill_html(sample: Sample, verdict: Verdict, calls: int) -> str:

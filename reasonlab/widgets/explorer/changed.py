@@ -6,10 +6,10 @@ from ipywidgets import HTML, Box, Select, ToggleButton
 from reasonlab.analysis.describing.changes import score_changes
 from reasonlab.analysis.samples.ladders import steps_between_levels
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.display.wording import percent, plural
 from reasonlab.plot.style import line_names, only_line
 from reasonlab.widgets.explorer.reader import Change, Reader
 from reasonlab.widgets.parts.frame import box, on_change, set_visible, styled, tag
-from reasonlab.wording import percent, plural
 
 _MOST_ROWS = 7
 _ABOUT = "Each level is compared with the same model's next lower one. A single change may be luck."

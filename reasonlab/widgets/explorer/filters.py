@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 import pandas as pd
 from ipywidgets import HTML, Box, Button, ToggleButton
 
+from reasonlab.display.wording import plural
 from reasonlab.plot.style import short_names
 from reasonlab.runs.setting import KEYS
 from reasonlab.widgets.parts.frame import box, on_change, set_visible, styled, tag
-from reasonlab.wording import plural
 
 _TITLES = {"model": "Models", "effort": "Levels", "variant": "Variants"}
 

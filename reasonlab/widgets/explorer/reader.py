@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from ipywidgets import HTML, Box, Button, Dropdown
 
+from reasonlab.display.wording import shorten
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import plain_rows
 from reasonlab.widgets.explorer.replay import replayed
@@ -15,7 +16,6 @@ from reasonlab.widgets.explorer.saved_task import runs_html
 from reasonlab.widgets.parts.cards import Cards
 from reasonlab.widgets.parts.frame import animate, box, foreground_note, on_change, set_class, set_visible, styled, tag
 from reasonlab.widgets.parts.snapshot import Row, Snapshot
-from reasonlab.wording import shorten
 
 SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
 _NO_RUN = Snapshot(state="no run", about_reasoning="The table has no such run at this level.")

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from reasonlab.display.wording import amount, percent
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.parts.snapshot import Snapshot
-from reasonlab.wording import amount, percent
 
 _MOST_CHARACTERS = 2000
 

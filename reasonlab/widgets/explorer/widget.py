@@ -9,6 +9,7 @@ from ipywidgets import HTML, BoundedFloatText, BoundedIntText, Dropdown, ToggleB
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.describing.text import TRACE_MEASURES
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.display.wording import plural, points
 from reasonlab.errors import ReasonlabError
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import model_colors
@@ -21,7 +22,6 @@ from reasonlab.widgets.explorer.pricing import Pricing
 from reasonlab.widgets.explorer.reader import Reader
 from reasonlab.widgets.parts.frame import Frame, box, in_background, on_change, set_visible, styled, tag
 from reasonlab.widgets.parts.picture import Picture
-from reasonlab.wording import plural, points
 
 PLOTS = ("frontier", "tradeoff", "tokens", "latency", "tasks")
 CALLS_A_MONTH = 100_000

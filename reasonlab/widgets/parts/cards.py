@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from ipywidgets import HTML, Box
 
+from reasonlab.display.wording import dollars
 from reasonlab.widgets.parts.frame import box, styled, tag
 from reasonlab.widgets.parts.pane import Pane
 from reasonlab.widgets.parts.snapshot import Snapshot
-from reasonlab.wording import dollars
 
 SHORTEST_BAR = 100
 

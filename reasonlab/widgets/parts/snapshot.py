@@ -4,10 +4,10 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from reasonlab.runs.table import UNCOUNTED
+from reasonlab.display.wording import plural
+from reasonlab.runs.table import NOT_REPLIED
 from reasonlab.runs.transcript import Step, read_transcript
 from reasonlab.widgets.parts.transcript import transcript_html
-from reasonlab.wording import plural
 
 Row = Mapping[str, Any]  # None for what is missing
 
@@ -107,5 +107,5 @@ def _cost_note(row: Row) -> str:
         return _COST_SOURCES.get(row.get("cost_source") or "", "")
     if row.get("output_tokens") is not None:
         return "no price"
-    unbilled = row.get("status") in UNCOUNTED and row.get("retry_cost_usd") is not None
+    unbilled = row.get("status") in NOT_REPLIED and row.get("retry_cost_usd") is not None
     return "cost unknown" if row.get("attempts") and not unbilled else ""

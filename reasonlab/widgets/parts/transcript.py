@@ -1,8 +1,8 @@
 """A run's steps, one below the other: thought, call, result, answer."""
 
+from reasonlab.display.wording import amount, dollars
 from reasonlab.runs.transcript import Step
 from reasonlab.widgets.parts.frame import tag
-from reasonlab.wording import amount, dollars
 
 SHOWN_CHARACTERS = 4000  # of each text
 

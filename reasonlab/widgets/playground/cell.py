@@ -3,10 +3,10 @@
 import re
 from html import escape
 
+from reasonlab.display.wording import dollars, plural
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.parts.markup import to_inline_html
 from reasonlab.widgets.parts.snapshot import Snapshot
-from reasonlab.wording import dollars, plural
 
 SHORT_ANSWER, LONGEST_GIST, STREAMED_TAIL = 120, 300, 24  # characters
 _MARKS = {0.0: ("✗", "wrong", "bad"), 1.0: ("✓", "right", "good")}

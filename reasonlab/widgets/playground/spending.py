@@ -2,9 +2,9 @@
 
 from reasonlab.collect.calling.call import Call
 from reasonlab.collect.planning.options import Options, is_capped
+from reasonlab.display.wording import dollars, listing, plural
 from reasonlab.grading.judge import Judge
 from reasonlab.widgets.playground.history import History, Press
-from reasonlab.wording import dollars, listing, plural
 
 
 def forecast(press: Press, options: Options) -> str:

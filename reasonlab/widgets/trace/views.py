@@ -3,9 +3,9 @@
 from html import escape
 
 from reasonlab.analysis.depth.probes import ProbedRun
+from reasonlab.display.wording import amount, dollars, percent, shorten
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.trace.reading import Reading
-from reasonlab.wording import amount, dollars, percent, shorten
 
 _TONES = {"right": "rl-good", "wrong": "rl-bad", "partly right": "rl-warn"}
 _SIGNS = {"right": " ✓", "wrong": " ✗"}

@@ -10,14 +10,14 @@ import pandas as pd
 from reasonlab.analysis.samples.rates import fits_one_price, implied_price
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask
+from reasonlab.display.wording import listing, plural
 from reasonlab.runs.table import added_column
-from reasonlab.wording import listing, plural
 
 GRADED_APART = "not graded alike, so the scores cannot be compared"
 PRICED_APART = "not priced alike, so the costs cannot be compared"
 
 
-class Basis:
+class Comparability:
     """Of all the groups, or of those named."""
 
     def __init__(self, sample: Sample, groups: Sequence[int] | Integers | None = None) -> None:
