@@ -4,6 +4,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
 from reasonlab.cli.parser import parse
 from reasonlab.errors import Notice, ReasonlabError
@@ -20,7 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", Notice)
-        warnings.showwarning = lambda message, *_, **__: say(str(message))
+        say_once = cache(say)  # the tasks are read twice: from their file, and by the sweep
+        warnings.showwarning = lambda message, *_, **__: say_once(str(message))
         try:
             return int(getattr(commands, arguments.command)(arguments) or 0)
         except (ReasonlabError, OSError) as error:

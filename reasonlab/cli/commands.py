@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> int:
     if arguments.tasks:
         runs = rl.sweep(_tasks(arguments), **_sweep_options(arguments))
     elif arguments.limit or _layout(arguments) != Layout(expected=arguments.expected):
-        raise InputError("--limit, --prompt, --choices, --header and --expected-as need --tasks FILE.")
+        raise InputError("--limit, --prompt, --choices, --images, --header and --expected-as need --tasks FILE.")
     else:
         runs = rl.sweep(arguments.prompt, expected=arguments.expected, **_sweep_options(arguments))
     return _finish(runs, arguments, lambda: show.runs_table(runs))
@@ -109,7 +109,12 @@ def serve(arguments: Namespace) -> int:
 
 def _layout(arguments: Namespace) -> Layout:
     return Layout(
-        arguments.prompt_column, arguments.expected, arguments.choices, arguments.header, arguments.expected_as
+        arguments.prompt_column,
+        arguments.expected,
+        arguments.choices,
+        arguments.header,
+        arguments.expected_as,
+        arguments.images,
     )
 
 
@@ -117,7 +122,7 @@ def _tasks(arguments: Namespace) -> pd.DataFrame:
     layout = _layout(arguments)
     templates = [arguments.template] if arguments.template else []
     source = read_source(arguments.tasks, layout, templates)
-    if arguments.expected is None or source.find(arguments.expected):
+    if not arguments.expected or source.find(arguments.expected):
         return tasks_in(source)[: arguments.limit]
 
     missing = f"--expected {arguments.expected!r} is not a column of {source.origin.name} ({source.listed()})"

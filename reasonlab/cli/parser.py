@@ -117,6 +117,7 @@ def _add_task_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) ->
     add("--prompt", dest="prompt_column", metavar="COLUMN", help="the column of prompts")
     add("--expected", help="the column of right answers; if there is no such column, the right answer itself")
     add("--choices", type=_items, metavar="COLUMNS", help="the columns of options, as in A,B,C,D, or one of lists")
+    add("--images", type=_items, metavar="COLUMNS", help="the columns of images or PDFs to send, as paths or URLs")
     add("--header", type=_items, metavar="NAMES", help="the names of the columns, for a file that has none")
     add(
         "--expected-as",

@@ -1,5 +1,6 @@
 """JSON Lines, and the values in cells that hold only text."""
 
+import io
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +14,7 @@ _TRUTH = {"true": True, "false": False}
 
 def json_lines(source: str, text: str) -> list[Any]:
     values = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         try:
             values += [json.loads(line)] if line.strip() else []
         except (ValueError, RecursionError) as error:
@@ -38,19 +39,8 @@ def trimmed(text: str) -> str:
 
 
 def as_json(row: Mapping[str, Any]) -> str:
-    """A row as JSON, whatever its cells hold. A value that JSON cannot take is written as text."""
-    try:
-        return json.dumps(row, default=_plain)
-    except (TypeError, ValueError, RecursionError):  # a tuple as a key, or a list that holds itself
-        return json.dumps({name: _writable(value) for name, value in row.items()}, default=_plain)
-
-
-def _writable(value: Any) -> Any:
-    try:
-        json.dumps(value, default=_plain)
-    except (TypeError, ValueError, RecursionError):
-        return str(value)
-    return value
+    """A row as JSON. A value that JSON cannot take is written as text, and a key that it cannot take is left out."""
+    return json.dumps(row, default=_plain, skipkeys=True)
 
 
 def _plain(value: Any) -> Any:

@@ -1,79 +1,69 @@
 """Turn a table in any of the usual layouts into one with `prompt` and `expected`."""
 
+import hashlib
+import json
 import re
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from reasonlab.answers.expected import any_of
 from reasonlab.errors import InputError, notify
-from reasonlab.tasks import names
-from reasonlab.tasks.answers import accepted_answers, result_of
-from reasonlab.tasks.cells import as_text, nested, tidy_text, without_arrays
-from reasonlab.tasks.columns import Columns, answer_column, choose_columns, lacks_prompts, note_unused
+from reasonlab.tasks.attachments import attachment_columns, located, named_files, short_name
+from reasonlab.tasks.cells import accepted_answers, as_text, nested, result_of, tidy_text, without_arrays
+from reasonlab.tasks.columns import Columns, choose_columns, note_doubts
 from reasonlab.tasks.conversations import is_conversation, is_message_list, split_reply
-from reasonlab.tasks.letters import are_letters, as_letters
-from reasonlab.tasks.options import Options, options_in_cells, options_in_columns, usual_option_columns
-from reasonlab.tasks.source import Source
+from reasonlab.tasks.options import (
+    Options,
+    are_letters,
+    as_letters,
+    options_in_cells,
+    options_in_columns,
+    usual_option_columns,
+)
+from reasonlab.tasks.source import ANSWERS, IDS, OUR_PROMPTS, WORKED_ANSWERS, Source
 
-_UNSENT = "reasonlab_unsent"  # in a table's attrs, so that `sweep` does not repeat what `read_tasks` said
 _SUSPICIOUS_RUN = 10  # this many answers with one letter are no accident
 
 
 def arranged(source: Source) -> pd.DataFrame:
     """A table that is arranged already comes back the same, since `sweep` arranges whatever it is given."""
-    if lacks_prompts(source):
-        return _for_a_template(source)
     columns = choose_columns(source)
-    prompts = _prompts(source, columns)
-    cells = source.values(columns.expected) if columns.expected else [None] * len(prompts)
-    prompts, cells = _without_replies(source, columns, prompts, cells)
+    cells = source.values(columns.expected) if columns.expected else [None] * len(source.table)
+    prompts: list[Any] = []
+    if columns.prompt:
+        prompts, cells = _without_replies(source, columns, _prompts(source, columns.prompt), cells)
     answers = accepted_answers(columns.expected or "", cells)
-    options = _options(source, columns, prompts, answers)
 
-    if options:
+    if options := _options(source, columns, prompts, answers):
         expected = _expected_letters(source, answers, options)
         prompts = [offered.under(_question(prompt)) for prompt, offered in zip(prompts, options, strict=True)]
-    elif columns.are_ours and columns.expected in (None, "expected"):
+    elif columns.expected in (None, "expected"):
         expected = [as_text(cell) for cell in cells]
     else:
         expected = [any_of([result_of(answer) for answer in each]) if each else None for each in answers]
 
-    table = _own_columns(source, [columns.prompt, columns.expected, *(columns.options if options else [])])
-    ours = {columns.prompt: ("prompt", prompts)}
+    table = _own_columns(source, columns, has_options=bool(options))
+    if columns.prompt:
+        table.insert(_position(source, table, columns.prompt), "prompt", pd.Series(prompts, dtype=object))
     if columns.expected or any(expected):
-        ours[columns.expected or ""] = ("expected", expected)
-    for old, (new, values) in ours.items():
-        table.insert(_position(source, table, old), new, pd.Series(values, dtype=object))
-    if columns.are_ours:
-        if columns.options and not options:
-            table.attrs[_UNSENT] = columns.options
-        return table
-    note_unused(source, columns, has_answers=any(expected))
-    return _with_ids(source, table)
+        table.insert(_position(source, table, columns.expected), "expected", pd.Series(expected, dtype=object))
+    if columns.prompt:
+        note_doubts(source, columns, has_answers=any(expected))
+    return _with_ids(source, _with_attachments(source, table), columns)
 
 
-def _for_a_template(source: Source) -> pd.DataFrame:
-    column = answer_column(source)
-    table = _own_columns(source, [column])
-    if column == "expected":
-        return table.assign(expected=pd.Series(map(as_text, source.values(column)), dtype=object))
-    if column:
-        answers = accepted_answers(column, source.values(column))
-        return table.assign(expected=pd.Series([any_of(each) if each else None for each in answers], dtype=object))
-    return table
-
-
-def _prompts(source: Source, columns: Columns) -> list[Any]:
+def _prompts(source: Source, column: str) -> list[Any]:
     prompts = []
-    for index, cell in enumerate(source.values(columns.prompt)):
-        if columns.prompt != "prompt" and is_conversation(messages := nested(cell)):
+    for index, cell in enumerate(source.values(column)):
+        if is_conversation(messages := nested(cell)):
             cell = messages
-        if not (columns.are_ours or is_message_list(cell)):
+        elif not is_message_list(cell):
             cell = _parts(cell).get("stem", cell)
-            if isinstance(cell, list | dict):  # as text, it might show the answer
-                raise InputError(f"{source.place(index)} has a {columns.prompt!r} that is neither text nor messages.")
-            cell = tidy_text(cell)
+            if isinstance(cell, list | tuple | dict):  # as text, it might show the answer
+                raise InputError(f"{source.place(index)} has a {column!r} that is neither text nor messages.")
+            cell = cell if column in OUR_PROMPTS else tidy_text(cell)
         if as_text(cell) is None:
             raise InputError(f"{source.place(index)} has no prompt. Fill it in or delete it.")
         prompts.append(cell)
@@ -118,20 +108,23 @@ def _question(prompt: Any) -> Any:
 def _options(source: Source, columns: Columns, prompts: list[Any], answers: list[list[str]]) -> list[Options]:
     """Each task's options, or an empty list if none are to be sent."""
     layout = source.origin.layout
-    if columns.are_ours:
-        is_asked_for = layout.choices is not None or layout.expected_as is not None
-        if columns.options and not is_asked_for:
-            return _options_if_plain(source, columns, prompts, answers)
-    elif layout.choices is None:
+    if columns.prompt and layout.choices is None:
         inner = [_parts(cell).get("choices") for cell in source.values(columns.prompt)]
         if any(inner):
             return options_in_cells(source, inner)
-    options = options_in_columns(source, columns.options) if columns.options else []
+    if not columns.options:
+        return []
+    is_asked_for = layout.choices is not None or layout.expected_as is not None
+    if not is_asked_for and columns.prompt in OUR_PROMPTS and columns.expected in (None, "expected"):
+        return _options_if_lettered(source, columns, prompts, answers)
+    options = options_in_columns(source, columns.options)
     return options if any(each.texts for each in options) else []
 
 
-def _options_if_plain(source: Source, columns: Columns, prompts: list[Any], answers: list[list[str]]) -> list[Options]:
-    """Beside a `prompt`, such columns may be the user's own notes. Only answers that are letters settle it."""
+def _options_if_lettered(
+    source: Source, columns: Columns, prompts: list[Any], answers: list[list[str]]
+) -> list[Options]:
+    """Options would rewrite `prompt` and `expected`, and may be the user's notes. Only letters as answers settle it."""
     try:
         options = options_in_columns(source, columns.options)
     except InputError:
@@ -140,7 +133,7 @@ def _options_if_plain(source: Source, columns: Columns, prompts: list[Any], answ
         return []
     if options and are_letters(answers, options):
         return options
-    if source.table.attrs.get(_UNSENT) != columns.options:
+    if not all(map(source.origin.shows, columns.options)):
         notify(
             f"What {source.origin.name} has in {', '.join(columns.options)} is not sent to the model. "
             f"To send it as the options: {source.origin.call(choices=columns.options)}"
@@ -158,16 +151,30 @@ def _expected_letters(source: Source, answers: list[list[str]], options: list[Op
     return expected
 
 
-def _own_columns(source: Source, used: list[str | None]) -> pd.DataFrame:
+def _own_columns(source: Source, columns: Columns, *, has_options: bool) -> pd.DataFrame:
+    """The columns that are carried along. None keeps a name under which a second reading would take it."""
+    layout = source.origin.layout
+    used = [columns.prompt, columns.expected, *(columns.options if has_options else [])]
     table = source.table.drop(columns=[name for name in used if name in source.table])
     for name in table.columns:
         if table[name].dtype == object:
             table[name] = pd.Series([without_arrays(value) for value in table[name]], dtype=object)
-    # Under these names a column would be taken for ours, or for the options, when the table is swept.
-    displaced = ["prompt", "expected"]
-    if source.origin.layout.choices is not None:
-        displaced += usual_option_columns(source)
-    return _set_aside(table, displaced)
+    if "system" in table:
+        table["system"] = table["system"].map(_system, na_action="ignore")
+    table = _set_aside(table, ["prompt", "expected"])
+    if layout.expected == "":
+        table = _set_aside(table, source.columns_among([*ANSWERS, *WORKED_ANSWERS]))
+    if has_options or layout.choices is not None:
+        while rivals := usual_option_columns(replace(source, table=table)):
+            table = _set_aside(table, rivals)
+    return table
+
+
+def _system(cell: Any) -> Any:
+    """Anthropic's list of blocks, which a CSV file holds as text. Any other cell is returned as it is."""
+    blocks = nested(cell)
+    are_blocks = is_message_list(blocks) and all(block.get("type") == "text" for block in blocks)
+    return blocks if are_blocks else cell
 
 
 def _set_aside(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -179,28 +186,59 @@ def _set_aside(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return table
 
 
-def _position(source: Source, table: pd.DataFrame, old: str) -> int:
+def _position(source: Source, table: pd.DataFrame, old: str | None) -> int:
     """Our own columns keep their places, and others come first."""
     original = list(source.table.columns)
-    if old in (*names.OUR_PROMPTS, "expected"):
+    if old in (*OUR_PROMPTS, "expected"):
         earlier = {"prompt" if name == "messages" else name for name in original[: original.index(old)]}
         return sum(name in earlier for name in table.columns)
     return list(table.columns).index("prompt") + 1 if "prompt" in table else 0
 
 
-def _with_ids(source: Source, table: pd.DataFrame) -> pd.DataFrame:
-    """Published sets repeat questions, and their `task` is often a category. Neither may stop a sweep."""
-    for name in (*source.columns_among(["task"]), *source.columns_among(names.IDS)):
-        if name not in table:
-            continue
-        ids = [as_text(value) for value in source.values(name)]
-        if all(ids) and len(set(ids)) == len(ids):
-            return _with_task(table.drop(columns=name), ids)
-    table = _set_aside(table, ["task"])
-    repeats = table[table["prompt"].map(as_text).duplicated(keep=False)].map(as_text)
-    if repeats.drop_duplicates()["prompt"].duplicated().any():
-        return _with_task(table, [str(number) for number in range(1, len(table) + 1)])
+def _with_attachments(source: Source, table: pd.DataFrame) -> pd.DataFrame:
+    columns = attachment_columns(source)
+    files = pd.Series(located(source, columns), dtype=object)
+    if columns == ["attachments"] and source.origin.layout.images is None:
+        return table.assign(attachments=files)
+    if "attachments" in table and source.origin.layout.images is None:
+        notify(
+            f"What {source.origin.name} has in 'attachments' is not sent, and is now 'source_attachments'. "
+            f"If it names images or PDFs to send: {source.origin.call(images='attachments')}"
+        )
+    table = _set_aside(table, ["attachments"])
+    return table.assign(attachments=files) if columns else table
+
+
+def _with_ids(source: Source, table: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """`task` gives the ids, or else `sweep` makes them from `prompt`. This adds them where neither will do."""
+    if columns.prompt not in (None, *OUR_PROMPTS):
+        # Published sets repeat questions, and their `task` is often a category. Neither may stop a sweep.
+        for name in (*source.columns_among(["task"]), *source.columns_among(IDS)):
+            ids = [as_text(value) for value in table.get(name, pd.Series([None]))]
+            if all(ids) and len(set(ids)) == len(ids):
+                return _with_task(table.drop(columns=name), ids)
+        table = _set_aside(table, ["task"])
+        asked = table[[name for name in ("prompt", "attachments") if name in table]].map(as_text)
+        repeats = table[asked.duplicated(keep=False)].map(as_text).drop_duplicates()
+        if repeats.duplicated(list(asked.columns)).any():
+            return _with_task(table, [str(number) for number in range(1, len(table) + 1)])
+    if "attachments" in table and table["attachments"].map(bool).any():
+        return _with_task(table.drop(columns="task", errors="ignore"), _ids_by_files(source, table))
     return table
+
+
+def _ids_by_files(source: Source, table: pd.DataFrame) -> list[str | None]:
+    """One prompt is often asked of many files. The paths count as written, so a moved folder keeps its ids."""
+    ids: list[str | None] = []
+    asked = ["prompt", "system"] if "prompt" in table else table.columns.difference(["expected", "attachments"])
+    for row, files in zip(table.to_dict("records"), named_files(source, attachment_columns(source)), strict=True):
+        given = as_text(row.get("task"))
+        if given or not files:
+            ids.append(given)
+            continue
+        identity = json.dumps([files, *(as_text(row.get(name)) for name in asked)])
+        ids.append(f"{short_name(files[0])}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}")
+    return ids
 
 
 def _with_task(table: pd.DataFrame, ids: list[Any]) -> pd.DataFrame:

@@ -1,41 +1,30 @@
-"""Decide which of a table's columns hold the prompts, the options and the answers."""
+"""Decide what each column holds. An argument wins, then one of our names, then a published name."""
 
 import re
 from dataclasses import dataclass
 
 from reasonlab.errors import InputError, did_you_mean, notify
-from reasonlab.storage.sheets import name_key
-from reasonlab.tasks import names
+from reasonlab.tasks.cells import as_text, result_of
 from reasonlab.tasks.options import usual_option_columns
-from reasonlab.tasks.source import Source
+from reasonlab.tasks.source import ANSWERS, CONTEXTS, OUR_PROMPTS, PICKED_OPTIONS, QUESTIONS, WORKED_ANSWERS, Source
 
 _ANSWER_LIKE = re.compile("answer|label|target|solution|correct|gold")
 
 
 @dataclass(frozen=True)
 class Columns:
-    prompt: str
+    prompt: str | None  # None if a template is to make the prompts
     expected: str | None
     options: list[str]
-
-    @property
-    def are_ours(self) -> bool:
-        """Whether the table is in our own layout, where no other name is given a meaning."""
-        return self.prompt in names.OUR_PROMPTS
 
 
 def choose_columns(source: Source) -> Columns:
     layout = source.origin.layout
+    if _lacks_prompts(source):
+        return Columns(None, _answer_column(source, None, has_options=False), [])
     prompt = _prompt_column(source) if layout.prompt is None else source.column(layout.prompt)
-    options = _option_columns(source)
-    if layout.expected is not None:
-        expected: str | None = source.column(layout.expected)
-    elif "expected" in source.table:
-        expected = "expected"
-    elif prompt in names.OUR_PROMPTS:
-        expected = None
-    else:
-        expected = _answer_column(source, prompt, has_options=bool(options))
+    options = usual_option_columns(source) if layout.choices is None else source.columns(layout.choices)
+    expected = _answer_column(source, prompt, has_options=bool(options))
     if expected == prompt:
         raise InputError(f"The column {prompt!r} cannot hold both the prompts and the expected answers.")
     if expected in options and len(options) == 1:
@@ -43,46 +32,56 @@ def choose_columns(source: Source) -> Columns:
     return Columns(prompt, expected, options)
 
 
-def lacks_prompts(source: Source) -> bool:
-    """Whether a template is to make the prompts, as no one column holds them."""
-    if not source.origin.may_lack_prompts or source.columns_among(names.OUR_PROMPTS):
-        return False
-    questions = source.columns_among(names.QUESTIONS)
-    return not questions or (len(questions) > 1 and bool(source.origin.templated))
-
-
 def answer_column(source: Source) -> str | None:
     """The column of expected answers, for a template that must not show it by mistake."""
-    if not lacks_prompts(source):
-        return choose_columns(source).expected
-    if source.origin.layout.expected is not None:
-        return source.column(source.origin.layout.expected)
-    named = [name for name in source.columns_among(names.ANSWERS) if name not in source.origin.templated]
-    return source.find("expected") or _only(source, named, "expected")
+    return choose_columns(source).expected
 
 
-def note_unused(source: Source, columns: Columns, *, has_answers: bool) -> None:
-    """Say which columns of a published file look as if they matter, and are only carried along."""
-    used = [columns.prompt, columns.expected, *columns.options]
+def note_doubts(source: Source, columns: Columns, *, has_answers: bool) -> None:
+    """Say which columns look as if they matter and are only carried along, and which may be used by mistake."""
+    origin, used = source.origin, [columns.prompt, columns.expected, *columns.options]
     unused = [name for name in source.table.columns if name not in used and source.table[name].notna().any()]
-    for name in unused:
-        if name_key(name) in names.CONTEXTS and not source.origin.templated:
-            notify(
-                f"The column {name!r} of {source.origin.name} is not sent to the model, only {columns.prompt!r}. "
-                f"If the tasks need it, sweep with a template such as '{{{name}}} {{prompt}}'."
-            )
+    unused = [name for name in unused if not (origin.shows(name) or name.startswith("source_"))]
+    if columns.prompt and not origin.templates:
+        for name in source.columns_among(CONTEXTS):
+            if name in unused and not _is_within(source, name, columns.prompt):
+                notify(
+                    f"The column {name!r} of {origin.name} is not sent to the model, only {columns.prompt!r}. "
+                    f"If the tasks need it, sweep with a template such as '{{{name}}} {{prompt}}'."
+                )
+    if origin.layout.expected is not None:
+        return
     likely = [name for name in unused if _ANSWER_LIKE.search(name.lower())]
     if likely and not has_answers:
-        notify(
-            f"The tasks have no expected answers. If {likely[0]!r} holds them: {source.origin.call(expected=likely[0])}"
-        )
+        notify(f"The tasks have no expected answers. If {likely[0]!r} holds them: {origin.call(expected=likely[0])}")
+    # With no result marked in it, such a column may as well hold what some model once said.
+    if columns.expected in source.columns_among(WORKED_ANSWERS):
+        texts = [text for text in map(as_text, source.values(columns.expected)) if text]
+        if texts and all(result_of(text) == text for text in texts):
+            notify(
+                f"The whole text in {columns.expected!r} of {origin.name} is taken for the expected answer. "
+                f"If it is not: {origin.call(expected='')}"
+            )
+
+
+def _is_within(source: Source, part: str, whole: str) -> bool:
+    pairs = zip(source.values(part), source.values(whole), strict=True)
+    return all((as_text(inner) or "") in (as_text(outer) or "") for inner, outer in pairs)
+
+
+def _lacks_prompts(source: Source) -> bool:
+    """Whether a template is to make the prompts, as no one column holds them."""
+    if not source.origin.may_lack_prompts or source.columns_among(OUR_PROMPTS):
+        return False
+    questions = source.columns_among(QUESTIONS)
+    return not questions or (len(questions) > 1 and bool(source.origin.templates))
 
 
 def _prompt_column(source: Source) -> str:
-    for name in names.OUR_PROMPTS:
+    for name in OUR_PROMPTS:
         if column := source.find(name):
             return column
-    if column := _only(source, source.columns_among(names.QUESTIONS), "prompt"):
+    if column := _only(source, source.columns_among(QUESTIONS), "prompt"):
         return column
     raise InputError(
         f"There is no 'prompt' column in {source.origin.name}, only {source.listed()}."
@@ -91,16 +90,17 @@ def _prompt_column(source: Source) -> str:
     )
 
 
-def _option_columns(source: Source) -> list[str]:
-    choices = source.origin.layout.choices
-    if choices is None:
-        return usual_option_columns(source)
-    return [source.column(name) for name in ([choices] if isinstance(choices, str) else choices)]
-
-
-def _answer_column(source: Source, prompt: str, *, has_options: bool) -> str | None:
-    for keys in (names.ANSWERS, names.PICKED_OPTIONS if has_options else (), names.WORKED_ANSWERS):
-        candidates = [name for name in source.columns_among(keys) if name != prompt]
+def _answer_column(source: Source, prompt: str | None, *, has_options: bool) -> str | None:
+    named = source.origin.layout.expected
+    if named:
+        return source.column(named)
+    if "expected" in source.table:
+        return "expected"
+    if named == "":
+        return None
+    for keys in (ANSWERS, PICKED_OPTIONS if has_options else (), WORKED_ANSWERS):
+        # What a template shows to the model is part of the question.
+        candidates = [name for name in source.columns_among(keys) if name != prompt and not source.origin.shows(name)]
         if column := _only(source, candidates, "expected"):
             return column
     return None

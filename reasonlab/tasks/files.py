@@ -1,26 +1,26 @@
 """Read tasks from a file or a DataFrame, in the forms that people save and publish them."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.parquet_file import parquet_records
-from reasonlab.storage.sheets import TOTAL
-from reasonlab.storage.text import natural_values
+from reasonlab.storage.sheets import TOTAL, name_key, name_keys
+from reasonlab.storage.text import json_lines, natural_values
 from reasonlab.tasks.arrange import arranged
 from reasonlab.tasks.cells import tidy_text
-from reasonlab.tasks.conversations import is_message_list
-from reasonlab.tasks.json_file import json_records
-from reasonlab.tasks.letters import READINGS
-from reasonlab.tasks.names import OURS
+from reasonlab.tasks.conversations import is_conversation, is_message_list
+from reasonlab.tasks.options import READINGS
 from reasonlab.tasks.placeholders import names_in
 from reasonlab.tasks.sheets import is_table, read_task_sheet
-from reasonlab.tasks.source import Layout, Origin, Source, with_tidy_names
+from reasonlab.tasks.source import OUR_PROMPTS, OURS, QUESTIONS, REQUEST_FIELDS, Layout, Origin, Source, with_tidy_names
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
 MAX_FILE_BYTES = 200_000_000
@@ -37,22 +37,27 @@ def read_tasks(
     choices: str | Sequence[str] | None = None,
     header: Sequence[str] | None = None,
     expected_as: str | None = None,
+    images: str | Sequence[str] | None = None,
 ) -> pd.DataFrame:
     r"""Read a table of tasks. The layouts of the usual published sets, such as GSM8K, need no other arguments.
 
     A table of your own needs a `prompt` column. It may have `expected` (the right answer), `task` (an id) and
-    `system` (a system prompt). Other columns are carried into the runs.
+    `system` (a system prompt). Where it lacks `prompt` or `expected`, published names such as `question` and `answer`
+    stand in. Other columns are carried into the runs.
 
     Args:
         path: A CSV, TSV, xlsx, JSON, JSON Lines, Parquet or text file, which may be gzipped; or a DataFrame.
         prompt: The name of the column of prompts.
         expected: The name of the column of right answers. If you give it, the table may lack prompts, provided that
-            you sweep it with a `template`.
+            you sweep it with a `template`. With `""`, no column such as `answer` is taken for them.
         choices: The names of the columns of multiple-choice options, or of one column of lists. The options are
             lettered and put under the question. With an empty list, no options are sent.
         header: The names of the columns, for a file that has no header.
         expected_as: How the answers name their options, if the table does not show it: `"letter"`, `"text"`,
             `"index0"` (counting from 0) or `"index1"`.
+        images: The name of a column of images or PDFs to send with the prompts, or several names. A cell holds a
+            path, a URL, a list of them, or nothing. Paths are relative to the file, or for a DataFrame to the
+            working folder. The table gets a column `attachments`, with a list of absolute paths and URLs in each cell.
 
     Returns:
         A DataFrame with a row for each task, ready for `sweep`.
@@ -62,17 +67,16 @@ def read_tasks(
         >>> rl.read_tasks(table).to_dict("records")
         [{'prompt': 'Which is a gas?\n\nA. Tin\nB. Neon', 'expected': 'B'}]
     """
-    return tasks_in(read_source(path, Layout(prompt, expected, choices, header, expected_as)))
+    return tasks_in(read_source(path, Layout(prompt, expected, choices, header, expected_as, images)))
 
 
 def read_source(path: str | Path | pd.DataFrame, layout: Layout, templates: Sequence[str] = ()) -> Source:
     """The table with its columns as they are named."""
     _check(layout)
-    templated = [name for template in templates for name in names_in(template)]
     if not all(map(names_in, templates)):
         raise InputError("The template names no column, so every task would ask the same. Write {column} in it.")
     if isinstance(path, pd.DataFrame):
-        return _from_table(path, Origin(layout=layout, templated=templated))
+        return _from_table(path, Origin(layout=layout, templates=templates))
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_tasks takes a path or a DataFrame, not {type(path).__name__}. Try its to_pandas().")
     file = existing_file(path)
@@ -80,7 +84,7 @@ def read_source(path: str | Path | pd.DataFrame, layout: Layout, templates: Sequ
         raise InputError(f"Cannot read tasks from {file.name}. Save it as one of {', '.join(SUFFIXES)}.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file.name} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Split it.")
-    return _from_file(read_content(file, MAX_FILE_BYTES), Origin(str(path), file.name, layout, templated))
+    return _from_file(read_content(file, MAX_FILE_BYTES), Origin(str(path), file.name, layout, templates))
 
 
 def tasks_in(source: Source) -> pd.DataFrame:
@@ -92,7 +96,7 @@ def tasks_in(source: Source) -> pd.DataFrame:
     for name in table.columns:
         if name in OURS:
             table[name] = pd.Series([_tidied(value) for value in table[name]], dtype=object)
-        elif source.lines is None:
+        elif source.lines is None or name in REQUEST_FIELDS:
             table[name] = table[name].infer_objects()
         else:
             table[name] = pd.Series(natural_values(list(table[name])), dtype=object).infer_objects()
@@ -121,7 +125,7 @@ def _from_file(content: Content, origin: Origin) -> Source:
     elif content.suffix == ".parquet":
         records = parquet_records(content, MAX_FILE_BYTES)
     else:
-        records = json_records(content, origin.layout.prompt)
+        records = _json_records(content, origin.layout.prompt)
     return _from_table(pd.DataFrame(records, dtype=object), origin)
 
 
@@ -134,7 +138,7 @@ def _from_table(table: pd.DataFrame, origin: Origin) -> Source:
 
 
 def _tidied(value: object) -> object:
-    return value if value == [] or is_message_list(value) else tidy_text(value)
+    return value if is_message_list(value) else tidy_text(value)
 
 
 def _check_sheet(source: Source, table: pd.DataFrame) -> None:
@@ -146,3 +150,76 @@ def _check_sheet(source: Source, table: pd.DataFrame) -> None:
             )
     if "prompt" in table and TOTAL.fullmatch(last := str(table["prompt"].iloc[-1])):
         notify(f"{source.place(len(table) - 1)} has the prompt {last!r}. If it is a row of totals, delete it.")
+
+
+def _json_records(content: Content, prompt_name: str | None) -> list[dict[str, Any]]:
+    """People name JSON Lines .json and the reverse, so the content decides: one value, or one on each line."""
+    text = content.text().rstrip() or "[]"
+    try:
+        data, end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{content.name} is not valid JSON: {error}.") from None
+    if end < len(text):
+        data = json_lines(content.name, text)
+    elif isinstance(data, dict):
+        data = _unwrapped(content.name, data, prompt_name)
+    items = data if isinstance(data, list) else [data]
+    return [item if isinstance(item, dict) else {"prompt": item} for item in items]
+
+
+def _unwrapped(source: str, document: dict[str, Any], prompt_name: str | None) -> list[Any]:
+    """An object is one task, or holds columns as pandas writes them, or wraps a list of tasks."""
+    sure_names = [name_key(prompt_name)] if prompt_name else OUR_PROMPTS
+    if (prompts := _field(document, sure_names)) is not None:
+        return _from_columns(source, document) if _is_column(prompts) else [document]
+
+    lists = {name: value for name, value in document.items() if _may_be_tasks(name, value)}
+    of_tasks = [name for name, items in lists.items() if _has_tasks(items, {*sure_names, *QUESTIONS})]
+    if len(of_tasks) > 1:
+        raise InputError(f"{source} has several lists of tasks ({', '.join(of_tasks)}). Keep one in the file.")
+    if of_tasks:
+        return [_with_prefix(task, document.get("task_prefix")) for task in lists[of_tasks[0]]]
+
+    questions = _field(document, QUESTIONS)
+    if _is_column(questions) and "prompts" not in lists:
+        return _from_columns(source, document)
+    if len(lists) == 1:
+        items: list[Any] = next(iter(lists.values()))
+        # Beside other fields, a list may well be one task's options or messages.
+        is_wrapper = len(document) == 1 or all(isinstance(item, dict) for item in items)
+        if "prompts" in lists or (questions is None and is_wrapper):
+            return items
+    return [document]
+
+
+def _may_be_tasks(name: str, value: object) -> bool:
+    """One task's messages, tools and system blocks are lists of objects too."""
+    return isinstance(value, list) and name_key(name) not in ("system", *REQUEST_FIELDS) and not is_conversation(value)
+
+
+def _field(document: dict[str, Any], keys: Collection[str]) -> Any:
+    return next((value for name, value in document.items() if name_key(name) in keys), None)
+
+
+def _is_column(value: object) -> bool:
+    if isinstance(value, dict):
+        return "stem" not in value
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
+
+
+def _has_tasks(items: list[Any], prompt_keys: set[str]) -> bool:
+    return any(isinstance(item, dict) and prompt_keys & name_keys(item) for item in items)
+
+
+def _from_columns(source: str, document: dict[str, Any]) -> list[Any]:
+    try:
+        return pd.DataFrame(document, dtype=object).to_dict("records")
+    except ValueError as error:
+        raise InputError(f"The columns in {source} do not line up: {error}.") from None
+
+
+def _with_prefix(task: Any, prefix: object) -> Any:
+    """BIG-bench gives the instruction once, for all of a file's inputs."""
+    if isinstance(prefix, str) and prefix.strip() and isinstance(task, dict) and isinstance(task.get("input"), str):
+        return task | {"input": f"{prefix.strip()}\n\n{task['input']}"}
+    return task

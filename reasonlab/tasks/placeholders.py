@@ -17,6 +17,10 @@ def names_in(text: str) -> list[str]:
     return list(dict.fromkeys(_BRACED.findall(text)))
 
 
+def without_latex(text: str) -> str:
+    return _LATEX.sub(" ", text)
+
+
 def filled(text: str, cells: Mapping[str, str]) -> str:
     """In one pass, so that a cell's own braces are never expanded."""
     return _BRACED.sub(lambda found: cells.get(found[1], found[0]), text)
@@ -26,7 +30,7 @@ def columns_named(text: str, columns: Collection[str], what: str) -> list[str]:
     """The columns that `text` names. A name that is nearly one is refused, and any other gets a notice."""
     by_key = {_key(name): name for name in columns}
     # A name of one or two letters is usually maths.
-    strays = [name for name in names_in(_LATEX.sub(" ", text)) if name not in columns and len(name) > 2]
+    strays = [name for name in names_in(without_latex(text)) if name not in columns and len(name) > 2]
     strays = list(filter(_NAME.fullmatch, strays))
     for name in strays:
         nearest = difflib.get_close_matches(_key(name), by_key, n=1, cutoff=_CLOSE)

@@ -20,8 +20,18 @@ from reasonlab.storage.sheets import (
     sheet_below,
 )
 from reasonlab.storage.text import trimmed
-from reasonlab.tasks import names
-from reasonlab.tasks.source import Layout, Origin, Source, with_tidy_names
+from reasonlab.tasks.source import (
+    ANSWERS,
+    IDS,
+    OUR_PROMPTS,
+    OURS,
+    QUESTIONS,
+    WORKED_ANSWERS,
+    Layout,
+    Origin,
+    Source,
+    with_tidy_names,
+)
 
 
 def read_task_sheet(content: Content, origin: Origin) -> Source:
@@ -43,8 +53,8 @@ def is_table(text: str, layout: Layout) -> bool:
 
 
 def _header_rule(layout: Layout) -> HeaderRule:
-    prompts = {name_key(layout.prompt)} if layout.prompt else {*names.OUR_PROMPTS, *names.QUESTIONS}
-    known = {*prompts, *names.OURS, *names.ANSWERS, *names.WORKED_ANSWERS, *name_keys([layout.expected])}
+    prompts = {name_key(layout.prompt)} if layout.prompt else {*OUR_PROMPTS, *QUESTIONS}
+    known = {*prompts, *OURS, *ANSWERS, *WORKED_ANSWERS, *name_keys([layout.expected])}
     return HeaderRule([prompts], known)
 
 
@@ -75,7 +85,7 @@ def _with_own_header(content: Content, origin: Origin) -> tuple[Grid, Row]:
 
 def _with_header_for_a_template(content: Content, origin: Origin) -> tuple[Grid, Row]:
     named = name_keys([*origin.templated, origin.layout.expected])
-    rule = HeaderRule([named], {*named, *names.OURS, *names.ANSWERS})
+    rule = HeaderRule([named], {*named, *OURS, *ANSWERS})
     grid = _only(read_grids(content, rule.fit, as_shown=True))
     if header := find_header(grid, rule):
         return grid, header
@@ -93,7 +103,7 @@ def _with_given_header(content: Content, origin: Origin, header: Sequence[str]) 
     first = filled[0] if filled else Row(0, [])
     rule = _header_rule(Layout())
     is_repeat = repeats(first, Row(0, list(header)))
-    if rule.rank(first) > 1 and name_key(first.cells[0]) in {*rule.known, *names.IDS} and not is_repeat:
+    if rule.rank(first) > 1 and name_key(first.cells[0]) in {*rule.known, *IDS} and not is_repeat:
         raise InputError(f"Line {first.line} of {content.name} is a header already. Leave out header= or --header.")
     return grid, Row(0, list(header))
 

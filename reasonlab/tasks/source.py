@@ -1,4 +1,4 @@
-"""A table as it was read, and what the user said about its columns."""
+"""A table as it was read, what the user said about its columns, and the names that have a meaning."""
 
 import json
 import shlex
@@ -13,7 +13,43 @@ from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.table import plain_rows
 from reasonlab.storage.sheets import name_key
 from reasonlab.tasks.cells import without_arrays
-from reasonlab.tasks.names import OURS
+from reasonlab.tasks.placeholders import names_in, without_latex
+
+# Our names, as `name_key` spells them. What a column under one of them holds is taken as written.
+OURS = ("task", "prompt", "expected", "system")
+OUR_PROMPTS = ("prompt", "messages")
+REQUEST_FIELDS = ("tools", "tool_choice", "response_format", "attachments")
+
+# The names that published task files use. They count where no argument and none of our names does.
+QUESTIONS = ("question", "question_stem", "problem", "input", "inputs", "instruction", "query")
+
+ANSWERS = (
+    "answer",
+    "answers",
+    "answerkey",
+    "answer_key",
+    "best_answer",
+    "correct_answer",
+    "correct_answers",
+    "correct_option",
+    "expected_answer",
+    "expected_output",
+    "final_answer",
+    "gold",
+    "golden_answers",
+    "ground_truth",
+    "ideal",
+    "target",
+    "targets",
+)
+# These two count only where no column has a name from ANSWERS: MATH-500 has both `answer` and `solution`.
+WORKED_ANSWERS = ("solution", "output", "completion")
+PICKED_OPTIONS = ("answer_index", "answer_idx", "label", "correct")
+
+OPTIONS = ("choices", "options", "endings", "multiple_choice_targets")
+SCORED_OPTIONS = "target_scores"
+IDS = ("id", "task_id", "question_id", "unique_id")
+CONTEXTS = ("context", "passage", "paragraph", "article", "story", "instruction", "instructions", "input")
 
 
 @dataclass(frozen=True)
@@ -25,6 +61,7 @@ class Layout:
     choices: str | Sequence[str] | None = None
     header: Sequence[str] | None = None
     expected_as: str | None = None
+    images: str | Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,12 +71,20 @@ class Origin:
     path: str | None = None  # None for a DataFrame
     name: str = "the table"
     layout: Layout = field(default_factory=Layout)
-    templated: Sequence[str] = ()  # the names in the templates that will make the prompts
+    templates: Sequence[str] = ()  # that will make the prompts
+
+    @property
+    def templated(self) -> list[str]:
+        return [name for template in self.templates for name in names_in(template)]
+
+    def shows(self, column: str) -> bool:
+        r"""Whether a template puts this column in the prompt. The braces of `\boxed{answer}` do not."""
+        return any(column in names_in(without_latex(template)) for template in self.templates)
 
     @property
     def may_lack_prompts(self) -> bool:
         """A user who names the column of answers and none of prompts may be about to give a template."""
-        is_expected_alone = self.layout.expected is not None and self.layout.choices is None
+        is_expected_alone = bool(self.layout.expected) and self.layout.choices is None
         return self.layout.prompt is None and (bool(self.templated) or is_expected_alone)
 
     def call(self, **changes: Any) -> str:
@@ -83,6 +128,9 @@ class Source:
             f"{did_you_mean(str(name), self.table.columns)}"
         )
 
+    def columns(self, names: str | Sequence[str]) -> list[str]:
+        return [self.column(name) for name in ([names] if isinstance(names, str) else names)]
+
     def listed(self) -> str:
         return ", ".join(self.table.columns[:20])
 
@@ -90,7 +138,7 @@ class Source:
 def with_tidy_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
     """Our columns are recognised in any letter case."""
     names = [str(name).strip() for name in table.columns]
-    names = [name.lower() if name.lower() in OURS else name for name in names]
+    names = [name_key(name) if name_key(name) in (*OURS, *REQUEST_FIELDS) else name for name in names]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"There are two columns named {twice[0]!r} in {source}.")
     return table.set_axis(names, axis="columns").reset_index(drop=True)

@@ -22,8 +22,7 @@ from reasonlab.tasks.cells import as_text
 from reasonlab.tasks.columns import answer_column
 from reasonlab.tasks.conversations import Messages, is_conversation
 from reasonlab.tasks.files import SUFFIXES, read_source, tasks_in
-from reasonlab.tasks.names import ANSWERS, WORKED_ANSWERS
-from reasonlab.tasks.source import Layout
+from reasonlab.tasks.source import ANSWERS, WORKED_ANSWERS, Layout
 
 Prompts = str | Path | pd.DataFrame | Iterable[Any]
 

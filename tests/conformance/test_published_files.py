@@ -92,7 +92,7 @@ def test_options_in_columns_are_sent(conformance, hosted):
 
 
 def test_a_space_after_a_quote_is_no_error(conformance):
-    assert len(rl.read_tasks(conformance / "failing/space-after-quote.csv")) == 1
+    assert list(rl.read_tasks(conformance / "failing/space-after-quote.csv", expected="label").expected) == ["Easy"]
 
 
 @pytest.mark.parametrize("name", ["gpt-oss-mmlu.csv", "nonobench.csv", "pricing-reversal.csv", "simpleqa.csv.gz"])

@@ -25,6 +25,12 @@ def replied(content):
 
 LAYOUTS = {
     "worked": ({"question": "q", "answer": "4 * 5 = <<4*5=20>>20\n#### 20"}, "q", "20"),
+    "our prompt, their answer": ({"prompt": "q", "answer": "So 20.\n#### 20"}, "q", "20"),
+    "their prompt, our answer": ({"question": "q", "expected": "\\boxed{7}", "answer": "a"}, "q", "\\boxed{7}"),
+    "our prompt, their options": ({"prompt": METAL, "choices": TEXTS, "answer": "Tin"}, LETTERED, "B"),
+    "their options, our answer": ({"question": METAL, "choices": TEXTS, "expected": "Tin"}, LETTERED, "B"),
+    "two sets of options": ({"question": METAL, "choices": TEXTS, "A": "x", "B": "y", "answer": "B"}, LETTERED, "B"),
+    "messages as the prompt": ({"prompt": ASKED, "expected": "5"}, ASKED, "5"),
     "capitals": ({"Problem": "q", "Solution": "So \\boxed{1}.", "Answer": 33}, "q", "33"),
     "boxed": (
         {"problem": "q", "solution": "Not \\boxed{1} but $\\boxed{\\frac{1}{2^{\\}}}}$."},
@@ -147,6 +153,7 @@ def test_the_whole_table_decides_how_answers_name_options(table, expected_as, le
         (quiz("A"), {"expected_as": "index"}, "one of letter, text"),
         (quiz("A"), {"header": ["prompt"]}, "1 names, but the table has 3"),
         ({"question": ["q"], "answer": ["a"], "target": ["b"]}, {}, r'(?s)expected="answer".*expected="target"'),
+        ({"prompt": ["q"], "answer": ["a"], "target": ["b"]}, {}, "could be in 'answer' or 'target'"),
         ({"instruction": ["Translate"], "input": ["chat"]}, {}, "prompts could be in 'instruction' or 'input'"),
         ({"question": [{"text": "q", "answer": "a"}]}, {}, "neither text nor messages"),
         ({"messages": [replied(None)]}, {}, "no text to expect"),
@@ -188,6 +195,7 @@ def test_named_columns_displace_none():
         {"id": 1, "expected": "2 + 2\n#### 4", "question": "x", "prompt": " q ", "answer": "y"},
         {"prompt": "q", "expected": '["a", "b"]', "a": 1, "b": 2},
         {"prompt": LETTERED, "A": "Neon", "B": "Tin", "C": "Salt", "expected": "(B)"},
+        {"prompt": "A story. Who?", "context": "A story.", "expected": "a"},
         {"prompt": replied("The sum is"), "expected": "5"},
     ],
 )
@@ -201,12 +209,56 @@ def test_a_table_in_our_layout_is_left_as_it_is(record):
     [
         ({"prompt": "q", "A": "3", "B": "4", "expected": "7"}, 'has in A, B is not sent .*choices=\\["A", "B"\\]'),
         ({"question": "q", "context": "A story.", "answer": "a"}, "'context' .* is not sent"),
+        ({"prompt": "q", "context": "A story.", "expected": "a"}, "'context' .* is not sent"),
+        ({"prompt": "q", "output": "Some reply."}, "whole text in 'output' .*expected=\"\""),
+        ({"prompt": "q", "attachments": 2}, "now 'source_attachments'"),
         ({"question": "q", "label": "a"}, 'no expected answers.*expected="label"'),
     ],
 )
 def test_what_is_not_used_is_said(record, notice):
     with pytest.warns(rl.Notice, match=notice):
         assert rl.read_tasks(pd.DataFrame([record])).prompt[0] == "q"
+
+
+def test_answers_can_be_left_unused():
+    tasks = rl.read_tasks(pd.DataFrame([{"prompt": "q", "answer": "a", "output": "b"}]), expected="")
+    assert tasks.to_dict("records") == [{"prompt": "q", "source_answer": "a", "source_output": "b"}]
+    pd.testing.assert_frame_equal(rl.read_tasks(tasks), tasks)
+
+
+def test_what_a_template_shows_is_not_the_answer(hosted):
+    server, model = hosted()
+    runs = rl.sweep([{"prompt": "2 + 3", "answer": "6"}], model, "low", template="Is {prompt} = {answer}?")
+    assert (server.requests[0].prompt, runs.expected.isna().all()) == ("Is 2 + 3 = 6?", True)
+
+
+REQUEST = {
+    "system": [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}],
+    "tools": [{"type": "function", "name": "find", "query": "a field that tasks have too"}],
+    "tool_choice": "auto",
+    "response_format": {"type": "json_object"},
+}
+CALLED = [
+    {"role": "user", "content": "Where?"},
+    {"role": "assistant", "content": None, "tool_calls": [{"id": "c", "function": {"name": "f", "arguments": "{}"}}]},
+    {"role": "tool", "tool_call_id": "c", "content": "Oslo"},
+]
+
+
+@pytest.mark.parametrize("column", ["prompt", "messages", "input"])
+@pytest.mark.parametrize("asked", [ASKED, CALLED])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_requests_fields_pass_unchanged(column, asked, count):
+    Path("t.jsonl").write_text((json.dumps({column: asked} | REQUEST) + "\n") * count)
+    tasks = rl.read_tasks("t.jsonl")
+    assert tasks.to_dict("records") == [{"prompt": asked} | REQUEST] * count
+    pd.testing.assert_frame_equal(rl.read_tasks(tasks), tasks)
+
+
+def test_a_requests_fields_in_csv_cells():
+    cells = {name: json.dumps(value) for name, value in REQUEST.items()}
+    pd.DataFrame([{"prompt": "q"} | cells]).rename(columns={"tool_choice": "Tool Choice"}).to_csv("t.csv", index=False)
+    assert rl.read_tasks("t.csv").to_dict("records") == [{"prompt": "q"} | cells | {"system": REQUEST["system"]}]
 
 
 def test_answers_that_are_all_one_letter_are_pointed_out():
