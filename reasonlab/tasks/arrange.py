@@ -22,7 +22,7 @@ from reasonlab.tasks.options import (
     options_in_columns,
     usual_option_columns,
 )
-from reasonlab.tasks.source import ANSWERS, IDS, OUR_PROMPTS, WORKED_ANSWERS, Source
+from reasonlab.tasks.source import ANSWERS, IDS, OUR_PROMPTS, WORKED_ANSWERS, Source, argument
 
 _SUSPICIOUS_RUN = 10  # this many answers with one letter are no accident
 
@@ -135,8 +135,8 @@ def _options_if_lettered(
         return options
     if not all(map(source.origin.shows, columns.options)):
         notify(
-            f"What {source.origin.name} has in {', '.join(columns.options)} is not sent to the model. "
-            f"To send it as the options: {source.origin.call(choices=columns.options)}"
+            f"What the table has in {', '.join(columns.options)} is not sent to the model. "
+            f"To send it as the options: {argument('choices', columns.options)}"
         )
     return []
 

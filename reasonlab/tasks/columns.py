@@ -6,7 +6,16 @@ from dataclasses import dataclass
 from reasonlab.errors import InputError, did_you_mean, notify
 from reasonlab.tasks.cells import as_text, result_of
 from reasonlab.tasks.options import usual_option_columns
-from reasonlab.tasks.source import ANSWERS, CONTEXTS, OUR_PROMPTS, PICKED_OPTIONS, QUESTIONS, WORKED_ANSWERS, Source
+from reasonlab.tasks.source import (
+    ANSWERS,
+    CONTEXTS,
+    OUR_PROMPTS,
+    PICKED_OPTIONS,
+    QUESTIONS,
+    WORKED_ANSWERS,
+    Source,
+    argument,
+)
 
 _ANSWER_LIKE = re.compile("answer|label|target|solution|correct|gold")
 
@@ -46,14 +55,14 @@ def note_doubts(source: Source, columns: Columns, *, has_answers: bool) -> None:
         for name in source.columns_among(CONTEXTS):
             if name in unused and not _is_within(source, name, columns.prompt):
                 notify(
-                    f"The column {name!r} of {origin.name} is not sent to the model, only {columns.prompt!r}. "
+                    f"The column {name!r} is not sent to the model. "
                     f"If the tasks need it, sweep with a template such as '{{{name}}} {{prompt}}'."
                 )
     if origin.layout.expected is not None:
         return
     likely = [name for name in unused if _ANSWER_LIKE.search(name.lower())]
     if likely and not has_answers:
-        notify(f"The tasks have no expected answers. If {likely[0]!r} holds them: {origin.call(expected=likely[0])}")
+        notify(f"The tasks have no expected answers. If {likely[0]!r} holds them: {argument('expected', likely[0])}")
     # With no result marked in it, such a column may as well hold what some model once said.
     if columns.expected in source.columns_among(WORKED_ANSWERS):
         texts = [text for text in map(as_text, source.values(columns.expected)) if text]

@@ -144,6 +144,11 @@ def with_tidy_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
     return table.set_axis(names, axis="columns").reset_index(drop=True)
 
 
+def argument(name: str, value: str | Sequence[str]) -> str:
+    """For a notice that `sweep` repeats. It names no source, so that the command can show it once."""
+    return f"read_tasks(..., {name}={_literal(value)}), or on the command line {_flag(name, value)}"
+
+
 def _literal(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=list)
 
