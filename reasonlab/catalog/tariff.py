@@ -1,5 +1,6 @@
 """List prices: those in a provider's listing, and those in the genai-prices library."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
@@ -10,7 +11,7 @@ from reasonlab.runs.price import Price
 _STANDARD_TIERS = (None, "auto", "default", "standard", "standard_only", "on_demand")
 
 
-class Tariff(Protocol):
+class Tariff(Hashable, Protocol):
     def cost(
         self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0, written_for_hour: int = 0
     ) -> float:

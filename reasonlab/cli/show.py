@@ -13,7 +13,6 @@ from rich.text import Text
 
 import reasonlab as rl
 from reasonlab.display.wording import percent
-from reasonlab.runs.table import added_name_in
 
 ROWS_SHOWN = 40
 ANSWER_CHARACTERS = 140
@@ -46,7 +45,7 @@ def runs_table(runs: pd.DataFrame) -> None:
             "seconds": _cells(runs["latency_s"], "{:.1f}".format),
             "USD": _cells(runs["cost_usd"], "{:.5f}".format),
             "score": _cells(runs["score"], "{:.2g}".format),
-            "read as": _cells(runs.get(added_name_in(runs, "final_answer"), pd.Series()), _shortened),
+            "read as": _cells(runs.get("final_answer", pd.Series()), _shortened),
             "answer": [_answer(*row) for row in zip(runs["status"], runs["answer"], strict=True)],
         }
     )

@@ -22,11 +22,12 @@ from reasonlab.grading.grader import (
     needs_expected,
     task_rows,
     with_grading_note,
+    without_grading_note,
 )
-from reasonlab.grading.graders import AGREEMENT, DEFAULT, notify_of_sentences, recorded_name
+from reasonlab.grading.graders import AGREEMENT, DEFAULT, grader_columns, notify_of_sentences
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.table import FROM_GRADING, REPLIED, typed, with_added
+from reasonlab.runs.table import FROM_GRADING, REPLIED, source_names, typed, with_optional
 
 
 def grade(
@@ -58,6 +59,8 @@ def grade(
     options = checked({"max_cost": max_cost, "store": store})
     if missing := [name for name in ("task", "answer") if name not in runs]:
         raise InputError(f"Grading needs the column {' and '.join(map(repr, missing))}.")
+    if not {"score", "error"} <= set(runs.columns):  # every table that we graded has both
+        runs = runs.rename(columns=source_names(runs.columns, FROM_GRADING))
     graded = typed(runs).reset_index(drop=True)
     counted = graded["status"].isin(REPLIED) if "status" in graded else pd.Series(True, index=graded.index)
     if reference is not None:
@@ -87,24 +90,20 @@ def grade(
         )
     by_row = dict(zip(due.index, grades, strict=True))
     grades = [by_row.get(row, Grade(None)) for row in graded.index]
-    return _with_grades(graded, grades, recorded_name(grader)).set_axis(runs.index)
+    return _with_grades(graded, grades, grader_columns(grader)).set_axis(runs.index)
 
 
-def _with_grades(runs: pd.DataFrame, grades: list[Grade], grader: str | None) -> pd.DataFrame:
-    errors = runs["error"].fillna("").tolist() if "error" in runs else [""] * len(runs)
-    for name in FROM_GRADING:
-        runs = with_added(runs, name, None)
-    runs = runs.assign(
-        score=pd.Series([each.score for each in grades], dtype=float),
-        error=pd.Series(list(map(with_grading_note, errors, grades)), dtype=object),
+def _with_grades(runs: pd.DataFrame, grades: list[Grade], about_grader: dict[str, str]) -> pd.DataFrame:
+    before = runs.reindex(columns=["error", "grading_note"]).astype(object).fillna("")
+    errors = [
+        with_grading_note(without_grading_note(error, note), grade.grading_note)
+        for error, note, grade in zip(before["error"], before["grading_note"], grades, strict=True)
+    ]
+    runs = runs.drop(columns=list(FROM_GRADING), errors="ignore").assign(
+        score=pd.Series([each.score for each in grades], dtype=float), error=pd.Series(errors, dtype=object)
     )
-    if any(each.was_read for each in grades):
-        runs = with_added(runs, "final_answer", pd.Series([each.final_answer for each in grades], dtype=object))
-    if any(each.judge_reason for each in grades):
-        runs = with_added(runs, "judge_reason", pd.Series([each.judge_reason for each in grades], dtype=object))
-    if grader:
-        runs = with_added(runs, "grader", pd.Series(grader, runs.index, dtype=object).where(runs["score"].notna()))
-    return typed(runs)
+    rows = (each.columns() if each.score is None else each.columns() | about_grader for each in grades)
+    return typed(with_optional(runs, rows))
 
 
 def _judged(

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.collect.calling.call import OUTCOME_COLUMNS, Call
-from reasonlab.runs.table import COLUMNS, typed_column, with_all_added
+from reasonlab.runs.table import COLUMNS, typed_column, with_optional
 from reasonlab.runs.transcript import with_plain_runs_counted
 
 
@@ -17,8 +17,7 @@ def to_table(calls: Sequence[Call]) -> pd.DataFrame:
     for name in (calls[0].task.carried or ()) if calls else ():
         columns[name] = _own_column([(call.task.carried or {}).get(name) for call in calls])
     table = pd.DataFrame(columns, copy=False)
-    added = (call.outcome.about_grade() | (call.outcome.about_steps or {}) if call.outcome else {} for call in calls)
-    return with_plain_runs_counted(with_all_added(table, added))
+    return with_plain_runs_counted(with_optional(table, (call.optional_columns() for call in calls)))
 
 
 @contextmanager

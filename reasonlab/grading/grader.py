@@ -1,9 +1,8 @@
 """What a grader is, and what comes of applying one."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,15 +10,13 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.errors import InputError
-from reasonlab.naming import name_of
-from reasonlab.runs.table import COLUMNS, FROM_GRADING, added_name_in, plain_rows
-from reasonlab.runs.transcript import step_columns
+from reasonlab.runs.table import FROM_STEPS, TYPES, plain_rows, with_own_names
+from reasonlab.runs.variants import name_of
 
 Grader = Callable[[str, Any], Any]
 TaskRow = Mapping[str, Any]
 
 LONGEST_FINAL_ANSWER = 300
-_GRADING_NOTE = re.compile("Not graded: |Marked wrong: ")
 
 
 class Grade(NamedTuple):
@@ -28,6 +25,20 @@ class Grade(NamedTuple):
     final_answer: str | None = None
     was_read: bool = False  # whether the grader looked for a final answer
     judge_reason: str | None = None
+
+    @property
+    def grading_note(self) -> str | None:
+        """The note as the runs table has it."""
+        if not self.note:
+            return None
+        heading = "Not graded" if self.score is None else "Marked wrong"
+        return f"{heading}: {self.note}".strip()
+
+    def columns(self) -> dict[str, Any]:
+        """Its values for the runs table's optional columns."""
+        texts = {"judge_reason": self.judge_reason, "grading_note": self.grading_note}
+        columns = {name: text for name, text in texts.items() if text}
+        return {"final_answer": self.final_answer, **columns} if self.was_read else columns
 
 
 class Named:
@@ -44,6 +55,8 @@ class BuiltIn(Named):
     grade: Callable[[str, TaskRow], Grade]
     needs_expected: bool = True
     is_bounded: bool = True  # it runs none of the user's code or patterns, so it never holds the interpreter for long
+    # Its kind and arguments, from which it can be made again. None if it holds a function of the user's.
+    spec: dict[str, Any] | None = field(default=None, compare=False)
 
     def __call__(self, answer: str, task: TaskRow) -> bool | float | None:
         score = self.grade(answer, task).score
@@ -74,8 +87,9 @@ def needs_expected(grader: Grader | None) -> bool:
 
 def task_rows(runs: pd.DataFrame, *, with_steps: bool) -> list[dict[str, Any]]:
     """What a grader is shown of each run: its task's columns. A rubric gets no steps, since they hold the answer."""
-    hidden = {*COLUMNS, *(added_name_in(runs, name) for name in FROM_GRADING)} - {"task", "prompt", "expected"}
-    hidden |= set() if with_steps else set(step_columns(runs).values())
+    hidden = set(TYPES) - {"task", "prompt", "expected"}
+    if with_steps:
+        hidden -= set(FROM_STEPS)
     shown = runs[[name for name in runs if name not in hidden]]
     return [dict(zip(shown.columns, row, strict=True)) for row in plain_rows(shown)]
 
@@ -92,7 +106,7 @@ def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
     try:
         if isinstance(grader, BuiltIn):
             return grader.grade(answer, task)
-        score = grader(answer, pd.Series(task)) if answer.strip() else 0
+        score = grader(answer, pd.Series(with_own_names(task))) if answer.strip() else 0
     except KeyboardInterrupt:
         raise
     except BaseException as error:  # even sys.exit() must not cost the rows
@@ -104,10 +118,11 @@ def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
     return Grade(float(score))
 
 
-def with_grading_note(error: str | None, grade: Grade) -> str | None:
-    """The `error` text with any earlier grader's note replaced by this one's."""
-    about_the_call = _GRADING_NOTE.split(error or "")[0].strip()
-    if not grade.note:
-        return about_the_call or None
-    heading = "Not graded" if grade.score is None else "Marked wrong"
-    return f"{about_the_call} {heading}: {grade.note}".strip()
+def with_grading_note(error: str | None, note: str | None) -> str | None:
+    """A row's `error`, which shows what went wrong with the call and then the `grading_note`."""
+    return " ".join(filter(None, (error, note))) or None
+
+
+def without_grading_note(error: str | None, note: str | None) -> str | None:
+    """The part of a row's `error` that is about the call."""
+    return (error or "").removesuffix(note or "").strip() or None

@@ -1,11 +1,13 @@
 """The graders that make no call."""
 
+import json
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
 from math import inf
 from numbers import Real
+from typing import Any
 
 from reasonlab.answers import reading
 from reasonlab.answers.choice import final_choice
@@ -34,7 +36,9 @@ from reasonlab.grading.judge import Judge
 SENTENCE_SHARE = 0.2
 
 
-def _comparing(name: str, read: Callable[[str, str, str], Reading], *, is_bounded: bool = True) -> BuiltIn:
+def _comparing(
+    name: str, read: Callable[[str, str, str], Reading], spec: dict[str, Any], *, is_bounded: bool = True
+) -> BuiltIn:
     """A grader from `read(answer, expected, question)`. A task that has no `expected` is left ungraded."""
 
     def grade(answer: str, task: TaskRow) -> Grade:
@@ -50,7 +54,7 @@ def _comparing(name: str, read: Callable[[str, str, str], Reading], *, is_bounde
                 return found(*readings[-1])
         return found(*next((each for each in readings if each.final_answer), readings[0]))
 
-    return BuiltIn(name, grade, is_bounded=is_bounded)
+    return BuiltIn(name, grade, is_bounded=is_bounded, spec=spec)
 
 
 def _expected_of(task: TaskRow) -> str | None:
@@ -62,8 +66,8 @@ def _agreeing(answer: str, reference: str, question: str) -> Reading:
     return Reading(reading.gist(answer, question), reading.agree(answer, reference, question))
 
 
-DEFAULT = _comparing("default", reading.read)
-AGREEMENT = _comparing("agreement", _agreeing)
+DEFAULT = _comparing("default", reading.read, {"kind": "default"})
+AGREEMENT = _comparing("agreement", _agreeing, {"kind": "agreement"})
 
 
 def exact(*, case_sensitive: bool = False) -> Grader:
@@ -87,7 +91,9 @@ def exact(*, case_sensitive: bool = False) -> Grader:
     def read(answer: str, expected: str, _: str) -> Reading:
         return Reading(tidy(answer), tidy(answer) == tidy(expected))
 
-    return _comparing("exact(case_sensitive=True)" if case_sensitive else "exact()", read)
+    if case_sensitive:
+        return _comparing("exact(case_sensitive=True)", read, {"kind": "exact", "case_sensitive": True})
+    return _comparing("exact()", read, {"kind": "exact"})
 
 
 def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
@@ -117,7 +123,8 @@ def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
         allowed = max(Fraction(str(tolerance)), Fraction(str(relative)) * abs(wanted))
         return Reading(numeral, got is not None and abs(got - wanted) <= allowed)
 
-    return _comparing(f"numeric({float(tolerance):g}, relative={float(relative):g})", read)
+    spec = {"kind": "numeric", "tolerance": float(tolerance), "relative": float(relative)}
+    return _comparing(f"numeric({float(tolerance):g}, relative={float(relative):g})", read, spec)
 
 
 def math() -> Grader:
@@ -132,7 +139,7 @@ def math() -> Grader:
         >>> rl.graders.math()(r"So we get \boxed{(x + 1)^2}.", {"expected": "x^2 + 2x + 1"})
         True
     """
-    return _comparing("math()", reading.read_maths)
+    return _comparing("math()", reading.read_maths, {"kind": "math"})
 
 
 def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
@@ -150,7 +157,7 @@ def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
         True
     """
     if pattern is None:
-        return _comparing("regex()", _matching, is_bounded=False)
+        return _comparing("regex()", _matching, {"kind": "regex"}, is_bounded=False)
     try:
         compiled = re.compile(pattern)
     except re.error as error:
@@ -164,9 +171,9 @@ def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
         compared = DEFAULT.grade(captured, task) if compiled.groups else Grade(None)
         return found(captured, True if compared.score is None else compared.score, compared.note)
 
-    return BuiltIn(
-        f"regex({compiled.pattern!r}, flags={compiled.flags})", grade, needs_expected=False, is_bounded=False
-    )
+    name = f"regex({compiled.pattern!r}, flags={compiled.flags})"
+    spec = {"kind": "regex", "pattern": compiled.pattern, "flags": compiled.flags}
+    return BuiltIn(name, grade, needs_expected=False, is_bounded=False, spec=spec)
 
 
 def _matching(answer: str, pattern: str, _: str) -> Reading:
@@ -195,7 +202,7 @@ def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
             raise InputError(f"the expected answer {expected[:40]!r} is not one of the options {letters}")
         return reading.read_choice(Answer.of(answer), wanted, question, letters)
 
-    return _comparing(f"choice({letters!r})", read)
+    return _comparing(f"choice({letters!r})", read, {"kind": "choice", "letters": letters})
 
 
 def field(name: str, grader: Grader | None = None) -> Grader:
@@ -218,7 +225,7 @@ def field(name: str, grader: Grader | None = None) -> Grader:
     check_grader(grader)
     if isinstance(grader, Judge):
         return replace(grader, field=name)
-    inner = grader or _comparing("default", reading.read_value)
+    inner = grader or _comparing("default", reading.read_value, {"kind": "default"})
 
     def grade(answer: str, task: TaskRow) -> Grade:
         expected, value = _expected_of(task), field_of(answer, name)
@@ -231,12 +238,50 @@ def field(name: str, grader: Grader | None = None) -> Grader:
         return found(value, graded.score, graded.note)
 
     is_bounded = isinstance(inner, BuiltIn) and inner.is_bounded
-    return BuiltIn(f"field({name!r}, {grader_name(inner)})", grade, needs_expected(inner), is_bounded)
+    spec = None
+    if isinstance(inner, BuiltIn) and inner.spec:
+        spec = {"kind": "field", "name": name, "grader": inner.spec}
+    return BuiltIn(f"field({name!r}, {grader_name(inner)})", grade, needs_expected(inner), is_bounded, spec)
 
 
-def recorded_name(grader: Grader) -> str | None:
-    """What goes in the `grader` column, which a table that the default grader scored does not have."""
-    return None if grader is DEFAULT else grader_name(grader)
+def grader_columns(grader: Grader) -> dict[str, str]:
+    """`grader` and `grader_spec`, for a run that it scored. The default grader leaves no mark."""
+    if grader is DEFAULT:
+        return {}
+    columns = {"grader": grader_name(grader)}
+    if isinstance(grader, BuiltIn) and grader.spec:
+        columns["grader_spec"] = json.dumps(grader.spec)
+    return columns
+
+
+def recorded_grader(spec: str) -> Grader | None:
+    """The built-in grader that a `grader_spec` describes, or None if it describes none.
+
+    >>> recorded_grader('{"kind": "numeric", "tolerance": 0.5}')("7.2", {"expected": "7"})
+    True
+    """
+    try:
+        return _made(**json.loads(spec))
+    except (InputError, KeyError, TypeError, ValueError, re.error):
+        return None
+
+
+def _made(kind: str, **arguments: Any) -> Grader:
+    if kind == "regex" and arguments:
+        return regex(re.compile(**arguments))
+    if kind == "field":
+        inner = _made(**arguments["grader"])
+        return field(arguments["name"], None if inner is DEFAULT else inner)
+    makers: dict[str, Callable[..., Grader]] = {
+        "default": lambda: DEFAULT,
+        "agreement": lambda: AGREEMENT,
+        "exact": exact,
+        "numeric": numeric,
+        "math": math,
+        "regex": regex,
+        "choice": choice,
+    }
+    return makers[kind](**arguments)
 
 
 def notify_of_sentences(expected: Iterable[str | None]) -> None:

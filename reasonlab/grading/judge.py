@@ -10,6 +10,7 @@ from reasonlab.catalog.model import Model
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grade, Named, TaskRow
 from reasonlab.grading.verdicts import read_correctness, read_rating
+from reasonlab.runs.table import with_own_names
 from reasonlab.tasks.cells import as_text
 from reasonlab.tasks.placeholders import columns_named, filled, names_in
 
@@ -46,13 +47,14 @@ class Judge(Named):
         return f"judge({self.model.name})#{hashlib.sha256(asked.encode()).hexdigest()[:6]}"
 
     def check_rubric(self, tasks: Sequence[TaskRow]) -> None:
+        tasks = [with_own_names(task) for task in tasks]
         for name in columns_named(self.rubric, tasks[0].keys(), "The rubric") if self.rubric and tasks else ():
             if lacking := [task["task"] for task in tasks if as_text(task[name]) is None]:
                 raise InputError(f"The rubric needs {{{name}}}, which is empty in the task {lacking[0]!r}. Fill it in.")
 
     def rubric_for(self, task: TaskRow) -> str:
         """Only the task's columns go in. The answer never stands among the instructions."""
-        rubric = self.rubric or ""
+        rubric, task = self.rubric or "", with_own_names(task)
         return filled(rubric, {name: as_text(task[name]) or "" for name in names_in(rubric) if name in task})
 
     def instructions(self, task: TaskRow) -> str:

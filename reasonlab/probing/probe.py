@@ -19,14 +19,13 @@ from reasonlab.collect.sweep import wait_for_batch
 from reasonlab.display.wording import listing, plural
 from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import Grader, apply_grader, task_rows
-from reasonlab.grading.graders import DEFAULT
-from reasonlab.grading.recorded import grader_named
+from reasonlab.grading.graders import DEFAULT, recorded_grader
 from reasonlab.probing.cuts import Cuts, checked_cuts, cuts_of
 from reasonlab.probing.requests import ABLE_PROVIDERS, Routes, task_of
 from reasonlab.probing.table import CUT_IGNORED, Probed, probes_table
 from reasonlab.probing.tokens import Tokenizer
-from reasonlab.runs.table import added_column, plain_rows, typed
-from reasonlab.runs.traces import Trace, runs_that_reasoned, thinking_budget
+from reasonlab.runs.table import plain_rows, typed
+from reasonlab.runs.traces import Trace, runs_that_reasoned
 
 WHAT_WORKS = (
     f"Probes need the whole reasoning text of a model on {listing(ABLE_PROVIDERS, limit=len(ABLE_PROVIDERS))}; a "
@@ -122,12 +121,13 @@ def _probeable(runs: pd.DataFrame, routes: Routes) -> pd.DataFrame:
 def _grader_of(runs: pd.DataFrame) -> Grader | None:
     """The one that scored these runs. A curve from another would not be theirs."""
     scored = runs[runs["score"].notna()] if "score" in runs else runs.iloc[:0]
-    column = added_column(scored, "grader")
+    column = scored.get("grader")
     names = [] if column is None else column.replace("not recorded", pd.NA).fillna(DEFAULT.name).unique().tolist()
     if names in ([], [DEFAULT.name]):
         _notify_of_other_scores(scored)
         return None
-    if len(names) > 1 or (grader := grader_named(names[0])) is None:
+    specs = scored["grader_spec"].dropna().unique() if "grader_spec" in scored else []
+    if len(names) > 1 or len(specs) != 1 or (grader := recorded_grader(specs[0])) is None:
         raise InputError(f"These runs were graded by {listing(names)}. To grade their probes alike, pass grader=.")
     return grader
 
@@ -152,7 +152,7 @@ def _planned(runs: pd.DataFrame, routes: Routes, cuts: Cuts, options: Options) -
         for run, route, task in zip(rows, found, map(task_of, task_rows(runs, with_steps=False)), strict=True):
             trace, provider = Trace.of(run), route.profile.provider.name
             ends, source = tokenizer.tokens(route, trace)
-            if not trace.is_complete and trace.tokens == thinking_budget(run.get("effort_sent")):
+            if not trace.is_complete and trace.tokens == run.get("thinking_budget"):
                 # Text that is tokenized anew can come out shorter than the budget that ended it.
                 ends = ends + ends[-1:] * (trace.tokens - len(ends))
             # A trace's cuts share a lane, so that each finds the one before it in the server's prompt cache.

@@ -17,7 +17,6 @@ from reasonlab.collect.planning.checks import checked
 from reasonlab.collect.planning.options import Options
 from reasonlab.collect.planning.route import Route, routes_of
 from reasonlab.errors import InputError
-from reasonlab.runs.traces import thinking_budget
 from reasonlab.tasks.conversations import Messages, is_conversation
 from reasonlab.tasks.task import Task
 
@@ -50,7 +49,7 @@ class Routes:
     def of(self, run: Run) -> Route:
         profile = self._profile(run["model"])
         # A server would hold the cut to the level's budget, and end it early.
-        effort = "auto" if profile.budgets or thinking_budget(run.get("effort_sent")) else run["effort"]
+        effort = "auto" if profile.budgets or run.get("thinking_budget") else run["effort"]
         way = (profile.name, effort, run.get("options") or "{}", self._answer_limit(run, profile))
         if way not in self._routes:
             asked = _asked(run, profile.model) | {"temperature": 0, "max_tokens": way[-1], "api": "chat"}

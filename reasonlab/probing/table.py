@@ -20,7 +20,19 @@ from reasonlab.runs.traces import Trace
 NOTICEABLE_TOKENS = 32
 CUT_IGNORED = "The server counted the same input at every cut, so it never saw the trace."
 
-_OF_THE_RUN = ("run_id", "model", "effort", "variant", "effort_sent", "task", "repeat", "prompt", "expected")
+_OF_THE_RUN = (
+    "run_id",
+    "model",
+    "effort",
+    "variant",
+    "server",
+    "thinking_budget",
+    "effort_sent",
+    "task",
+    "repeat",
+    "prompt",
+    "expected",
+)
 _SPENT = (
     *("input_tokens", "cached_tokens", "output_tokens", "latency_s"),
     *("cost_usd", "cost_source", "retry_cost_usd", "judge_cost_usd"),

@@ -39,9 +39,9 @@ class Price:
         return (fresh_tokens * self.input + cached_tokens * cached_rate + output_tokens * self.output) / 1e6
 
 
-def spelled(price: Price) -> str:
-    """What goes in the `price` column: the same text for any two prices that charge the same."""
-    rates = [price.input, price.output]
-    if price.cached_input is not None and price.cached_input != price.input:
-        rates.append(price.cached_input)
-    return f"Price({', '.join(format(float(rate), '.12g') for rate in rates)})"
+def rate_columns(price: Price | None) -> dict[str, float]:
+    """How the runs table records a price. Two prices that charge the same have the same values."""
+    if price is None:
+        return {}
+    cached = price.input if price.cached_input is None else price.cached_input
+    return {"input_price": float(price.input), "output_price": float(price.output), "cached_input_price": float(cached)}

@@ -1,17 +1,17 @@
 """The runs table: its columns, their types, and what each status means."""
 
-import re
+import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reasonlab.errors import InputError
+from reasonlab.display.wording import listing
+from reasonlab.errors import InputError, notify
 from reasonlab.runs.effort import LEVELS, parse_effort
 
 # The model replied and was paid, so the run counts in cost and score.
@@ -25,6 +25,7 @@ COUNT = "Int64"
 REAL = "float64"
 TIME = "datetime64[us, UTC]"
 
+# Every sweep has these.
 COLUMNS: dict[str, Any] = {
     "run_id": TEXT,
     "variant": TEXT,
@@ -35,10 +36,12 @@ COLUMNS: dict[str, Any] = {
     "repeat": COUNT,
     "model": TEXT,
     "provider": TEXT,
+    "server": TEXT,
     "served_model": TEXT,
     "api": TEXT,
     "effort": EFFORT,
     "effort_sent": TEXT,
+    "thinking_budget": COUNT,
     "status": TEXT,
     "error": TEXT,
     "reasoning": TEXT,
@@ -62,89 +65,95 @@ COLUMNS: dict[str, Any] = {
     "started_at": TIME,
 }
 
-# Only a table that uses the feature has one of these. They stand right after `score`, which tells them from a user's
-# own column of the same name.
-FROM_GRADING = {"final_answer": TEXT, "judge_reason": TEXT, "grader": TEXT}
-ADDED: dict[str, Any] = FROM_GRADING | {
-    "price": TEXT,
-    "steps": COUNT,
-    "tool_calls": COUNT,
-    "tool_errors": COUNT,
-    "tool_time_s": REAL,
-    "transcript": TEXT,
-}
-_SPELLINGS = {"price": r"Price\(.*\)", "grader": r".*#[0-9a-f]{6}|\w+\(.*\)|agreement|not recorded"}
+FROM_GRADING = dict.fromkeys(("final_answer", "judge_reason", "grading_note", "grader", "grader_spec"), TEXT)
+RATES = dict.fromkeys(("input_price", "output_price", "cached_input_price"), REAL)
+FROM_STEPS = {"steps": COUNT, "tool_calls": COUNT, "tool_errors": COUNT, "tool_time_s": REAL, "transcript": TEXT}
+# A table has one of these only if some run has a use for it.
+OPTIONAL: dict[str, Any] = FROM_GRADING | RATES | FROM_STEPS | {"serves": TEXT, "attachments": TEXT}
+TYPES = COLUMNS | OPTIONAL
 
 # Empty, never NA, so that they group and search without special cases.
 NEVER_NA = ("variant", "reasoning", "answer")
+_SOURCE = "source_"
+
+
+def source_names(names: Iterable[Any], taken: Collection[str] = TYPES) -> dict[str, str]:
+    """The new name, `source_<name>`, of each of a user's columns that has a name of ours. One notice lists them."""
+    names = list(dict.fromkeys(names))
+    renamed = {}
+    for name in names:
+        if name in taken:
+            new = _SOURCE + name
+            while new in names:
+                new = _SOURCE + new
+            renamed[name] = new
+    if renamed:
+        changes = [f"{old!r} is now {new!r}" for old, new in renamed.items()]
+        notify(f"The runs table uses some of your column names itself, so {listing(changes, limit=len(changes))}.")
+    return renamed
+
+
+def with_own_names(task: Mapping[str, Any]) -> dict[str, Any]:
+    """A task's row for the user's own code and rubric: a renamed column is also under the name that they gave it."""
+    row = dict(task)
+    for name, value in task.items():
+        if isinstance(name, str) and name.removeprefix(_SOURCE) in TYPES:
+            row.setdefault(name.removeprefix(_SOURCE), value)
+    return row
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """A copy in which each column of ours that is present has its type. Other columns are left alone."""
-    return table.assign(**{name: typed_column(name, table[name]) for name in column_types(table.columns)})
+    """A copy in which each column of ours has its type. One that holds something else is kept as `source_<name>`."""
+    table = table.rename(columns=source_names(table.columns, misfits(table)))
+    return table.assign(**{name: typed_column(name, table[name]) for name in TYPES if name in table})
 
 
-def column_types(names: Iterable[Any]) -> dict[str, Any]:
-    """The type of each of our columns among these."""
-    names = list(names)
-    after_score = names[names.index("score") + 1 :] if "score" in names else []
-    # `grade` adds to anyone's table. The other columns are ours only in a whole table that we made.
-    possible = ADDED if "attempts" in after_score else FROM_GRADING
-    added = takewhile(lambda name: str(name).rstrip("_") in possible, after_score)
-    ours = {name: COLUMNS[name] for name in names if name in COLUMNS}
-    return ours | {name: ADDED[name.rstrip("_")] for name in added}
+def misfits(table: pd.DataFrame) -> list[str]:
+    """The columns that a table can do without, and whose values cannot be what the name means here."""
+    present = [name for name in (*OPTIONAL, "server", "thinking_budget") if name in table]
+    return [name for name in present if not _fits(name, table[name].dropna())]
 
 
-def added_name_in(runs: pd.DataFrame, name: str) -> str:
-    """What our added column is called in this table, whether or not the table has it yet."""
-    while name in runs and not _is_ours(runs, name):
-        name += "_"
-    return name
+def _fits(name: str, values: "pd.Series[Any]") -> bool:
+    if values.empty:
+        return True
+    if name == "transcript":
+        return any(read_transcript(text) is not None for text in values)
+    if TYPES[name] is TEXT:
+        return values.dtype != object or all(map(pd.api.types.is_scalar, values))
+    try:
+        return bool((typed_column(name, values) >= 0).all())
+    except InputError:
+        return False
 
 
-def with_added(runs: pd.DataFrame, name: str, values: "pd.Series[Any] | None") -> pd.DataFrame:
-    """A copy with these values in the added column, or without that column if there are none."""
-    name = added_name_in(runs, name)
-    result = runs.drop(columns=name, errors="ignore")
-    if values is not None:
-        others = [each for each in column_types(result.columns) if each not in COLUMNS]
-        result.insert(list(result).index("score") + 1 + len(others), name, typed_column(name, values))
-    return result
+def read_transcript(text: object) -> list[dict[str, Any]] | None:
+    """The steps in a `transcript`, which is a JSON list with an object for each. None for any other value."""
+    try:
+        steps = json.loads(text) if isinstance(text, str) else None
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(steps, list):
+        return None
+    are_steps = all(isinstance(step, dict) and {"step", "status", "tool_calls"} <= step.keys() for step in steps)
+    return steps if are_steps else None
 
 
-def with_all_added(runs: pd.DataFrame, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """For a table that has no added column yet, so that any of the same name is the user's."""
+def with_optional(runs: pd.DataFrame, rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """A copy with each optional column that any of these rows has, after `score`. There is a row for each run."""
     columns: dict[str, list[Any]] = defaultdict(lambda: [None] * len(runs))
     for position, row in enumerate(rows):
         for name, value in row.items():
             columns[name][position] = value
-    result, after_score = runs.copy(deep=False), list(runs).index("score") + 1
-    for place, name in enumerate(filter(columns.__contains__, ADDED), after_score):
-        values = typed_column(name, pd.Series(columns[name], runs.index, dtype=object))
-        while name in result:
-            name += "_"
-        result.insert(place, name, values)
+    result = runs.drop(columns=list(columns), errors="ignore")
+    names = [name for name in OPTIONAL if name in columns]
+    for place, name in enumerate(names, list(result).index("score") + 1):
+        result.insert(place, name, typed_column(name, pd.Series(columns[name], runs.index, dtype=object)))
     return result
 
 
-def added_column(runs: pd.DataFrame, name: str) -> "pd.Series[Any] | None":
-    return runs.get(added_name_in(runs, name))
-
-
-def _is_ours(runs: pd.DataFrame, name: str) -> bool:
-    values = runs[name].astype(TEXT)
-    if spelling := _SPELLINGS.get(name.rstrip("_")):
-        distinct = values.dropna().unique()
-        is_spelled_so = all(re.fullmatch(spelling, each, re.DOTALL) for each in distinct)
-        return is_spelled_so and (len(distinct) > 0 or name in column_types(runs.columns))
-    if name in column_types(runs.columns):
-        return True
-    # `concat` may have moved ours to the end of a table that we made. A task's own column has one value for each task.
-    return "effort_sent" in runs and bool((values.groupby(runs["task"].to_numpy()).nunique(dropna=False) > 1).any())
-
-
 def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":
-    dtype = COLUMNS[name] if name in COLUMNS else ADDED[name.rstrip("_")]
+    dtype = TYPES[name]
     if dtype is EFFORT:
         levels = {spelling: parse_effort(spelling) for spelling in values.dropna().unique()}
         return values.astype(object).map(levels).astype(EFFORT)
@@ -187,5 +196,4 @@ def plain_rows(table: pd.DataFrame, *, header: bool = False) -> Iterator[list[An
 def from_rows(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """A table of these rows. Our text columns never pass through a number type, which would turn 7 into "7.0"."""
     table = pd.DataFrame(list(rows), dtype=object)
-    ours = column_types(table.columns)
-    return table.assign(**{str(name): table[name].infer_objects() for name in table if name not in ours})
+    return table.assign(**{str(name): table[name].infer_objects() for name in table if name not in TYPES})

@@ -1,8 +1,12 @@
 """The name of a variant: the options that a run was made with, unless the user gave it a label."""
 
 import hashlib
+import inspect
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -20,6 +24,40 @@ def variant_name(options: Mapping[str, Any]) -> str:
         if name != "seed":
             parts.append(f"{name}={value}")
     return ", ".join(parts)
+
+
+def name_of(function: Any) -> str:
+    """A label such as "vote#3fa2c1". It is no cache key: the hash misses an edit to anything the function refers to."""
+    parts = []
+    while isinstance(function, partial):
+        parts.append(json.dumps([function.args, function.keywords], default=_fixed_text, skipkeys=True))
+        function = function.func
+    function = inspect.unwrap(function)
+    parts += [_fixed_text(each) for each in (function, *_held_by(function))]
+    name = getattr(function, "__name__", type(function).__name__)
+    return f"{name}#{hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:6]}"
+
+
+def _held_by(function: Any) -> Iterator[Any]:
+    """Its defaults, attributes and closure, less any counter that it declares nonlocal."""
+    yield from getattr(function, "__defaults__", None) or ()
+    yield from (getattr(function, "__kwdefaults__", None) or {}).values()
+    yield from getattr(getattr(function, "__self__", function), "__dict__", {}).values()
+    if inspect.isfunction(function):
+        counters = " ".join(re.findall(r"nonlocal (.*)", _fixed_text(function))).replace(",", " ").split()
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # a name that is not yet bound
+                yield None if name in counters else cell.cell_contents
+
+
+def _fixed_text(value: Any) -> str:
+    """A function's source, or a plain value. Anything else, such as a list that logs calls, may change as it runs."""
+    if isinstance(value, tuple):
+        return json.dumps([_fixed_text(each) for each in value])
+    if callable(value):
+        with suppress(OSError, TypeError):  # a built-in, or code that was typed at a prompt
+            return inspect.getsource(value if inspect.isroutine(value) else type(value).__call__).strip()
+    return repr(value) if isinstance(value, str | int | float) else ""
 
 
 def with_labels_split(runs: pd.DataFrame) -> pd.DataFrame:

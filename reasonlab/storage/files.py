@@ -12,6 +12,7 @@ from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.csv_file import write_csv
+from reasonlab.storage.earlier_tables import upgraded
 from reasonlab.storage.logs.reading import is_log, read_folder, read_log
 from reasonlab.storage.parquet_file import read_parquet, write_parquet
 from reasonlab.storage.run_columns import check_required, our_names
@@ -68,7 +69,7 @@ def load(path: str | Path) -> pd.DataFrame:
         table = pd.DataFrame(columns=list(COLUMNS))
     table.columns = pd.Index(our_names(file.name, list(table.columns)))
     check_required(file.name, list(table.columns))
-    return typed(table)
+    return typed(upgraded(table))
 
 
 def check_save_path(path: str | Path) -> Path:

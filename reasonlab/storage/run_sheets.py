@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
-from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME, column_types
+from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME, TYPES, misfits
 from reasonlab.storage.content import Content
 from reasonlab.storage.csv_file import unescaped
 from reasonlab.storage.grids import Row, is_filled, read_grids
@@ -40,16 +40,18 @@ def read_run_sheet(content: Content) -> pd.DataFrame:
         _check_widths(sheet)
 
     columns = joined(sheet.columns())
-    types = column_types(columns)
+    as_written = dict(columns)
     for name, cells in columns.items():
-        if name in types:
-            columns[name] = _our_values(name, cells, is_text=types[name] is TEXT)
+        if name in TYPES:
+            columns[name] = _our_values(name, cells, is_text=TYPES[name] is TEXT)
         elif grid.delimiter:
             columns[name] = natural_values(cells)
         if COLUMNS.get(name) == TIME:
             columns[name] = with_iso_times(columns[name], f"the column {name!r} of {content.name}")
     if grid.delimiter != ",":
-        columns |= with_decimal_points({name: columns[name] for name in columns if COLUMNS.get(name) in (COUNT, REAL)})
+        columns |= with_decimal_points({name: columns[name] for name in columns if TYPES.get(name) in (COUNT, REAL)})
+    for name in misfits(pd.DataFrame(columns)):
+        columns[name] = natural_values(as_written[name]) if grid.delimiter else as_written[name]
     return pd.DataFrame(columns)
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.errors import notify
-from reasonlab.runs.table import from_rows, with_all_added
+from reasonlab.runs.table import OPTIONAL, from_rows, source_names, with_optional
 from reasonlab.runs.transcript import with_plain_runs_counted
+from reasonlab.storage.earlier_tables import rates_in
 from reasonlab.storage.store import FACTS, Store
 
 _SAME_CALL = ["model", "effort", "variant", "api", "effort_sent", "options", "task", "prompt", "repeat"]
@@ -22,7 +23,8 @@ def read_store(path: Path) -> pd.DataFrame:
     runs = from_rows(row for _, row in entries)
     if runs.empty:
         return runs
-    runs = with_plain_runs_counted(with_all_added(runs, _added_columns(runs, facts)))
+    runs = runs.rename(columns=source_names(runs.columns, OPTIONAL))
+    runs = with_plain_runs_counted(with_optional(runs, _added_columns(runs, facts)))
 
     runs["variant"] = _without_needless_options(runs)
     servers = pd.Series([each.get("server") for each in facts], dtype=object)
@@ -34,15 +36,13 @@ def read_store(path: Path) -> pd.DataFrame:
 def _added_columns(runs: pd.DataFrame, facts: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     is_scored, is_recorded = runs["score"].notna(), pd.Series(["added" in each for each in facts])
     is_unrecorded = is_scored & ~is_recorded & bool((is_scored & is_recorded).any())
-    prices = pd.Series([each.get("price") for each in facts], dtype=object)
-    has_several_prices = (prices.groupby(runs["model"]).nunique() > 1).any()
     for each, lacks_grader in zip(facts, is_unrecorded, strict=True):
         columns = each.get("added", {}) | each.get("steps", {})
         if lacks_grader:
             columns["grader"] = "not recorded"
-        if has_several_prices:
-            columns["price"] = each.get("price")
-        yield columns
+        if each.get("serves"):
+            columns["serves"] = each["serves"]
+        yield columns | (each.get("rates") or rates_in(each.get("price")))
 
 
 def _without_needless_options(runs: pd.DataFrame) -> "pd.Series[str]":

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
-from reasonlab.runs.table import COLUMNS, plain_rows
+from reasonlab.runs.table import plain_rows, source_names
 from reasonlab.storage.content import format_suffix
 from reasonlab.storage.sheets import name_key
 from reasonlab.storage.text import as_json
@@ -72,9 +72,8 @@ def as_tasks(prompts: Prompts, expected: object = None, templates: Sequence[str]
     """With `templates`, the tasks keep the cells to fill them with, and need no prompt."""
     table, renamed = _as_table(prompts, expected, templates)
     table = _with_expected(table, expected, templates)
-    names = {
-        str(name): _carried_name(name, table.columns) for name in table if name not in ("task", "prompt", "expected")
-    }
+    own = [str(name) for name in table if name not in ("task", "prompt", "expected")]
+    names = {name: name for name in own} | source_names(own)
     shared_prompts = _shared_prompts(table) if templates else set()
     tasks: dict[str, Task] = {}
     twins: Counter[tuple[str, str | None]] = Counter()
@@ -84,6 +83,7 @@ def as_tasks(prompts: Prompts, expected: object = None, templates: Sequence[str]
         for name, value in row.items():
             check_unicode(value, f"The column {name!r} of task {number}")
         system = as_text(row.get("system"))
+        carried = {new: row[old] for old, new in names.items()}
         is_told_by_prompt = prompt and prompt not in shared_prompts
         task = Task(
             as_text(row.get("task")) or (_content_id(prompt, messages, system) if is_told_by_prompt else _row_id(row)),
@@ -91,9 +91,9 @@ def as_tasks(prompts: Prompts, expected: object = None, templates: Sequence[str]
             messages,
             as_text(row.get("expected")),
             system,
-            {new: row[old] for old, new in names.items()} or None,
+            carried or None,
             twins[prompt, system],
-            {name: cells[number - 1] for name, cells in renamed.items()} | row if templates else None,
+            {name: cells[number - 1] for name, cells in renamed.items()} | row | carried if templates else None,
         )
         first = tasks.setdefault(task.id, task)
         if first is task:
@@ -159,13 +159,6 @@ def _with_expected(table: pd.DataFrame, expected: object, templates: Sequence[st
     if len(values) != len(table):
         raise InputError(f"There are {len(table)} prompts but {len(values)} expected answers.")
     return table.assign(expected=pd.Series(values, index=table.index, dtype=object))
-
-
-def _carried_name(name: Any, taken: "pd.Index[Any]") -> str:
-    carried = str(name)
-    while carried in COLUMNS or (carried != str(name) and carried in taken):
-        carried = f"source_{carried}"
-    return carried
 
 
 def read_prompt(prompt: Any, place: str) -> tuple[str, Messages | None]:

@@ -12,7 +12,7 @@ from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.spend import at_price
-from reasonlab.runs.table import COLUMNS, added_column, typed, with_added
+from reasonlab.runs.table import COLUMNS, typed
 from reasonlab.wire.usage import tier_in
 
 
@@ -25,7 +25,8 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
         raise InputError("runs must be a table of earlier runs, with task, model and effort.")
     runs = runs.reset_index(drop=True)
     earlier = typed(runs.assign(retry_cost_usd=runs.get("retry_cost_usd", 0.0)).reindex(columns=list(COLUMNS)))
-    earlier = with_added(earlier, "grader", added_column(runs, "grader"))
+    if "grader" in runs:
+        earlier["grader"] = runs["grader"]
     earlier["status"] = earlier["status"].fillna("ok")
     only_one = earlier.groupby("model")["variant"].transform("nunique") == 1
     borrowed: set[str] = set()
@@ -45,7 +46,7 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
 
 def verdicts_in(earlier: pd.DataFrame, judge: Judge) -> pd.DataFrame:
     """A row for each verdict that this judge gave. Runs that do not name their judge say nothing of this one."""
-    graders = added_column(earlier, "grader")
+    graders = earlier.get("grader")
     judged = earlier.head(0) if graders is None else earlier[graders.isin([judge.name])]
     known = judged[["task", "model", "effort", "variant", "options", "status"]]
     return typed(known.assign(cost_usd=judged["judge_cost_usd"], retry_cost_usd=0.0).reindex(columns=list(COLUMNS)))

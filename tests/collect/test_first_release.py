@@ -33,7 +33,7 @@ def recorded_runs():
 
 def test_it_opens_whole():
     runs, recorded = rl.load("old.db"), pd.DataFrame(recorded_runs())
-    assert list(runs) == list(recorded)
+    assert list(runs.columns.drop(["server", "thinking_budget"])) == list(recorded)
     assert len(runs) == 4
     for name in recorded.columns.drop("started_at"):
         assert runs[name].dropna().tolist() == recorded[name].dropna().tolist()

@@ -170,9 +170,9 @@ def test_a_copy_is_kept_when_a_summary_is_split_by_it(model):
     assert list(rl.summarize(pd.concat([runs.assign(case="a"), runs.assign(case="b")]), by="case").n) == [3] * 4
 
 
-def test_a_users_own_price_and_grader_columns_are_neither_read_nor_replaced(model):
+def test_a_users_own_price_column_is_neither_read_nor_replaced(model):
     runs = rl.sweep(TASKS, model)
-    own = {"price": runs.effort.map({"low": 1.5, "high": 4.0}), "grader": ["ann", "bob", "cy"] * 40}
+    own = {"price": runs.effort.map({"low": 1.5, "high": 4.0})}
     runs = runs.assign(**own)
     assert_low_is_settled(runs)
     for changed in (rl.grade(runs, rl.graders.exact()), rl.reprice(runs, {"acme/m": rl.Price(2, 20)})):

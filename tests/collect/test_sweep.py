@@ -11,7 +11,7 @@ import pytest
 import trustme
 
 import reasonlab as rl
-from reasonlab.runs.table import COLUMNS
+from reasonlab.runs.table import COLUMNS, RATES
 from tests.standins.replies import DONE, Said, delta, obliging
 from tests.standins.server import Response, json_response
 
@@ -21,8 +21,8 @@ from tests.standins.server import Response, json_response
 def test_a_row_per_call_on_every_route(hosted, api, stream):
     _, model = hosted(api=api)
     runs = rl.sweep(["a?", "b?"], model, repeats=2, expected="no", stream=stream)
-    assert list(runs.columns.drop("final_answer")) == list(COLUMNS)
-    assert list(runs.dtypes.drop("final_answer")) == list(COLUMNS.values())
+    assert list(runs.columns.drop(["final_answer", *RATES])) == list(COLUMNS)
+    assert list(runs.dtypes.drop(["final_answer", *RATES])) == list(COLUMNS.values())
     assert list(zip(runs.prompt, runs["repeat"], runs.effort, strict=True))[:3] == [
         ("a?", 0, "low"),
         ("a?", 0, "high"),
@@ -62,7 +62,7 @@ def test_task_ids_come_from_content_not_position(hosted):
     assert one.to_dict() == other.to_dict()
 
 
-def test_own_columns_are_carried_and_renamed_where_they_clash(hosted):
+def test_own_columns_are_carried_and_renamed_where_they_clash(hosted, notices):
     server, model = hosted()
     tasks = pd.DataFrame(
         {"task": [7], "prompt": ["q"], "expected": [1234.0], "system": ["Be brief."], "model": ["mine"], "topic": ["x"]}

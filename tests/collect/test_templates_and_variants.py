@@ -34,7 +34,7 @@ def test_tasks_with_no_prompt_take_a_template(hosted, suffix):
         rl.sweep(rl.read_tasks(source, expected="label"), model)
 
 
-def test_other_braces_stay_as_written_and_the_answer_is_not_shown(hosted):
+def test_other_braces_stay_as_written_and_the_answer_is_not_shown(hosted, notices):
     tasks = pd.DataFrame({"question": ["1+1?"], "context": ["Sums."], "answer": ["2"], "status": [3]})
     template = r'{context} {question} {prompt} {status} {"team": "x"} \frac{a}{b} \boxed{answer} {x} {}'
     assert sent(tasks, hosted()[1], template) == [r'Sums. 1+1? 1+1? 3 {"team": "x"} \frac{a}{b} \boxed{answer} {x} {}']

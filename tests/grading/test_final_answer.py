@@ -69,16 +69,16 @@ def test_only_tables_that_a_built_in_grader_read_have_the_column(hosted):
     assert list(rl.grade(runs)) == list(runs)
 
 
-def test_a_users_own_column_of_that_name_stays(hosted):
+def test_a_users_own_column_of_that_name_stays(hosted, notices):
     tasks = pd.DataFrame({"prompt": ["It is 7."], "expected": ["7"], "final_answer": [70]})
     runs = rl.sweep(tasks, hosted(echo)[1], store="runs.db")
     for table in (
         runs,
         rl.load("runs.db"),
         rl.load(rl.save(runs, "r.csv")),
-        rl.grade(runs.drop(columns="final_answer_")),
+        rl.grade(runs.drop(columns="final_answer")),
     ):
-        assert (list(table.final_answer), list(table.final_answer_)) == ([70, 70], ["7", "7"])
+        assert (list(table.source_final_answer), list(table.final_answer)) == ([70, 70], ["7", "7"])
     assert list(rl.grade(runs, lambda _, task: task["final_answer"] == 70).score) == [1, 1]
 
 

@@ -34,7 +34,7 @@ def test_alone_the_probes_show_the_runs_that_they_cut(probes):
 
 
 def test_a_level_with_no_budget_stands_where_the_curve_thinks_as_much(runs, probes):
-    ax = rl.plot.budget(probes, runs.drop(columns="effort_sent"), ax=axes())
+    ax = rl.plot.budget(probes, runs.drop(columns=["effort_sent", "thinking_budget"]), ax=axes())
     assert marks(ax)[-1] == (40, 0.5)
     assert "A level with no budget" in ax.get_label()
 

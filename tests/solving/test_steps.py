@@ -26,7 +26,7 @@ def model(hosted):
 def test_steps_survive_save_load_and_concat_and_displace_no_column(model, suffix, own_columns):
     tasks = pd.DataFrame({"prompt": ["a", "b"], **own_columns})
     plain, agent = rl.sweep(tasks, model, "low"), rl.sweep(tasks, model, "low", tools=[stock])
-    assert all(set(agent[name]) == {value} for name, value in own_columns.items())
+    assert all(set(agent[f"source_{name}"]) == {value} for name, value in own_columns.items())
     assert "tool_calls" not in plain
     assert "steps" not in rl.summarize(plain)
     for tables in ([plain, agent], [agent, plain]):
@@ -56,7 +56,7 @@ def test_a_dropped_transcript_is_not_taken_for_one_step(model):
 def test_someone_elses_columns_of_these_names_are_left_alone():
     table = pd.DataFrame({"task": ["a"], "model": "m", "effort": "low", "score": 1, "price": 2.5, "steps": "three"})
     runs = rl.load(rl.save(table, "theirs.csv"))
-    assert (runs.price[0], runs.steps[0]) == (2.5, "three")
+    assert (runs.price[0], runs.source_steps[0]) == (2.5, "three")
     assert "steps" not in rl.summarize(runs)
 
 

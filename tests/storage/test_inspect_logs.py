@@ -185,12 +185,12 @@ def test_shuffled_options_are_still_one_task_graded_alike():
     assert str(rl.recommend(runs)).startswith("Use")
 
 
-def test_no_credential_is_copied_and_no_column_of_ours_is_displaced():
+def test_no_credential_is_copied_and_no_column_of_ours_is_displaced(notices):
     config = {"extra_headers": {"x-team": "sk-123"}, "extra_body": {"api_key": "sk-456"}}
     metadata = {"score": 9, "steps": 3, "topic": "sums \ud83d"}
     runs = rl.load(inspect_log("log.eval", sample(metadata=metadata), config=config, model_args={"token": "sk-789"}))
     assert "sk-" not in runs.to_csv()
-    assert runs[["score", "task_score", "task_steps"]].values.tolist() == [[1, 9, 3]]
+    assert runs[["score", "source_score", "source_steps"]].values.tolist() == [[1, 9, 3]]
     assert rl.load(rl.save(runs, "runs.parquet")).equals(runs)
 
 

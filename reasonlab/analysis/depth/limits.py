@@ -12,7 +12,7 @@ from reasonlab.analysis.stats.intervals import Floats, divide
 from reasonlab.display.wording import plural
 from reasonlab.errors import InputError
 from reasonlab.runs.table import numbers
-from reasonlab.runs.transcript import step_columns
+from reasonlab.runs.transcript import step_counts
 
 # Their max_tokens limits the answer, and leaves the reasoning alone.
 LIMIT_ONLY_THE_ANSWER = ("shannon", "xai")
@@ -81,5 +81,4 @@ def _tokens_of(runs: pd.DataFrame) -> Floats:
 
 
 def _takes_steps(runs: pd.DataFrame) -> np.ndarray:
-    column = step_columns(runs).get("steps")
-    return numbers(runs, column) > 1 if column else np.zeros(len(runs), dtype=bool)
+    return numbers(runs, "steps") > 1 if step_counts(runs) else np.zeros(len(runs), dtype=bool)

@@ -6,12 +6,12 @@ import pandas as pd
 from reasonlab.analysis.depth.probes import ProbedRun
 from reasonlab.analysis.describing.summary import summary_of
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.runs.traces import thinking_budget
+from reasonlab.runs.table import numbers
 
 
 def runs_behind(probed: list[ProbedRun]) -> pd.DataFrame:
     """What a table of probes knows of the runs that it cut."""
-    kept = ("task", "model", "effort", "variant", "effort_sent")
+    kept = ("task", "model", "effort", "variant", "thinking_budget")
     rows = [{name: run.about.get(name) for name in kept} | _measured(run) for run in probed]
     return pd.DataFrame(rows)
 
@@ -19,8 +19,7 @@ def runs_behind(probed: list[ProbedRun]) -> pd.DataFrame:
 def real_levels(runs: pd.DataFrame, tasks: pd.Index) -> pd.DataFrame:
     """A summary of one model's levels on these tasks, with each one's thinking `budget` where it had one."""
     sample = Sample(runs[runs["task"].isin(tasks)])
-    sent = sample.all_rows.get("effort_sent", pd.Series([None] * len(sample.all_rows)))
-    budgets = np.array([thinking_budget(each) for each in sent.groupby(sample.all_groups).first()], dtype=float)
+    budgets = pd.Series(numbers(sample.all_rows, "thinking_budget")).groupby(sample.all_groups).first()
     levels = summary_of(sample)
     levels["budget"] = np.where(levels["effort"] == "off", 0, budgets)
     return levels[levels["n"] > 0]

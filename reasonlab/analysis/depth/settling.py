@@ -9,7 +9,7 @@ from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.answers.expected import accepted
 from reasonlab.answers.mentions import first_stated, short_form
 from reasonlab.errors import InputError
-from reasonlab.runs.table import COUNT, EFFORT, TEXT, added_name_in, typed
+from reasonlab.runs.table import COUNT, EFFORT, TEXT, typed
 from reasonlab.runs.traces import Trace, are_probes, runs_that_reasoned
 
 ENDED_BY_A_LIMIT = "a limit ended the trace, so more thinking might have changed the answer"
@@ -89,11 +89,10 @@ def _by_mentions(runs: pd.DataFrame) -> list[Row]:
             f"These runs have no trace to read: {why}. This needs the whole reasoning text, which open-weight models "
             "give. budget_curve(runs) needs only token counts."
         )
-    final_column = added_name_in(sample.rows, "final_answer")
     return [
         {name: run.get(name) for name in (*_OF_THE_RUN, "score")}
         | {"method": "mention"}
-        | ({"note": unreadable} if unreadable else _mentions_in(run, run.get(final_column)))
+        | ({"note": unreadable} if unreadable else _mentions_in(run, run.get("final_answer")))
         for run, unreadable in found
     ]
 

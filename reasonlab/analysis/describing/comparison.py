@@ -17,7 +17,7 @@ from reasonlab.analysis.stats.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, mor
 from reasonlab.display.wording import notes
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike
-from reasonlab.runs.transcript import step_columns
+from reasonlab.runs.transcript import step_counts
 
 MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
 COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
@@ -54,7 +54,7 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
     if not (ran.all(axis=0).any() if sample.paired else ran.any(axis=1).all()):
         done = sample.tasks_in_group()[pair]
         raise InputError(f"{first} and {second} have no shared task: they completed {done[0]} and {done[1]}.")
-    counts = [column for name, column in step_columns(sample.rows).items() if name in ("steps", "tool_calls")]
+    counts = [name for name in step_counts(sample.rows) if name in ("steps", "tool_calls")]
     rows = {name: row for name in (*MEASURES, *counts) if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
     if not rows:
         raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")

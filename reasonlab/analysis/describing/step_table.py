@@ -7,8 +7,8 @@ import pandas as pd
 
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.errors import InputError
-from reasonlab.runs.table import COUNT, EFFORT, REAL, TEXT, plain_rows, typed
-from reasonlab.runs.transcript import STEP_FIELDS, Step, read_transcript, step_columns
+from reasonlab.runs.table import COUNT, EFFORT, REAL, TEXT, plain_rows, read_transcript, typed
+from reasonlab.runs.transcript import STEP_FIELDS, Step, step_counts
 
 _OF_THE_RUN = ("run_id", "task", "repeat", "model", "effort", "variant")
 _OWN_TYPES: dict[str, Any] = {"step": COUNT, "step_effort": EFFORT, "prompt": TEXT}
@@ -36,19 +36,19 @@ def steps(runs: pd.DataFrame) -> pd.DataFrame:
         rl.steps(rl.example("agent"))[["task", "effort", "step", "tools", "output_tokens"]]
     """
     require_columns(runs, "task", "model", "effort")
-    names, rows = step_columns(runs), []
+    has_steps, rows = bool(step_counts(runs)), []
     for values in plain_rows(runs):
         run = dict(zip(runs.columns, values, strict=True))
         about_run = {name: run[name] for name in _OF_THE_RUN if name in run}
-        rows += [_row(step) | about_run for step in _steps_of(run, names)]
+        rows += [_row(step) | about_run for step in _steps_of(run, has_steps=has_steps)]
     columns = [*(name for name in _OF_THE_RUN if name in runs), *_OWN_TYPES, *STEP_FIELDS, *_TOOL_TYPES]
     return typed(pd.DataFrame(rows, columns=columns, dtype=object)).astype(_OWN_TYPES | _TOOL_TYPES)
 
 
-def _steps_of(run: dict[Any, Any], names: dict[str, str]) -> list[Step]:
-    if (recorded := read_transcript(run.get(names.get("transcript")))) is not None:
+def _steps_of(run: dict[Any, Any], *, has_steps: bool) -> list[Step]:
+    if (recorded := read_transcript(run.get("transcript"))) is not None:
         return recorded
-    if (run.get(names.get("steps")) or 0) > 1:
+    if has_steps and (run["steps"] or 0) > 1:
         raise InputError(f"A run of {run['task']!r} took several steps, but its transcript is missing or damaged.")
     if run.get("attempts") == 0:
         return []

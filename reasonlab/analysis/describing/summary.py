@@ -14,7 +14,7 @@ from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, di
 from reasonlab.display.wording import notes
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import KEYS
-from reasonlab.runs.transcript import COUNTS, step_columns
+from reasonlab.runs.transcript import step_counts
 
 TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
 LACKS_TASKS = "measured on only some of the tasks, which may be the easier ones"
@@ -61,8 +61,8 @@ def summary_of(sample: Sample) -> pd.DataFrame:
     columns["depth"] = columns[sample.depth_measure]
     columns["latency_s"] = sample.moments("latency_s").mean
     columns["latency_median_s"], columns["latency_p95_s"] = (latency_quantile(sample, q) for q in (0.5, 0.95))
-    if counts := {name: column for name, column in step_columns(sample.rows).items() if name in COUNTS}:
-        columns |= {name: sample.moments(column).mean for name, column in counts.items()}
+    if counts := step_counts(sample.rows):
+        columns |= {name: sample.moments(name).mean for name in counts}
         columns["max_steps_rate"] = rate(sample, "max_steps")
     for name, status in (("errors", "error"), ("unsupported", "unsupported"), ("skipped", "skipped")):
         columns[name] = sample.count_uncounted(status)

@@ -11,7 +11,6 @@ from reasonlab.analysis.samples.rates import fits_one_price, implied_price
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask
 from reasonlab.display.wording import listing, plural
-from reasonlab.runs.table import added_column
 
 GRADED_APART = "not graded alike, so the scores cannot be compared"
 PRICED_APART = "not priced alike, so the costs cannot be compared"
@@ -62,7 +61,7 @@ class Comparability:
         """The runs of the tasks that were graded in more than one way, and how those ways differ."""
         sample = self._sample
         scored = self._among & ~np.isnan(sample.values("score"))
-        graders = added_column(sample.rows, "grader")
+        graders = sample.rows.get("grader")
         if "expected" in sample.rows and (runs := _varies(sample.rows["expected"], sample.task, scored)).any():
             return runs, "their expected answers differ"
         if graders is not None and (runs := _varies(graders, sample.task, scored)).any():
@@ -84,7 +83,7 @@ class Comparability:
 
     def _has_several_prices(self, runs: Mask, assumed: Mask) -> bool:
         rows = self._sample.rows
-        prices = added_column(rows, "price")
+        prices = rows.get("output_price")
         if prices is not None and prices[runs & assumed].nunique() > 1:
             return True
         billing = self._billing[runs]

@@ -5,7 +5,6 @@ import numpy as np
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask, divide
 from reasonlab.display.wording import percent
-from reasonlab.runs.table import added_name_in
 
 # The shares of two settings differ much when they are this far apart, and by more than a single answer.
 NOTABLE_GAP = 0.05
@@ -16,13 +15,13 @@ class Unread:
 
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
-        scores, column = sample.values("score"), added_name_in(sample.rows, "final_answer")
+        scores = sample.values("score")
         graded = sample.where("status", "ok") & ~np.isnan(scores)
         blank = graded.copy()
-        if column in sample.rows:
-            blank &= sample.rows[column].isna().to_numpy()
+        if "final_answer" in sample.rows:
+            blank &= sample.rows["final_answer"].isna().to_numpy()
         # A score with no final answer comes from a judge or a user's function, which do not say what they read.
-        has_readings = (sample.count(blank & (scores > 0)) == 0) & (column in sample.rows)
+        has_readings = (sample.count(blank & (scores > 0)) == 0) & ("final_answer" in sample.rows)
         self._answers = sample.count(graded).astype(float)
         self.share: Floats = np.where(has_readings, divide(1.0 * sample.count(blank), self._answers), np.nan)
 

@@ -8,11 +8,12 @@ from uuid import uuid4
 
 from reasonlab.collect.planning.key import request_key
 from reasonlab.collect.planning.route import Route
-from reasonlab.grading.grader import Grade, with_grading_note
-from reasonlab.runs.price import Price
+from reasonlab.grading.grader import Grade, with_grading_note, without_grading_note
+from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price, paid
 from reasonlab.runs.table import COLUMNS, REPLIED
 from reasonlab.runs.transcript import transcript_at_price
+from reasonlab.storage.earlier_tables import grading_note_in
 from reasonlab.storage.store import FACTS
 from reasonlab.tasks.task import Task
 from reasonlab.wire.tools import Turn
@@ -44,7 +45,9 @@ class Outcome:
     final_answer: str | None = None
     was_read: bool = False  # by a built-in grader, so that the row has a `final_answer`, if only an empty one
     judge_reason: str | None = None
-    grader: str | None = None  # unless it is the default one
+    grading_note: str | None = None  # `error` ends with it
+    about_grader: Mapping[str, str] | None = None
+    rates: Mapping[str, float] | None = None
     attempts: int = 0
     started_at: str | None = None
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap, and no column
@@ -57,6 +60,8 @@ class Outcome:
         outcome, facts = cls(**{name: row[name] for name in OUTCOME_COLUMNS if name in row}), row.get(FACTS, {})
         outcome.turn = Turn.of(facts["turn"]) if "turn" in facts else None
         outcome.about_steps, outcome.logprobs = facts.get("steps"), facts.get("logprobs")
+        outcome.rates = facts.get("rates")
+        outcome.grading_note = facts.get("added", {}).get("grading_note") or grading_note_in(outcome.error)
         return outcome
 
     @property
@@ -72,17 +77,20 @@ class Outcome:
     def about_grade(self) -> dict[str, Any]:
         """Its values for the columns that only some graders fill."""
         columns = {"final_answer": self.final_answer} if self.was_read else {}
-        return columns | {name: getattr(self, name) for name in ("judge_reason", "grader") if getattr(self, name)}
+        columns |= self.about_grader or {}
+        return columns | {name: getattr(self, name) for name in ("judge_reason", "grading_note") if getattr(self, name)}
 
-    def set_grade(self, grade: Grade, grader: str | None = None) -> None:
-        self.score, self.error = grade.score, with_grading_note(self.error, grade)
+    def set_grade(self, grade: Grade, about_grader: Mapping[str, str] | None = None) -> None:
+        self.error = with_grading_note(without_grading_note(self.error, self.grading_note), grade.grading_note)
+        self.score, self.grading_note = grade.score, grade.grading_note
         self.final_answer, self.was_read, self.judge_reason = grade.final_answer, grade.was_read, grade.judge_reason
-        self.grader = None if grade.score is None else grader
+        self.about_grader = None if grade.score is None else about_grader
 
     def set_price(self, price: Price) -> None:
         repriced = at_price({name: getattr(self, name) for name in (*_BILLING, "input_tokens", "cached_tokens")}, price)
         self.cost_usd, self.retry_cost_usd = (None if isnan(usd) else float(usd) for usd in repriced.values())
         self.cost_source = None if self.cost_usd is None else "assumed"
+        self.rates = None if self.cost_usd is None else rate_columns(price)
         if self.about_steps:
             self.about_steps["transcript"] = transcript_at_price(self.about_steps["transcript"], price)
 
@@ -130,11 +138,18 @@ class Call:
 
     @property
     def columns(self) -> dict[str, Any]:
-        return self.route.columns | {"effort_sent": self.effort_sent} if self.effort_sent else self.route.columns
+        return self.route.row | {"effort_sent": self.effort_sent} if self.effort_sent else self.route.row
 
     def row(self) -> dict[str, Any]:
         known = self.task.row() | self.columns | {"repeat": self.repeat}
         return {name: known[name] if name in known else getattr(self.outcome, name) for name in COLUMNS} | known
+
+    def optional_columns(self) -> dict[str, Any]:
+        serves = self.route.profile.model.serves
+        columns: dict[str, Any] = {"serves": serves} if serves else {}
+        if self.outcome:
+            columns |= {**self.outcome.about_grade(), **(self.outcome.rates or {}), **(self.outcome.about_steps or {})}
+        return columns
 
     def skip(self, reason: str) -> None:
         """Keeps what an earlier sweep paid for failing at this call."""
@@ -145,9 +160,4 @@ class Call:
 
     def shown_to_grader(self) -> dict[str, Any]:
         """The task's row and, after steps, their columns."""
-        row = self.task.row()
-        for name, value in ((self.outcome and self.outcome.about_steps) or {}).items():
-            while name in row:
-                name += "_"
-            row[name] = value
-        return row
+        return self.task.row() | ((self.outcome and self.outcome.about_steps) or {})

@@ -7,7 +7,7 @@ from typing import Any
 
 from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.calling.call import Outcome
-from reasonlab.collect.calling.pricing import price
+from reasonlab.collect.calling.pricing import price, rates
 from reasonlab.collect.planning.route import Route
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply, Texts
@@ -42,6 +42,7 @@ def to_outcome(route: Route, reply: Reply, texts: Texts, tokenized: int | None =
         latency_s=reply.now,
         cost_usd=cost,
         cost_source=cost_source,
+        rates=None if cost is None else rates(route, usage),
         turn=_redacted(route, reply.turn) if reply.turn and status == "ok" and route.options["tools"] else None,
         charged_usd=usage.cost or 0.0,
     )

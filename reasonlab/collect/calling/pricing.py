@@ -1,10 +1,13 @@
 """What a call costs: by the tier that it asks for beforehand, and by the tier that served it afterwards."""
 
+import time
 from collections.abc import Iterable
+from functools import lru_cache
 
 from reasonlab.catalog.profile import Profile
-from reasonlab.catalog.tariff import Tariff
+from reasonlab.catalog.tariff import Tariff, base_price
 from reasonlab.collect.planning.route import Route
+from reasonlab.runs.price import rate_columns
 from reasonlab.wire.reply import Usage
 from reasonlab.wire.usage import tier_in
 
@@ -28,6 +31,18 @@ def price(route: Route, usage: Usage) -> tuple[float | None, str | None]:
             total += _cost(own, part)
         return total, source
     return usage.cost, None if usage.cost is None else "reported"
+
+
+def rates(route: Route, usage: Usage) -> dict[str, float] | None:
+    """The columns that record a reply's price: the user's, else the list price on the tier that served it."""
+    tariff, _ = _prices(route.profile, usage.tier or tier_in(route.fixed))
+    return _base_rates(tariff, int(time.time() // 60)) if tariff else None
+
+
+@lru_cache(maxsize=256)
+def _base_rates(tariff: Tariff, minute: int) -> dict[str, float]:
+    """A list price may depend on the time of day, and is too slow to work out for every reply."""
+    return rate_columns(base_price(tariff))
 
 
 def unlisted_tiers(routes: Iterable[Route]) -> list[str]:

@@ -13,12 +13,12 @@ from reasonlab.collect.planning.checks import check_body
 from reasonlab.collect.planning.options import Options
 from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.local.weights import fingerprint
-from reasonlab.naming import name_of
 from reasonlab.runs.effort import LEVELS, parse_effort
 from reasonlab.runs.setting import Setting
-from reasonlab.runs.variants import variant_name
+from reasonlab.runs.variants import name_of, variant_name
 from reasonlab.tasks.task import Task
 from reasonlab.wire.conversation import conversation, open_thought
+from reasonlab.wire.effort import read_effort
 from reasonlab.wire.request import PATHS, Body, merged
 from reasonlab.wire.tools import tool_fields
 
@@ -47,6 +47,11 @@ class Route:
     def server(self) -> str:
         """Where the model runs. For a local one, that is which file of weights."""
         return fingerprint(self.profile.model.id) if self.profile.is_local else self._public_url
+
+    @cached_property
+    def row(self) -> dict[str, Any]:
+        """`columns`, with the server."""
+        return self.columns | {"server": self.redactor.error(self.server) or None}
 
     @cached_property
     def _public_url(self) -> str:
@@ -153,6 +158,7 @@ def routes_of(profile: Profile, efforts: Efforts, options: Options) -> list[Rout
             "options": _without_secrets(accepted(profile, level, api, asked), profile),
             "effort": level,
             "effort_sent": None if why else json.dumps(profile.effort_fields(level, api)),
+            "thinking_budget": None if why else read_effort(profile.effort_fields(level, api)).thinking_budget,
         }
         fixed = (
             {} if why else merged(_tool_fields(profile, api, options), fixed_body(profile, level, api, stream, asked))

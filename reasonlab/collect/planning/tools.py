@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 
 from reasonlab.errors import InputError
-from reasonlab.naming import names_of
+from reasonlab.runs.variants import name_of
 from reasonlab.wire.tools import Declaration
 
 _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # OpenAI's rule, which is the strictest
@@ -66,11 +66,10 @@ class Toolbox(dict[str, Tool]):
     def __init__(self, functions: Any) -> None:
         if isinstance(functions, str | Mapping) or not isinstance(functions, Iterable):
             raise InputError(f"tools must be a list of functions, not {type(functions).__name__}.")
-        functions = list(functions)
-        for function, version in zip(functions, names_of(functions), strict=True):
+        for function in functions:
             if not callable(function):
                 raise InputError(f"A tool is a plain function with annotations and a docstring, not {function!r:.80}.")
-            tool = Tool(function, version)
+            tool = Tool(function, name_of(function))
             if self.setdefault(tool.name, tool) is not tool:
                 raise InputError(f"Two tools are named {tool.name!r}.")
 

@@ -55,7 +55,7 @@ class Judging:
     def take_verdict(self, run: Call, judged: Call) -> None:
         assert run.outcome is not None
         run.verdict = judged.outcome
-        run.outcome.set_grade(self.grade_in(judged), self.judge.name)
+        run.outcome.set_grade(self.grade_in(judged), {"grader": self.judge.name})
         run.outcome.judge_cost_usd = cost_with(run.outcome.judge_cost_usd, judged)
 
 

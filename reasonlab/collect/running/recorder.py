@@ -10,7 +10,6 @@ from typing import Any
 from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.planning.key import first_release_key, was_sent_in_part
 from reasonlab.errors import ReasonlabError
-from reasonlab.runs.price import spelled
 from reasonlab.runs.table import REPLIED
 from reasonlab.storage.store import FACTS, Entry, Row, Store, grading_of
 from reasonlab.storage.text import as_json
@@ -121,10 +120,10 @@ class Recorder:
     def _entry(self, call: Call) -> Entry | None:
         """A stored call is never rewritten. A new grade for it is an entry of its own."""
         assert call.outcome is not None
-        price = call.route.profile.model.price
         facts: dict[str, Any] = {
             "server": call.route.redactor.error(call.route.server),
-            "price": price and spelled(price),
+            "serves": call.route.profile.model.serves,
+            "rates": call.outcome.rates,
             "added": call.outcome.about_grade(),
         }
         extras = {"turn": call.outcome.turn, "steps": call.outcome.about_steps, "logprobs": call.outcome.logprobs}

@@ -18,7 +18,7 @@ from reasonlab.collect.running.blocking import off_loop
 from reasonlab.collect.running.judging import ANSWER_TOKENS_GUESS, BYTES_A_TOKEN
 from reasonlab.collect.running.runner import Runner, Ticket
 from reasonlab.grading.grader import BuiltIn, Grade, apply_grader, needs_expected
-from reasonlab.grading.graders import DEFAULT, recorded_name
+from reasonlab.grading.graders import DEFAULT, grader_columns
 from reasonlab.grading.judge import Judge
 
 LONGEST_BESIDE_STREAMS = 50_000  # characters
@@ -31,7 +31,7 @@ class Scorer:
     def __init__(self, runner: Runner) -> None:
         self._runner, self._judging = runner, runner.judging
         self._grader = runner.options["grader"] or DEFAULT
-        self._name = recorded_name(self._grader)
+        self._about_grader = grader_columns(self._grader)
         self._is_bounded = isinstance(self._grader, BuiltIn) and self._grader.is_bounded
         self._thread = ThreadPoolExecutor(1, "reasonlab-grader")
         self._waiting: list[Call] = []
@@ -124,7 +124,7 @@ class Scorer:
 
     def _take(self, run: Call, grade: Grade) -> None:
         assert run.outcome is not None
-        run.outcome.set_grade(grade, self._name)
+        run.outcome.set_grade(grade, self._about_grader)
         if grade.score is not None or not run.from_store:
             self._runner.recorder.keep(run)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from reasonlab.display.wording import plural
 from reasonlab.errors import notify
-from reasonlab.runs.table import ADDED, COLUMNS, from_rows, with_all_added
+from reasonlab.runs.table import COLUMNS, OPTIONAL, TYPES, from_rows, source_names, with_optional
 from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.storage.logs.run import Json, Log, LoggedRun
 from reasonlab.storage.logs.scores import choose_scores
@@ -26,15 +26,17 @@ def table_of(logs: list[Log]) -> pd.DataFrame:
     _number_repeats(runs)
     other_scores = choose_scores(logs)
 
+    taken = {*TYPES, "log", *(f"score_{name}" for name in other_scores)}
+    renamed = source_names((name for run in runs for name in run.carried), taken)
     rows = []
     for log in logs:
         for run in log.runs:
             scores = {f"score_{name}": run.scores.get(name) for name in other_scores}
             row = {name: run.cells.get(name) for name in COLUMNS} | scores | {"log": log.name}
-            row |= _renamed(run.carried, taken={*row, *ADDED})
+            row |= {renamed.get(name, name): value for name, value in run.carried.items()}
             rows.append({name: _valid(value) for name, value in row.items()})
-    added = ({name: run.cells[name] for name in ADDED if name in run.cells} for run in runs)
-    return with_plain_runs_counted(with_all_added(from_rows(rows), added))
+    added = ({name: run.cells[name] for name in OPTIONAL if name in run.cells} for run in runs)
+    return with_plain_runs_counted(with_optional(from_rows(rows), added))
 
 
 def _order_written(log: Log) -> tuple[str, int, str]:
@@ -118,10 +120,6 @@ def _cell_of(run: LoggedRun) -> tuple[str, str, str]:
 
 def _spelled(fields: Json) -> str:
     return ", ".join(f"{name}={value}" for name, value in fields.items() if value is not None)
-
-
-def _renamed(carried: Json, taken: set[str]) -> dict[str, Any]:
-    return {f"task_{name}" if name.rstrip("_") in taken else name: value for name, value in carried.items()}
 
 
 def _valid(value: Any) -> Any:

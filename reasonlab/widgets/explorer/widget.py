@@ -13,7 +13,7 @@ from reasonlab.display.wording import plural, points
 from reasonlab.errors import ReasonlabError
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import model_colors
-from reasonlab.runs.table import COLUMNS, typed
+from reasonlab.runs.table import COLUMNS, RATES, typed
 from reasonlab.widgets.explorer.advice import caveats_html, findings_html
 from reasonlab.widgets.explorer.bill import bill_html
 from reasonlab.widgets.explorer.changed import ChangedTasks
@@ -195,6 +195,10 @@ def _measures(runs: pd.DataFrame) -> list[tuple[str, str]]:
 
     from_text = {"agreement": "answer"} | dict.fromkeys(TRACE_MEASURES, "reasoning")
     ours = [name for name in TITLES if name != "cost_usd" and has(from_text.get(name, name))]
-    own = [name for name in runs.select_dtypes("number") if isinstance(name, str) and name not in COLUMNS and has(name)]
+    own = [
+        name
+        for name in runs.select_dtypes("number")
+        if isinstance(name, str) and name not in COLUMNS | RATES and has(name)
+    ]
     titles = {name: TITLES.get(name, name) for name in (*ours, *own)} | {"cost": "Cost", "depth": "Depth"}
     return [(titles[name], name) for name in dict.fromkeys(("cost", "depth", *titles))]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasonlab.display.wording import plural
-from reasonlab.runs.table import NOT_REPLIED
-from reasonlab.runs.transcript import Step, read_transcript
+from reasonlab.runs.table import NOT_REPLIED, read_transcript
+from reasonlab.runs.transcript import Step
 from reasonlab.widgets.parts.transcript import transcript_html
 
 Row = Mapping[str, Any]  # None for what is missing
@@ -93,8 +93,7 @@ def phase(reasoning: str, answer: str) -> str:
 
 
 def _steps_in(row: Row) -> list[Step]:
-    texts = (value for name, value in row.items() if str(name).rstrip("_") == "transcript")
-    return next(filter(None, map(read_transcript, texts)), [])
+    return read_transcript(row.get("transcript")) or []
 
 
 def _about_steps(steps: list[Step]) -> str:

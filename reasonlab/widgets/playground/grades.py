@@ -6,7 +6,7 @@ from reasonlab.collect.running.judging import Judging, judging_of
 from reasonlab.collect.running.recorder import Recorder
 from reasonlab.collect.running.scoring import LEFT_UNGRADED
 from reasonlab.grading.grader import Grade, apply_grader, needs_expected
-from reasonlab.grading.graders import DEFAULT, recorded_name
+from reasonlab.grading.graders import DEFAULT, grader_columns
 from reasonlab.tasks.task import Task
 
 
@@ -35,12 +35,12 @@ class Grades:
             run.outcome.set_grade(LEFT_UNGRADED)
             self._take_known_verdict(run, self._judging, store)
         elif self._judging:  # there is nothing to show it
-            run.outcome.set_grade(Grade(0.0), recorded_name(self._grader))
+            run.outcome.set_grade(Grade(0.0), grader_columns(self._grader))
         elif task.expected is None and needs_expected(self._grader):
             run.outcome.set_grade(Grade(None))
         else:
             grade = apply_grader(self._grader, run.outcome.answer, run.shown_to_grader())
-            run.outcome.set_grade(grade, recorded_name(self._grader))
+            run.outcome.set_grade(grade, grader_columns(self._grader))
 
     def _take_known_verdict(self, run: Call, judging: Judging, store: Recorder) -> None:
         judged = judging.call_for(run)

@@ -9,7 +9,7 @@ from reasonlab.collect.calling.call import Call, Outcome
 from reasonlab.collect.calling.pricing import planned_prices
 from reasonlab.collect.calling.sender import STOPPED
 from reasonlab.collect.running.scoring import LEFT_UNGRADED
-from reasonlab.grading.grader import Grade, with_grading_note
+from reasonlab.grading.grader import without_grading_note
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job, Progress, Wait
@@ -63,7 +63,7 @@ class Trial:
         if self.call.from_store:
             shown = replace(shown, remarks=(*shown.remarks, "stored"))
         if str(LEFT_UNGRADED.note) in shown.about_answer:
-            about_the_call = with_grading_note(shown.about_answer, Grade(None)) or ""
+            about_the_call = without_grading_note(shown.about_answer, LEFT_UNGRADED.grading_note) or ""
             if busy:
                 return replace(shown, state="grading", tone="live", about_answer=about_the_call)
             return replace(shown, about_answer=f"{about_the_call} Not graded yet. Press Run.".strip())

@@ -20,6 +20,7 @@ from reasonlab.collect.running.solving.question import Answer, Question, Questio
 from reasonlab.collect.running.solving.tool_use import use_tools
 from reasonlab.collect.running.solving.totals import Step, total_of
 from reasonlab.collect.running.solving.user_code import Returned, call_user_code
+from reasonlab.runs.table import with_own_names
 from reasonlab.wire.tools import result_items
 
 SEED_STRIDE = 10_000  # between identical asks, which the same seed would make one sample
@@ -106,7 +107,9 @@ class Solving:
     async def _by_solver(self) -> _Ending:
         solver = self._run.route.solver
         assert solver is not None
-        return self._ending_of(await call_user_code(partial(solver, pd.Series(self._run.task.row()), self.ask)))
+        return self._ending_of(
+            await call_user_code(partial(solver, pd.Series(with_own_names(self._run.task.row())), self.ask))
+        )
 
     def _ending_of(self, returned: Returned) -> _Ending:
         redactor, value = self._run.route.redactor, returned.value

@@ -54,7 +54,7 @@ def total_of(steps: Sequence[Step], status: str, error: str | None, answer: str)
 
 
 def _describe(total: Outcome, answered: list[Outcome]) -> None:
-    total.served_model = answered[-1].served_model
+    total.served_model, total.rates = answered[-1].served_model, answered[-1].rates
     total.reasoning = "\n\n".join(outcome.reasoning for outcome in answered if outcome.reasoning)
     kinds = {outcome.reasoning_kind for outcome in answered} - {"none"}
     total.reasoning_kind = "summary" if len(kinds) > 1 else next(iter(kinds), "none")
