@@ -27,6 +27,7 @@ from reasonlab.grading.grader import (
 from reasonlab.grading.graders import AGREEMENT, DEFAULT, grader_columns, notify_of_sentences
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.effort import parse_effort
+from reasonlab.runs.setting import with_settings_apart
 from reasonlab.runs.table import FROM_GRADING, REPLIED, source_names, typed, with_optional
 
 
@@ -125,6 +126,7 @@ def _reference_answers(runs: pd.DataFrame, reference: tuple[str, ...]) -> dict[s
     if isinstance(reference, str) or len(reference) not in (2, 3):
         raise InputError(f"reference is (model, effort) or (model, effort, variant), not {reference!r}.")
     model, effort, *variant = reference
+    runs = with_settings_apart(runs.assign(variant=runs.get("variant", "")))
     own = runs[(runs["model"] == model) & (runs["effort"] == parse_effort(effort))]
     own = own[own["variant"] == variant[0]] if variant and "variant" in own else own
     if own.empty:

@@ -93,7 +93,8 @@ def _probe_lines(probes: pd.DataFrame, runs: pd.DataFrame | None) -> tuple[list[
     deepest = {replay.sample.settings[0][::2]: replay for replay in shallowest_first}
     lines, notes = [], ["The line is what probes of one trace per run predict."]
     for (model, variant), replay in sorted(deepest.items()):
-        own = real_runs[(real_runs["model"] == model) & (real_runs["variant"] == variant)]
+        variants = _variants_of(real_runs, replay.run_ids, variant)
+        own = real_runs[(real_runs["model"] == model) & real_runs["variant"].isin(variants)]
         if not own["task"].isin(replay.sample.task_names).any():
             raise InputError(f"The runs have none of the tasks on which {replay.sample.settings[0]} was probed.")
         levels = real_levels(own, replay.sample.task_names)
@@ -105,6 +106,12 @@ def _probe_lines(probes: pd.DataFrame, runs: pd.DataFrame | None) -> tuple[list[
         if (levels["tasks"] < len(replay.sample.task_names)).any():
             notes.append("Some real runs lack some of these tasks.")
     return lines, list(dict.fromkeys(notes))
+
+
+def _variants_of(runs: pd.DataFrame, run_ids: list[str], variant: str) -> list[str]:
+    """Probed runs have a longer variant in a table that also holds their rivals, such as those of another server."""
+    found = runs.loc[runs["run_id"].isin(run_ids), "variant"].unique().tolist() if "run_id" in runs else []
+    return found if found and variant not in found else [variant]
 
 
 def _limit_lines(runs: pd.DataFrame) -> tuple[list[Line], list[str]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from reasonlab.analysis.samples.rates import implied_price
+from reasonlab.analysis.samples.rates import only_price
 from reasonlab.analysis.samples.sample import unknown_model
 from reasonlab.catalog.bundled import BUILT_IN, provider_facts
 from reasonlab.catalog.lookup import Models, look_up
@@ -70,7 +70,7 @@ class Routes:
         if name not in self._profiles:
             model, own = self._given.get(name) or as_model(name), self._runs[self._runs["model"] == name]
             if model.price is None and "cost_source" in own:
-                model = replace(model, price=implied_price(own[own["cost_source"].isin(["assumed"])]))
+                model = replace(model, price=only_price(own[own["cost_source"].isin(["assumed"])]))
             (self._profiles[name],) = look_up(model)
         return self._profiles[name]
 

@@ -26,6 +26,7 @@ _OF_THE_RUN = (
     "effort",
     "variant",
     "server",
+    "serves",
     "thinking_budget",
     "effort_sent",
     "task",

@@ -1,10 +1,12 @@
 """What a report's reader must know before trusting its numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.comparability import Comparability
-from reasonlab.analysis.samples.rates import implied_price
+from reasonlab.analysis.samples.rates import only_price
 from reasonlab.analysis.samples.sample import once_each
 from reasonlab.analysis.samples.unread import Unread
 from reasonlab.display.wording import dollars, listing, plural
@@ -84,11 +86,12 @@ def _spending(facts: Facts) -> str:
 
 
 def _rates(costs: pd.DataFrame) -> list[str]:
-    """The table keeps costs, not prices, so a reader who would check them is given the prices that they imply."""
+    """For a reader who would check the costs."""
     models: dict[Price, list[str]] = {}
     for model, runs in costs.groupby("model"):
-        if price := implied_price(runs):
-            models.setdefault(price, []).append(str(model))
+        if price := only_price(runs):
+            shown = price if runs["cached_tokens"].sum() else replace(price, cached_input=None)
+            models.setdefault(shown, []).append(str(model))
     return [
         f"The costs of {listing(names, limit=len(names))} come to {_in_words(price)}, per million tokens."
         for price, names in models.items()

@@ -12,7 +12,7 @@ from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import amount, plural
 from reasonlab.runs.setting import SettingLike, settings_of
-from reasonlab.runs.table import COLUMNS, typed
+from reasonlab.runs.table import COLUMNS, RATES, misfits, typed
 
 SAMPLE_CALLS = 1000
 
@@ -88,7 +88,8 @@ class Facts:
 
 
 def _with_all_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    return typed(rows.reindex(columns=list(COLUMNS)))
+    ours = rows.reindex(columns=[*COLUMNS, *RATES])
+    return typed(ours.assign(**dict.fromkeys(misfits(ours))))
 
 
 def names(table: pd.DataFrame) -> list[str]:

@@ -1,23 +1,39 @@
-"""A model at an effort in a variant: the thing that is summarised, compared and chosen."""
+"""What is summarised, compared and chosen: a model, its server, an effort, a thinking budget and a variant."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reasonlab.errors import InputError
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.table import EFFORT, TEXT
+from reasonlab.runs.table import EFFORT, TEXT, misfits, plain_rows, typed
+from reasonlab.runs.variants import with_labels_split
 
 KEYS = ["model", "effort", "variant"]
+DETAILS = ["server", "thinking_budget"]
 
 SettingLike = tuple[str, str] | tuple[str, str, str]
 
+# What makes runs unlike, and among which of a variant's runs. Each level may have a budget of its own, and each
+# format spells an effort its own way.
+_DIFFERENCES = {"server": [], "serves": [], "thinking_budget": ["effort"], "effort_sent": ["effort", "api"]}
+# Effort fields that say how the reasoning is shown, ended or routed, and not how deep it goes.
+_NOT_DEPTH = ("summary", "display", "include_thoughts", "reasoning_format", "reasoning_budget_message", "provider")
 
-class Setting(NamedTuple):
+
+class _Name(NamedTuple):
     model: str
     effort: str
     variant: str = ""
+
+
+class Setting(_Name):
+    """It unpacks and compares as `(model, effort, variant)`, which `with_settings_apart` makes unique in a table."""
+
+    server: str | None = None
+    thinking_budget: int | None = None
 
     @property
     def tag(self) -> str:
@@ -51,8 +67,89 @@ def parse_setting(given: SettingLike) -> Setting:
 
 def settings_of(table: pd.DataFrame) -> list[Setting]:
     kind = _InOnlyVariant if table["variant"].nunique() == 1 else Setting
-    return [kind(*key) for key in zip(*(table[name].tolist() for name in KEYS), strict=True)]
+    settings = []
+    for model, effort, variant, server, budget in plain_rows(table.reindex(columns=[*KEYS, *DETAILS])):
+        setting = kind(model, effort, variant)
+        setting.server, setting.thinking_budget = server, budget
+        settings.append(setting)
+    return settings
 
 
 def settings_table(settings: Iterable[Setting]) -> pd.DataFrame:
     return pd.DataFrame(list(settings), columns=KEYS).astype({"model": TEXT, "effort": EFFORT, "variant": TEXT})
+
+
+def with_settings_apart(runs: pd.DataFrame) -> pd.DataFrame:
+    """A copy in which runs share a model, an effort and a variant only if they are of one setting."""
+    return with_details_split(with_labels_split(runs))
+
+
+def with_details_split(runs: pd.DataFrame) -> pd.DataFrame:
+    """Where a variant's runs were called in unlike ways, each way gets a variant, as in "a (thinking_budget=128)"."""
+    if runs.columns.intersection(list(_DIFFERENCES)).empty:
+        return runs
+    calls = runs.reindex(columns=[*KEYS, "api", *_DIFFERENCES])
+    calls = typed(calls.assign(**dict.fromkeys(misfits(calls))))
+    ways = calls.drop_duplicates().reset_index(drop=True)
+    names = _variants_of(ways)
+    if names == ways["variant"].tolist():
+        return runs
+    way_of_run = calls.merge(ways.assign(name=names), how="left")
+    return runs.assign(variant=pd.Series(way_of_run["name"].to_numpy(), runs.index, dtype=TEXT))
+
+
+def _variants_of(ways: pd.DataFrame) -> list[str]:
+    """An unknown value goes with the only known one. Beside several, it stands alone."""
+    rows = [dict(zip(ways.columns, values, strict=True)) for values in plain_rows(ways)]
+    added: list[list[str]] = [[] for _ in rows]
+    for column, among in _DIFFERENCES.items():
+        groups = [
+            (row["model"], row["variant"], *map(row.get, among), *own) for row, own in zip(rows, added, strict=True)
+        ]
+        values = [_described(column, row) for row in rows]
+        known: dict[tuple[Any, ...], set[str | None]] = {group: set() for group in groups}
+        for group, value in zip(groups, values, strict=True):
+            known[group].add(value)
+        for group, value, own in zip(groups, values, added, strict=True):
+            if len(known[group] - {None}) > 1:
+                own.append(value or f"{column}=unknown")
+    return [_extended(row["variant"], ", ".join(own)) for row, own in zip(rows, added, strict=True)]
+
+
+def _described(column: str, run: dict[str, Any]) -> str | None:
+    """Such as "thinking_budget=128"; None if the table does not tell."""
+    sent = _depth_sent(run["effort_sent"])
+    if column == "effort_sent":
+        if sent is None:
+            return None
+        return ", ".join(f"{name}={value}" for name, value in sorted(sent.items())) or "no effort sent"
+    if run[column] is not None:
+        return f"{column}={run[column]}"
+    # Tables began to record `serves` and `server` together.
+    if column == "serves" and run["server"] is not None:
+        return "serves=none"
+    if column == "thinking_budget" and sent is not None and int not in map(type, sent.values()):
+        return "thinking_budget=none"
+    return None
+
+
+def _depth_sent(effort_sent: str | None) -> dict[str, Any] | None:
+    try:
+        fields = json.loads(effort_sent or "")
+    except ValueError:
+        return None
+    return dict(_depth_fields(fields)) if isinstance(fields, dict) else None
+
+
+def _depth_fields(fields: dict[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in fields.items():
+        if name in _NOT_DEPTH:
+            continue
+        if isinstance(value, dict):
+            yield from _depth_fields(value, f"{above}{name}.")
+        else:
+            yield above + name, value
+
+
+def _extended(variant: str, details: str) -> str:
+    return f"{variant} ({details})" if variant and details else variant or details

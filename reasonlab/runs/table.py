@@ -122,7 +122,7 @@ def _fits(name: str, values: "pd.Series[Any]") -> bool:
     if TYPES[name] is TEXT:
         return values.dtype != object or all(map(pd.api.types.is_scalar, values))
     try:
-        return bool((typed_column(name, values) >= 0).all())
+        return bool(typed_column(name, values).between(0, np.inf, inclusive="left").all())
     except InputError:
         return False
 

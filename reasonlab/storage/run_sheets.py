@@ -9,6 +9,7 @@ from reasonlab.errors import InputError, notify
 from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME, TYPES, misfits
 from reasonlab.storage.content import Content
 from reasonlab.storage.csv_file import unescaped
+from reasonlab.storage.earlier_tables import todays_names
 from reasonlab.storage.grids import Row, is_filled, read_grids
 from reasonlab.storage.regional import with_decimal_points, with_iso_times
 from reasonlab.storage.run_columns import REQUIRED, check_required, our_names
@@ -40,6 +41,8 @@ def read_run_sheet(content: Content) -> pd.DataFrame:
         _check_widths(sheet)
 
     columns = joined(sheet.columns())
+    renamed = todays_names(pd.DataFrame(columns, dtype=object).replace("", None))  # first, as a name decides the type
+    columns = {renamed.get(name, name): cells for name, cells in columns.items()}
     as_written = dict(columns)
     for name, cells in columns.items():
         if name in TYPES:

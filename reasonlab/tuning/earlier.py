@@ -11,15 +11,18 @@ from reasonlab.collect.planning.route import Route
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
+from reasonlab.runs.setting import with_details_split
 from reasonlab.runs.spend import at_price
 from reasonlab.runs.table import COLUMNS, typed
 from reasonlab.wire.usage import tier_in
+
+_AS_PLANNED = ("variant", "options", "server", "serves", "api", "effort_sent", "thinking_budget")
 
 
 def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataFrame, list[str]]:
     """The runs under the planned variant, token limit, tier and prices, and what a reader must be told of that.
 
-    A model's runs stand for the planned variant if they have it, or have only one.
+    A model's runs stand for a planned setting if they are of it, or are of only one. The other runs are left out.
     """
     if not isinstance(runs, pd.DataFrame) or not {"task", "model", "effort"} <= set(runs):
         raise InputError("runs must be a table of earlier runs, with task, model and effort.")
@@ -28,20 +31,26 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
     if "grader" in runs:
         earlier["grader"] = runs["grader"]
     earlier["status"] = earlier["status"].fillna("ok")
+    earlier["serves"] = runs.get("serves")
+    planned = typed(pd.DataFrame([route.row | {"serves": route.profile.model.serves} for route in routes]))
+    names = with_details_split(pd.concat([typed(earlier), planned], ignore_index=True))["variant"]
+    variants, planned_variants = names[: len(earlier)], names[len(earlier) :]
     only_one = earlier.groupby("model")["variant"].transform("nunique") == 1
+    only_one &= variants.groupby([earlier["model"], earlier["effort"]], observed=True).transform("nunique") == 1
     borrowed: set[str] = set()
-    for route in routes:
-        variant = route.columns["variant"]
+    parts = []
+    for number, (route, variant) in enumerate(zip(routes, planned_variants, strict=True)):
         same = (earlier["model"] == route.profile.name) & (earlier["effort"] == route.effort)
-        rows = earlier.index[same & (only_one | (earlier["variant"] == variant))]
-        borrowed |= set(earlier.loc[rows, "variant"]) - {variant}
-        if len(counted := earlier.loc[rows].dropna(subset=["input_tokens", "output_tokens"])):
-            earlier.loc[counted.index] = _adjusted(counted, route)
-        earlier.loc[rows, ["variant", "options"]] = variant, route.columns["options"]
+        rows = earlier[same & (only_one | (variants == variant))].copy()
+        borrowed |= set(variants[rows.index]) - {variant}
+        if len(counted := rows.dropna(subset=["input_tokens", "output_tokens"])):
+            rows.loc[counted.index] = _adjusted(counted, route)
+        parts.append(rows.assign(**{name: planned[name].iloc[number] for name in _AS_PLANNED}))
+    earlier = typed(pd.concat(parts, ignore_index=True))
     if not borrowed:
         return earlier, []
-    names = listing([repr(each) if each else "the default" for each in sorted(borrowed)])
-    return earlier, [f"It goes by runs with other options ({names}), which may be longer or shorter."]
+    others = listing([repr(each) if each else "the default" for each in sorted(borrowed)])
+    return earlier, [f"It goes by runs with other options ({others}), which may be longer or shorter."]
 
 
 def verdicts_in(earlier: pd.DataFrame, judge: Judge) -> pd.DataFrame:

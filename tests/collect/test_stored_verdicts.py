@@ -60,11 +60,11 @@ def test_two_prices_in_one_store(model, notices):
 
 @pytest.mark.parametrize("factor", [0.1, 0.5, 3])
 @pytest.mark.parametrize("source", ["assumed", "listed"])
-def test_two_prices_are_found_where_none_was_recorded(model, factor, source):
+def test_two_prices_are_found_after_a_concat(model, factor, source):
     runs = rl.sweep(TASKS, model).assign(cost_source=source)
     assert_low_is_settled(runs)
     assert_low_is_settled(runs.round({"cost_usd": 4}))
-    runs.loc[runs.effort == "high", "cost_usd"] *= factor
+    runs.loc[runs.effort == "high", ["cost_usd", "input_price", "output_price", "cached_input_price"]] *= factor
     assert "not priced alike" in rl.recommend(runs).sentences()[0]
 
 

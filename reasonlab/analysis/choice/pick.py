@@ -98,6 +98,7 @@ def recommendation_of(
         cost_measure=sample.cost_measure,
         best=sample.settings[best],
         baseline=sample.settings[against],
+        _setting=sample.settings[pick],
         saving=saving,
         saving_low=saving_low,
         saving_high=saving_high,

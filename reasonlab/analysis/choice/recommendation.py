@@ -64,6 +64,7 @@ class Recommendation(Prose):
     more_tasks: int | None
     unranked: dict[Setting, str]
     caveats: tuple[str, ...]
+    _setting: Setting
     _certainty: str
     _warning: str
     _unit: str
@@ -73,7 +74,7 @@ class Recommendation(Prose):
 
     @property
     def setting(self) -> Setting:
-        return self.best._replace(model=self.model, effort=self.effort, variant=self.variant)
+        return self._setting
 
     def sentences(self) -> list[str]:
         said = [*self.findings(), *self.caveats]

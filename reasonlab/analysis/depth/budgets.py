@@ -20,6 +20,7 @@ class ThinkingBudget(Replay):
 
     def __init__(self, runs: list[ProbedRun], left_out: int) -> None:
         self.sample = Sample(pd.DataFrame([run.setting._asdict() | {"task": run.about["task"]} for run in runs]))
+        self.run_ids = [run.about["run_id"] for run in runs]
         self.notes = [f"{plural(left_out, 'run')} with failed or unmade probes left out"] if left_out else []
         self._stops = [stop for run in runs for stop in run.stops]
         self._positions = np.array([stop.tokens for stop in self._stops])

@@ -13,7 +13,7 @@ from reasonlab.answers.mentions import short_form
 from reasonlab.answers.reading import agree
 from reasonlab.display.wording import listing, percent, shorten
 from reasonlab.errors import InputError, did_you_mean
-from reasonlab.runs.setting import Setting
+from reasonlab.runs.setting import Setting, with_settings_apart
 from reasonlab.runs.table import NOT_REPLIED, numbers, plain_rows, typed
 from reasonlab.runs.traces import are_probes
 
@@ -158,6 +158,7 @@ def probed_runs(probes: pd.DataFrame) -> list[ProbedRun]:
             raise InputError(f"The column {name!r} has missing values. Every probe needs it.")
     if not np.isfinite(table["cut_tokens"]).all() or (table["cut_tokens"] < 0).any():
         raise InputError("The column 'cut_tokens' must be finite and 0 or more.")
+    table = with_settings_apart(table)
     by_run: dict[str, list[Row]] = {}
     for values in plain_rows(table):
         probe = dict(zip(table.columns, values, strict=True))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.errors import InputError
+from reasonlab.runs.setting import with_settings_apart
 from reasonlab.runs.table import COUNT, EFFORT, REAL, TEXT, plain_rows, read_transcript, typed
 from reasonlab.runs.transcript import STEP_FIELDS, Step, step_counts
 
@@ -36,6 +37,7 @@ def steps(runs: pd.DataFrame) -> pd.DataFrame:
         rl.steps(rl.example("agent"))[["task", "effort", "step", "tools", "output_tokens"]]
     """
     require_columns(runs, "task", "model", "effort")
+    runs = with_settings_apart(runs) if "variant" in runs else runs
     has_steps, rows = bool(step_counts(runs)), []
     for values in plain_rows(runs):
         run = dict(zip(runs.columns, values, strict=True))

@@ -34,7 +34,7 @@ def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.D
         A row per setting. `n` counts its runs and `tasks` its tasks. `score`, `cost_usd`, the token counts and
         `latency_s` are means, and `_low` and `_high` are the ends of an interval. `unranked` says why a row cannot
         be compared with the others, and `note` what else to know, such as that a token limit cut many runs off.
-        What was not measured is NaN.
+        What was not measured is NaN. `server` and `thinking_budget` come last, where the runs record them.
 
     Example:
         summary = rl.summarize(rl.example("arithmetic"), by="difficulty")
@@ -70,7 +70,8 @@ def summary_of(sample: Sample) -> pd.DataFrame:
     columns["note"] = notes(sample.size, {remark: applies & (n > 0) for remark, applies in _remarks(sample).items()})
     if taken := [name for name in sample.keys if name in columns]:
         raise InputError(f"Cannot split by {taken[0]!r}, which is a column of the summary. Copy it to another name.")
-    return pd.concat([sample.keys, pd.DataFrame(columns)], axis=1)
+    details = sample.details.drop(columns=sample.keys.columns, errors="ignore")
+    return pd.concat([sample.keys, pd.DataFrame(columns), details], axis=1)
 
 
 def rate(sample: Sample, status: str) -> Floats:

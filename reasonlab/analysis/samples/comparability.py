@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.samples.rates import fits_one_price, implied_price
+from reasonlab.analysis.samples.rates import gives_costs, recorded_prices
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask
 from reasonlab.display.wording import listing, plural
+from reasonlab.runs.table import RATES
 
 GRADED_APART = "not graded alike, so the scores cannot be compared"
 PRICED_APART = "not priced alike, so the costs cannot be compared"
@@ -32,10 +33,10 @@ class Comparability:
         sample, apart = self._sample, np.zeros(self._sample.size, dtype=bool)
         priced = self._among & ~np.isnan(sample.values("cost_usd")) & ~np.isnan(sample.values("output_tokens"))
         assumed, listed = (sample.where("cost_source", source) for source in ("assumed", "listed"))
-        models = pd.factorize(sample.keys["model"])[0][sample.group]
+        models = self._sellers()[sample.group]
         for model in np.unique(models[priced & (assumed | listed)]):
             own = priced & (models == model)
-            if self._has_several_prices(own, assumed) if assumed[own].any() else self._list_price_moved(own & listed):
+            if self._has_several_prices(own, assumed) or self._list_price_moved(own & listed):
                 apart[sample.group[own]] = True
         return apart
 
@@ -81,28 +82,31 @@ class Comparability:
         same_answer = pd.factorize(answers)[0] * len(sample.task_names) + sample.task
         return _varies(sample.values("score"), same_answer, runs)
 
+    def _sellers(self) -> Integers:
+        """For each group, a number for its model. Two servers of one model may each have their own price."""
+        sample = self._sample
+        sellers = pd.DataFrame({"model": sample.keys["model"], "server": [each.server for each in sample.settings]})
+        sellers["server"] = sellers["server"].where(sellers.groupby("model")["server"].transform("nunique") > 1)
+        return sellers.groupby(["model", "server"], dropna=False).ngroup().to_numpy()
+
     def _has_several_prices(self, runs: Mask, assumed: Mask) -> bool:
-        rows = self._sample.rows
-        prices = rows.get("output_price")
-        if prices is not None and prices[runs & assumed].nunique() > 1:
-            return True
-        billing = self._billing[runs]
-        return not fits_one_price(billing) if assumed[runs].all() else implied_price(billing) is None
+        """A price that the user gave must hold for all the model's runs."""
+        prices = recorded_prices(self._billing[runs & assumed])
+        return len(prices) > 1 or not all(gives_costs(price, self._billing[runs]) for price in prices)
 
     def _list_price_moved(self, runs: Mask) -> bool:
-        """A list price may depend on the input's length or the tier, so only a clear change within a variant counts."""
-        if not runs.any() or fits_one_price(self._billing[runs]):
-            return False
-        prices: dict[str, set[tuple[float, float]]] = {}
+        """A list price may depend on the hour or the tier, so only a clear change within a variant counts."""
+        by_variant: dict[str, set[tuple[float, float]]] = {}
         for group in np.unique(self._sample.group[runs]):
-            if price := implied_price(self._billing[runs & (self._sample.group == group)]):
-                prices.setdefault(self._sample.settings[group].variant, set()).add((price.input, price.output))
-        return any(len(each) > 1 for each in prices.values())
+            prices = recorded_prices(self._billing[runs & (self._sample.group == group)])
+            if len(prices) == 1:
+                variant = self._sample.settings[group].variant
+                by_variant.setdefault(variant, set()).add((prices[0].input, prices[0].output))
+        return any(len(each) > 1 for each in by_variant.values())
 
     @cached_property
     def _billing(self) -> pd.DataFrame:
-        names = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd")
-        return pd.DataFrame({name: self._sample.values(name) for name in names})
+        return self._sample.rows.reindex(columns=["input_tokens", "cached_tokens", "output_tokens", "cost_usd", *RATES])
 
 
 def _varies(values: Any, keys: Integers, runs: Mask) -> Mask:

@@ -9,11 +9,10 @@ import pandas as pd
 
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments
 from reasonlab.errors import InputError, did_you_mean
-from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting, settings_of
-from reasonlab.runs.table import COLUMNS, NOT_REPLIED, REPLIED, numbers, typed_column
+from reasonlab.runs.setting import DETAILS, KEYS, Setting, SettingLike, parse_setting, settings_of, with_settings_apart
+from reasonlab.runs.table import COLUMNS, NOT_REPLIED, REPLIED, misfits, numbers, typed, typed_column
 from reasonlab.runs.traces import are_probes
 from reasonlab.runs.transcript import with_plain_runs_counted
-from reasonlab.runs.variants import with_labels_split
 
 
 class Sample:
@@ -53,7 +52,14 @@ class Sample:
 
     @cached_property
     def settings(self) -> list[Setting]:
-        return settings_of(self.keys)
+        return settings_of(self.keys[KEYS].join(self.details))
+
+    @cached_property
+    def details(self) -> pd.DataFrame:
+        """Each group's `server` and `thinking_budget`, if any run records one."""
+        present = self.all_rows[[name for name in DETAILS if name in self.all_rows]]
+        known = typed(present.drop(columns=misfits(present))).dropna(axis="columns", how="all")
+        return known.groupby(self.all_groups).first()
 
     @property
     def paired(self) -> bool:
@@ -226,7 +232,7 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
     if unknown := set(runs["status"].unique()) - {*REPLIED, *NOT_REPLIED}:
         raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(REPLIED + NOT_REPLIED)}.")
-    return with_plain_runs_counted(with_labels_split(once_each(runs, [*KEYS, *by])))
+    return with_plain_runs_counted(with_settings_apart(once_each(runs, [*KEYS, *by])))
 
 
 def _typed(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.analysis.depth.probes import ProbedRun, Stop, probed_runs
-from reasonlab.analysis.samples.rates import implied_price
+from reasonlab.analysis.samples.rates import only_price
 from reasonlab.analysis.samples.sample import once_each, require_columns
 from reasonlab.errors import InputError
 from reasonlab.runs.price import Price
@@ -49,7 +49,7 @@ def readings(runs: pd.DataFrame, probes: pd.DataFrame) -> list[Reading]:
     require_columns(runs, "run_id", "model", "reasoning")
     probed = probed_runs(probes)
     runs = typed(once_each(runs))
-    prices = {model: implied_price(own) for model, own in runs.groupby("model")}
+    prices = {model: only_price(own) for model, own in runs.groupby("model")}
     wanted = runs[runs["run_id"].isin([each.about["run_id"] for each in probed]) & (runs["reasoning"] != "")]
     rows = (dict(zip(runs.columns, values, strict=True)) for values in plain_rows(wanted))
     by_id = {row["run_id"]: row for row in rows}
