@@ -3,6 +3,8 @@
 import gzip
 import json
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,14 +44,23 @@ def format_suffix(file: Path) -> str:
 def read_content(file: Path, max_unpacked: int) -> Content:
     if file.suffix.lower() != ".gz":
         return Content(file.name, format_suffix(file), file.read_bytes())
+    damage = (gzip.BadGzipFile, EOFError, zlib.error)
+    with explaining(f"{file.name} is not a gzip file, or is damaged", *damage), gzip.open(file) as packed:
+        # Seeking measures the content without holding it in memory.
+        check_unpacked_size(file.name, packed.seek(max_unpacked + 1), max_unpacked)
+        packed.seek(0)
+        return Content(file.name, format_suffix(file), packed.read())
+
+
+@contextmanager
+def explaining(fault: str, *kinds: type[Exception]) -> Iterator[None]:
+    """A library's error of one of these kinds becomes ours, which says what is wrong with which file."""
     try:
-        with gzip.open(file) as packed:
-            # Seeking measures the content without holding it in memory.
-            check_unpacked_size(file.name, packed.seek(max_unpacked + 1), max_unpacked)
-            packed.seek(0)
-            return Content(file.name, format_suffix(file), packed.read())
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{file.name} is not a gzip file, or is damaged: {error}.") from None
+        yield
+    except InputError:
+        raise
+    except kinds as error:
+        raise InputError(f"{fault} ({str(error) or 'it ends early'}).") from error
 
 
 def check_unpacked_size(name: str, size: int, limit: int) -> None:

@@ -11,15 +11,13 @@ import pandas as pd
 from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
-from reasonlab.storage.csv_file import write_csv
 from reasonlab.storage.earlier_tables import upgraded
+from reasonlab.storage.formats import read_parquet, write_csv, write_parquet, write_xlsx
 from reasonlab.storage.logs.reading import is_log, read_folder, read_log
-from reasonlab.storage.parquet_file import read_parquet, write_parquet
 from reasonlab.storage.run_columns import check_required, our_names
 from reasonlab.storage.run_sheets import read_run_sheet
 from reasonlab.storage.stored_runs import read_store
 from reasonlab.storage.text import as_json, json_lines
-from reasonlab.storage.xlsx_file import write_xlsx
 
 MAX_GZIP_BYTES = 1_000_000_000  # once unpacked
 

@@ -8,14 +8,22 @@ import pandas as pd
 from reasonlab.errors import InputError, notify
 from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME, TYPES, misfits
 from reasonlab.storage.content import Content
-from reasonlab.storage.csv_file import unescaped
 from reasonlab.storage.earlier_tables import todays_names
-from reasonlab.storage.grids import Row, is_filled, read_grids
+from reasonlab.storage.formats import joined, unescaped
 from reasonlab.storage.regional import with_decimal_points, with_iso_times
 from reasonlab.storage.run_columns import REQUIRED, check_required, our_names
-from reasonlab.storage.sheets import TOTAL, HeaderRule, Sheet, find_header, likely_header, sheet_below
+from reasonlab.storage.sheets import (
+    TOTAL,
+    HeaderRule,
+    Row,
+    Sheet,
+    find_header,
+    is_filled,
+    likely_header,
+    read_grids,
+    sheet_below,
+)
 from reasonlab.storage.text import natural_values
-from reasonlab.storage.xlsx_file import joined
 
 _HEADER = HeaderRule(required=[{name} for name in REQUIRED], known=set(COLUMNS))
 _MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "null"}

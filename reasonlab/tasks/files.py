@@ -11,7 +11,7 @@ import pandas as pd
 
 from reasonlab.errors import InputError, notify
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
-from reasonlab.storage.parquet_file import parquet_records
+from reasonlab.storage.formats import parquet_records
 from reasonlab.storage.sheets import TOTAL, name_key, name_keys
 from reasonlab.storage.text import json_lines, natural_values
 from reasonlab.tasks.arrange import arranged

@@ -8,14 +8,17 @@ import pandas as pd
 
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.storage.content import Content
-from reasonlab.storage.grids import OPENING_ROWS, Grid, Row, read_grids
 from reasonlab.storage.sheets import (
+    OPENING_ROWS,
+    Grid,
     HeaderRule,
+    Row,
     Sheet,
     find_header,
     likely_header,
     name_key,
     name_keys,
+    read_grids,
     repeats,
     sheet_below,
 )

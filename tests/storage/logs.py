@@ -5,6 +5,7 @@ import zipfile
 from pathlib import Path
 
 MODEL = "acme/m"
+TAGGED = ["<think>Add.</think>4", "[THINK]Add.[/THINK]4", "<thinking>Add.</thinking>\n4", "Add.\n</think>\n\n4"]
 
 
 def usage(prompt=10, output=5, **more):

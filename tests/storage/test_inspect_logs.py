@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from tests.storage.logs import MODEL, inspect_log, sample, usage
+from tests.storage.logs import MODEL, TAGGED, inspect_log, sample, usage
 
 TOKENS = ["input_tokens", "cached_tokens", "output_tokens", "reasoning_tokens"]
 
@@ -39,9 +39,10 @@ def test_what_the_log_lacks_is_na():
         ("2026-10-01", usage(10, 50, reasoning_tokens=40), [10, None, 50, 40]),
         ("2025-10-01", usage(10, 50, reasoning_tokens=40, total_tokens=100), [10, None, 90, 40]),
         ("2025-10-01", usage(10, 50, total_tokens=100), [10, None, 90, 40]),
+        ("2026-10-01", usage(10, 5, reasoning_tokens=40, total_tokens=None), [10, None, 45, 40]),
         ("2026-10-01", usage(0, 0), [None] * 4),
     ],
-    ids=["cache apart", "old Anthropic", "old OpenAI", "reasoning within", "Gemini", "only a total", "no usage"],
+    ids=["cache apart", "old Anthropic", "old OpenAI", "within", "Gemini", "only a total", "no total", "no usage"],
 )
 def test_tokens(created, used, tokens):
     run = only_run(sample(used=used), created=created)
@@ -81,26 +82,26 @@ def test_reasoning(thought, reasoning, kind):
 
 
 @pytest.mark.parametrize(
-    ("config", "effort", "variant"),
+    ("config", "effort", "budget", "variant"),
     [
-        ({"reasoning_effort": "none"}, "off", ""),
-        ({"effort": "max"}, "max", ""),
-        ({"effort": "max", "reasoning_effort": "low"}, "low", "effort=max"),
-        ({"reasoning_tokens": 4096}, "auto", "reasoning_tokens=4096"),
-        ({"reasoning_tokens": 0}, "off", ""),
-        ({"reasoning_effort": "ultra"}, "auto", "reasoning_effort=ultra"),
-        ({"extra_body": {"reasoning": {"effort": "high"}}}, "high", ""),
-        ({"response_schema": {"properties": {"effort": "high"}}}, "auto", ""),
+        ({"reasoning_effort": "none"}, "off", None, ""),
+        ({"effort": "max"}, "max", None, ""),
+        ({"effort": "max", "reasoning_effort": "low"}, "low", None, "effort=max"),
+        ({"reasoning_tokens": 4096}, "auto", 4096, ""),
+        ({"reasoning_tokens": 0}, "off", None, ""),
+        ({"reasoning_effort": "ultra"}, "auto", None, "reasoning_effort=ultra"),
+        ({"extra_body": {"reasoning": {"effort": "high"}}}, "high", None, ""),
+        ({"response_schema": {"properties": {"effort": "high"}}}, "auto", None, ""),
     ],
 )
-def test_effort(config, effort, variant):
+def test_effort(config, effort, budget, variant):
     call = {"event": "model", "model": MODEL, "config": config, "output": {}}
     for run in (
         only_run(sample(), config=config),
         only_run(sample(), model_generate_config=config),
         only_run(sample(events=[call])),
     ):
-        assert (run["effort"], run["variant"]) == (effort, variant)
+        assert (run["effort"], run["thinking_budget"], run["variant"]) == (effort, budget, variant)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +110,30 @@ def test_effort(config, effort, variant):
 def test_a_score(value, score):
     runs = rl.load(inspect_log("log.json", sample(1), sample(2, value=value)))
     assert runs["score"].fillna(-1).tolist() == [1, -1 if score is None else score]
+
+
+@pytest.mark.parametrize("text", TAGGED)
+def test_think_tags_are_not_left_in_the_answer(text):
+    for logged in (
+        sample(content=text),
+        sample(content=[{"type": "text", "text": text}]),
+        sample(output={"completion": text}),
+    ):
+        run = only_run(logged | {"input": [{"role": "user", "content": text}]})
+        assert (run["prompt"], run["reasoning"], run["answer"]) == (text, "Add.", "4")
+
+
+def test_budgets_and_servers_are_settings_of_their_own():
+    for name, budget, host in (("a", 128, "one"), ("b", 8192, "one"), ("c", 8192, "two")):
+        url = f"https://me:sk-1@{host}.example/v1/?key=sk-2"
+        inspect_log(f"logs/{name}.eval", sample(), config={"reasoning_tokens": budget}, model_base_url=url)
+    runs = rl.load("logs")
+    assert runs[["thinking_budget", "server", "variant", "repeat"]].values.tolist() == [
+        [128, "https://one.example/v1", "", 0],
+        [8192, "https://one.example/v1", "", 0],
+        [8192, "https://two.example/v1", "", 0],
+    ]
+    assert len(rl.summarize(runs)) == 3
 
 
 def test_a_rating_out_of_ten_is_kept_and_is_not_the_score(notices):

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from tests.storage.logs import promptfoo_output, result
+from tests.storage.logs import TAGGED, promptfoo_output, result
 
 MODEL = "openai/m"
 
@@ -55,6 +55,7 @@ def test_a_cached_reply_has_no_latency_and_is_not_free(cost, kept):
         ({"error": "The grader crashed", "failureReason": 2, "score": 0}, "ok", None),
         ({"response": {"output": None}, "error": "No output", "score": 0}, "empty", 0),
         ({"response": {"finishReason": "length"}, "score": 0}, "truncated", 0),
+        ({"response": {"raw": {"status": "incomplete", "output": []}}, "score": 0}, "truncated", 0),
         ({"response": {"isRefusal": True}, "score": 0}, "refused", 0),
     ],
 )
@@ -76,7 +77,8 @@ RESPONSES = [
         ({"output": "Thinking: Add.\n\nAnd then\n\n"}, "Add.\n\nAnd then", ""),
         ({"output": "Thinking: One.\n\nTwo.\nSignature: Eq4=\n\nSo:\n\n4"}, "One.\n\nTwo.", "So:\n\n4"),
         ({"output": "Redacted Thinking: Eq4=\n\n4"}, "", "4"),
-        ({"output": "<think>Add.</think>4"}, "Add.", "4"),
+        *(({"output": text}, "Add.", "4") for text in TAGGED),
+        ({"output": "End it with `</think>`."}, "", "End it with `</think>`."),
         ({"output": "Reasoning: Added.\nIt is\n4", "raw": {"output": RESPONSES}}, "Added.", "It is\n4"),
         ({"output": "Thinking: a hobby"}, "", "Thinking: a hobby"),
         ({"output": {"answer": 4}}, "", '{"answer": 4}'),
@@ -96,17 +98,17 @@ def test_token_counts_place_a_doubtful_boundary(notices):
 
 
 @pytest.mark.parametrize(
-    ("config", "effort", "variant"),
+    ("config", "effort", "budget"),
     [
-        ({"reasoning": {"effort": "low"}}, "low", ""),
-        ({"thinking": {"type": "disabled"}}, "off", ""),
-        ({"thinking": {"type": "enabled", "budget_tokens": 2048}}, "auto", "thinking.budget_tokens=2048"),
-        ({"generationConfig": {"thinkingConfig": {"thinkingLevel": "HIGH"}}}, "high", ""),
+        ({"reasoning": {"effort": "low"}}, "low", None),
+        ({"thinking": {"type": "disabled"}}, "off", None),
+        ({"thinking": {"type": "enabled", "budget_tokens": 2048}}, "auto", 2048),
+        ({"generationConfig": {"thinkingConfig": {"thinkingLevel": "HIGH"}}}, "high", None),
     ],
 )
-def test_each_apis_name_for_effort(config, effort, variant):
+def test_each_apis_name_for_effort(config, effort, budget):
     run = only_run(result(provider="openai:m"), providers=[{"openai:chat:m": {"config": config}}])
-    assert (run["effort"], run["variant"]) == (effort, variant)
+    assert (run["effort"], run["thinking_budget"], run["variant"]) == (effort, budget, "")
 
 
 def test_labelled_providers_pair_by_test_and_repeats_are_counted():
@@ -138,6 +140,12 @@ def test_named_scores_are_kept(notices):
     run = only_run(result(score=0.5, success=False, namedScores={"tone": 0.25}))
     assert (run["score"], run["score_pass"], run["score_tone"]) == (0.5, 0, 0.25)
     assert "`score` comes from 'assertions'" in notices()
+
+
+def test_the_base_url_is_the_server():
+    provider = {"id": "openai:chat:m", "config": {"apiBaseUrl": "https://me:sk-1@example.com/v1/?key=sk-2"}}
+    run = only_run(result(), providers=[provider])
+    assert (run["server"], run["options"]) == ("https://example.com/v1", "{}")
 
 
 def test_a_url_loses_its_credentials():

@@ -226,7 +226,7 @@ def test_answers_can_be_left_unused():
     pd.testing.assert_frame_equal(rl.read_tasks(tasks), tasks)
 
 
-def test_what_a_template_shows_is_not_the_answer(hosted):
+def test_what_a_template_shows_is_not_the_answer(hosted, notices):
     server, model = hosted()
     runs = rl.sweep([{"prompt": "2 + 3", "answer": "6"}], model, "low", template="Is {prompt} = {answer}?")
     assert (server.requests[0].prompt, runs.expected.isna().all()) == ("Is 2 + 3 = 6?", True)

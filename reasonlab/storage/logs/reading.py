@@ -1,28 +1,38 @@
 """Find out which tool wrote a file, and read it, or a folder of such files."""
 
-import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError, notify
-from reasonlab.storage.content import check_unpacked_size, format_suffix, read_content
-from reasonlab.storage.logs.inspect_archive import open_archive
-from reasonlab.storage.logs.inspect_log import is_inspect_log, read_inspect
-from reasonlab.storage.logs.promptfoo_log import is_promptfoo_output, read_promptfoo
-from reasonlab.storage.logs.run import Log
+from reasonlab.storage.content import explaining, format_suffix
+from reasonlab.storage.logs import inspect_log, promptfoo_log
+from reasonlab.storage.logs.run import Log, LogFile
 from reasonlab.storage.logs.table import table_of
 
-MAX_JSON_BYTES = 1_000_000_000
 _NO_RUNS = "The evaluation stopped before its first sample, or did not log its samples."
+
+
+class Importer(NamedTuple):
+    tool: str
+    suffix: str
+    recognises: Callable[[LogFile], bool]  # among the files with that suffix
+    read: Callable[[LogFile], Log]
+
+
+IMPORTERS = (
+    Importer("Inspect", ".eval", lambda _: True, inspect_log.read_archive),
+    Importer("Inspect", ".json", inspect_log.is_json, inspect_log.read_json),
+    Importer("promptfoo", ".json", promptfoo_log.is_output, promptfoo_log.read_output),
+)
 
 
 def is_log(file: Path) -> bool:
     """By its name, unless it is a store, which may have any name."""
-    if format_suffix(file) not in (".eval", ".json"):
+    if all(importer.suffix != format_suffix(file) for importer in IMPORTERS):
         return False
     with file.open("rb") as opened:
         return opened.read(15) != b"SQLite format 3"
@@ -64,35 +74,14 @@ def _logs_under(folder: Path) -> Iterator[Path]:
             yield path
 
 
-def _read(file: Path, name: str) -> Log | None:
-    if format_suffix(file) == ".eval":
-        with _explained(name, "Inspect"), open_archive(file) as (header, samples):
-            return read_inspect(name, header, samples)
-    check_unpacked_size(name, file.stat().st_size, MAX_JSON_BYTES)
-    text = read_content(file, MAX_JSON_BYTES).text()
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is damaged, or is not JSON: {error}.") from None
-    if is_inspect_log(document):
-        with _explained(name, "Inspect"):
-            return read_inspect(name, document, document.get("samples") or ())
-    if is_promptfoo_output(document):
-        with _explained(name, "promptfoo"):
-            return read_promptfoo(name, document)
-    return None
-
-
-@contextmanager
-def _explained(name: str, tool: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (KeyError, AttributeError, TypeError, ValueError, RecursionError) as error:
-        problem = (
-            f"the field {error} is missing"
-            if isinstance(error, KeyError)
-            else f"a field is of the wrong kind ({error})"
-        )
-        raise InputError(f"{name} is not as {tool} writes its logs: {problem}.") from error
+def _read(path: Path, name: str) -> Log | None:
+    file = LogFile(path, name)
+    importer = next((each for each in IMPORTERS if each.suffix == format_suffix(path) and each.recognises(file)), None)
+    if importer is None:
+        return None
+    unlike = f"{name} is not as {importer.tool} writes its logs"
+    with explaining(f"{unlike}: a field is of the wrong kind", AttributeError, TypeError, ValueError, RecursionError):
+        try:
+            return importer.read(file)
+        except KeyError as error:
+            raise InputError(f"{unlike}: the field {error} is missing.") from error

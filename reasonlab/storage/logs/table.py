@@ -2,16 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
-from reasonlab.display.wording import plural
+from reasonlab.display.wording import listing, plural
 from reasonlab.errors import notify
 from reasonlab.runs.table import COLUMNS, OPTIONAL, TYPES, from_rows, source_names, with_optional
 from reasonlab.runs.transcript import with_plain_runs_counted
-from reasonlab.storage.logs.run import Json, Log, LoggedRun
-from reasonlab.storage.logs.scores import choose_scores
+from reasonlab.storage.logs.run import Log, LoggedRun
+
+Item = TypeVar("Item")
 
 
 def table_of(logs: list[Log]) -> pd.DataFrame:
@@ -20,11 +21,14 @@ def table_of(logs: list[Log]) -> pd.DataFrame:
     for notice in dict.fromkeys(notice for log in logs if log.runs for notice in log.notices):
         notify(notice)
     runs = [run for log in logs for run in log.runs]
+    for run in runs:
+        run.cells["cost_source"] = None if run.cells["cost_usd"] is None else "listed"
+        run.carried = {name: value for name, value in run.carried.items() if isinstance(value, str | int | float)}
     for suite in _grouped(runs, lambda run: run.suite):
         _pair_tasks(suite)
         _name_variants(suite)
     _number_repeats(runs)
-    other_scores = choose_scores(logs)
+    other_scores = _choose_scores(logs)
 
     taken = {*TYPES, "log", *(f"score_{name}" for name in other_scores)}
     renamed = source_names((name for run in runs for name in run.carried), taken)
@@ -89,20 +93,22 @@ def _pair_tasks(runs: list[LoggedRun]) -> None:
 
 def _name_variants(runs: list[LoggedRun]) -> None:
     """By what differs between runs that would otherwise be pooled. So a model's levels stay in one variant."""
-    differing: set[str] = set()
-    for same in _grouped(runs, lambda run: (*_cell_of(run), _spelled(run.budget))):
+    differing = _differing(runs, beside=set())
+    # A label often names the effort too, and would then put each level in a variant of its own.
+    if "label" not in _differing(runs, beside=differing - {"label"}):
+        differing.discard("label")
+    for run in runs:
+        fields = run.other_levels | {name: run.ways.get(name) for name in sorted(differing)}
+        run.cells["variant"] = ", ".join(f"{name}={value}" for name, value in fields.items() if value is not None)
+
+
+def _differing(runs: list[LoggedRun], beside: set[str]) -> set[str]:
+    """The ways in which runs of one task and setting differ, though they agree in those named."""
+    differing = set()
+    for same in _grouped(runs, lambda run: (_cell_of(run), *run.other_levels.items(), *map(run.ways.get, beside))):
         names = {name for run in same for name in run.ways}
         differing |= {name for name in names if len({run.ways.get(name) for run in same}) > 1}
-    if "label" in differing and _options_tell_apart(runs, differing - {"label"}):
-        differing.remove("label")
-    for run in runs:
-        run.cells["variant"] = _spelled(run.budget | {name: run.ways.get(name) for name in sorted(differing)})
-
-
-def _options_tell_apart(runs: list[LoggedRun], names: set[str]) -> bool:
-    """A label often names the effort too, and would then put each level in a variant of its own."""
-    groups = _grouped(runs, lambda run: (*_cell_of(run), _spelled(run.budget), *map(run.ways.get, names)))
-    return all(len({run.ways.get("label") for run in same}) == 1 for same in groups)
+    return differing
 
 
 def _number_repeats(runs: list[LoggedRun]) -> None:
@@ -114,12 +120,50 @@ def _number_repeats(runs: list[LoggedRun]) -> None:
         last[cell] = run.cells["repeat"] + 1
 
 
-def _cell_of(run: LoggedRun) -> tuple[str, str, str]:
-    return run.cells["task"], run.cells["model"], run.cells["effort"]
+def _cell_of(run: LoggedRun) -> tuple[Any, ...]:
+    return tuple(run.cells[name] for name in ("task", "model", "server", "effort", "thinking_budget"))
 
 
-def _spelled(fields: Json) -> str:
-    return ", ".join(f"{name}={value}" for name, value in fields.items() if value is not None)
+def _choose_scores(logs: list[Log]) -> list[str]:
+    """Give each run its `score` and `grader`. Returns the scorers that need a column of their own."""
+    kept, notices = [], []
+    for suite in _grouped((log for log in logs if log.runs), lambda log: log.runs[0].suite):
+        usable = [_from_0_to_1(log) for log in suite]
+        for log, candidates in zip(suite, usable, strict=True):
+            # One that every log of the task has comes first, so that their scores can be compared.
+            shared = [name for name in usable[0] or candidates if all(name in each for each in usable if each)]
+            chosen = (shared or candidates)[0] if candidates else None
+            for run in log.runs:
+                if chosen and run.cells["status"] != "error" and run.scores.get(chosen) is not None:
+                    run.cells |= {"score": run.scores[chosen], "grader": f"{log.tool}({chosen})"}
+            if (names := _scorers(log)) not in ([], [chosen]):
+                kept += names
+                notices.append(_score_notice(log.runs[0].suite, chosen, names))
+    for notice in filter(None, dict.fromkeys(notices)):
+        notify(notice)
+    return list(dict.fromkeys(kept))
+
+
+def _scorers(log: Log) -> list[str]:
+    return list(dict.fromkeys(name for run in log.runs for name in run.scores))
+
+
+def _from_0_to_1(log: Log) -> list[str]:
+    usable = []
+    for name in _scorers(log):
+        values = [value for run in log.runs if (value := run.scores.get(name)) is not None]
+        if values and min(values) >= 0 and max(values) <= 1:
+            usable.append(name)
+    return usable
+
+
+def _score_notice(suite: str, chosen: str | None, names: list[str]) -> str:
+    if (chosen, names) == ("assertions", ["assertions", "pass"]):  # as in every promptfoo file
+        return ""
+    where, columns = f"In {suite}" if suite else "Here", listing([f"score_{name}" for name in names], limit=8)
+    if chosen is None:
+        return f"{where}, no scorer gives numbers from 0 to 1, so `score` is empty. Make one from {columns}."
+    return f"{where}, `score` comes from {chosen!r}. To use another scorer, copy its column to `score`: {columns}."
 
 
 def _valid(value: Any) -> Any:
@@ -127,8 +171,8 @@ def _valid(value: Any) -> Any:
     return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
 
 
-def _grouped(runs: Iterable[LoggedRun], key: Callable[[LoggedRun], Hashable]) -> list[list[LoggedRun]]:
+def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:
     groups = defaultdict(list)
-    for run in runs:
-        groups[key(run)].append(run)
+    for item in items:
+        groups[key(item)].append(item)
     return list(groups.values())

@@ -1,5 +1,6 @@
-"""Runs as an Excel workbook in which text stays text, however long."""
+"""Tables as CSV, xlsx and Parquet. Text stays text, however long, and a spreadsheet never runs it as a formula."""
 
+import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -11,12 +12,16 @@ from zipfile import BadZipFile, ZipFile
 
 import openpyxl
 import pandas as pd
+import pyarrow.parquet as pq  # type: ignore[import-untyped]
 from openpyxl.cell import WriteOnlyCell
 
-from reasonlab.errors import InputError
 from reasonlab.runs.table import plain_rows
-from reasonlab.storage.content import Content, check_unpacked_size
+from reasonlab.storage.content import Content, check_unpacked_size, explaining
 
+# Such a cell gets a leading apostrophe. So does one that looks escaped already, which keeps it reversible.
+_FORMULA = re.compile(r"'*(?![-+]?[\d.]+\Z)(\s*[=+\-@]|[\t\r])")
+_BATCH_ROWS = 256
+_BYTES_PER_CELL = 8  # the least that a Python value takes, even where Parquet needs no room for it
 MAX_UNPACKED_BYTES = 2_000_000_000
 # A cell holds 32,767 characters; longer text goes on in columns named "reasoning (continued 2)" and so on.
 _PIECE = re.compile(r"(?:_x[0-9A-F]{4}_|[^\U00010000-\U0010ffff]){1,4000}|.", re.DOTALL)
@@ -24,6 +29,17 @@ _CELL_LIMIT = 32_767
 _CONTINUED = re.compile(r"(.*) \(continued \d+\)", re.DOTALL)
 # What XML cannot carry, and text that looks like its escape, is written the way Excel writes it.
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
+
+
+def write_csv(runs: pd.DataFrame, path: Path) -> None:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
+        writer = csv.writer(file)
+        for row in plain_rows(runs, header=True):
+            writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row)
+
+
+def unescaped(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def write_xlsx(runs: pd.DataFrame, path: Path) -> None:
@@ -54,18 +70,13 @@ def joined(columns: Iterable[tuple[str, list[Any]]]) -> dict[str, list[Any]]:
 @contextmanager
 def opened_workbook(content: Content, *, formulas: bool = False) -> Iterator[openpyxl.Workbook]:
     file = BytesIO(content.data)
-    try:
-        with ZipFile(file) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        check_unpacked_size(content.name, size, MAX_UNPACKED_BYTES)
+    fault = f"{content.name} is not an .xlsx workbook, or is damaged or has a password"
+    with explaining(fault, BadZipFile, KeyError, SyntaxError), ZipFile(file) as archive:
+        check_unpacked_size(content.name, sum(member.file_size for member in archive.infolist()), MAX_UNPACKED_BYTES)
         with closing(openpyxl.load_workbook(file, read_only=True, data_only=not formulas)) as book:
             for sheet in book.worksheets:
                 sheet.reset_dimensions()  # some writers state a wrong size
             yield book
-    except (BadZipFile, KeyError, SyntaxError) as error:
-        raise InputError(
-            f"{content.name} is not an .xlsx workbook, or is damaged or has a password ({error})."
-        ) from None
 
 
 def _cells(value: Any) -> list[Any]:
@@ -85,3 +96,31 @@ def _text_cell(sheet: Any, text: str) -> Any:
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = "s"  # else "=..." would be a formula and "#N/A" an error
     return cell
+
+
+def write_parquet(runs: pd.DataFrame, path: Path) -> None:
+    # A Parquet column has one type, so one that mixes numbers and text is kept as text.
+    mixed = [name for name in runs if runs[name].dtype == object and runs[name].dropna().map(type).nunique() > 1]
+    runs.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False)
+
+
+def read_parquet(content: Content) -> pd.DataFrame:
+    with explaining(f"{content.name} is not a Parquet file, or is damaged", ValueError, OSError):
+        return pd.read_parquet(BytesIO(content.data))
+
+
+def parquet_records(content: Content, max_unpacked: int) -> list[dict[str, Any]]:
+    """The rows as plain Python values, as the same table in JSON would give them."""
+    with explaining(f"{content.name} is not a Parquet file, or is damaged", ValueError, OSError):
+        file = pq.ParquetFile(BytesIO(content.data))
+        metadata = file.metadata
+        stated = sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups))
+        cells = metadata.num_rows * metadata.num_columns
+        check_unpacked_size(content.name, max(stated, cells * _BYTES_PER_CELL), max_unpacked)
+        # The stated size counts a repeated value once, so the real size is added up as well.
+        batches, size = [], 0
+        for batch in file.iter_batches(_BATCH_ROWS):
+            size += batch.nbytes
+            check_unpacked_size(content.name, size, max_unpacked)
+            batches.append(batch)
+        return [record for batch in batches for record in batch.to_pylist()]
