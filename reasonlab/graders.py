@@ -4,10 +4,10 @@ from math import inf
 from numbers import Real
 
 from reasonlab.catalog.model import Model, as_model
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.running.judging import Judging
-from reasonlab.collect.running.runner import Runner
-from reasonlab.collect.sweep import wait_for_batch
+from reasonlab.collect.checks import checked
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import wait_for_calls
+from reasonlab.collect.scoring import Judging
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grader, TaskRow
 from reasonlab.grading.graders import choice, exact, field, math, numeric, regex
@@ -21,7 +21,7 @@ class _CallableJudge(Judge):
         """Grade one answer at once. A sweep does not come this way: it makes the calls itself and counts their cost."""
         judging = Judging(self)
         call = judging.call_about(task, answer, "direct")
-        wait_for_batch([call], Runner(checked({"progress": False})))
+        wait_for_calls([call], Runner(checked({"progress": False})))
         verdict = judging.grade_in(call)
         if verdict.score is None:
             raise InputError(verdict.note)

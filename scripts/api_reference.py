@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import reasonlab as rl
-from reasonlab.collect.planning.options import DECLARED
+from reasonlab.collect.options import DECLARED
 from reasonlab.display.wording import Prose
 from reasonlab.preference.result import Preference
 from reasonlab.report import section

@@ -16,7 +16,7 @@ LISTS_PRICES = ("venice", "openrouter")
 
 def row(name: str) -> str:
     facts = provider_facts(name)
-    default = facts["routes"][0].split()[0]
+    default = facts["modes"][0].split()[0]
     formats = [default, *(api for api in facts["apis"] if api != default)]
     if any("maker" in rule for rule in facts.get("models", ())):
         formats = ["the maker's"]

@@ -102,8 +102,8 @@ def venice(built_in):
 
 @pytest.fixture
 def quick_waits(monkeypatch):
-    monkeypatch.setattr("reasonlab.collect.calling.retries.FIRST_BACKOFF_S", 0.002)
-    monkeypatch.setattr("reasonlab.collect.calling.gate.FIRST_PAUSE_S", 0.02)
+    monkeypatch.setattr("reasonlab.collect.throttle.FIRST_BACKOFF_S", 0.002)
+    monkeypatch.setattr("reasonlab.collect.throttle.FIRST_PAUSE_S", 0.02)
 
 
 @pytest.fixture(scope="session")

@@ -90,7 +90,7 @@ def server(serve, monkeypatch, notices):
     for name in map(str.upper, BUILT_IN):
         monkeypatch.setenv(f"{name}_BASE_URL", server.url)
         monkeypatch.setenv(f"{name}_API_KEY", "some-test-key")
-    monkeypatch.setattr("reasonlab.collect.running.runner.serve", lambda *_, **__: rl.Provider("local", server.url))
+    monkeypatch.setattr("reasonlab.collect.transport.serve", lambda *_, **__: rl.Provider("local", server.url))
 
     monkeypatch.delenv("AZURE_BASE_URL")
     monkeypatch.delenv("AZURE_API_KEY")

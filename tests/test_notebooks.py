@@ -15,12 +15,12 @@ each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path
 
 NO_CALLS = """
 import asyncio
-import reasonlab.collect.running.runner
-reasonlab.collect.running.runner.Runner.connect = lambda _, routes: 1 / 0 if routes else asyncio.sleep(0)
+import reasonlab.collect.runner
+reasonlab.collect.runner.Runner.connect = lambda _, routes: 1 / 0 if routes else asyncio.sleep(0)
 """
 LOCAL_STAND_IN = """
-import reasonlab.collect.running.runner
-reasonlab.collect.running.runner.serve = lambda *_, **__: reasonlab.Provider("local", "{url}")
+import reasonlab.collect.transport
+reasonlab.collect.transport.serve = lambda *_, **__: reasonlab.Provider("local", "{url}")
 """
 
 

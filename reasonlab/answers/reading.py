@@ -14,6 +14,7 @@ from reasonlab.answers.numbers import ANY_NUMBER, concluding_formula, final_nume
 from reasonlab.answers.phrases import final_phrase, words
 from reasonlab.answers.symbolic import TooHardToCompare
 from reasonlab.answers.text import as_json, edges, emphasised, json_text, last, normalize, plain, sentences, unwrap
+from reasonlab.answers.tool_calls import are_same_calls, calls_in
 from reasonlab.answers.verdict import AUXILIARY, TRUTH, final_verdict
 
 USUAL_LETTERS = "ABCDEFGHIJ"
@@ -39,6 +40,8 @@ def read(answer: str, expected: str, question: str = "") -> Reading:
 
 
 def _read_by_kind(answer: str, expected: str, question: str) -> Reading:
+    if (wanted_calls := calls_in(expected)) and (calls := calls_in(answer)):
+        return Reading(answer, are_same_calls(calls, wanted_calls))
     if isinstance(structure := as_json(expected), dict | list) and structure:
         reading = _read_json(answer, structure)
         # "[0, 1]" may also be an interval.
@@ -101,6 +104,8 @@ def _read_formula(answer: Answer, expected: str, question: str) -> Reading:
 
 def gist(answer: str, question: str = "") -> str:
     """A short form of what the answer commits to, which can stand in for an expected answer."""
+    if calls := calls_in(answer):
+        return json_text(calls)
     parsed = Answer.of(answer)
     if (options := options_in(question)) and (picked := final_choice(parsed, "".join(options), question)):
         return picked
@@ -120,6 +125,9 @@ def agree(answer: str, other: str, question: str = "") -> bool:
         return False
     if answer == other:
         return True
+    calls, other_calls = calls_in(answer), calls_in(other)
+    if calls or other_calls:
+        return are_same_calls(calls or [], other_calls or [])
     if any(read(one, gist(two, question), question).right for one, two in ((answer, other), (other, answer))):
         return True
     # "It is Paris" and "Paris is the capital" add the same word to the question.

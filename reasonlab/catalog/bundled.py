@@ -23,29 +23,22 @@ def undated(model_id: str) -> str:
     return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model_id)
 
 
-class Catalogue:
-    def __init__(self, file_name: str) -> None:
-        self.entries: dict[str, Facts] = tomllib.loads(files(__package__).joinpath(file_name).read_text("utf-8"))
-        self._any = self.entries.pop("any")
-
-    def provider_facts(self, name: str) -> Facts:
-        entry = self.entries.get(name, {})
-        return layered(self._any, self.entries.get(entry.get("same_as", ""), {}), entry)
-
-    def model_rule(self, provider: str, model_id: str) -> Facts | None:
-        """The rule that names this model, else the first whose pattern fits it."""
-        rules: list[Facts] = self.provider_facts(provider).get("models", [])
-        named = (rule for rule in rules if undated(model_id) in rule.get("ids", ()))
-        fitting = (rule for rule in rules if any(fnmatchcase(model_id.lower(), like) for like in rule.get("like", ())))
-        return next(named, None) or next(fitting, None)
+ENTRIES: dict[str, Facts] = tomllib.loads(files(__package__).joinpath("providers.toml").read_text("utf-8"))
+_ANY = ENTRIES.pop("any")
+BUILT_IN = tuple(ENTRIES)
 
 
-CURRENT = Catalogue("providers.toml")
-FIRST_RELEASE = Catalogue("first_release.toml")
-BUILT_IN = tuple(CURRENT.entries)
+def provider_facts(name: str) -> Facts:
+    entry = ENTRIES.get(name, {})
+    return layered(_ANY, ENTRIES.get(entry.get("same_as", ""), {}), entry)
 
-provider_facts = CURRENT.provider_facts
-model_rule = CURRENT.model_rule
+
+def model_rule(provider: str, model_id: str) -> Facts | None:
+    """The rule that names this model, else the first whose pattern fits it."""
+    rules: list[Facts] = provider_facts(provider).get("models", [])
+    named = (rule for rule in rules if undated(model_id) in rule.get("ids", ()))
+    fitting = (rule for rule in rules if any(fnmatchcase(model_id.lower(), like) for like in rule.get("like", ())))
+    return next(named, None) or next(fitting, None)
 
 
 def bundled_ids(provider: str) -> list[str]:

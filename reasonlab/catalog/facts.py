@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from reasonlab.catalog.bundled import (
     APIS,
-    CURRENT,
+    ENTRIES,
     Facts,
     bundled_ids,
     layered,
@@ -51,7 +51,7 @@ def bundled_facts(provider: str, model_id: str, *, levels_are_stated: bool = Fal
     own, rule = provider_facts(provider), model_rule(provider, model_id) or {}
     if "maker" in rule and (found := re.search(own["makers_id"], model_id)):
         at_maker = bundled_facts(rule["maker"], found[1], levels_are_stated=levels_are_stated)
-        return layered(at_maker, CURRENT.entries[provider], rule)
+        return layered(at_maker, ENTRIES[provider], rule)
     if "efforts" in rule or not own.get("has_families"):
         return layered(own, rule)
     relative = rule["relative"] if "relative" in rule else nearest_relative(model_id, bundled_ids(provider))

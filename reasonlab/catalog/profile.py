@@ -2,44 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
-from reasonlab.catalog.bundled import APIS, FIRST_RELEASE, Facts, layered
+from reasonlab.catalog.bundled import APIS, BUILT_IN, Facts, provider_facts
 from reasonlab.catalog.facts import model_facts
-from reasonlab.catalog.model import Model, declared_facts
+from reasonlab.catalog.model import Model
 from reasonlab.catalog.provider import BuiltIn, Provider, check_api
 from reasonlab.catalog.tariff import Tariff
 from reasonlab.errors import InputError
-from reasonlab.runs.traces import BUDGET_MESSAGE
+from reasonlab.wire.dialect import Dialect
 
-Template = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How a provider spells a request on one format."""
-
-    limit: str
-    level: Template
-    off: Template
-    budget: Template | None
-    budget_off: Template
-    bands: Mapping[str, int] = field(default_factory=dict)
-    body: Template = field(default_factory=dict)
-    rejects: tuple[str, ...] = ()
-    schema: bool | str = True
-    auto: Template = field(default_factory=dict)  # asks for the reasoning text, and leaves the depth alone
-    on: Template = field(default_factory=dict)  # for a model that `needs_switch`
-    with_tools: Template = field(default_factory=dict)  # asks for the reasoning in a form that can be sent back
-    lacks: tuple[str, ...] = ()  # levels that this format refuses
-    rejects_while_reasoning: tuple[str, ...] = ()
-    needs_limit: bool = False
-    asks_for_usage: bool = True
-    seed: str = "seed"
-    zero_seed: int = 0  # what is sent for a seed of 0
-    prefill: Template | None = None  # the `turn`, `body` and `path` that continue an open thought
-    probe: Template | None = None  # the same, to close a thought and go on to the answer
+ROOM_TO_ANSWER = 4096  # tokens beyond a thinking budget, where the format needs a limit and the user gave none
+DEEP_LEVELS = ("xhigh", "max")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +21,9 @@ class Profile:
     model: Model
     provider: Provider
     listed: Facts
-    dialects: Mapping[str, Dialect]
+    formats: Mapping[str, Facts]  # what the catalogue says of each
     apis: list[str]
-    routes: list[str]
+    modes: list[str]  # a format, and "stream" or "whole"
     default_limit: int
     limit_bounds_reasoning: bool
     concurrency: int = 1
@@ -63,6 +37,7 @@ class Profile:
     output_limit: int | None = None
     min_budget: int | None = None
     deep_limit: int | None = None
+    attachment_limits: Mapping[str, int] = field(default_factory=dict)
     reasons: bool = True  # as far as anyone says
     known_to_reason: bool = False
     auto_reasons: bool = True
@@ -72,44 +47,17 @@ class Profile:
     wants_closed_schema: bool = False
     summary_is_full: bool = False
     schema_hides_reasoning: bool = False
-    other_routes_hide_reasoning: bool = False
+    other_modes_hide_reasoning: bool = False
 
     @classmethod
     def of(cls, model: Model, provider: Provider, listed: Facts) -> Self:
         facts = model_facts(model, provider.name, listed)
-        if "budgets" in declared_facts(model) and _is_named_freely(provider) and not facts[provider.api]["budget"]:
-            facts = model_facts(model, "", listed)  # such as a llama.cpp server that its user calls "mistral"
         if isinstance(provider, BuiltIn) and "base_path" in facts:
             provider = provider.under(facts["base_path"])
-        return cls._of_facts(model, provider, listed, facts)
-
-    @classmethod
-    def _of_facts(cls, model: Model, provider: Provider, listed: Facts, facts: Facts) -> Self:
-        known = {each.name: facts[each.name] for each in fields(cls) if each.name in facts}
+        known = _fields_of(cls, facts)
         if "efforts" in known:
             known["efforts"] = tuple(known["efforts"])
-        return cls(model, provider, listed, {api: Dialect(**facts[api]) for api in APIS}, **known)
-
-    @cached_property
-    def as_first_released(self) -> "Profile":
-        """The model as the first release knew it. The store's key is made from this."""
-        name = self.provider.name
-        rule = FIRST_RELEASE.model_rule(name, self.model.id) or {}
-        facts = layered(FIRST_RELEASE.provider_facts(name), rule, self.listed, declared_facts(self.model))
-        return self._of_facts(self.model, self.provider, self.listed, facts)
-
-    @property
-    def first_levels(self) -> tuple[str, ...]:
-        """What the first release ran as all its levels. Empty for a model that it could not call."""
-        is_new_provider = isinstance(self.provider, BuiltIn) and self.provider.name not in FIRST_RELEASE.entries
-        if is_new_provider or self.model.serves:
-            return ()
-        return self.as_first_released.efforts or ("auto",)
-
-    @property
-    def judge_level(self) -> str:
-        """The shallowest level. A model that could judge in the first release keeps its level, and so its verdicts."""
-        return (self.first_levels or self.efforts or ("auto",))[0]
+        return cls(model, provider, listed, {api: facts[api] for api in APIS}, **known)
 
     @property
     def name(self) -> str:
@@ -122,24 +70,24 @@ class Profile:
     @property
     def may_be_llama_cpp(self) -> bool:
         """Thinking budgets on a provider that we do not know are sent in llama.cpp's words."""
-        return self.has_tokenizer or (bool(self.budgets) and _is_named_freely(self.provider))
+        return self.has_tokenizer or (bool(self.budgets) and self.provider.name not in BUILT_IN)
 
-    def route(self, api: str | None, stream: bool | None, *, with_schema: bool) -> tuple[str, bool]:
+    def mode(self, api: str | None, stream: bool | None, *, with_schema: bool) -> tuple[str, bool]:
         """The format and whether to stream: as asked, else where the reasoning text comes back."""
         check_api(api or self.provider.api)
         if not isinstance(self.provider, BuiltIn):
             api = api or self.provider.api
         elif api and api not in self.apis:
             raise InputError(f"{self.provider.name} cannot be called with api={api!r}. Use {' or '.join(self.apis)}.")
-        for name, mode in map(str.split, self.routes):
+        for name, mode in map(str.split, self.modes):
             fits = api in (None, name) and stream in (None, mode == "stream")
-            if fits and (self.dialects[name].schema or not with_schema):
+            if fits and (self.formats[name].get("schema", True) or not with_schema):
                 return name, mode == "stream"
         return api or self.provider.api, stream is not False
 
     def hides_reasoning(self, api: str, stream: bool, *, with_schema: bool) -> bool:
-        off_route = f"{api} {'stream' if stream else 'whole'}" not in self.routes
-        hidden = (with_schema and self.schema_hides_reasoning) or (off_route and self.other_routes_hide_reasoning)
+        is_other_mode = f"{api} {'stream' if stream else 'whole'}" not in self.modes
+        hidden = (with_schema and self.schema_hides_reasoning) or (is_other_mode and self.other_modes_hide_reasoning)
         return self.reasons and hidden
 
     @property
@@ -151,44 +99,57 @@ class Profile:
         levels = list(filter(None, (self.fixed_level, *(self.efforts or ()))))
         if not (self.may_take_any_level or level in (*levels, "auto")):
             return f"{self.name} has no level {level!r}. Its levels are {', '.join(levels)}."
-        if level in self.dialects[api].lacks:
-            others = [other for other in self.apis if level not in self.dialects[other].lacks]
+        if level in self.lacks(api):
+            others = [other for other in self.apis if level not in self.lacks(other)]
             return f"{self.name} does not take {level!r} on the {api} format. Use api={others[0]!r}."
         return None
 
-    def rejected(self, level: str, api: str) -> tuple[str, ...]:
-        """The options that the provider would refuse at this level."""
-        dialect = self.dialects[api]
-        is_reasoning = self.known_to_reason and self.auto_reasons if level == "auto" else level != "off"
-        return (*dialect.rejects, *dialect.rejects_while_reasoning) if is_reasoning else tuple(dialect.rejects)
+    def lacks(self, api: str) -> list[str]:
+        """The levels that this format refuses."""
+        return list(self.formats[api].get("lacks", ()))
 
-    def effort_fields(self, level: str, api: str) -> dict[str, Any]:
-        """The request fields that carry this level."""
-        dialect = self.dialects[api]
-        if level == "auto" and self.needs_switch:
-            return dict(dialect.on)
-        if level == "auto":
-            return dict(dialect.auto) if self.known_to_reason else {}
-        if not self.budgets or (level != "off" and level not in self.budgets):
-            template = dialect.off if level == "off" else dialect.level
-            if self.budgets:
-                raise InputError(f"{self.name} needs a thinking budget for {level!r}: efforts={{{level!r}: 1024}}.")
-        elif dialect.budget:
-            template = dialect.budget_off if level == "off" else dialect.budget
-        else:
+    def thinking_budget(self, level: str, api: str) -> int | None:
+        """The budget that is sent for this level, if one is."""
+        if level in ("off", "auto"):
+            return None
+        if self.budgets and level not in self.budgets:
+            raise InputError(f"{self.name} needs a thinking budget for {level!r}: efforts={{{level!r}: 1024}}.")
+        budget: int | None = self.budgets.get(level) or self.formats[api].get("bands", {}).get(level)
+        return budget
+
+    def dialect(self, level: str, api: str) -> Dialect:
+        """How a request at this level is spelled."""
+        facts = self.formats[api]
+        known = _fields_of(Dialect, facts)
+        if not self.budgets:
+            known["budget"] = None
+        elif facts["budget"]:
+            known["off"] = facts["budget_off"]
+        elif level != "auto":
             raise InputError(f"{self.provider.name} takes no thinking budgets. Give {self.name} a list of levels.")
-        budget = self.budgets.get(level) or dialect.bands.get(level)
-        return dict(filled(template, {"$level": level, "$budget": budget, "$budget_message": BUDGET_MESSAGE}))
+        if not self.known_to_reason:
+            known |= {"auto": {}, "with_tools": {}}
+        if self.needs_switch:
+            known["auto"] = facts.get("on", {})
+        is_reasoning = self.known_to_reason and self.auto_reasons if level == "auto" else level != "off"
+        while_reasoning = facts.get("rejects_while_reasoning", ()) if is_reasoning else ()
+        known["rejects"] = (*facts.get("rejects", ()), *while_reasoning)
+        limit = self._default_limit(level, api) if facts.get("needs_limit") else None
+        return Dialect(api, closes_schemas=self.wants_closed_schema, default_limit=limit, **known)
+
+    def _default_limit(self, level: str, api: str) -> int:
+        usual = self.default_limit
+        if self.deep_limit and level in DEEP_LEVELS:
+            usual = self.output_limit or self.deep_limit
+        budget = self.thinking_budget(level, api) if self.limit_bounds_reasoning else None
+        roomy = max(usual, (budget or 0) + ROOM_TO_ANSWER)
+        return min(roomy, self.output_limit or roomy)
 
 
-def _is_named_freely(provider: Provider) -> bool:
-    """Whether it is the user's own, under a name that meant nothing to the first release."""
-    return not isinstance(provider, BuiltIn) and provider.name not in FIRST_RELEASE.entries
+def generic_dialect(api: str) -> Dialect:
+    """That of a provider that the catalogue does not know."""
+    return Dialect(api, **_fields_of(Dialect, provider_facts("")[api]))
 
 
-def filled(template: Any, values: Mapping[str, object]) -> Any:
-    if isinstance(template, Mapping):
-        return {key: filled(value, values) for key, value in template.items()}
-    if isinstance(template, list):
-        return [filled(each, values) for each in template]
-    return values.get(template, template)
+def _fields_of(kind: type, facts: Facts) -> Facts:
+    return {each.name: facts[each.name] for each in fields(kind) if each.name in facts}

@@ -187,7 +187,7 @@ def find_provider(provider: str | Provider) -> Provider:
         name,
         next(urls, facts["base_url"] or NO_URL),
         api_key=next(filter(None, map(settings.get, _key_variables(name))), None),
-        api=facts["routes"][0].split()[0],
+        api=facts["modes"][0].split()[0],
     )
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from reasonlab.display.wording import well_formed
+
 MASK = "[key]"
 # A shorter secret could be an ordinary word. A model's text is graded, so there it takes more to be sure.
 SHORTEST_IN_AN_ERROR, SHORTEST_IN_AN_ANSWER = 6, 12
@@ -69,6 +71,8 @@ class IssuedKeys:
 
 
 class Redactor:
+    """Makes text from outside fit to be shown and stored."""
+
     def __init__(self, secrets: Iterable[str | None], issued: Iterable[str] = ()) -> None:
         """`issued` is read afresh for each text."""
         real = {secret.removeprefix("Bearer ") for secret in secrets if secret and not _is_ordinary(secret)}
@@ -86,4 +90,4 @@ class Redactor:
         found = [secret for secret in (*self._secrets, *self._issued) if len(secret) >= shortest and secret in text]
         for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, MASK)
-        return text
+        return well_formed(text)

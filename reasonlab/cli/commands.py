@@ -17,7 +17,11 @@ import reasonlab as rl
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.cli import show
 from reasonlab.cli.parser import DEFAULT_MODELS, FLAGGED
-from reasonlab.collect.calling.sender import STOPPED
+from reasonlab.collect.options import Options
+from reasonlab.collect.outcome import Stop
+from reasonlab.collect.progress import Result
+from reasonlab.collect.sweep import run_sweep
+from reasonlab.collect.target import Efforts
 from reasonlab.errors import InputError, ReasonlabError, missing_extra
 from reasonlab.local.server import Server
 from reasonlab.storage.examples import bundled_folder
@@ -30,18 +34,19 @@ def run(arguments: Namespace) -> int:
     if (arguments.prompt is None) == (arguments.tasks is None):
         raise InputError("Give either a prompt or --tasks FILE. With --tasks, --prompt names a column.")
     if arguments.tasks:
-        runs = rl.sweep(_tasks(arguments), **_sweep_options(arguments))
+        runs, result = run_sweep(_tasks(arguments), *_sweep_arguments(arguments))
     elif arguments.limit or _layout(arguments) != Layout(expected=arguments.expected):
         raise InputError("--limit, --prompt, --choices, --images, --header and --expected-as need --tasks FILE.")
     else:
-        runs = rl.sweep(arguments.prompt, expected=arguments.expected, **_sweep_options(arguments))
-    return _finish(runs, arguments, lambda: show.runs_table(runs))
+        runs, result = run_sweep(arguments.prompt, *_sweep_arguments(arguments, arguments.expected))
+    return _finish(runs, result, arguments, lambda: show.runs_table(runs))
 
 
 def tune(arguments: Namespace) -> int:
-    tasks = _tasks(arguments)
-    race = rl.tune(tasks, margin=arguments.margin, order_seed=arguments.order_seed, **_sweep_options(arguments))
-    return _finish(race.runs, arguments, lambda: print(show.printable(repr(race))))
+    from reasonlab.tuning.tune import run_tune  # its statistics are slow to import
+
+    race, result = run_tune(_tasks(arguments), *_sweep_arguments(arguments), arguments.margin, arguments.order_seed)
+    return _finish(race.runs, result, arguments, lambda: print(show.printable(repr(race))))
 
 
 def models(arguments: Namespace) -> None:
@@ -133,14 +138,14 @@ def _tasks(arguments: Namespace) -> pd.DataFrame:
     return tasks[: arguments.limit].assign(expected=arguments.expected)
 
 
-def _sweep_options(arguments: Namespace) -> dict[str, Any]:
+def _sweep_arguments(arguments: Namespace, expected: str | None = None) -> tuple[list[Model], Efforts, Options]:
     if arguments.output:
         target = check_save_path(arguments.output)
         if arguments.tasks and target.resolve() == arguments.tasks.expanduser().resolve():
             raise InputError(f"-o would overwrite the task file {arguments.tasks}. Choose another name.")
     grader = getattr(rl.graders, arguments.grader)() if arguments.grader else None
-    chosen = {"models": _models(arguments), "efforts": arguments.effort or "all", "grader": grader}
-    return chosen | {name: getattr(arguments, name) for name in (*FLAGGED, "store")}
+    flagged: Any = {name: getattr(arguments, name) for name in (*FLAGGED, "store")}
+    return _models(arguments), arguments.effort or "all", flagged | {"grader": grader, "expected": expected}
 
 
 def _models(arguments: Namespace) -> list[Model]:
@@ -154,7 +159,7 @@ def _models(arguments: Namespace) -> list[Model]:
     return list(chosen.values())
 
 
-def _finish(runs: pd.DataFrame, arguments: Namespace, show_result: Callable[[], None]) -> int:
+def _finish(runs: pd.DataFrame, result: Result, arguments: Namespace, show_result: Callable[[], None]) -> int:
     try:
         # First, since printing can fail, as into a closed pipe.
         saved = rl.save(runs, arguments.output) if arguments.output else None
@@ -163,4 +168,4 @@ def _finish(runs: pd.DataFrame, arguments: Namespace, show_result: Callable[[], 
         print(f"Stored in {arguments.store.resolve()}. The same command makes only the calls that are missing.")
     if saved:
         print(f"Saved {saved}")
-    return 130 if runs["error"].eq(STOPPED).any() else int(runs["status"].isin(["error", "skipped"]).any())
+    return 130 if result.stop is Stop.INTERRUPTED else int(runs["status"].isin(["error", "skipped"]).any())

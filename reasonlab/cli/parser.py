@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from reasonlab.collect.planning.options import DECLARED
+from reasonlab.collect.options import DECLARED
 
 DEFAULT_MODELS = ("local/smollm3-3b", "local/smollm2-135m")
 FLAGGED = {name: option for name, option in DECLARED.items() if option.kind}

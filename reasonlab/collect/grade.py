@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.answers.reading import gist
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.running.judging import Judging, cost_with
-from reasonlab.collect.running.runner import Runner
-from reasonlab.collect.sweep import wait_for_batch
+from reasonlab.collect.checks import checked
+from reasonlab.collect.options import Options
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import wait_for_calls
+from reasonlab.collect.scoring import Judging, cost_with
 from reasonlab.errors import InputError, did_you_mean, notify
 from reasonlab.grading.grader import (
     Grade,
@@ -115,7 +115,7 @@ def _judged(
     judge.check_rubric(tasks)
     judging = Judging(judge)
     calls = [judging.call_about(*case) if judge.shown(case[1]) else None for case in cases]
-    wait_for_batch([call for call in calls if call], Runner(options))
+    wait_for_calls([call for call in calls if call], Runner(options))
     grades = [judging.grade_in(call) if call else Grade(0.0) for call in calls]
     costs = zip(calls, runs["judge_cost_usd"], strict=True)
     return grades, [cost_with(before, call) if call else before for call, before in costs]

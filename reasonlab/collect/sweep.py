@@ -4,26 +4,26 @@ import asyncio
 import json
 from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 from typing import Unpack
 
 import pandas as pd
 
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.notices import announce
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.planning.experiment import Experiment
-from reasonlab.collect.planning.options import Options, lists_options
-from reasonlab.collect.planning.route import Efforts
-from reasonlab.collect.running.batch import run_batch
-from reasonlab.collect.running.blocking import Blocking
-from reasonlab.collect.running.events import Result, Stop
-from reasonlab.collect.running.recorder import Recorder
-from reasonlab.collect.running.runner import Runner
-from reasonlab.collect.table import rows_kept, to_table
+from reasonlab.collect.call import Call
+from reasonlab.collect.checks import checked
+from reasonlab.collect.experiment import Experiment
+from reasonlab.collect.options import Options, lists_options
+from reasonlab.collect.outcome import Stop
+from reasonlab.collect.progress import Result
+from reasonlab.collect.recorder import Recorder
+from reasonlab.collect.results import announce, rows_kept, to_table
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import run_calls, wait_for_calls
+from reasonlab.collect.target import Efforts
 from reasonlab.runs.table import typed
+from reasonlab.tasks.conversations import without_data
 from reasonlab.tasks.task import Prompts
+from reasonlab.wire.formats import write_request
 
 
 @lists_options()
@@ -49,9 +49,7 @@ def sweep(prompts: Prompts, models: Models, efforts: Efforts = "all", **options:
         runs = rl.sweep("Is 221 a prime number?", "openai/gpt-5.2", ["low", "high"], expected="no", max_cost=1)
         runs[["effort", "answer", "reasoning_tokens", "cost_usd", "score"]]
     """
-    runs, runner = _planned(prompts, models, efforts, options)
-    with rows_kept(lambda: runs):
-        return _table_of(runs, wait_for_batch(runs, runner))
+    return run_sweep(prompts, models, efforts, options)[0]
 
 
 @lists_options()
@@ -79,7 +77,7 @@ async def asweep(
     runs: list[Call] = []
     with rows_kept(lambda: runs):
         runs, runner = await asyncio.to_thread(_planned, prompts, models, efforts, options)
-        result = await run_batch(runs, runner)
+        result = await run_calls(runs, runner)
         if result.stop is Stop.INTERRUPTED:
             raise asyncio.CancelledError
         return await asyncio.to_thread(_table_of, runs, result)
@@ -99,36 +97,29 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
 
     Returns:
         A DataFrame with a row for each call. `status` is `planned`, `stored` (already paid for) or `unsupported`.
-        `request` is the exact JSON body, with secrets hidden. With tools it is the first request, and with a solver
-        it is NA.
+        `request` is the exact JSON body, with secrets hidden and the bytes of files left out. With tools it is
+        the first request, and with a solver it is NA.
 
     Example:
         print(rl.plan("Is 221 a prime number?", "openai/gpt-5.2", "low")["request"][0])
     """
     calls, runner = _planned(prompts, models, efforts, options)
-    with closing(Recorder(runner.options["store"], create=False)) as recorder:
+    with closing(Recorder(runner.options["store"], create=False, read_only=True)) as recorder:
         recorder.look_up(calls)
     return typed(pd.DataFrame(map(_planned_row, calls)))
 
 
-def wait_for_batch(runs: Sequence[Call], runner: Runner) -> Result:
-    return Blocking(partial(run_batch, runs, runner)).wait()
+def run_sweep(prompts: Prompts, models: Models, efforts: Efforts, options: Options) -> tuple[pd.DataFrame, Result]:
+    """`sweep`, with how it ended."""
+    runs, runner = _planned(prompts, models, efforts, options)
+    with rows_kept(lambda: runs):
+        result = wait_for_calls(runs, runner)
+        return _table_of(runs, result), result
 
 
 def _planned(prompts: Prompts, models: Models, efforts: Efforts, given: Options) -> tuple[list[Call], Runner]:
-    options = checked(given)
-    experiment = Experiment.of(prompts, models, efforts, options)
-    calls = [Call(*each) for each in experiment.runs(experiment.routes)]
-    return calls + _stored_at_former_levels(experiment), Runner(options)
-
-
-def _stored_at_former_levels(experiment: Experiment) -> list[Call]:
-    if not (experiment.former_routes and experiment.options["store"]):
-        return []
-    calls = [Call(*each) for each in experiment.runs(experiment.former_routes)]
-    with closing(Recorder(experiment.options["store"], create=False)) as recorder:
-        recorder.look_up(calls)
-    return [Call(call.task, call.route, call.repeat) for call in calls if call.from_store]
+    experiment = Experiment.of(prompts, models, efforts, checked(given))
+    return experiment.calls(experiment.targets), Runner(experiment.options)
 
 
 def _table_of(runs: Sequence[Call], result: Result) -> pd.DataFrame:
@@ -138,19 +129,13 @@ def _table_of(runs: Sequence[Call], result: Result) -> pd.DataFrame:
 
 
 def _planned_row(call: Call) -> dict[str, object]:
-    route = call.route
-    row = {
-        "task": call.task.id,
-        "prompt": call.task.prompt,
-        "repeat": call.repeat,
-        **call.columns,
-        "stream": route.stream,
-    }
-    if route.unsupported and not call.from_store:
-        return row | {"status": "unsupported", "error": route.unsupported, "request": None}
-    if route.unsupported or call.stored_under:  # today's request is not the one that was sent
-        return row | {"status": "stored", "error": None, "request": None}
-    if route.solver:  # its requests are not known until it runs
-        return row | {"status": "stored" if call.from_store else "planned", "error": None, "request": None}
-    request = route.redactor.answer(json.dumps(route.body(call.task, call.repeat), ensure_ascii=False))
-    return row | {"status": "stored" if call.from_store else "planned", "error": None, "request": request}
+    target, body = call.target, None
+    status = "stored" if call.from_store else "planned"
+    if target.unsupported:
+        status = "unsupported"
+    elif not target.options["solver"]:  # whose requests are not known until it runs
+        _, written = write_request(call.request, target.dialect, target.profile.model.id)
+        body = target.redactor.answer(json.dumps(written, ensure_ascii=False))
+        body = without_data(body) if call.request.attachments() else body
+    row = {"task": call.task.id, "prompt": call.task.prompt, "repeat": call.repeat, **target.columns}
+    return row | {"stream": target.stream, "status": status, "error": target.unsupported, "request": body}

@@ -91,3 +91,8 @@ def shorten(text: str, limit: int = 44) -> str:
     """On one line. Both ends are kept, since names tend to differ at one of them."""
     text = " ".join(text.split())
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+
+
+def well_formed(text: str) -> str:
+    """JSON may split a surrogate pair in two, or leave half of one, which no file or table would take."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -87,7 +87,7 @@ def needs_expected(grader: Grader | None) -> bool:
 
 def task_rows(runs: pd.DataFrame, *, with_steps: bool) -> list[dict[str, Any]]:
     """What a grader is shown of each run: its task's columns. A rubric gets no steps, since they hold the answer."""
-    hidden = set(TYPES) - {"task", "prompt", "expected"}
+    hidden = set(TYPES) - {"task", "prompt", "expected", "attachments"}
     if with_steps:
         hidden -= set(FROM_STEPS)
     shown = runs[[name for name in runs if name not in hidden]]

@@ -10,12 +10,11 @@ import pandas as pd
 
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.catalog.model import Model, as_model
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.running.judging import Judging
-from reasonlab.collect.running.runner import Runner
-from reasonlab.collect.sweep import wait_for_batch
-from reasonlab.collect.table import to_table
+from reasonlab.collect.checks import checked
+from reasonlab.collect.results import to_table
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import wait_for_calls
+from reasonlab.collect.scoring import Judging
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grader, task_rows
 from reasonlab.grading.judge import JUDGE_MAX_TOKENS, Judge
@@ -24,7 +23,6 @@ from reasonlab.preference.result import Preference
 from reasonlab.runs.setting import SettingLike
 from reasonlab.runs.spend import paid
 from reasonlab.runs.table import typed
-from reasonlab.tasks.task import Task
 
 # These words are part of the store's key for a verdict, so changing them makes users pay again.
 _OPENING = (
@@ -78,7 +76,7 @@ def prefer(
         raise InputError(f"{first} and {second} have no shared task.")
     judging.judge.check_rubric([pair.task for pair in pairs])
     calls = [call for pair in pairs for call in pair.calls]
-    wait_for_batch(calls, Runner(options))
+    wait_for_calls(calls, Runner(options))
     rows = pd.DataFrame([pair.row() for pair in pairs])
     # Past a stop, only the pairs that need no judge have a result. Counting them would pull the rate to a half.
     past_a_stop = pd.Series([pair.was_skipped for pair in pairs]).cummax() & ~rows["was_judged"]
@@ -93,10 +91,7 @@ class _Pair:
         is_open = all(self._answers) and self._answers[0] != self._answers[1]
         instructions = f"{_OPENING} {judging.judge.rubric_for(self.task) or _DEFAULT_RUBRIC} {_ENDING}"
         cases = [_case(tasks, self._answers), _case(tasks[::-1], self._answers[::-1])] if is_open else []
-        self.calls = [
-            Call(Task(f"prefer-{name}", case, system=instructions), judging.route, role="judge", part_of=name)
-            for case in cases
-        ]
+        self.calls = [judging.call(f"prefer-{name}", name, instructions, case, self.task) for case in cases]
 
     @property
     def was_skipped(self) -> bool:

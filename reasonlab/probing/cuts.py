@@ -3,15 +3,26 @@
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from numbers import Integral
+from typing import NamedTuple
 
 from reasonlab.errors import InputError
+from reasonlab.request import Continuation
 from reasonlab.runs.traces import BUDGET_MESSAGE, Trace
-from reasonlab.tasks.task import Cut
 
 MAX_CUTS = 1_000
 NO_THINKING = "\n"  # a server takes an empty thought for no turn at all
 
 Cuts = int | list[int]
+
+
+class Cut(NamedTuple):
+    """The start of a trace, from which a model is made to answer."""
+
+    chars: int
+    closing: str  # said after it, so that the model does not go on thinking in its answer
+
+    def of(self, trace: Trace) -> Continuation:
+        return Continuation(trace.text[: self.chars] + self.closing, is_closed=True)
 
 
 def checked_cuts(cuts: object) -> Cuts:
@@ -36,10 +47,10 @@ def cuts_of(trace: Trace, token_ends: Sequence[int], cuts: Cuts) -> dict[int, Cu
 
 def _cut(trace: Trace, token_ends: Sequence[int], tokens: int) -> Cut:
     if tokens == 0:
-        return Cut(trace.text, 0, NO_THINKING)
+        return Cut(0, NO_THINKING)
     is_natural_end = tokens == len(token_ends) and trace.is_complete
     # The server adds the line break that comes before the closing tag.
-    return Cut(trace.text, token_ends[tokens - 1], "" if is_natural_end else BUDGET_MESSAGE.rstrip())
+    return Cut(token_ends[tokens - 1], "" if is_natural_end else BUDGET_MESSAGE.rstrip())
 
 
 def _is_count(value: object) -> bool:

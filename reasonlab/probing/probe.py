@@ -2,30 +2,30 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.notices import trouble
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.planning.experiment import MAX_CALLS
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.running.runner import Runner
-from reasonlab.collect.sweep import wait_for_batch
+from reasonlab.collect.call import Call
+from reasonlab.collect.checks import checked
+from reasonlab.collect.experiment import MAX_CALLS
+from reasonlab.collect.options import Options
+from reasonlab.collect.results import trouble
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import wait_for_calls
 from reasonlab.display.wording import listing, plural
 from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import Grader, apply_grader, task_rows
 from reasonlab.grading.graders import DEFAULT, recorded_grader
 from reasonlab.probing.cuts import Cuts, checked_cuts, cuts_of
-from reasonlab.probing.requests import ABLE_PROVIDERS, Routes, task_of
+from reasonlab.probing.requests import ABLE_PROVIDERS, Targets
 from reasonlab.probing.table import CUT_IGNORED, Probed, probes_table
 from reasonlab.probing.tokens import Tokenizer
 from reasonlab.runs.table import plain_rows, typed
 from reasonlab.runs.traces import Trace, runs_that_reasoned
+from reasonlab.tasks.task import Task
 
 WHAT_WORKS = (
     f"Probes need the whole reasoning text of a model on {listing(ABLE_PROVIDERS, limit=len(ABLE_PROVIDERS))}; a "
@@ -81,13 +81,13 @@ def probe(
     sending = {"concurrency": concurrency, "retries": retries, "timeout": timeout, "progress": progress}
     options = checked({"grader": grader, "store": store, **limits, **sending})
     runs = _completed(runs)
-    routes = Routes(runs, models, options)
-    runs = _probeable(runs, routes)
+    targets = Targets(runs, models, options)
+    runs = _probeable(runs, targets)
     if (size := len(runs) * (cuts if isinstance(cuts, int) else len(cuts))) > MAX_CALLS:
         raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Probe fewer runs, and share a store.")
     options["grader"] = grader or _grader_of(runs)
-    traces = _planned(runs, routes, cuts, options)
-    result = wait_for_batch([call for each in traces for call in each.calls.values()], Runner(options))
+    traces = _planned(runs, targets, cuts, options)
+    result = wait_for_calls([call for each in traces for call in each.calls.values()], Runner(options))
     probes = probes_table(traces)
     for notice in (*trouble(probes, result), *_ignored(traces), *_unpriced(traces)):
         notify(notice, may_raise=False)
@@ -103,10 +103,10 @@ def _completed(runs: pd.DataFrame) -> pd.DataFrame:
     return typed(sample.rows)
 
 
-def _probeable(runs: pd.DataFrame, routes: Routes) -> pd.DataFrame:
+def _probeable(runs: pd.DataFrame, targets: Targets) -> pd.DataFrame:
     able, refused = [], Counter[tuple[str, str]]()
     for run, unreadable in runs_that_reasoned(runs):
-        if reason := unreadable or routes.why_not(run):
+        if reason := unreadable or targets.why_not(run):
             refused[run["model"], reason] += 1
         else:
             able.append(run["run_id"])
@@ -144,25 +144,33 @@ def _notify_of_other_scores(scored: pd.DataFrame) -> None:
         )
 
 
-def _planned(runs: pd.DataFrame, routes: Routes, cuts: Cuts, options: Options) -> list[Probed]:
+def _planned(runs: pd.DataFrame, targets: Targets, cuts: Cuts, options: Options) -> list[Probed]:
     rows = [dict(zip(runs.columns, values, strict=True)) for values in plain_rows(runs)]
-    found = [routes.of(run) for run in rows]  # all are checked before a model is loaded
+    found = [targets.of(run) for run in rows]  # all are checked before a model is loaded
     traces, traces_on = [], Counter[str]()
     with Tokenizer(options) as tokenizer:
-        for run, route, task in zip(rows, found, map(task_of, task_rows(runs, with_steps=False)), strict=True):
-            trace, provider = Trace.of(run), route.profile.provider.name
-            ends, source = tokenizer.tokens(route, trace)
+        for run, target, task in zip(rows, found, map(Task.of_run, task_rows(runs, with_steps=False)), strict=True):
+            trace, provider = Trace.of(run), target.profile.provider.name
+            ends, source = tokenizer.tokens(target, trace)
             if not trace.is_complete and trace.tokens == run.get("thinking_budget"):
                 # Text that is tokenized anew can come out shorter than the budget that ended it.
                 ends = ends + ends[-1:] * (trace.tokens - len(ends))
             # A trace's cuts share a lane, so that each finds the one before it in the server's prompt cache.
-            lane = traces_on[provider] % (options["concurrency"] or route.profile.concurrency)
+            lane = traces_on[provider] % (options["concurrency"] or target.profile.concurrency)
             traces_on[provider] += 1
+            made, request = cuts_of(trace, ends, cuts), target.request(task)
             calls = {
-                tokens: Call(replace(task, cut=cut), route, role="probe", part_of=run["run_id"], lane=lane)
-                for tokens, cut in cuts_of(trace, ends, cuts).items()
+                tokens: Call(
+                    task,
+                    target,
+                    request.replace(continuation=cut.of(trace)),
+                    role="probe",
+                    part_of=run["run_id"],
+                    lane=lane,
+                )
+                for tokens, cut in made.items()
             }
-            traces.append(Probed(run, trace._replace(tokens=len(ends)), source, calls))
+            traces.append(Probed(run, trace._replace(tokens=len(ends)), source, made, calls))
     return traces
 
 

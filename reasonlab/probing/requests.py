@@ -13,12 +13,12 @@ from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.secrets import MASK
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Route, routes_of
+from reasonlab.collect.checks import checked
+from reasonlab.collect.options import Options
+from reasonlab.collect.target import Target, targets_of
 from reasonlab.errors import InputError
-from reasonlab.tasks.conversations import Messages, is_conversation
-from reasonlab.tasks.task import Task
+from reasonlab.tasks.conversations import asked_in
+from reasonlab.wire.formats import conversation_in
 
 Run = dict[str, Any]
 
@@ -26,14 +26,14 @@ LEAST_ANSWER_LIMIT = 1024
 ABLE_PROVIDERS = [name for name in BUILT_IN if provider_facts(name)["chat"].get("probe")]
 
 
-class Routes:
-    """The route by which each run's trace is probed."""
+class Targets:
+    """The target by which each run's trace is probed."""
 
     def __init__(self, runs: pd.DataFrame, models: Models | None, options: Options) -> None:
         self._runs, self._options = runs, options
         self._given = _by_name(models, list(runs["model"].unique()))
         self._profiles: dict[str, Profile] = {}
-        self._routes: dict[tuple[str, str, str, int], Route] = {}
+        self._targets: dict[tuple[str, str, str, int], Target] = {}
 
     def why_not(self, run: Run) -> str | None:
         provider, slash, _ = run["model"].partition("/")
@@ -41,23 +41,25 @@ class Routes:
             return "its name does not say where it runs, so pass its Model in models="
         if provider not in ABLE_PROVIDERS:
             return f"{provider} cannot continue a trace"
-        messages = _messages_in(run["prompt"])
-        if messages and messages[-1]["role"] == "assistant":
+        messages = conversation_in(run["prompt"])
+        if messages and messages[-1].get("role") == "assistant":
             return "its prompt ends in the assistant's own turn"
+        if asked_in(run)[0].tools:
+            return "a trace cannot be continued with tools"
         return None
 
-    def of(self, run: Run) -> Route:
+    def of(self, run: Run) -> Target:
         profile = self._profile(run["model"])
         # A server would hold the cut to the level's budget, and end it early.
         effort = "auto" if profile.budgets or run.get("thinking_budget") else run["effort"]
         way = (profile.name, effort, run.get("options") or "{}", self._answer_limit(run, profile))
-        if way not in self._routes:
+        if way not in self._targets:
             asked = _asked(run, profile.model) | {"temperature": 0, "max_tokens": way[-1], "api": "chat"}
-            (route,) = routes_of(profile, effort, checked({**self._options, **asked}))
-            if route.unsupported:
-                raise InputError(f"{route.unsupported} Pass the Model that made these runs in models=.")
-            self._routes[way] = route
-        return self._routes[way]
+            (target,) = targets_of(profile, effort, checked({**self._options, **asked}))
+            if target.unsupported:
+                raise InputError(f"{target.unsupported} Pass the Model that made these runs in models=.")
+            self._targets[way] = target
+        return self._targets[way]
 
     def _answer_limit(self, run: Run, profile: Profile) -> int:
         """At temperature 0 a model may repeat itself for ever, so a probe always has a limit."""
@@ -73,22 +75,6 @@ class Routes:
                 model = replace(model, price=only_price(own[own["cost_source"].isin(["assumed"])]))
             (self._profiles[name],) = look_up(model)
         return self._profiles[name]
-
-
-def task_of(row: dict[str, Any]) -> Task:
-    """From what a grader is shown of a run."""
-    carried = {name: value for name, value in row.items() if name not in ("task", "prompt", "expected")}
-    system = str(row.get("system") or "").strip() or None
-    return Task(row["task"], row["prompt"], _messages_in(row["prompt"]), row.get("expected"), system, carried)
-
-
-def _messages_in(prompt: str) -> Messages | None:
-    """A table shows a conversation as JSON."""
-    try:
-        messages: Messages = json.loads(prompt)
-    except (ValueError, RecursionError):
-        return None
-    return messages if is_conversation(messages) else None
 
 
 def _asked(run: Run, model: Model) -> dict[str, Any]:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from reasonlab.answers.mentions import short_form, spans_of
 from reasonlab.catalog.tariff import base_price
-from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.calling.pricing import planned_prices
+from reasonlab.collect.call import Call
+from reasonlab.collect.outcome import Outcome
+from reasonlab.probing.cuts import Cut
 from reasonlab.probing.requests import Run
 from reasonlab.runs.price import Price
 from reasonlab.runs.table import COUNT, TEXT, from_rows, typed
@@ -50,15 +51,16 @@ class Probed:
     run: Run
     trace: Trace  # with its length by the tokens that it was cut at
     cut_source: str
-    calls: dict[int, Call]  # by position in tokens
+    cuts: dict[int, Cut]  # by position in tokens
+    calls: dict[int, Call]
 
     @property
     def price(self) -> Price | None:
         """That of the run itself, so that the curve ends at what the run cost."""
-        route = next(iter(self.calls.values())).route
-        if route.profile.model.price or self.run.get("cost_source") == "assumed":
-            return route.profile.model.price
-        tariff, _ = planned_prices(route)
+        target = next(iter(self.calls.values())).target
+        if target.profile.model.price or self.run.get("cost_source") == "assumed":
+            return target.profile.model.price
+        tariff, _ = target.prices()
         return base_price(tariff) if tariff else None
 
     @property
@@ -80,7 +82,7 @@ def confidence(outcome: Outcome, question: str) -> float | None:
     if not (outcome.logprobs and outcome.answer):
         return None
     text = "".join(token for token, _ in outcome.logprobs)
-    spans = list(spans_of(outcome.final_answer or short_form(outcome.answer, question), text))
+    spans = list(spans_of(outcome.grade.final_answer or short_form(outcome.answer, question), text))
     start, end = spans[-1] if spans else (0, len(text))
     total, position = 0.0, 0
     for token, logprob in outcome.logprobs:
@@ -106,12 +108,16 @@ def _rows(probed: Probed) -> Iterator[dict[str, Any]]:
     }
     for tokens, call in probed.calls.items():
         outcome = call.outcome
-        if outcome is None or call.task.cut is None:
+        if outcome is None:
             continue
         row = {name: run.get(name) for name in _OF_THE_RUN}
-        row |= {"cut_tokens": tokens, "cut_chars": call.task.cut.chars, "cut_source": probed.cut_source}
-        row |= {"answer": outcome.answer, "score": outcome.score, "final_answer": outcome.final_answer}
-        row |= {"confidence": confidence(outcome, run["prompt"]), "status": outcome.status, "error": outcome.error}
+        row |= {"cut_tokens": tokens, "cut_chars": probed.cuts[tokens].chars, "cut_source": probed.cut_source}
+        row |= {"answer": outcome.answer, "score": outcome.grade.score, "final_answer": outcome.grade.final_answer}
+        row |= {
+            "confidence": confidence(outcome, run["prompt"]),
+            "status": outcome.status,
+            "error": outcome.columns()["error"],
+        }
         if was_ignored:
             row |= {"answer": "", "score": None, "final_answer": None, "confidence": None}
             row |= {"status": "error", "error": CUT_IGNORED}

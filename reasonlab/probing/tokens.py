@@ -1,8 +1,6 @@
 """Where in a trace each of its tokens ends: by the server's tokenizer if it has one, else by estimate."""
 
 import codecs
-import hashlib
-import json
 import re
 from bisect import bisect_left
 from contextlib import AbstractContextManager
@@ -12,11 +10,13 @@ from typing import NamedTuple
 import httpx
 
 from reasonlab.catalog.profile import Profile
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Route
-from reasonlab.collect.running.runner import server_of
+from reasonlab.collect.options import Options
+from reasonlab.collect.target import Target
+from reasonlab.collect.transport import server_of
+from reasonlab.request import digest
 from reasonlab.runs.traces import Trace
-from reasonlab.storage.store import Entry, Store
+from reasonlab.storage.opening import open_store
+from reasonlab.storage.store import Entry
 
 TIMEOUT_S = 30
 OPENING = "\n"  # follows the opening tag. A reply leaves it out, but a thinking budget counts it
@@ -34,22 +34,21 @@ class Tokenizer(AbstractContextManager["Tokenizer"]):
 
     def __init__(self, options: Options) -> None:
         self._progress = options["progress"]
-        self._store = Store(options["store"]) if options["store"] else None
+        self._store = open_store(options["store"]) if options["store"] else None
         self._lacking: set[Profile] = set()
 
     def __exit__(self, *_: object) -> None:
         if self._store:
             self._store.close()
 
-    def tokens(self, route: Route, trace: Trace) -> Tokens:
-        identity = json.dumps(["tokens", route.profile.name, route.server, trace.text])
-        key = hashlib.sha256(identity.encode()).hexdigest()
+    def tokens(self, target: Target, trace: Trace) -> Tokens:
+        key = digest(["tokens", target.profile.name, target.server, trace.text])
         if self._store and (stored := self._store.find(key)):
-            return Tokens(stored["ends"], "tokenizer")
-        if (ends := self._ask(route.profile, trace.text)) is None:
+            return Tokens(stored[0].row["ends"], "tokenizer")
+        if (ends := self._ask(target.profile, trace.text)) is None:
             return Tokens(_estimated_ends(trace), "estimated")
-        if self._store:
-            self._store.put([Entry(key, "tokens", True, {"run_id": f"tokens:{key}", "ends": ends})])
+        if self._store and not self._store.is_read_only:
+            self._store.put([Entry(key, "tokens", True, {"run_id": f"tokens:{key}", "ends": ends}, {})])
         return Tokens(ends, "tokenizer")
 
     def _ask(self, profile: Profile, text: str) -> list[int] | None:

@@ -197,3 +197,11 @@ def from_rows(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """A table of these rows. Our text columns never pass through a number type, which would turn 7 into "7.0"."""
     table = pd.DataFrame(list(rows), dtype=object)
     return table.assign(**{str(name): table[name].infer_objects() for name in table if name not in TYPES})
+
+
+def in_order(names: Collection[str]) -> list[str]:
+    """Our columns as a sweep has them, with the optional ones after `score`, and then the user's."""
+    usual = list(COLUMNS)
+    after_score = usual.index("score") + 1
+    ours = [*usual[:after_score], *OPTIONAL, *usual[after_score:]]
+    return [name for name in ours if name in names] + [name for name in names if name not in TYPES]

@@ -2,151 +2,192 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from reasonlab.errors import InputError, ReasonlabError
-from reasonlab.runs.table import COLUMNS
+from reasonlab.request import Json, Request, digest, spelled_contents
+from reasonlab.runs.table import FROM_GRADING, TYPES
 from reasonlab.storage.text import as_json
 
-Row = dict[str, Any]
-
-APPLICATION_ID = int.from_bytes(b"rlab")
-FORMAT_VERSION = 1
-LOCK_WAIT_S = 60
-_TABLE_SUFFIXES = (".csv", ".jsonl", ".parquet", ".xlsx")
-
-_GRADING_COLUMNS = ("run_id", "task", "expected", "score", "error", "judge_cost_usd")
-
-_SCHEMA = (
+FORMAT_VERSION = 2
+UNMATCHED = "unmatched:"  # opens the key of a migrated call whose request is not known for certain
+SCHEMA = (
+    "CREATE TABLE contents (digest TEXT PRIMARY KEY, content NOT NULL)",
     """CREATE TABLE calls (
         id INTEGER PRIMARY KEY,
         run_id TEXT NOT NULL UNIQUE,
-        request TEXT NOT NULL,
+        key TEXT NOT NULL,
         role TEXT NOT NULL,
-        counted INTEGER NOT NULL,
-        row TEXT NOT NULL
+        answered INTEGER NOT NULL,
+        request TEXT REFERENCES contents,
+        prompt TEXT REFERENCES contents,
+        row TEXT NOT NULL,
+        facts TEXT NOT NULL,
+        grading TEXT
     )""",
-    "CREATE INDEX calls_by_request ON calls (request)",
-    f"PRAGMA application_id = {APPLICATION_ID}",
+    "CREATE INDEX calls_by_key ON calls (key)",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
+# A run that is made again after another took its place becomes the latest under its key once more.
+_MAKE_WAY = """DELETE FROM calls WHERE key = :key
+    AND (NOT answered OR (run_id = :run_id AND id < (SELECT max(id) FROM calls WHERE key = :key)))"""
+_INSERT = """INSERT INTO calls (run_id, key, role, answered, request, prompt, row, facts)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run_id) DO UPDATE SET row = excluded.row, grading = NULL"""
+_GRADING = {"run_id", "task", "expected", "score", "error", "judge_cost_usd", "attachments", *FROM_GRADING}
 
-# In a stored row, what is kept beside the table's columns: the server, the user's price and the added columns.
-FACTS = "_reasonlab"
+
+class Identity(NamedTuple):
+    """All that tells one call from another, besides its Request."""
+
+    model: str
+    server: str
+    api: str
+    label: str | None
+    repeat: int
+    duplicate: int = 0  # how many earlier tasks ask the very same thing
+    purpose: Any = None  # the run that it is a part of, or the functions of a run that takes steps
+
+    def key(self, request: Request) -> str:
+        """The lookup key. Changing it makes users pay again; tests/storage/test_keys.py holds it in place."""
+        return digest([*self, request.as_json()])
 
 
 class Entry(NamedTuple):
-    request: str  # a hash of everything that shapes the call
-    role: str  # such as "run", "judge" or "grade", as docs/files.md explains
-    counted: bool
-    row: Row
+    key: str
+    role: str  # such as "run" or "judge", as docs/files.md explains
+    is_answered: bool
+    row: Json
+    facts: Json
+    request: Request | None = None
+    redact: Callable[[str], str] = str  # applied to the copy of the request
 
 
-def grading_of(row: Row) -> Row:
+class Stored(NamedTuple):
+    key: str
+    row: Json  # as last graded
+    facts: Json
+
+
+def grading_of(row: Json) -> Json:
     """The part of a row that comes from the task and its grader, and not from the call."""
-    grading = {name: value for name, value in row.items() if name in _GRADING_COLUMNS or name not in COLUMNS}
-    facts = row.get(FACTS, {})
-    # The server too, which the first release did not record.
-    return grading | {FACTS: {"added": facts.get("added", {}), "server": facts.get("server")}}
-
-
-def _regraded(row: Row, grading: Row | None) -> Row:
-    if grading is None:
-        return row
-    recorded = {name: value for name, value in row.items() if name in COLUMNS}
-    return recorded | grading | {FACTS: row.get(FACTS, {}) | grading[FACTS]}
+    return {name: row[name] for name in sorted(row) if name in _GRADING} | {
+        name: value for name, value in row.items() if name not in TYPES
+    }
 
 
 class Store:
-    """Uses SQLite's rollback journal, not WAL, so that the store is one file and works on a network drive."""
+    """An open store of the current format. `opening.open_store` makes one."""
 
-    def __init__(self, path: str | Path, *, create: bool = True) -> None:
-        self.path = Path(path).expanduser()
-        if create and self.path.suffix.lower() in _TABLE_SUFFIXES:
-            raise InputError(f"A store is a SQLite file such as runs.db, not {self.path.name}. `save` writes tables.")
-        with self._explained():
-            if self.path.is_file() and self.path.stat().st_size == 1:  # SQLite would take it for empty
-                raise sqlite3.DatabaseError("file is not a database")
-            if create:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(self.path, LOCK_WAIT_S, isolation_level=None, check_same_thread=False)
-            try:
-                self._check(create=create)
-            except BaseException:
-                self._db.close()
-                raise
+    def __init__(self, db: sqlite3.Connection, path: Path, *, is_read_only: bool) -> None:
+        self._db, self.path, self.is_read_only = db, path, is_read_only
+        self.has_unmatched = bool(self._fetch("SELECT 1 FROM calls WHERE key GLOB ? LIMIT 1", f"{UNMATCHED}*"))
 
     def close(self) -> None:
         self._db.close()
 
-    def find(self, request: str, prompt: str | None = None) -> Row | None:
-        """The row stored for this request, as last graded: a counted one if there is any, else a failed one."""
-        query = "SELECT role, request, row FROM calls WHERE request = ? ORDER BY counted DESC, id"
-        rows = (row for _, row in self._graded_rows(query, request))
-        return next((row for row in rows if prompt is None or row.get("prompt", prompt) == prompt), None)
+    def find(self, key: str) -> list[Stored]:
+        """Oldest first."""
+        return self._stored("key = ?", key)
 
-    def runs(self) -> list[tuple[str, Row]]:
-        """Each run as last graded, with its request."""
-        query = "SELECT role, request, row FROM calls WHERE role IN ('run', 'grade') ORDER BY id"
-        return self._graded_rows(query) if self._has_tables() else []
+    def runs(self) -> list[Stored]:
+        return self._stored("role = ?", "run")
 
-    def put(self, entries: Iterable[Entry]) -> None:
-        """Commit these entries. Each takes the place of its own older version and of failures of its request."""
-        records = [(_entry_id(each), each.request, each.role, each.counted, as_json(each.row)) for each in entries]
-        with self._explained(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            self._db.executemany("DELETE FROM calls WHERE request = ? AND NOT counted", [r[1:2] for r in records])
-            self._db.executemany(
-                "INSERT INTO calls (run_id, request, role, counted, row) VALUES (?, ?, ?, ?, ?)"
-                " ON CONFLICT (run_id) DO UPDATE SET row = excluded.row",
-                records,
-            )
+    def request(self, run_id: str) -> Request | None:
+        """What was asked, with its images. None for a migrated call that could not be matched."""
+        ((name,),) = self._fetch("SELECT request FROM calls WHERE run_id = ?", run_id)
+        if name is None:
+            return None
+        spelled = json.loads(self.content(name))
+        spelled["messages"] = [json.loads(self.content(each)) for each in spelled["messages"]]
+        for part in (part for message in spelled["messages"] for part in spelled_contents(message)):
+            if "media" in part:
+                part["media"]["data"] = self.content(part["media"]["data"])
+        return msgspec.convert(spelled, Request)
 
-    def _graded_rows(self, query: str, *parameters: str) -> list[tuple[str, Row]]:
-        with self._explained():
-            # Fetched at once, so that a slow reader does not keep another notebook from writing.
-            fetched = self._db.execute(query, parameters).fetchall()
-            rows = [(role, request, json.loads(text)) for role, request, text in fetched]
-        gradings = {row["run_id"]: row for role, _, row in rows if role == "grade"}
-        return [
-            (request, _regraded(row, gradings.get(row["run_id"]))) for role, request, row in rows if role != "grade"
-        ]
+    def content(self, name: str) -> Any:
+        """The text, or the bytes of an attachment, with this hash. None if there is none."""
+        found = self._fetch("SELECT content FROM contents WHERE digest = ?", name)
+        return found[0][0] if found else None
 
-    def _check(self, *, create: bool) -> None:
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE" if create else "BEGIN")
-            application_id, version = self._pragma("application_id"), self._pragma("user_version")
-            if not (application_id or version or self._has_tables()):
-                for statement in _SCHEMA if create else ():
-                    self._db.execute(statement)
-            elif application_id != APPLICATION_ID:
-                raise InputError(f"{self.path} is a SQLite file, but not a reasonlab store. Choose another path.")
-            elif version > FORMAT_VERSION:
-                raise InputError(f"{self.path} has store format {version}, from a newer reasonlab. Upgrade to open it.")
-            elif (damage := self._pragma("quick_check(1)")) != "ok":
-                raise sqlite3.DatabaseError(damage)
+    def put(self, entries: Iterable[Entry], gradings: Iterable[Json] = ()) -> None:
+        """Commit these calls, and these new grades of stored ones."""
+        with self._transaction():
+            self.insert(entries)
+            changes = [(as_json(each), each["run_id"]) for each in gradings]
+            self._db.executemany("UPDATE calls SET grading = ? WHERE run_id = ?", changes)
 
-    def _pragma(self, name: str) -> Any:
-        return self._db.execute(f"PRAGMA {name}").fetchone()[0]
+    def insert(self, entries: Iterable[Entry]) -> None:
+        """Within a transaction. Each takes the place of its own older version, and of failures under its key."""
+        for entry in entries:
+            row, prompt = entry.row, entry.row.get("prompt")
+            if prompt is not None:
+                row, prompt = row | {"prompt": None}, self._keep(digest(prompt), lambda text=prompt: text)
+            if not entry.key.startswith(UNMATCHED):
+                self._db.execute(_MAKE_WAY, {"key": entry.key, "run_id": row["run_id"]})
+            values = (row["run_id"], entry.key, entry.role, entry.is_answered, self._keep_request(entry), prompt)
+            self._db.execute(_INSERT, (*values, as_json(row), as_json(entry.facts)))
 
-    def _has_tables(self) -> bool:
-        return bool(self._db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0])
+    def rekey(self, entries: Iterable[Entry]) -> None:
+        """Give migrated calls the key, request and server that they have been proved to have."""
+        if not self.is_read_only:
+            with self._transaction():
+                self._db.executemany(
+                    "UPDATE calls SET key = ?, request = ?, row = json_set(row, '$.server', ?) WHERE run_id = ?",
+                    [(each.key, self._keep_request(each), each.row["server"], each.row["run_id"]) for each in entries],
+                )
+
+    def _keep_request(self, entry: Entry) -> str | None:
+        if (request := entry.request) is None:
+            return None
+        for media in (part.media for part in request.attachments() if part.media):
+            self._keep(media.sha256, lambda media=media: media.data)
+        for message in request.messages:
+            self._keep(message.digest, lambda message=message: entry.redact(json.dumps(message.as_json())))
+        spelled = entry.redact(json.dumps(request.as_json()))
+        return self._keep(digest(spelled), lambda: spelled)
+
+    def _keep(self, name: str, content: Callable[..., str | bytes]) -> str:
+        if not self._db.execute("SELECT 1 FROM contents WHERE digest = ?", [name]).fetchone():
+            self._db.execute("INSERT INTO contents VALUES (?, ?)", [name, content()])
+        return name
+
+    def _stored(self, condition: str, value: str) -> list[Stored]:
+        found, prompts = [], {None: None}
+        query = f"SELECT key, prompt, row, facts, grading FROM calls WHERE {condition} ORDER BY id"
+        with explained(self.path):
+            for key, prompt, text, facts, grading in self._fetch(query, value):
+                if prompt not in prompts:
+                    prompts[prompt] = self.content(prompt)
+                row = json.loads(text) | {"prompt": prompts[prompt]}
+                if grading:
+                    row = {name: row[name] for name in row if name in TYPES and name not in FROM_GRADING}
+                    row |= json.loads(grading)
+                found.append(Stored(key, row, json.loads(facts)))
+        return found
+
+    def _fetch(self, query: str, *parameters: str) -> list[Any]:
+        """All at once, so that a slow reader does not keep another notebook from writing."""
+        with explained(self.path):
+            return self._db.execute(query, parameters).fetchall()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
+    def _transaction(self) -> Iterator[None]:
+        with explained(self.path), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
             yield
-        except (sqlite3.OperationalError, OSError) as error:
-            raise ReasonlabError(f"The store {self.path} cannot be used: {error}.") from None
-        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
-            raise InputError(
-                f"{self.path} is corrupt or not a reasonlab store ({error}). It was left untouched."
-            ) from None
 
 
-def _entry_id(entry: Entry) -> str:
-    return f"grade:{entry.row['run_id']}" if entry.role == "grade" else str(entry.row["run_id"])
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.OperationalError, OSError) as error:
+        raise ReasonlabError(f"The store {path} cannot be used: {error}.") from None
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} is corrupt or not a reasonlab store ({error}). It was left untouched.") from None

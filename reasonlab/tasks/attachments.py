@@ -17,10 +17,13 @@ _LONE_BACKSLASH = re.compile(r"(?<!\\)\\(?![\\/]|u[0-9a-f]{4})")
 
 
 def attachment_columns(source: Source) -> list[str]:
-    """Those that `images` names, or else `attachments` if it holds lists, as `read_tasks` returns it."""
+    """Those that `images` names, or else a DataFrame's `attachments`, as `read_tasks` returns it.
+
+    A file that someone else wrote must not have local pictures sent unasked.
+    """
     if source.origin.layout.images is not None:
         return source.columns(source.origin.layout.images)
-    if "attachments" not in source.table:
+    if source.origin.path or "attachments" not in source.table:
         return []
     cells = [_parsed(cell) for cell in source.values("attachments") if as_text(cell)]
     are_lists = all(isinstance(cell, list) and all(map(_is_name, cell)) for cell in cells)

@@ -1,17 +1,23 @@
-"""Prompts that are lists of messages."""
+"""What a task may ask besides plain text: a list of messages, tools and a schema, in any of the three formats."""
 
+import json
+import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
-from reasonlab.wire.tags import split_thinking
+from reasonlab.answers.tool_calls import calls_as_answer
+from reasonlab.errors import InputError
+from reasonlab.request import Json, Request, Tool
+from reasonlab.tasks.cells import as_text, nested
+from reasonlab.wire.formats import is_conversation as is_conversation
+from reasonlab.wire.formats import read_conversation
+from reasonlab.wire.parts import read_schema, read_tool, read_tool_choice
 
-Messages = list[dict[str, Any]]
+Messages = list[Json]
 
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
-
-
-def is_conversation(prompt: object) -> bool:
-    return isinstance(prompt, list | tuple) and bool(prompt) and all(map(_is_turn, prompt))
+_CHOICES = (None, "auto", "none", "required")
+_DATA = re.compile(r"""(;base64,|"data\\?": \\?")[A-Za-z0-9+/=]{100,}""")
 
 
 def is_message_list(prompt: object) -> bool:
@@ -19,44 +25,95 @@ def is_message_list(prompt: object) -> bool:
     return isinstance(prompt, list | tuple) and bool(prompt) and all(isinstance(turn, Mapping) for turn in prompt)
 
 
-def split_reply(messages: Messages) -> tuple[Messages, str | None]:
-    """The turns before the assistant's closing reply, and that reply's text; None if the assistant is yet to speak."""
-    asked = list(messages)
-    replies: Messages = []
-    while asked and (_role(asked[-1]) == "assistant" or (replies and asked[-1].get("type") in _THOUGHTS)):
-        replies.append(asked.pop())
-    if not replies:
-        return asked, None
-    text = text_of(replies[0])
-    return asked, text[split_thinking(text)[1].start :]
+def split_reply(turns: Messages) -> tuple[Messages, str | None]:
+    """The turns before the assistant's closing reply, and that reply as an answer; None if it is yet to speak."""
+    end = len(turns)
+    while end and _is_assistants(turns[end - 1]):
+        end -= 1
+    if end == len(turns):
+        return list(turns), None
+    replies, open_thought = read_conversation(turns[end:])
+    if open_thought or not replies:
+        return list(turns[:end]), ""
+    return list(turns[:end]), calls_as_answer(replies[-1].tool_calls) if replies[-1].tool_calls else replies[-1].text
 
 
-def text_of(turn: Mapping[str, Any]) -> str:
-    content = turn.get("content")
-    if isinstance(content, list):
-        parts = [part for part in content if isinstance(part, Mapping) and part.get("type") not in _THOUGHTS]
-        return "\n".join(part["text"] for part in parts if part.get("text"))
-    return "" if content is None else str(content)
+def text_of(turn: Json) -> str:
+    return "\n".join(message.text for message in read_conversation([turn])[0])
 
 
-def with_text_added(messages: Messages, text: str) -> Messages:
+def with_text_added(turns: Messages, text: str) -> Messages:
     """The messages with this text at the end of the last."""
-    *earlier, last = messages
+    *earlier, last = turns
     content = last.get("content")
     if isinstance(content, list):
         return [*earlier, {**last, "content": [*content, {"type": "text", "text": text}]}]
     return [*earlier, {**last, "content": f"{text_of(last).rstrip()}\n\n{text}"}]
 
 
-def _role(turn: Mapping[str, Any]) -> str:
-    return str(turn.get("role")).strip().lower()
+def without_data(spelled: str) -> str:
+    """The JSON of a conversation or a request, less the bytes of its images and files."""
+    return _DATA.sub(r"\1…", spelled)
 
 
-def _is_turn(turn: object) -> bool:
-    if not isinstance(turn, Mapping):
-        return False
-    content = turn.get("content")
-    has_content = isinstance(content, str) or (
-        isinstance(content, list) and all(isinstance(p, Mapping) for p in content)
+def declared_tool(declaration: Any) -> Tool:
+    try:
+        return read_tool(declaration)
+    except (KeyError, AttributeError, TypeError, ValueError):
+        raise InputError(
+            "A tool is a function with annotations and a docstring, or a JSON declaration with a name and "
+            f"parameters, not {declaration!r:.80}."
+        ) from None
+
+
+def checked_schema(schema: Any) -> dict[str, Any]:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    schema = schema.model_json_schema() if hasattr(schema, "model_json_schema") else schema
+    if not isinstance(schema, Mapping):
+        raise InputError("schema must be a JSON schema as a dict, or a pydantic model.")
+    try:
+        Draft202012Validator.check_schema(dict(schema))
+    except SchemaError as error:
+        raise InputError(f"schema is not a valid JSON schema: {error.message}.") from None
+    return dict(schema)
+
+
+def asked_in(row: Mapping[str, Any]) -> tuple[Request, list[str]]:
+    """A Request with the row's tools and schema and no messages, and the columns that hold something else."""
+    tools, choice, schema = (
+        _without_nulls(nested(row.get(name))) for name in ("tools", "tool_choice", "response_format")
     )
-    return ("role" in turn and has_content) or turn.get("type") == "reasoning"
+    tools = [tools] if isinstance(tools, Mapping) else tools
+    are_tools = is_message_list(tools)
+    is_choice = are_tools and (isinstance(choice, Mapping) or choice in _CHOICES)
+    is_schema = isinstance(schema, Mapping) and bool(schema)
+    try:
+        request = Request(
+            (),
+            tools=tuple(map(declared_tool, tools)) if are_tools else (),
+            schema=read_schema(schema.get("format") or schema) if is_schema else None,
+            **(read_tool_choice(choice) if is_choice else {}),
+        )
+    except (KeyError, AttributeError, TypeError) as error:
+        raise InputError(f"Its response_format or tool_choice is not as an API takes it ({error!r}).") from None
+    if request.schema and request.schema.json_schema:
+        _check_once(json.dumps(request.schema.json_schema))
+    cells = {"tools": None if are_tools else tools, "response_format": None if is_schema else schema}
+    return request, [name for name, cell in cells.items() if cell and as_text(cell)]
+
+
+@lru_cache(maxsize=256)
+def _check_once(schema: str) -> None:
+    checked_schema(json.loads(schema))
+
+
+def _without_nulls(value: Any) -> Any:
+    """Parquet and Arrow give every object the fields of all the others, as nulls."""
+    if isinstance(value, Mapping):
+        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+
+
+def _is_assistants(turn: Json) -> bool:
+    return str(turn.get("role")).strip().lower() == "assistant" or turn.get("type") in ("reasoning", "function_call")

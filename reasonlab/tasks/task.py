@@ -5,62 +5,77 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
+from reasonlab.request import File, Image, Message, Request, digest
 from reasonlab.runs.table import plain_rows, source_names
 from reasonlab.storage.content import format_suffix
-from reasonlab.storage.sheets import name_key
 from reasonlab.storage.text import as_json
-from reasonlab.tasks.cells import as_text
+from reasonlab.tasks.cells import as_text, without_arrays
 from reasonlab.tasks.columns import answer_column
-from reasonlab.tasks.conversations import Messages, is_conversation
+from reasonlab.tasks.conversations import Messages, asked_in, is_conversation, is_message_list
 from reasonlab.tasks.files import SUFFIXES, read_source, tasks_in
-from reasonlab.tasks.source import ANSWERS, WORKED_ANSWERS, Layout
+from reasonlab.tasks.media import as_column, attachments_of, read_attachment
+from reasonlab.tasks.source import Layout
+from reasonlab.wire.formats import conversation_in, read_conversation
 
 Prompts = str | Path | pd.DataFrame | Iterable[Any]
 
 MAX_PROMPT_CHARACTERS = 8_000_000  # about twice the longest context window
 
 
-class Cut(NamedTuple):
-    """The start of a trace, from which a model is made to answer."""
-
-    trace: str
-    chars: int
-    closing: str  # said after it, so that the model does not go on thinking in its answer
-
-    @property
-    def thought(self) -> str:
-        return self.trace[: self.chars] + self.closing
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Task:
     id: str
     prompt: str  # a conversation is shown as JSON
-    messages: Messages | None = None
+    request: Request  # its messages, tools and schema. A setting adds the rest
     expected: str | None = None
     system: str | None = None
-    carried: Mapping[str, Any] | None = None  # the user's own columns
-    twin: int = 0  # how many earlier tasks ask the very same thing
-    cells: Mapping[str, Any] | None = None  # what a template may use, by the names that the user knows
-    tool_turns: tuple[dict[str, Any], ...] = ()  # the calls to tools so far and their results, as the format has them
-    cut: Cut | None = None
+    carried: Mapping[str, Any] | None = None  # the user's own columns, and `attachments`
+    duplicate: int = 0  # how many earlier tasks ask the very same thing
+    # What a new prompt is made from, by a template or a solver:
+    turns: Messages | None = None  # the conversation as it was written
+    opening: tuple[Message, ...] = ()  # a system prompt that came in blocks
+    attachments: tuple[Image | File, ...] = ()
+    cells: Mapping[str, Any] | None = None  # by the names that the user knows
+
+    @classmethod
+    def of_run(cls, row: Mapping[str, Any]) -> Self:
+        """From what a grader is shown of a run."""
+        carried = {name: value for name, value in row.items() if name not in ("task", "prompt", "expected")}
+        task = cls(row["task"], "", asked_in(row)[0], row.get("expected"), carried=carried, **_system_in(row))
+        task = replace(task, attachments=attachments_of("", row.get("attachments")))
+        return task.with_prompt(row["prompt"], conversation_in(row["prompt"]))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is only text, which any model can be sent."""
+        return not (self.turns or self.attachments or self.request.schema or self.request.tools)
 
     def row(self) -> dict[str, Any]:
         return {"task": self.id, "prompt": self.prompt, "expected": self.expected, **(self.carried or {})}
 
-    def conversation(self, system: str | None) -> Messages:
-        instructions = "\n\n".join(filter(None, (system, self.system)))
-        opening = [{"role": "system", "content": instructions}] if instructions else []
-        return opening + (self.messages or [{"role": "user", "content": self.prompt}])
+    def with_prompt(self, text: str, turns: Messages | None) -> Self:
+        """Its attachments go ahead of the text of the user's last message, as Anthropic advises."""
+        try:
+            messages, continuation = read_conversation(turns) if turns else ((Message.of("user", text),), None)
+        except InputError as error:
+            raise InputError(f"In the task {self.id!r}, {error}") from None
+        if self.attachments:
+            asked = [position for position, message in enumerate(messages) if message.role == "user"]
+            if not asked:
+                raise InputError(f"The task {self.id!r} has no user's message to put its images in.")
+            before, (last, *after) = messages[: asked[-1]], messages[asked[-1] :]
+            messages = (*before, Message("user", (*self.attachments, *last.parts), last.extra), *after)
+        request = self.request.replace(messages=(*self.opening, *messages), continuation=continuation)
+        return replace(self, prompt=text, turns=turns, request=request)
 
 
 class _Table(NamedTuple):
@@ -71,42 +86,67 @@ class _Table(NamedTuple):
 def as_tasks(prompts: Prompts, expected: object = None, templates: Sequence[str] = ()) -> list[Task]:
     """With `templates`, the tasks keep the cells to fill them with, and need no prompt."""
     table, renamed = _as_table(prompts, expected, templates)
-    table = _with_expected(table, expected, templates)
-    own = [str(name) for name in table if name not in ("task", "prompt", "expected")]
+    table = _with_expected(table, expected)
+    own = [str(name) for name in table if name not in ("task", "prompt", "expected", "attachments")]
     names = {name: name for name in own} | source_names(own)
     shared_prompts = _shared_prompts(table) if templates else set()
     tasks: dict[str, Task] = {}
-    twins: Counter[tuple[str, str | None]] = Counter()
+    read_once, unsent = cache(read_attachment), set()
     for number, values in enumerate(plain_rows(table), 1):
         row = dict(zip(table.columns, values, strict=True))
-        prompt, messages = read_prompt(row["prompt"], f"Prompt {number}") if "prompt" in row else ("", None)
+        prompt, turns = read_prompt(row["prompt"], f"Prompt {number}") if "prompt" in row else ("", None)
         for name, value in row.items():
             check_unicode(value, f"The column {name!r} of task {number}")
-        system = as_text(row.get("system"))
-        carried = {new: row[old] for old, new in names.items()}
+        carried, files = {new: row[old] for old, new in names.items()}, row.get("attachments") or ()
+        try:
+            (request, other_columns), attachments = asked_in(row), tuple(map(read_once, files))
+        except InputError as error:
+            raise InputError(f"In task {number}: {error}") from None
+        unsent.update(other_columns)
+        if files:
+            carried["attachments"] = as_column(files, attachments)
         is_told_by_prompt = prompt and prompt not in shared_prompts
         task = Task(
-            as_text(row.get("task")) or (_content_id(prompt, messages, system) if is_told_by_prompt else _row_id(row)),
-            prompt,
-            messages,
+            as_text(row.get("task"))
+            or (_prompt_id(row, prompt, turns, request) if is_told_by_prompt else _row_id(row)),
+            "",
+            request,
             as_text(row.get("expected")),
-            system,
-            carried or None,
-            twins[prompt, system],
-            {name: cells[number - 1] for name, cells in renamed.items()} | row | carried if templates else None,
-        )
-        first = tasks.setdefault(task.id, task)
-        if first is task:
-            twins[prompt, system] += 1
-        elif as_json(first.row()) != as_json(task.row()):
+            carried=carried or None,
+            attachments=attachments,
+            cells={name: cells[number - 1] for name, cells in renamed.items()} | row | carried if templates else None,
+            **_system_in(row),
+        ).with_prompt(prompt, turns)
+        if task.id in tasks and as_json(tasks[task.id].row()) != as_json(task.row()):
             same = "task id" if row.get("task") is not None else "prompt"
             raise InputError(
                 f"Task {number} has the same {same} as an earlier one ({task.id!r}) but differs elsewhere. "
                 "Give each its own id in a 'task' column."
             )
+        tasks.setdefault(task.id, task)
+    for name in sorted(unsent):
+        notify(f"The column {name!r} has text that is not JSON as an API takes it, so that text is not sent.")
     if len(tasks) < len(table):
         notify(f"{len(table) - len(tasks)} duplicate prompts run only once. To ask again, use repeats=.")
-    return list(tasks.values())
+    return with_duplicates_numbered(tasks.values())
+
+
+def with_duplicates_numbered(tasks: Iterable[Task]) -> list[Task]:
+    """Two tasks that ask the same thing are two samples, so the store must tell them apart."""
+    seen: Counter[tuple[str, str | None]] = Counter()
+    numbered = []
+    for task in tasks:
+        asked = (task.prompt if task.is_plain and not task.opening else digest(task.request.as_json()), task.system)
+        numbered.append(task if task.duplicate == seen[asked] else replace(task, duplicate=seen[asked]))
+        seen[asked] += 1
+    return numbered
+
+
+def _system_in(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The `system` or the `opening` of a Task."""
+    if is_message_list(blocks := row.get("system")):
+        return {"opening": read_conversation([{"role": "system", "content": blocks}])[0]}
+    return {"system": as_text(blocks)}
 
 
 def _as_table(prompts: Prompts, expected: object, templates: Sequence[str]) -> _Table:
@@ -129,7 +169,7 @@ def _as_table(prompts: Prompts, expected: object, templates: Sequence[str]) -> _
 def _read(prompts: Path | pd.DataFrame, expected: object, templates: Sequence[str]) -> _Table:
     if isinstance(prompts, pd.DataFrame) and prompts.empty:
         raise InputError("There are no prompts to run.")
-    source = read_source(prompts, Layout(), templates)
+    source = read_source(prompts, Layout(expected=None if expected is None else ""), templates)
     if isinstance(expected, str) and (column := source.find(expected)):
         raise InputError(
             f"expected={expected!r} would grade every answer against that very word, but the tasks have a column of "
@@ -143,14 +183,8 @@ def _read(prompts: Path | pd.DataFrame, expected: object, templates: Sequence[st
     return _Table(table, {name: source.values(name) for name in renamed})
 
 
-def _with_expected(table: pd.DataFrame, expected: object, templates: Sequence[str]) -> pd.DataFrame:
+def _with_expected(table: pd.DataFrame, expected: object) -> pd.DataFrame:
     if expected is None:
-        likely = [name for name in table.columns if name_key(name) in (*ANSWERS, *WORKED_ANSWERS)]
-        if likely and "expected" not in table and not any(f"{{{likely[0]}}}" in each for each in templates):
-            notify(
-                f"The tasks have no 'expected' column. If {likely[0]!r} holds the right answers, rename it "
-                f"'expected', or name it with read_tasks(..., expected={likely[0]!r}) or --expected."
-            )
         return table
     if "expected" in table:
         raise InputError("The tasks have an 'expected' column, and expected= was given too. Drop one of them.")
@@ -162,7 +196,7 @@ def _with_expected(table: pd.DataFrame, expected: object, templates: Sequence[st
 
 
 def read_prompt(prompt: Any, place: str) -> tuple[str, Messages | None]:
-    prompt = prompt.tolist() if hasattr(prompt, "tolist") else prompt  # Parquet gives lists back as arrays
+    prompt = without_arrays(prompt)
     messages = [dict(turn) for turn in prompt] if is_conversation(prompt) else None
     if messages is None and isinstance(prompt, list | tuple | dict):
         raise InputError(f"{place} must be text, or a list of messages that each have a role and content.")
@@ -191,6 +225,12 @@ def _shared_prompts(table: pd.DataFrame) -> set[str | None]:
         return set()
     distinct = table.map(partial(as_text, strip=False)).drop_duplicates()
     return set(distinct["prompt"][distinct["prompt"].duplicated()])
+
+
+def _prompt_id(row: dict[Any, Any], prompt: str, turns: Messages | None, request: Request) -> str:
+    """One question may be asked with several sets of tools."""
+    asked = prompt + digest(request.as_json()) if request.tools or request.schema else prompt
+    return _content_id(asked, turns or [{"content": prompt}], as_text(row.get("system")))
 
 
 def _row_id(row: dict[Any, Any]) -> str:

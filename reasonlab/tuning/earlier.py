@@ -6,8 +6,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from reasonlab.collect.calling.pricing import planned_prices
-from reasonlab.collect.planning.route import Route
+from reasonlab.collect.target import Target
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
@@ -19,7 +18,7 @@ from reasonlab.wire.usage import tier_in
 _AS_PLANNED = ("variant", "options", "server", "serves", "api", "effort_sent", "thinking_budget")
 
 
-def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataFrame, list[str]]:
+def as_if_planned(runs: pd.DataFrame, targets: Sequence[Target]) -> tuple[pd.DataFrame, list[str]]:
     """The runs under the planned variant, token limit, tier and prices, and what a reader must be told of that.
 
     A model's runs stand for a planned setting if they are of it, or are of only one. The other runs are left out.
@@ -32,19 +31,19 @@ def as_if_planned(runs: pd.DataFrame, routes: Sequence[Route]) -> tuple[pd.DataF
         earlier["grader"] = runs["grader"]
     earlier["status"] = earlier["status"].fillna("ok")
     earlier["serves"] = runs.get("serves")
-    planned = typed(pd.DataFrame([route.row | {"serves": route.profile.model.serves} for route in routes]))
+    planned = typed(pd.DataFrame([{"serves": None} | target.columns for target in targets]))
     names = with_details_split(pd.concat([typed(earlier), planned], ignore_index=True))["variant"]
     variants, planned_variants = names[: len(earlier)], names[len(earlier) :]
     only_one = earlier.groupby("model")["variant"].transform("nunique") == 1
     only_one &= variants.groupby([earlier["model"], earlier["effort"]], observed=True).transform("nunique") == 1
     borrowed: set[str] = set()
     parts = []
-    for number, (route, variant) in enumerate(zip(routes, planned_variants, strict=True)):
-        same = (earlier["model"] == route.profile.name) & (earlier["effort"] == route.effort)
+    for number, (target, variant) in enumerate(zip(targets, planned_variants, strict=True)):
+        same = (earlier["model"] == target.profile.name) & (earlier["effort"] == target.effort)
         rows = earlier[same & (only_one | (variants == variant))].copy()
         borrowed |= set(variants[rows.index]) - {variant}
         if len(counted := rows.dropna(subset=["input_tokens", "output_tokens"])):
-            rows.loc[counted.index] = _adjusted(counted, route)
+            rows.loc[counted.index] = _adjusted(counted, target)
         parts.append(rows.assign(**{name: planned[name].iloc[number] for name in _AS_PLANNED}))
     earlier = typed(pd.concat(parts, ignore_index=True))
     if not borrowed:
@@ -61,18 +60,18 @@ def verdicts_in(earlier: pd.DataFrame, judge: Judge) -> pd.DataFrame:
     return typed(known.assign(cost_usd=judged["judge_cost_usd"], retry_cost_usd=0.0).reindex(columns=list(COLUMNS)))
 
 
-def _adjusted(runs: pd.DataFrame, route: Route) -> pd.DataFrame:
-    output, profile = runs["output_tokens"], route.profile
-    is_limited = route.is_bounded and not route.takes_steps  # the limit is a request's, and not a whole run's
-    limited = output.clip(upper=route.limit if is_limited else None)
+def _adjusted(runs: pd.DataFrame, target: Target) -> pd.DataFrame:
+    output, profile = runs["output_tokens"], target.profile
+    is_limited = target.is_bounded and not target.takes_steps  # the limit is a request's, and not a whole run's
+    limited = output.clip(upper=target.limit if is_limited else None)
     was_cut = (limited < output).astype(bool)
     share = (limited / output).astype(float).where(was_cut, 1)
     runs = runs.assign(output_tokens=limited, latency_s=runs["latency_s"] * share)
     if profile.model.price:
         return typed(runs.assign(**at_price(runs, profile.model.price), cost_source="assumed"))
-    tariff, source = planned_prices(route)
+    tariff, source = target.prices()
     if tariff:
-        planned_tier = tier_in(route.fixed)
+        planned_tier = target.tier
         other_tiers = [each for each in runs["options"].unique() if _tier_asked(each) != planned_tier]
         stale = runs[was_cut | runs["cost_usd"].isna() | runs["options"].isin(other_tiers)]
         cached = stale["cached_tokens"].fillna(0).clip(upper=stale["input_tokens"])

@@ -4,25 +4,24 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import pandas as pd
 
 from reasonlab.analysis import Forecast, forecast
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.calling.pricing import unlisted_tiers
-from reasonlab.collect.notices import announce
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.planning.experiment import Experiment
-from reasonlab.collect.planning.options import Options, lists_options
-from reasonlab.collect.planning.route import Efforts
-from reasonlab.collect.running.judging import Judging
-from reasonlab.collect.running.recorder import Recorder
-from reasonlab.collect.running.runner import Runner
-from reasonlab.collect.sweep import wait_for_batch
-from reasonlab.collect.table import rows_kept, to_table
+from reasonlab.collect.call import Call
+from reasonlab.collect.checks import checked
+from reasonlab.collect.experiment import Experiment
+from reasonlab.collect.options import Options, lists_options
+from reasonlab.collect.outcome import Outcome
+from reasonlab.collect.recorder import Recorder
+from reasonlab.collect.results import announce, rows_kept, to_table
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import wait_for_calls
+from reasonlab.collect.scoring import Judging, judging_of
+from reasonlab.collect.target import Efforts, unlisted_tiers
 from reasonlab.display.wording import amount, plural
 from reasonlab.errors import InputError, notify
 from reasonlab.runs.spend import Total, paid
@@ -97,41 +96,42 @@ def estimate(
         raise InputError(f"pilot is a number of tasks, 0 or more, not {pilot!r}.")
     options = checked(options, ["pilot", "runs"])
     experiment, runner = Experiment.of(prompts, models, efforts, options), Runner(options)
-    if not (calls := [Call(*each) for each in experiment.runs(experiment.runnable)]):
-        raise InputError(f"There is no call to estimate. {experiment.routes[0].unsupported}")
+    judging = judging_of(options["grader"])
+    if not (calls := experiment.calls(experiment.runnable)):
+        raise InputError(f"There is no call to estimate. {experiment.targets[0].unsupported}")
     earlier, remarks = (None, []) if runs is None else as_if_planned(runs, experiment.runnable)
-    if earlier is not None and runner.judging and len(verdicts_in(earlier, runner.judging.judge)):
+    if earlier is not None and judging and len(verdicts_in(earlier, judging.judge)):
         remarks.append("It takes the judge's price to be what it was in the earlier runs.")
     remarks += unlisted_tiers(experiment.runnable)
-    _look_up(calls, runner)
+    _look_up(calls, runner, judging)
 
-    trial, spent = pilot_calls(calls, pilot or PILOT_TASKS, runner.judging), Total(0.0)
+    trial, spent = pilot_calls(calls, pilot or PILOT_TASKS, judging), Total(0.0)
     with rows_kept(lambda: trial):
         if trial and (pilot or (pilot is None and runs is None)):
-            spent = _run_pilot(trial, runner)
+            spent = _run_pilot(trial, runner, judging)
             remarks.insert(0, _about_pilot(trial, spent, is_stored=options["store"] is not None))
         elif trial and runs is None:
-            remarks.append(pilot_notice(trial, runner.judging, options["max_cost"]))
+            remarks.append(pilot_notice(trial, judging, options["max_cost"]))
         evidence = _joined(earlier, calls)
-        result = _forecast(calls, evidence, earlier, runner)
+        result = _forecast(calls, evidence, earlier, runner, judging)
     remarks = [*_wall_clock(result, experiment), *remarks]
     return Estimate(**vars(result), runs=evidence, pilot_cost_usd=spent.or_unknown, _remarks=tuple(remarks))
 
 
-def _look_up(calls: Sequence[Call], runner: Runner) -> None:
-    with closing(Recorder(runner.options["store"], create=False)) as recorder:
+def _look_up(calls: Sequence[Call], runner: Runner, judging: Judging | None) -> None:
+    with closing(Recorder(runner.options["store"], create=False, read_only=True)) as recorder:
         recorder.look_up(calls)
-        verdicts = runner.judging.calls_due(calls) if runner.judging else {}
+        verdicts = judging.calls_due(calls) if judging else {}
         recorder.look_up(list(verdicts.values()))
     for run, judged in verdicts.items():
         run.verdict = judged.outcome
 
 
-def _run_pilot(trial: Sequence[Call], runner: Runner) -> Total:
-    routes = [*dict.fromkeys(run.route for run in trial if not run.is_answered)]
-    runner.check([*routes, runner.judging.route] if runner.judging else routes)
-    notify(pilot_notice(trial, runner.judging, runner.options["max_cost"]))
-    result = wait_for_batch(trial, runner)
+def _run_pilot(trial: Sequence[Call], runner: Runner, judging: Judging | None) -> Total:
+    targets = [*dict.fromkeys(run.target for run in trial if not run.is_answered)]
+    runner.check([*targets, judging.target] if judging else targets)
+    notify(pilot_notice(trial, judging, runner.options["max_cost"]))
+    result = wait_for_calls(trial, runner)
     announce(to_table(trial), result)
     sent = [run for run in trial if not run.from_store]
     return paid(to_table([*sent, *_verdicts(trial)]).drop(columns="judge_cost_usd")).total()
@@ -147,14 +147,16 @@ def _about_pilot(trial: Sequence[Call], spent: Total, *, is_stored: bool) -> str
     return f"The pilot cost {spent}. Its {plural(made, 'call')} {kept}."
 
 
-def _forecast(calls: Sequence[Call], evidence: pd.DataFrame, earlier: pd.DataFrame | None, runner: Runner) -> Forecast:
+def _forecast(
+    calls: Sequence[Call], evidence: pd.DataFrame, earlier: pd.DataFrame | None, runner: Runner, judging: Judging | None
+) -> Forecast:
     """Answers and verdicts are forecast apart, since a stored answer may still need its verdict."""
-    judging, is_stored = runner.judging, runner.options["store"] is not None
+    is_stored = runner.options["store"] is not None
 
     def going_by(table: pd.DataFrame, is_to_pay: Callable[[Call], bool]) -> Forecast:
-        counts: Counter[Any] = Counter({call.route.setting: 0 for call in calls})
-        counts.update(call.route.setting for call in calls if not is_stored or is_to_pay(call))
-        nothing = [Call(calls[0].task, calls[0].route, outcome=Outcome("skipped"))]
+        counts: Counter[Any] = Counter({call.target.setting: 0 for call in calls})
+        counts.update(call.target.setting for call in calls if not is_stored or is_to_pay(call))
+        nothing = [replace(calls[0], outcome=Outcome("skipped"))]
         return forecast((table if len(table) else to_table(nothing)).drop(columns="judge_cost_usd"), counts)
 
     answers = going_by(evidence, lambda call: not call.is_answered)
@@ -167,7 +169,7 @@ def _forecast(calls: Sequence[Call], evidence: pd.DataFrame, earlier: pd.DataFra
 
 def _verdicts(runs: Sequence[Call]) -> list[Call]:
     """The judge's calls, each under the task and setting of the run that it graded."""
-    return [Call(run.task, run.route, run.repeat, run.verdict, role="judge") for run in runs if run.verdict]
+    return [replace(run, outcome=run.verdict, needs_answer=True) for run in runs if run.verdict]
 
 
 def _verdict_failed(run: Call) -> bool:
@@ -175,9 +177,9 @@ def _verdict_failed(run: Call) -> bool:
 
 
 def _why_unknown(judging: Judging, grading: Forecast) -> str:
-    if judging.route.profile.tariff and math.isnan(grading.time_s):
+    if judging.target.profile.tariff and math.isnan(grading.time_s):
         return "the judge's cost has not been measured"
-    return f"the cost of the judge, {judging.route.profile.name}, is unknown"
+    return f"the cost of the judge, {judging.target.profile.name}, is unknown"
 
 
 def _joined(earlier: pd.DataFrame | None, calls: Sequence[Call]) -> pd.DataFrame:
@@ -188,7 +190,7 @@ def _joined(earlier: pd.DataFrame | None, calls: Sequence[Call]) -> pd.DataFrame
 
 def _wall_clock(result: Forecast, experiment: Experiment) -> list[str]:
     """Providers run side by side, each with several calls at once."""
-    profiles = {route.profile.name: route.profile for route in experiment.runnable}
+    profiles = {target.profile.name: target.profile for target in experiment.runnable}
     own = result.settings["model"].map(profiles)
     width = own.map(lambda profile: experiment.options["concurrency"] or profile.concurrency)
     by_provider = (result.settings["time_s"] / width).groupby(own.map(lambda profile: profile.provider.name)).sum()

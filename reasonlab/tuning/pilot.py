@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.calling.pricing import planned_prices
-from reasonlab.collect.running.amounts import most_for
-from reasonlab.collect.running.judging import BYTES_A_TOKEN, Judging
+from reasonlab.collect.call import Call
+from reasonlab.collect.scoring import Judging
+from reasonlab.collect.spend_cap import most_for, typical_input
 from reasonlab.display.wording import dollars, plural
+from reasonlab.runs.traces import BYTES_PER_TOKEN
 
 TYPICAL_OUTPUT_TOKENS = (200, 20_000)
 
 
-class _Request(NamedTuple):
+class _Planned(NamedTuple):
     call: Call
     awaits: Call | None = None  # the run whose answer is yet to be added to this call's prompt
 
@@ -30,33 +30,33 @@ def pilot_calls(calls: Sequence[Call], size: int, judging: Judging | None) -> li
     eligible = [call for call in calls if one_task or not call.repeat]
     units = sorted({(call.task.id, call.repeat) for call in eligible})
     chosen = set(random.Random(0).sample(units, min(size, len(units))))
-    known = Counter(call.route for call in eligible if not is_due(call, judging))
+    known = Counter(call.target for call in eligible if not is_due(call, judging))
     sampled = [call for call in eligible if (call.task.id, call.repeat) in chosen]
-    return [call for call in sampled if is_due(call, judging) and known[call.route] < len(chosen)]
+    return [call for call in sampled if is_due(call, judging) and known[call.target] < len(chosen)]
 
 
 def pilot_notice(runs: Sequence[Call], judging: Judging | None, max_cost: float | None) -> str:
-    requests = [_Request(run) for run in runs if not run.is_answered]
+    requests = [_Planned(run) for run in runs if not run.is_answered]
     sizes = [plural(len(requests), "call")] if requests else []
     if judging:
-        requests += [_Request(judging.call_for(run), None if run.is_answered else run) for run in runs]
+        requests += [_Planned(judging.call_for(run), None if run.is_answered else run) for run in runs]
         sizes.append(f"{plural(len(runs), 'verdict')} of the judge")
     opening = f"The pilot is {' and '.join(sizes)}"
-    priced = [each for each in requests if each.call.route.profile.tariff]
+    priced = [each for each in requests if each.call.target.profile.tariff]
     if not priced:
         return f"{opening}. No price is known, so its cost is unknown."
-    if stepping := [run.route.max_steps for run in runs if run.route.takes_steps and not run.is_answered]:
+    if stepping := [run.target.max_steps for run in runs if run.takes_steps and not run.is_answered]:
         said = [f"{opening}. A call may make up to {max(stepping)} requests, so only max_cost bounds what it costs."]
     else:
         said = [f"{opening}, which would cost {_cost_in_words(priced)}."]
-    if unpriced := {each.call.route.profile.name for each in requests if not each.call.route.profile.tariff}:
+    if unpriced := {each.call.target.profile.name for each in requests if not each.call.target.profile.tariff}:
         said.append(f"That leaves out {', '.join(sorted(unpriced))}, whose price is unknown.")
     if max_cost is not None:
         said.append(f"It is capped at {dollars(max_cost)}.")
     return " ".join(said)
 
 
-def _cost_in_words(requests: Sequence[_Request]) -> str:
+def _cost_in_words(requests: Sequence[_Planned]) -> str:
     if all(call.is_bounded and (awaits is None or awaits.is_bounded) for call, awaits in requests):
         return f"at most {dollars(sum(map(_most, requests)))}, retries aside"
     few, many = TYPICAL_OUTPUT_TOKENS
@@ -64,18 +64,16 @@ def _cost_in_words(requests: Sequence[_Request]) -> str:
     return f"{dollars(low)} if each generates {few} tokens and {dollars(high)} if {many:,}; nothing bounds them"
 
 
-def _most(request: _Request) -> float:
-    answer_tokens = (request.awaits.route.limit or 0) if request.awaits else 0
-    return most_for(request.call, more_input=BYTES_A_TOKEN * answer_tokens).usd
+def _most(request: _Planned) -> float:
+    answer_tokens = (request.awaits.target.limit or 0) if request.awaits else 0
+    return most_for(request.call, more_input=BYTES_PER_TOKEN * answer_tokens).usd
 
 
-def _typical(request: _Request, output_tokens: int) -> float:
-    route = request.call.route
-    tariff, _ = planned_prices(route)
+def _typical(request: _Planned, output_tokens: int) -> float:
+    target = request.call.target
+    tariff, _ = target.prices()
     assert tariff is not None
-    prompt_tokens = (
-        len(request.call.task.prompt + (route.options["system"] or request.call.task.system or "")) // BYTES_A_TOKEN
-    )
+    prompt_tokens = typical_input(request.call.request)
     answer_tokens = output_tokens if request.awaits else 0
-    limit = route.limit if route.is_bounded else None
+    limit = target.limit if target.is_bounded else None
     return tariff.cost(prompt_tokens + answer_tokens, min(output_tokens, limit or output_tokens))

@@ -6,16 +6,16 @@ import pandas as pd
 
 from reasonlab.analysis import Race, Setting, run_race
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.notices import announce
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.planning.experiment import Experiment
-from reasonlab.collect.planning.options import Options, lists_options
-from reasonlab.collect.planning.route import Efforts
-from reasonlab.collect.running.events import Result, Stop
-from reasonlab.collect.running.runner import Runner
-from reasonlab.collect.sweep import wait_for_batch
-from reasonlab.collect.table import rows_kept, to_table
+from reasonlab.collect.call import Call
+from reasonlab.collect.checks import checked
+from reasonlab.collect.experiment import Experiment
+from reasonlab.collect.options import Options, lists_options
+from reasonlab.collect.outcome import Stop
+from reasonlab.collect.progress import Result
+from reasonlab.collect.results import announce, rows_kept, to_table
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import wait_for_calls
+from reasonlab.collect.target import Efforts
 from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import needs_expected
 from reasonlab.tasks.task import Prompts
@@ -59,39 +59,46 @@ def tune(
         tasks = rl.read_tasks("tasks.csv")
         print(rl.tune(tasks, ["openai/gpt-5.2", "openai/gpt-5-mini"], max_tokens=4000, max_cost=5, store="runs.db"))
     """
+    return run_tune(tasks, models, efforts, options, margin, order_seed)[0]
+
+
+def run_tune(
+    tasks: Prompts, models: Models, efforts: Efforts, options: Options, margin: float, order_seed: int
+) -> tuple[Race, Result]:
+    """`tune`, with how its last round ended."""
     experiment = Experiment.of(tasks, models, efforts, checked(options, ["margin", "order_seed"]))
     _require_scores(experiment)
-    for route in experiment.routes:
-        if route.unsupported:
-            notify(f"{route.unsupported} It is left out of the race.")
+    for target in experiment.targets:
+        if target.unsupported:
+            notify(f"{target.unsupported} It is left out of the race.")
     rounds = _Rounds(experiment)
     with rows_kept(lambda: rounds.calls):
         race = run_race(
             [task.id for task in experiment.tasks],
-            list(rounds.routes),
+            list(rounds.targets),
             rounds.run,
             margin=margin,
             order_seed=order_seed,
             why_stop=rounds.why_stop,
         )
         announce(race.runs, rounds.results[-1])
-    return race
+    return race, rounds.results[-1]
 
 
 class _Rounds:
     """One runner makes all the rounds, so that one cap covers them."""
 
     def __init__(self, experiment: Experiment) -> None:
-        self.routes = {route.setting: route for route in experiment.runnable}
+        self.targets = {target.setting: target for target in experiment.runnable}
         self.calls: list[Call] = []
         self.results: list[Result] = []
         self._experiment, self._runner = experiment, Runner(experiment.options)
 
     def run(self, task_ids: list[str], racing: list[Setting]) -> pd.DataFrame:
-        routes = [self.routes[setting] for setting in racing]
-        calls = [Call(*each) for each in self._experiment.runs(routes, task_ids)]
+        targets = [self.targets[setting] for setting in racing]
+        calls = self._experiment.calls(targets, task_ids)
         self.calls += calls
-        self.results.append(wait_for_batch(calls, self._runner))
+        self.results.append(wait_for_calls(calls, self._runner))
         return to_table(calls)
 
     def why_stop(self) -> str | None:

@@ -1,1 +1,1 @@
-"""The three wire formats: a request body out, deltas and usage in. No I/O."""
+"""The three wire formats, each in both directions. No I/O."""

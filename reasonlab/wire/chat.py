@@ -1,13 +1,41 @@
-"""Read Chat Completions, streamed or whole."""
+"""Chat Completions: write a request, read one back, and read a reply, streamed or whole."""
 
 import json
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from reasonlab.errors import InputError
+from reasonlab.request import (
+    File,
+    Image,
+    Json,
+    Message,
+    Other,
+    Part,
+    Reasoning,
+    Request,
+    Seal,
+    Text,
+    Tool,
+    ToolCall,
+    ToolResult,
+)
+from reasonlab.wire import parts
+from reasonlab.wire.dialect import Dialect, read_options
 from reasonlab.wire.fault import Fault, read_fault
-from reasonlab.wire.reply import Event, Reply, text_in
+from reasonlab.wire.reply import Growing, Reply, ReplyReader, text_in, tool_call
 from reasonlab.wire.usage import read_cost, read_tier, read_usage
 
+PATH = "chat/completions"
+
+_THOUGHTS = ("reasoning_content", "reasoning", "reasoning_text")
+_BLOCKS = ("reasoning_details", "thinking_blocks")  # OpenRouter's and LiteLLM's
+_SEALS = ("extra_content", "reasoning_opaque", "reasoning_encrypted")
+_CALL_SEALS = ("extra_content", "thoughtSignature", "thought_signature")
+_BLOCK_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary", "thinking": "thinking", "text": "text"}
+# The last two are for fine-tuning and for SDKs.
+_READ_FIELDS = {"role", "content", "tool_calls", "thinking", *_THOUGHTS, *_BLOCKS, *_SEALS, "weight", "parsed"}
 _AT_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _REFUSED = ("content_filter", "refusal", "sensitive", "safety", "recitation", "prohibited_content", "blocklist")
 _FINISHES = dict.fromkeys(_AT_LIMIT, "length") | dict.fromkeys(_REFUSED, "refusal")
@@ -17,17 +45,125 @@ _RARE_THOUGHTS = ("reasoning_details", "reasoning_text", "thinking", "thinking_b
 _RARE_FIELDS = frozenset({*_RARE_THOUGHTS, "reasoning_encrypted", "reasoning_opaque", "extra_content"})
 
 
-class ChatReader:
-    def __init__(self, reply: Reply) -> None:
-        self.reply = reply
+def write(request: Request, dialect: Dialect, model: str) -> Json:
+    fields: Json = {"messages": [turn for message in request.messages for turn in _write_message(message)]}
+    if continuing := dialect.continuing(request):
+        fields["messages"].append({"role": "assistant", **continuing["turn"]})
+        fields |= continuing.get("body", {})
+    if request.tools:
+        fields["tools"] = [tool.built_in or _write_tool(tool) for tool in request.tools]
+    if request.forced_tool:
+        fields["tool_choice"] = {"type": "function", "function": {"name": request.forced_tool}}
+    elif request.tool_choice:
+        fields["tool_choice"] = request.tool_choice
+    return dialect.body_with(fields | parts.write_schema(request.schema, dialect), request, model)
+
+
+def read(body: Json) -> Request:
+    rest = dict(body)
+    messages, continuation = parts.joined(message for turn in rest.pop("messages") for message in read_turn(turn))
+    if continuation:
+        rest.pop("continue_final_message", None)
+        rest.pop("add_generation_prompt", None)
+    return Request(
+        messages,
+        continuation=continuation,
+        tools=tuple(map(parts.read_tool, rest.pop("tools", None) or ())),
+        schema=parts.read_schema(rest.pop("response_format", None)),
+        **parts.read_tool_choice(rest.pop("tool_choice", None)),
+        **read_options(rest),
+    )
+
+
+def read_turn(turn: Json) -> list[Message]:
+    content = parts.read_content(turn.get("content"), _read_part)
+    if turn["role"] == "tool":
+        return [Message("tool", (ToolResult(turn["tool_call_id"], tuple(content)),))]
+    thoughts = [Reasoning(turn[name]) for name in _THOUGHTS if isinstance(turn.get(name), str)][:1]
+    for name in filter(turn.get, (*_BLOCKS, *_SEALS)):
+        thoughts.append(Reasoning(text_in(turn[name]) if name in _BLOCKS else "", Seal("chat", {name: turn[name]})))
+    extra = {name: value for name, value in turn.items() if value and name not in _READ_FIELDS}
+    calls = map(_read_call, turn.get("tool_calls") or ())
+    return [parts.read_message(turn["role"], [*thoughts, *content, *calls], extra)]
+
+
+def _write_message(message: Message) -> Iterator[Json]:
+    if message.verbatim:
+        yield from message.verbatim
+    elif message.role == "tool":
+        yield from _write_results(message)
+    else:
+        said = [part for part in message.parts if not isinstance(part, Reasoning | ToolCall)]
+        turn: Json = {"role": message.role, "content": parts.write_content(said, _write_part), **message.extra}
+        for part in message.parts:
+            if isinstance(part, Reasoning):
+                turn |= part.seal.fields if part.seal else {"reasoning_content": part.text}
+        if message.tool_calls:
+            turn["tool_calls"] = [_write_call(call) for call in message.tool_calls]
+        yield turn
+
+
+def _write_results(message: Message) -> Iterator[Json]:
+    """A result holds only text here, so its pictures follow in a user's turn."""
+    for result in message.parts:
+        if isinstance(result, ToolResult):
+            texts = [part for part in result.parts if isinstance(part, Text)]
+            yield {"role": "tool", "tool_call_id": result.call_id, "content": parts.write_content(texts, _write_part)}
+    if attached := [part for part in message.contents() if isinstance(part, Image | File)]:
+        yield {"role": "user", "content": parts.write_content(attached, _write_part)}
+
+
+def _write_part(part: Text | Image | File) -> Json:
+    if isinstance(part, Text):
+        return {"type": "text", "text": part.text}
+    if isinstance(part, Image):
+        detail = {"detail": part.detail} if part.detail else {}
+        return {"type": "image_url", "image_url": {"url": parts.url_of(part), **detail}}
+    if part.url:
+        raise InputError(f"the chat format takes no file by its URL. Download {part.url}, and give its path.")
+    return {"type": "file", "file": {"filename": part.name or "document.pdf", "file_data": parts.url_of(part)}}
+
+
+def _read_part(part: Json) -> Part | None:
+    if part.get("type") == "image_url":
+        image = {"url": part["image_url"]} if isinstance(part["image_url"], str) else part["image_url"]
+        return Image(**parts.source_at(image["url"]), detail=image.get("detail"), extra=parts.cache_mark(part))
+    if part.get("type") == "file" and (data := part["file"].get("file_data")):
+        source = parts.source_at(data, None if data.startswith("http") else "application/pdf")
+        return File(**source, name=part["file"].get("filename"), extra=parts.cache_mark(part))
+    return Other(part, "chat") if part.get("type") in ("file", "input_audio") else None
+
+
+def _write_call(call: ToolCall) -> Json:
+    function = {"name": call.name, "arguments": parts.sendable_arguments(call)}
+    return {"id": call.id, "type": "function", "function": function, **(call.seal.fields if call.seal else {})}
+
+
+def _read_call(call: Json) -> ToolCall:
+    seal = {name: call[name] for name in _CALL_SEALS if call.get(name)}
+    arguments = parts.as_text(call["function"].get("arguments")) or "{}"
+    return ToolCall(call["id"], call["function"]["name"], arguments, Seal("chat", seal) if seal else None)
+
+
+def _write_tool(tool: Tool) -> Json:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function | {"strict": True} if tool.is_strict else function}
+
+
+class Reader(ReplyReader):
+    def __init__(self, reply: Reply, *, with_tools: bool) -> None:
+        super().__init__(reply, with_tools=with_tools)
+        self._turn = _Turn()
         self._single_token_reports = 0
 
-    def whole(self, body: Event) -> None:
+    def whole(self, body: Json) -> None:
         choices = [{**choice, "delta": choice.get("message")} for choice in body.get("choices") or ()]
+        if choices and (calls := (choices[0]["delta"] or {}).get("tool_calls")):
+            choices[0]["delta"]["tool_calls"] = [call | {"index": index} for index, call in enumerate(calls)]
         self.event(body | {"choices": choices})
         self.reply.ended = bool(choices or body.get("usage"))
 
-    def event(self, event: Event) -> None:
+    def event(self, event: Json) -> None:
         reply, length_before, was_failed = self.reply, self.reply.length, self.reply.fault
         usage = event.get("usage")
         if choices := event.get("choices"):
@@ -62,8 +198,13 @@ class ChatReader:
         if reply.fault and not (usage or was_failed):
             reply.usage.output = reply.usage.cost = None  # a running count from before the error is not the bill
 
-    def _read_delta(self, delta: Event) -> None:
+    def turn(self) -> tuple[list[ToolCall], list[Json]]:
+        return self._turn.whole(was_streamed=self.reply.streamed)
+
+    def _read_delta(self, delta: Json) -> None:
         reply = self.reply
+        if self.with_tools and (arguments := self._turn.read(delta)):
+            self.count_arguments(arguments)
         thought = delta.get("reasoning_content") or delta.get("reasoning")
         if not _RARE_FIELDS.isdisjoint(delta):  # one test in place of many, since this runs for every token
             thought = self._read_rare_fields(delta, thought)
@@ -79,7 +220,7 @@ class ChatReader:
         if refusal := delta.get("refusal"):
             reply.refusal += refusal
 
-    def _read_rare_fields(self, delta: Event, thought: Any) -> Any:
+    def _read_rare_fields(self, delta: Json, thought: Any) -> Any:
         """Returns the delta's thought. Where several fields hold one, they repeat each other."""
         reply = self.reply
         if extra := delta.get("extra_content"):
@@ -101,7 +242,7 @@ class ChatReader:
             reply.hidden = True
         return delta.get("reasoning_text") or delta.get("thinking")
 
-    def _read_details(self, details: list[Event]) -> str:
+    def _read_details(self, details: list[Json]) -> str:
         reply, texts = self.reply, []
         for detail in details:
             kind = detail.get("type")
@@ -135,10 +276,87 @@ class ChatReader:
         else:
             self.reply.finish = _FINISHES.get(finish, self.reply.finish or "stop")
 
-    def _read_usage(self, fields: Event, *, carried_text: bool) -> None:
+    def _read_usage(self, fields: Json, *, carried_text: bool) -> None:
         usage = self.reply.usage
         read_usage(usage, fields)
         # Some servers report 1 on every chunk: that is the chunk's count, not a running total.
         if usage.output == 1:
             self._single_token_reports += carried_text
             usage.output = max(1, self._single_token_reports)
+
+
+class _Turn:
+    """The assistant's turn, put together from its deltas. Each piece goes back in the field that it came in."""
+
+    def __init__(self) -> None:
+        self._message = Growing({"role": "assistant"})
+        self._parts: list[Json] = []
+        self._blocks: dict[str, list[Json]] = {}
+        self._calls: list[Growing] = []
+        self._by_index: dict[object, Growing] = {}
+
+    def read(self, delta: Json) -> str:
+        """Returns the arguments that the delta adds."""
+        if content := delta.get("content"):
+            self._parts += content if isinstance(content, list) else [{"type": "text", "text": parts.as_text(content)}]
+        for name, value in delta.items():
+            if name in _THOUGHTS and isinstance(value, str):  # DeepSeek wants even an empty one back
+                self._message.extend(name, value)
+            elif name in _BLOCKS and value:
+                self._blocks.setdefault(name, []).extend(value)
+            elif name in _SEALS and value:
+                self._message.fields[name] = value
+        return "".join(map(self._read_fragment, delta.get("tool_calls") or ()))
+
+    def whole(self, *, was_streamed: bool) -> tuple[list[ToolCall], list[Json]]:
+        join = _joined if was_streamed else list
+        message = self._message.whole() | {name: join(each) for name, each in self._blocks.items()}
+        has_parts = any(part.get("type") != "text" for part in self._parts)  # as Mistral's thinking does
+        message["content"] = join(self._parts) if has_parts else "".join(part["text"] for part in self._parts)
+        calls, message["tool_calls"] = [], []
+        for fields in map(Growing.whole, self._calls):
+            calls.append(call := tool_call(fields.get("id"), fields.get("name"), fields["arguments"]))
+            message["tool_calls"].append(
+                _write_call(call) | {name: fields[name] for name in _CALL_SEALS if name in fields}
+            )
+        return calls, [message]
+
+    def _read_fragment(self, fragment: Json) -> str:
+        function = fragment.get("function") or {}
+        call = self._by_index.get(fragment.get("index"))
+        if call is None or _starts_another(fragment, call):
+            self._calls.append(call := Growing())
+            self._by_index[fragment.get("index")] = call
+        named = {name: fragment.get(name) for name in ("id", *_CALL_SEALS)} | {"name": function.get("name")}
+        call.fields = {name: value for name, value in named.items() if value} | call.fields
+        call.extend("arguments", arguments := parts.as_text(function.get("arguments")))
+        return arguments
+
+
+def _starts_another(fragment: Json, call: Growing) -> bool:
+    """Gemini sends each call whole, all with no index or the same one, and at times with no id."""
+    function = fragment.get("function") or {}
+    if not (function.get("name") and call.fields.get("name")):
+        return False
+    if fragment.get("id") and call.fields.get("id"):
+        return bool(fragment["id"] != call.fields["id"])
+    return parts.is_object(parts.as_text(function.get("arguments"))) and parts.is_object(call.whole()["arguments"])
+
+
+def _joined(fragments: Iterable[Json]) -> list[Json]:
+    """The blocks that these fragments were cut from. A signature ends a block."""
+    blocks: list[Growing] = []
+    for fragment in fragments:
+        name, last = _BLOCK_TEXTS.get(fragment.get("type", "")), blocks[-1].fields if blocks else {}
+        is_same = all(fragment.get(key) == last.get(key) for key in ("type", "index")) and not last.get("signature")
+        is_another = fragment.get("id") and last.get("id") and fragment["id"] != last["id"]
+        if name is None or is_another or not is_same:
+            blocks.append(Growing(fragment))
+        elif isinstance(fragment.get(name), list):
+            last[name] = _joined([*last[name], *fragment[name]])
+        else:
+            # LiteLLM's signed fragment may hold the whole text again.
+            if not (fragment.get("signature") and fragment.get(name) == blocks[-1].whole().get(name)):
+                blocks[-1].extend(name, fragment.get(name) or "")
+            last |= {key: value for key, value in fragment.items() if value and key != name}
+    return [block.whole() for block in blocks]

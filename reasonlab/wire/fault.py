@@ -20,6 +20,7 @@ class Cause(Enum):
     SETTING = auto()
     MODEL = auto()
     KEY = auto()
+    NO_TOKEN = auto()  # the user's key function failed, so nothing was sent
     BALANCE = auto()
 
 

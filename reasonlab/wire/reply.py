@@ -1,17 +1,24 @@
 """What has arrived of one reply, in terms common to the three formats."""
 
-import json
 import re
+from abc import ABC, abstractmethod
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any
+from secrets import token_hex
+from typing import Any, NamedTuple
 
+from reasonlab.display.wording import well_formed
+from reasonlab.request import Json, Message, ToolCall
+from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.wire.fault import Fault
 from reasonlab.wire.inline import split_reply, unwrapped, without_unfinished_marker
-from reasonlab.wire.tools import Turn
+from reasonlab.wire.usage import Usage
 
-Event = dict[str, Any]
+# No tokenizer averages this many over a passage, so such a count cannot cover the text.
+IMPOSSIBLE_BYTES_PER_TOKEN = 16
+# Markers of the turn's start and end, which are billed but are not text.
+FRAMING_TOKENS = 16
 
 _ENCRYPTED = re.compile(r"\[Some reasoning content is encrypted\]|__ENCRYPTED_REASONING__.*", re.DOTALL)
 _VISIBLE = re.compile(r"\S")
@@ -36,23 +43,6 @@ class Deltas:
         return self.times[bisect_right(list(accumulate(map(len, self.pieces))), visible.start())] if visible else None
 
 
-@dataclass(slots=True)
-class Usage:
-    input: int | None = None  # cached tokens included
-    cached: int | None = None
-    cache_written: int | None = None
-    output: int | None = None  # reasoning included
-    reasoning: int | None = None
-    unitemised: int = 0  # output that only the total reveals
-    cost: float | None = None
-    written_for_hour: int | None = None  # the share of cache_written that is kept for an hour, at a higher rate
-    tier: str | None = None  # the service tier that served the call, such as "flex"
-    # The passes that the call took, each billed apart. The counts above are their sums.
-    iterations: tuple["Usage", ...] = ()
-    model: str | None = None  # of an iteration that another model may have run, at its own price
-    aside: int = 0  # output of passes that wrote neither the reasoning nor the answer, such as a compaction
-
-
 @dataclass(frozen=True, slots=True)
 class Texts:
     reasoning: str
@@ -69,7 +59,7 @@ class Reply:
     content: Deltas = field(default_factory=Deltas)
     commentary: Deltas = field(default_factory=Deltas)  # said to the user on the way to the answer
     usage: Usage = field(default_factory=Usage)
-    turn: Turn | None = None  # if it calls tools
+    turn: Message | None = None  # if it calls tools
     logprobs: list[tuple[str, float]] = field(default_factory=list)  # of each token, where they were asked for
     served_model: str | None = None
     finish: str | None = None  # "stop", "length" or "refusal"
@@ -109,14 +99,14 @@ class Reply:
         starts = [self.thoughts.first_visible(readable, slice(0, None)), first_answer]
         starts += [self.content.first_visible(content, span) for span in tagged[:1]]
         first_token = min((start for start in starts if start is not None), default=None)
-        calls = [json.dumps(call[1:], ensure_ascii=False) for call in self.turn.calls] if self.turn else []
+        calls = [f"{call.name} {call.arguments}" for call in self.turn.tool_calls] if self.turn else []
         return Texts(
-            _well_formed(reasoning),
-            _well_formed(content[answer].strip()),
+            well_formed(reasoning),
+            well_formed(content[answer].strip()),
             self._kind(reasoning, encrypted=readable != raw_thoughts),
             first_token if self.streamed else None,
             first_answer if self.streamed else None,
-            _well_formed("".join([*self.commentary.pieces, *calls]).strip()),
+            well_formed("".join([*self.commentary.pieces, *calls]).strip()),
         )
 
     def _kind(self, reasoning: str, *, encrypted: bool) -> str:
@@ -127,9 +117,87 @@ class Reply:
         return "summary" if encrypted or self.hidden or self.summarised or claude else "full"
 
 
-def count(value: Any) -> int | None:
-    """A token count, or None for anything that is not one."""
-    return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+class ReplyReader(ABC):
+    """Reads one format's events, or its whole body, into a Reply."""
+
+    def __init__(self, reply: Reply, *, with_tools: bool) -> None:
+        self.reply = reply
+        self.with_tools = with_tools  # without them, no turn need be put together
+
+    @abstractmethod
+    def event(self, event: Json) -> None: ...
+
+    @abstractmethod
+    def whole(self, body: Json) -> None: ...
+
+    @abstractmethod
+    def turn(self) -> tuple[list[ToolCall], list[Json]]:
+        """The calls to tools, and the whole turn as it must be sent back with their results."""
+
+    def count_arguments(self, arguments: str) -> None:
+        """Arguments are output too: they count against the reply's size limit, and show that it has not stalled."""
+        self.reply.length += len(arguments)
+        self.reply.last_text_s = self.reply.now
+
+
+class Growing:
+    """An object that arrives in pieces. Its texts are joined only at the end, which keeps a long stream linear."""
+
+    def __init__(self, fields: Json | None = None) -> None:
+        self.fields = dict(fields or {})
+        self._pieces: dict[str, list[str]] = {}
+
+    def extend(self, name: str, text: str) -> None:
+        self._pieces.setdefault(name, [self.fields.get(name) or ""]).append(text)
+
+    def whole(self) -> Json:
+        return self.fields | {name: "".join(pieces) for name, pieces in self._pieces.items()}
+
+
+def tool_call(call_id: Any, name: Any, arguments: str) -> ToolCall:
+    # Mistral takes only ids of nine letters and digits. Gemini may stream "{}" before the real arguments.
+    arguments = well_formed(arguments).strip().removeprefix("{}").strip()
+    return ToolCall(str(call_id or f"c{token_hex(4)}"), well_formed(str(name or "")), arguments or "{}")
+
+
+class Shares(NamedTuple):
+    kind: str
+    reasoning: int | None = None
+    source: str | None = None
+
+
+def split_output(usage: Usage, texts: Texts, tokenized: int | None = None) -> Shares:
+    """`tokenized` is the length of the reasoning text by the model's own tokenizer, where there is one."""
+    output, reported, kind = usage.output, usage.reasoning, texts.kind
+    if output is None:
+        return Shares(kind)
+    output -= usage.aside
+    reasoning_bytes, answer_bytes = len(texts.reasoning.encode()), len((texts.commentary + texts.answer).encode())
+
+    # A count is doubted when it exceeds the output, or denies reasoning that plainly took place.
+    if reported is not None and reported <= output and (reported or not (reasoning_bytes or usage.unitemised)):
+        if not reported:
+            return Shares("none", 0, "reported")
+        shortened = kind == "full" and reported > reasoning_bytes + FRAMING_TOKENS
+        return Shares("summary" if shortened else kind, reported, "reported")
+    if usage.unitemised:
+        return Shares(kind, usage.unitemised, "derived")
+    if kind == "none":
+        # A token is at least a byte, so output beyond the answer's length was spent out of sight.
+        if output <= answer_bytes + FRAMING_TOKENS:
+            return Shares(kind, 0, "derived")
+        kind = "hidden"
+    if kind == "full" and reasoning_bytes > IMPOSSIBLE_BYTES_PER_TOKEN * (output + 1):
+        return Shares(kind)
+    if not answer_bytes:
+        return Shares(kind, output, "derived")
+    if tokenized is not None:
+        return Shares(kind, min(tokenized, output), "derived")
+
+    answer = output * answer_bytes / (answer_bytes + reasoning_bytes)
+    if kind != "full":
+        answer = min(answer, answer_bytes / BYTES_PER_TOKEN)
+    return Shares(kind, max(0, output - max(1, round(answer))), "estimated")
 
 
 def text_in(value: Any) -> str:
@@ -146,8 +214,3 @@ def _is_copy(answer: str, reasoning: str) -> bool:
     if len(answer) < _SHORTEST_COPY:
         return answer == reasoning
     return reasoning.startswith(answer) or reasoning.endswith(answer[-_SHORTEST_COPY:])
-
-
-def _well_formed(text: str) -> str:
-    """JSON may split a surrogate pair over two deltas, or leave half of one, which no file would take."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,9 +1,10 @@
 """Token counts and cost, as Chat Completions and Responses report them."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
-from reasonlab.wire.reply import Event, Usage, count
+from reasonlab.request import Json
 
 TICKS_PER_USD = 1e10  # xAI's unit
 
@@ -28,7 +29,29 @@ _OF_INPUT = frozenset({"prompt_tokens_details", "input_tokens_details", "prompt_
 _OF_OUTPUT = frozenset({"completion_tokens_details", "output_tokens_details", "output_token_details"})
 
 
-def read_usage(usage: Usage, fields: Event) -> None:
+@dataclass(slots=True)
+class Usage:
+    input: int | None = None  # cached tokens included
+    cached: int | None = None
+    cache_written: int | None = None
+    output: int | None = None  # reasoning included
+    reasoning: int | None = None
+    unitemised: int = 0  # output that only the total reveals
+    cost: float | None = None
+    written_for_hour: int | None = None  # the share of cache_written that is kept for an hour, at a higher rate
+    tier: str | None = None  # the service tier that served the call, such as "flex"
+    # The passes that the call took, each billed apart. The counts above are their sums.
+    iterations: tuple["Usage", ...] = ()
+    model: str | None = None  # of an iteration that another model may have run, at its own price
+    aside: int = 0  # output of passes that wrote neither the reasoning nor the answer, such as a compaction
+
+
+def count(value: Any) -> int | None:
+    """A token count, or None for anything that is not one."""
+    return int(value) if type(value) in (int, float) and 0 <= value < 2**53 else None
+
+
+def read_usage(usage: Usage, fields: Json) -> None:
     """Each report is a snapshot: it overwrites what it names and keeps the rest."""
     prompt = count(fields.get("prompt_tokens", fields.get("input_tokens")))
     output = count(fields.get("completion_tokens", fields.get("output_tokens")))
@@ -58,27 +81,27 @@ def read_usage(usage: Usage, fields: Event) -> None:
     read_cost(usage, fields)
 
 
-def reasoning_count(fields: Event, known: int | None) -> int | None:
+def reasoning_count(fields: Json, known: int | None) -> int | None:
     return _largest(_with_details(fields, _OF_OUTPUT), _REASONING, known)
 
 
-def hour_writes(fields: Event) -> int | None:
+def hour_writes(fields: Json) -> int | None:
     by_lifetime = fields.get("cache_creation") or fields.get("cache_creation_token_details") or {}
     return count(by_lifetime.get("ephemeral_1h_input_tokens"))
 
 
-def tier_in(fields: Event) -> str | None:
+def tier_in(fields: Json) -> str | None:
     """The service tier that a request or a reply names. Anthropic's fast mode is a tier in all but name."""
     tier = "fast" if fields.get("speed") == "fast" else fields.get("service_tier")
     return tier if isinstance(tier, str) and tier != "auto" else None
 
 
-def read_tier(usage: Usage, fields: Event) -> None:
+def read_tier(usage: Usage, fields: Json) -> None:
     if usage.tier != "fast":  # a later report may give the service tier without the speed
         usage.tier = tier_in(fields) or usage.tier
 
 
-def read_cost(usage: Usage, fields: Event) -> None:
+def read_cost(usage: Usage, fields: Json) -> None:
     cost = fields.get("cost")
     if isinstance(cost, dict):
         # Venice splits one charge between two currencies of equal worth.
@@ -98,7 +121,7 @@ def latest(*values: Any) -> int | None:
     return next((tokens for tokens in map(count, values) if tokens is not None), None)
 
 
-def _with_details(fields: Event, names: frozenset[str]) -> Event:
+def _with_details(fields: Json, names: frozenset[str]) -> Json:
     """The fields and their details together. A detail wins, unless it is a 0 or a null that stands for no count."""
     for name in names.intersection(fields):
         if details := fields[name]:
@@ -106,7 +129,7 @@ def _with_details(fields: Event, names: frozenset[str]) -> Event:
     return fields
 
 
-def _largest(fields: Event, names: frozenset[str], known: int | None) -> int | None:
+def _largest(fields: Json, names: frozenset[str], known: int | None) -> int | None:
     """A gateway may write 0 under the usual name, beside the real count under the provider's."""
     largest = None
     for name in names.intersection(fields):

@@ -42,9 +42,10 @@ def test_mistral_is_sent_only_fields_that_it_has():
     assert body["random_seed"] == 5
 
 
-def test_a_llama_cpp_server_under_a_newly_built_in_name_keeps_its_budgets(hosted):
+def test_a_provider_under_a_built_in_name_takes_only_what_that_provider_does(hosted):
     _, model = hosted(name="mistral", efforts={"low": 64})
-    assert request(model, "low", seed=5).items() >= {"reasoning_budget_tokens": 64, "seed": 5}.items()
+    with pytest.raises(rl.InputError, match="mistral takes no thinking budgets"):
+        request(model, "low")
 
 
 @pytest.mark.parametrize("serves", ["gpt-5.2", "openai/gpt-5.2"])

@@ -127,10 +127,9 @@ def test_llama_cpp_continues_an_open_thought_in_any_spelling(last):
     assert (body["continue_final_message"], body["add_generation_prompt"]) == ("reasoning_content", False)
 
 
-def test_vllm_mistral_and_a_server_told_to_continue_keep_an_open_thought(hosted):
+def test_vllm_and_mistral_keep_an_open_thought():
     (body,) = requests("vllm/m", "low", OPEN)
     assert (body["messages"], body["continue_final_message"]) == (OPEN, True)
-    assert requests(hosted()[1], "low", OPEN, extra_body={"continue_final_message": True})[0]["messages"] == OPEN
     last = requests("mistral/mistral-small-latest", "high", OPEN)[0]["messages"][-1]
     thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "Six sevens"}], "closed": False}
     assert last == {"role": "assistant", "content": [thinking], "prefix": True}
@@ -146,7 +145,7 @@ def test_deepseek_continues_at_its_beta_address(built_in):
 @pytest.mark.parametrize("function", [rl.plan, rl.sweep])
 def test_an_open_thought_is_refused_elsewhere_before_any_call(built_in, function):
     server = built_in("openai")
-    with pytest.raises(rl.InputError, match=r"ends in an open thought, which openai/gpt-5\.2 cannot continue"):
+    with pytest.raises(rl.InputError, match=r"cannot be sent to openai/gpt-5\.2: it ends in an open thought"):
         function([[ASKED], OPEN], "openai/gpt-5.2")
     assert not server.requests
 

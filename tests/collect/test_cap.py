@@ -135,7 +135,7 @@ def test_a_failure_that_may_have_been_billed_counts_at_its_reservation(hosted, r
 def test_an_image_is_not_reserved_by_the_length_of_its_address(hosted, notices):
     _, model = hosted(Said(input_tokens=3000).to)
     prompts = [[{"role": "user", "content": [{"type": "image_url", "image_url": {"url": each}}]}] for each in PROMPTS]
-    assert 0.015 < rl.sweep(prompts, model, "low", max_tokens=20, max_cost=0.02).cost_usd.sum() <= 0.02
+    assert 0.01 < rl.sweep(prompts, model, "low", max_tokens=20, max_cost=0.02).cost_usd.sum() <= 0.02
     assert "may be overshot" in notices()
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.collect.calling.attempt import retry_after
+from reasonlab.collect.transport import retry_after
 from tests.standins.replies import DONE, Said, delta, level_of, obliging, sse
 from tests.standins.server import HANG_UP, Response, json_response
 
@@ -198,7 +198,7 @@ def test_keep_alives_excuse_a_silence_but_not_for_ever(hosted, monkeypatch):
     def respond(request):
         return Response([*[": wait\n\n", 0.05] * int(request.prompt), *obliging(request).chunks])
 
-    monkeypatch.setattr("reasonlab.collect.calling.attempt.KEEP_ALIVE_TIMEOUTS", 3)
+    monkeypatch.setattr("reasonlab.collect.transport.KEEP_ALIVE_TIMEOUTS", 3)
     # Each prompt is the number of keep-alives that the server sends before it answers.
     # Sending 44 takes just over one timeout. Sending 1000 takes far longer than the three timeouts allowed.
     runs = rl.sweep(["44", "1000"], hosted(respond)[1], "low", timeout=2, retries=0)
@@ -212,7 +212,7 @@ def test_a_server_that_stays_open_after_its_last_event_is_not_waited_for(hosted)
 
 
 def test_an_oversized_reply_is_refused_once(hosted, monkeypatch):
-    monkeypatch.setattr("reasonlab.wire.decoder.MAX_CHARACTERS", 100_000)
+    monkeypatch.setattr("reasonlab.wire.formats.MAX_CHARACTERS", 100_000)
     _, model = hosted(lambda _: Response(delta(content="x" * 1000) for _ in range(10**5)))
     (row,) = rl.sweep("q", model, "low").itertuples()
     assert (row.status, row.attempts) == ("error", 1)
@@ -267,7 +267,7 @@ def test_garbage_from_a_model_that_has_answered_is_retried(hosted):
 
 
 def test_a_finished_stream_that_stays_open_is_timed_to_its_finish(hosted, monkeypatch):
-    monkeypatch.setattr("reasonlab.collect.calling.attempt.LAST_EVENT_S", 0.2)
+    monkeypatch.setattr("reasonlab.collect.transport.LAST_EVENT_S", 0.2)
     counts = sse({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 2}})
     _, model = hosted(lambda _: Response([delta("stop", content="7") + counts, 60]))
     (row,) = rl.sweep("q", model, "low").itertuples()

@@ -40,14 +40,15 @@ def test_it_opens_whole():
 
 
 def test_its_sweeps_run_again_with_no_request_and_leave_its_rows_alone(server):
-    before = recorded_runs()
+    before = rl.load("old.db")
     plain = rl.sweep(TASKS, MODEL, store="old.db")
     options = {"label": "judged", "temperature": 0.5, "system": "Be brief.", "seed": 3}
     judged = rl.sweep(TASKS, MODEL, "low", grader=rl.graders.judge(JUDGE), store="old.db", **options)
     assert not server.requests
     assert [*plain.score, *judged.score] == [1, 1, 1]
     assert judged.judge_cost_usd[0] == pytest.approx(140e-6)
-    assert recorded_runs() == before
+    kept = ["run_id", "answer", "cost_usd", "started_at"]
+    pd.testing.assert_frame_equal(rl.load("old.db")[kept], before[kept])
 
 
 def test_its_scores_are_not_taken_for_those_of_todays_grader():
@@ -56,9 +57,10 @@ def test_its_scores_are_not_taken_for_those_of_todays_grader():
     assert "graders differ (not recorded and the default)" in str(rl.recommend(runs))
 
 
-def test_its_runs_are_not_pooled_with_those_of_another_server():
+def test_its_runs_are_not_taken_for_those_of_another_server(notices):
     moved = rl.Model("m", rl.Provider("acme", "http://other.invalid/v1"), efforts=["low", "high"], price=MODEL.price)
     rl.sweep(TASKS, moved, "low", store="old.db")
+    assert "1 call from an earlier reasonlab that cannot be matched for certain" in notices()
     for _ in range(2):
         runs = rl.load("old.db").query("status == 'ok' and effort == 'low'")
         assert list(rl.summarize(runs).n) == [1, 1, 1]

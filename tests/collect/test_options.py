@@ -6,7 +6,7 @@ import pytest
 
 import reasonlab as rl
 from reasonlab.cli import main
-from reasonlab.collect.planning.options import DECLARED, Options
+from reasonlab.collect.options import DECLARED, Options
 
 
 @pytest.mark.parametrize("name", ["sweep", "asweep", "plan", "estimate", "tune", "Playground"])

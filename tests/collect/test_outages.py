@@ -38,7 +38,7 @@ def test_an_outage_in_mid_sweep_is_ridden_out_though_it_outlasts_the_retries(hos
 
 
 def test_an_outage_that_does_not_end_stops_the_sweep(hosted, monkeypatch):
-    monkeypatch.setattr("reasonlab.collect.calling.breaker.OUTAGE_S", 0.2)
+    monkeypatch.setattr("reasonlab.collect.throttle.OUTAGE_S", 0.2)
     model = hosted(lambda request: obliging(request) if request.number < 10 else json_response({}, 503))[1]
     statuses = rl.sweep(PROMPTS, model, "low").status.value_counts()
     assert statuses["ok"] == 10

@@ -71,7 +71,7 @@ def test_an_error_after_the_calls_carries_the_rows(hosted):
 
 def test_a_fault_of_ours_in_mid_sweep_returns_the_rows(hosted, notices, monkeypatch):
     succeeded = iter([None] * 3)
-    monkeypatch.setattr("reasonlab.collect.calling.breaker.Breaker.succeeded", lambda *_: next(succeeded))
+    monkeypatch.setattr("reasonlab.collect.throttle.Breaker.record_success", lambda *_: next(succeeded))
     runs = rl.sweep(PROMPTS, hosted()[1], "low", concurrency=1, expected="no", store="runs.db")
     assert list(runs.status) == ["ok"] * 4 + ["skipped"] * 6
     assert list(rl.load("runs.db").score) == [1] * 4

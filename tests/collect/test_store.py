@@ -52,13 +52,13 @@ def test_only_what_is_added_or_changed_is_paid_for(hosted, change, new_calls):
     assert len(server.requests) == 1 + new_calls == len(rl.load("runs.db"))
 
 
-def test_another_server_or_budget_is_another_request(hosted, notices):
+def test_another_server_or_budget_is_another_request(hosted):
     (first, model), (second, elsewhere) = hosted(efforts={"low": 10}), hosted(efforts={"low": 10})
     for each in (model, elsewhere, replace(model, efforts={"low": 20})):
         rl.sweep("q", each, store="runs.db")
     assert (len(first.requests), len(second.requests)) == (2, 1)
-    rl.load("runs.db")
-    assert "sent in more than one way" in notices()
+    stored = rl.load("runs.db")
+    assert (list(stored.thinking_budget), list(stored.server)) == ([10, 10, 20], [first.url, second.url, first.url])
 
 
 def test_a_prompt_edited_under_its_old_id_is_run_again_and_pointed_out(hosted, notices):
@@ -132,7 +132,7 @@ def garble():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda: sql("PRAGMA user_version = 2"), "newer"),
+        (lambda: sql("PRAGMA user_version = 3"), "newer"),
         (lambda: sql("PRAGMA application_id = 0"), "not a reasonlab store"),
         (lambda: Path("runs.db").write_text("prompt,expected\n" * 99), "not a reasonlab store"),
         (lambda: Path("runs.db").write_text("x"), "not a reasonlab store"),

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.wire.decoder import Decoder
+from reasonlab.wire.formats import Decoder
 from tests.standins.server import Response
 
 pytestmark = pytest.mark.conformance

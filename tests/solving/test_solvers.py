@@ -135,7 +135,6 @@ def shout(text):
     return text + SUFFIX
 
 
-@pytest.mark.xfail(reason="a label does not cover what a function refers to", strict=False)
 def test_an_edited_solver_is_run_afresh_on_its_stored_requests(hosted, monkeypatch):
     server, model = hosted(echo)
 
@@ -151,20 +150,45 @@ def test_an_edited_solver_is_run_afresh_on_its_stored_requests(hosted, monkeypat
     assert list(rl.summarize(rl.load("runs.db")).n) == [1] * 4
 
 
-def test_a_log_or_a_counter_in_a_solver_is_no_edit(hosted):
-    log, counts, total = [], {"runs": 0}, 0
+def test_an_unchanged_solver_runs_again_with_no_key_no_money_and_no_new_row(built_in, monkeypatch):
+    log, server = [], built_in("openai")
 
     def solver(task, ask):
-        nonlocal total
         log.append(task["prompt"])
-        counts["runs"] += 1
-        total += 1
         return ask(task["prompt"])
 
-    model = hosted()[1]
-    for _ in range(2):
-        rl.sweep("q", model, "low", solver=solver, store="runs.db")
-    assert log == ["q"]
+    first = rl.sweep(["a", "b"], "openai/gpt-5.2", "low", solver=solver, store="runs.db")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    again = rl.sweep(["a", "b"], "openai/gpt-5.2", "low", solver=solver, store="runs.db", max_cost=0)
+    assert (sorted(log), len(server.requests), len(rl.load("runs.db"))) == (["a", "a", "b", "b"], 2, 2)
+    pd.testing.assert_frame_equal(first, again)
+
+
+def test_an_edit_to_a_prompt_file_is_seen_and_the_earlier_run_is_kept_apart(hosted, notices):
+    server, model = hosted(lambda request: Said(request.prompt).to(request))
+
+    def solver(task, ask):
+        return ask(Path("prompt.txt").read_text())
+
+    for word in ("old", "new", "old"):
+        Path("prompt.txt").write_text(word)
+        assert rl.sweep("q", model, "low", solver=solver, store="runs.db", label="mine").answer[0] == word
+    stored = rl.load("runs.db")
+    assert list(zip(stored.variant, stored.answer, strict=True)) == [("mine (earlier 1)", "new"), ("mine", "old")]
+    assert len(server.requests) == 2
+    assert "1 stored run went another way" in notices()
+
+
+def test_an_edited_solver_with_no_key_is_skipped_and_its_stored_run_stands(built_in, monkeypatch, notices):
+    built_in("openai")
+    words = ["old"]
+    options = {"solver": lambda task, ask: ask(words[-1]), "store": "runs.db"}
+    first = rl.sweep("q", "openai/gpt-5.2", "low", **options)
+    words.append("new")
+    monkeypatch.delenv("OPENAI_API_KEY")
+    (run,) = rl.sweep("q", "openai/gpt-5.2", "low", **options).itertuples()
+    assert (run.status, "No key for openai" in run.error) == ("skipped", True)
+    pd.testing.assert_frame_equal(first, rl.load("runs.db"))
 
 
 def test_after_a_kill_in_mid_run_only_the_missing_requests_are_paid(hosted):

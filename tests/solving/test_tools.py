@@ -11,7 +11,7 @@ import pytest
 from pydantic import AfterValidator, Field
 
 import reasonlab as rl
-from reasonlab.collect.running.solving.tool_use import MAX_RESULT_CHARACTERS
+from reasonlab.collect.tools import MAX_RESULT_CHARACTERS
 from tests.standins.replies import DONE, Said, delta
 from tests.standins.server import Response, json_response
 from tests.standins.tools import SIGNATURE, THOUGHT, Calls, calling, results_in
@@ -215,12 +215,12 @@ def test_a_tool_that_never_returns_is_given_up_on(hosted):
     assert runs.answer[0] == "Error: hang gave no result within 1 s."
 
 
-def test_a_resumed_run_neither_runs_its_tools_again_nor_pays_again(hosted, notices):
+def test_a_resumed_run_calls_its_tools_again_and_pays_only_for_what_is_missing(hosted, notices):
     ticks = []
 
     def clock():
         ticks.append(len(ticks))
-        return len(ticks)
+        return "noon"
 
     def respond(request):
         if len(results := results_in(request)) < 2:
@@ -230,14 +230,13 @@ def test_a_resumed_run_neither_runs_its_tools_again_nor_pays_again(hosted, notic
     server, model = hosted(respond)
     failed, resumed, again = (rl.sweep("q", model, "low", tools=[clock], store="runs.db") for _ in range(3))
     assert (failed.status[0], failed.cost_usd[0]) == ("error", pytest.approx(2 * STEP_COST))
-    assert (resumed.answer[0], len(ticks), len(server.requests)) == ("['1', '2']", 2, 4)
+    assert (resumed.answer[0], len(ticks), len(server.requests)) == ("['noon', 'noon']", 6, 4)
     assert (resumed.cost_usd[0], resumed.retry_cost_usd[0]) == (pytest.approx(3 * STEP_COST), 0)
     pd.testing.assert_frame_equal(resumed, again)
     pd.testing.assert_frame_equal(resumed, rl.load("runs.db"))
 
 
-@pytest.mark.xfail(reason="a label does not cover what a function refers to", strict=False)
-def test_an_edited_tool_is_run_afresh_and_only_the_changed_requests_are_paid(hosted):
+def test_an_edited_tool_is_run_afresh_and_only_the_changed_requests_are_paid(hosted, notices):
     server, model = hosted(calling(("count", {})))
     for shelf in ({"bolt": 1}, {"bolt": 2}):
 
@@ -282,7 +281,7 @@ def takes_an_object(thing: Opaque):
     ("tools", "message"),
     [
         (stock, "list of functions"),
-        ([{"type": "function"}], "plain function"),
+        ([{"type": "function"}], "or a JSON declaration"),
         ([lambda: 1], "Use def"),
         ([stock, stock], "Two tools"),
         ([takes_an_object], "takes_an_object cannot be given as JSON"),

@@ -46,7 +46,7 @@ def test_paths_are_relative_to_the_file(cell, names):
     assert tasks.scan[0] == cell
     pd.testing.assert_frame_equal(rl.read_tasks(tasks), tasks)
     tasks.to_csv("again.csv", index=False)
-    assert list(rl.read_tasks("again.csv").attachments) == list(tasks.attachments)
+    assert list(rl.read_tasks("again.csv", images="attachments").attachments) == list(tasks.attachments)
 
 
 def test_a_frame_may_have_several_columns_of_paths_and_urls():

@@ -323,8 +323,8 @@ def test_by_default_it_offers_local_models_and_providers_with_keys(monkeypatch, 
 
 def test_stop_frees_the_controls_while_a_local_model_loads(monkeypatch, model):
     loaded = threading.Event()
-    monkeypatch.setattr("reasonlab.collect.running.runner.serve", lambda *_, **__: loaded.wait(20))
-    monkeypatch.setattr("reasonlab.collect.running.runner.check_extra", lambda: None)
+    monkeypatch.setattr("reasonlab.collect.transport.serve", lambda *_, **__: loaded.wait(20))
+    monkeypatch.setattr("reasonlab.collect.runner.check_extra", lambda: None)
     playground = Playground(["local/smollm3-3b", model()])
     control(playground, ONE).click()
     wait_for(lambda: "gigabytes" in text(playground))

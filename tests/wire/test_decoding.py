@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reasonlab.wire.decoder import Decoder
 from reasonlab.wire.fault import Cause, read_fault
-from reasonlab.wire.shares import split_output
+from reasonlab.wire.formats import Decoder
+from reasonlab.wire.reply import split_output
 from tests.standins.replies import DONE, Said, delta, sse
 
 STOP = delta("stop")
@@ -296,7 +296,7 @@ def test_json_of_any_shape_is_a_reply_or_a_fault_never_an_exception(body, api, s
 
 @pytest.mark.parametrize("chunk", ["x" * 400, "data: " + "x" * 400, delta(content="x" * 400)])
 def test_a_reply_past_the_size_limit_is_refused(monkeypatch, chunk):
-    monkeypatch.setattr("reasonlab.wire.decoder.MAX_CHARACTERS", 1000)
+    monkeypatch.setattr("reasonlab.wire.formats.MAX_CHARACTERS", 1000)
     assert "limit of 1,000 characters" in decode(chunk, chunk, chunk).fault.message
 
 

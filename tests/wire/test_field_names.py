@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from reasonlab.wire.decoder import Decoder
-from reasonlab.wire.shares import split_output
+from reasonlab.wire.formats import Decoder
+from reasonlab.wire.reply import split_output
 from tests.standins.replies import delta, sse
 
 

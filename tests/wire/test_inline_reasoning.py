@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from reasonlab.wire.decoder import Decoder
+from reasonlab.wire.formats import Decoder
 from tests.standins.replies import delta, sse
 
 THOUGHT, ANSWER = "Maybe 9. No, 7.", "It is 7."

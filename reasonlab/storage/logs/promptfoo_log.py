@@ -19,7 +19,7 @@ from reasonlab.storage.logs.run import (
     read_config,
     reply_cells,
 )
-from reasonlab.wire.decoder import Decoder
+from reasonlab.wire.formats import Decoder
 from reasonlab.wire.reply import Reply
 
 _ERROR = 2  # of `failureReason`; 1 is a failed assertion

@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 
 from reasonlab.storage.content import check_unpacked_size, explaining, read_content
 from reasonlab.wire.effort import leaves, level_named, read_effort
-from reasonlab.wire.reply import Reply, Usage
-from reasonlab.wire.shares import split_output
-from reasonlab.wire.usage import read_usage
+from reasonlab.wire.reply import Reply, split_output
+from reasonlab.wire.usage import Usage, read_usage
 
 Json = dict[str, Any]
 Thought = tuple[str, str]  # a text, and its `reasoning_kind`

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from ipywidgets import Box, ToggleButtons
 
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.table import to_table
+from reasonlab.collect.call import Call
+from reasonlab.collect.results import to_table
 from reasonlab.widgets.parts.frame import box, set_visible
 from reasonlab.widgets.parts.picture import Picture
 
@@ -22,7 +22,7 @@ class Chart:
         self._drawn: object = None
 
     def show(self, calls: Sequence[Call], colors: Mapping[str, str]) -> None:
-        wanted = [(call, call.outcome and call.outcome.score) for call in calls], self.axis.value
+        wanted = [(call, call.outcome and call.outcome.grade.score) for call in calls], self.axis.value
         if wanted == self._drawn:
             return
         self._drawn = wanted

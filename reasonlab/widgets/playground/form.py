@@ -5,7 +5,7 @@ from typing import Any
 
 from ipywidgets import Box, Text, Textarea
 
-from reasonlab.collect.planning.options import Options
+from reasonlab.collect.options import Options
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import BuiltIn
 from reasonlab.tasks.task import Task, as_tasks, check_unicode

@@ -1,10 +1,10 @@
 """Grade answers that are already there, with no call: stored ones, and any whose expected answer was changed."""
 
-from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.running.judging import Judging, judging_of
-from reasonlab.collect.running.recorder import Recorder
-from reasonlab.collect.running.scoring import LEFT_UNGRADED
+from reasonlab.collect.call import Call
+from reasonlab.collect.options import Options
+from reasonlab.collect.outcome import Outcome
+from reasonlab.collect.recorder import Recorder
+from reasonlab.collect.scoring import LEFT_UNGRADED, Judging, judging_of
 from reasonlab.grading.grader import Grade, apply_grader, needs_expected
 from reasonlab.grading.graders import DEFAULT, grader_columns
 from reasonlab.tasks.task import Task
@@ -23,7 +23,7 @@ class Grades:
 
     def is_stale(self, run: Call, task: Task) -> bool:
         """Whether it was graded against another answer, or was stopped before a grade that needs no call."""
-        was_left = bool(run.outcome and str(LEFT_UNGRADED.note) in (run.outcome.error or ""))
+        was_left = bool(run.outcome and run.outcome.grade is LEFT_UNGRADED)
         return run.task.expected != task.expected or (was_left and not self.awaits_judge(run))
 
     def grade(self, run: Call, task: Task, store: Recorder) -> None:

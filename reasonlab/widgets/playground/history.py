@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Route
-from reasonlab.collect.running.budget import Budget
-from reasonlab.collect.running.recorder import Recorder
+from reasonlab.collect.call import Call
+from reasonlab.collect.options import Options
+from reasonlab.collect.recorder import Recorder
+from reasonlab.collect.spend_cap import SpendCap
+from reasonlab.collect.target import Target
 from reasonlab.tasks.task import Task
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.widgets.playground.grades import Grades
@@ -32,8 +32,7 @@ class History:
     def __init__(self, options: Options) -> None:
         self.trials: list[Trial] = []
         self.jobs: list[Job] = []
-        self.notes: list[str] = []  # about the stored answers that are shown
-        self.options, self.budget = options, Budget(options)
+        self.options, self.cap = options, SpendCap(options)
         self._grades = Grades(options)
         self._by_request: dict[tuple[str | None, ...], list[Trial]] = {}
 
@@ -45,39 +44,38 @@ class History:
     def busy(self) -> bool:
         return bool(self.job and not self.job.done)
 
-    def answers(self, task: Task, route: Route) -> list[Trial]:
-        return [trial for trial in self._of(task, route) if trial.counted]
+    def answers(self, task: Task, target: Target) -> list[Trial]:
+        return [trial for trial in self._of(task, target) if trial.replied]
 
-    def catch_up(self, task: Task, routes: Sequence[Route]) -> None:
+    def catch_up(self, task: Task, targets: Sequence[Target]) -> None:
         """Take in every stored repeat, and grade all answers against the task. No model is called."""
-        under_way = {_request(call.task, call.route) for call in self.jobs[-1].calls} if self.busy else set()
+        under_way = {_request(call.task, call.target) for call in self.jobs[-1].calls} if self.busy else set()
         with closing(Recorder(self.options["store"], create=False)) as store:
-            for route in routes:
-                if _request(task, route) not in under_way:
-                    self._catch_up_on(task, route, store)
-            self.notes = list(dict.fromkeys([*self.notes, *store.notices]))
+            for target in targets:
+                if _request(task, target) not in under_way:
+                    self._catch_up_on(task, target, store)
 
-    def next_press(self, task: Task, routes: Sequence[Route]) -> Press:
+    def next_press(self, task: Task, targets: Sequence[Target]) -> Press:
         """What is missing or, if nothing is, one more repeat of each setting."""
-        answers = {route: [trial.call for trial in self.answers(task, route)] for route in routes}
-        missing = [Call(task, route) for route in routes if not answers[route]]
+        answers = {target: [trial.call for trial in self.answers(task, target)] for target in targets}
+        missing = [Call.of(task, target) for target in targets if not answers[target]]
         unjudged = [call for calls in answers.values() for call in calls if self._grades.awaits_judge(call)]
         if missing or unjudged:
             return Press(missing, unjudged)
-        return Press([Call(task, route, len(answers[route])) for route in routes], [])
+        return Press([Call.of(task, target, len(answers[target])) for target in targets], [])
 
     def start(self, press: Press) -> Job:
         for call in press.unjudged:
             call.verdict = None
-        job = Job([*press.new, *press.unjudged], self.options, self.budget)
+        job = Job([*press.new, *press.unjudged], self.options, self.cap)
         self.jobs.append(job)
         for call in press.new:
             self._add(Trial(call, job))
         return job
 
-    def shown(self, task: Task, route: Route, repeat: int | None) -> Snapshot:
+    def shown(self, task: Task, target: Target, repeat: int | None) -> Snapshot:
         """The given repeat, or else the latest. A call that fails or is stopped never hides an answer."""
-        trials, answers = self._of(task, route), self.answers(task, route)
+        trials, answers = self._of(task, target), self.answers(task, target)
         if repeat is not None:
             return self._answer(answers, repeat) if repeat < len(answers) else NOT_RUN
         if trials and not trials[-1].has_ended:
@@ -89,22 +87,22 @@ class History:
             sent = [trial for trial in ended if trial.was_sent]
             return (sent or ended)[-1].snapshot(busy=self.busy)
         shown = self._answer(answers, len(answers) - 1)
-        return shown if ended[-1].counted else _with_failure(shown, ended[-1])
+        return shown if ended[-1].replied else _with_failure(shown, ended[-1])
 
     def _answer(self, answers: list[Trial], repeat: int) -> Snapshot:
         shown = answers[repeat].snapshot(busy=self.busy)
         if len(answers) == 1:
             return shown
-        scores = [trial.outcome.score for trial in answers if trial.outcome]
+        scores = [trial.outcome.grade.score for trial in answers if trial.outcome]
         tally = [f"{scores.count(1)} of {len(scores)} right"] if set(scores) <= {0, 1} else []
         return replace(shown, remarks=(f"run {repeat + 1}", *tally, *shown.remarks))
 
-    def _catch_up_on(self, task: Task, route: Route, store: Recorder) -> None:
-        for trial in self.answers(task, route):
+    def _catch_up_on(self, task: Task, target: Target, store: Recorder) -> None:
+        for trial in self.answers(task, target):
             if self._grades.is_stale(trial.call, task):
                 self._grades.grade(trial.call, task, store)
-        while True:
-            call = Call(task, route, len(self.answers(task, route)))
+        while not target.takes_steps:  # the user's code must run again to show that it has not changed
+            call = Call.of(task, target, len(self.answers(task, target)))
             store.look_up([call])
             if not call.from_store:
                 return
@@ -113,14 +111,14 @@ class History:
 
     def _add(self, trial: Trial) -> None:
         self.trials.append(trial)
-        self._by_request.setdefault(_request(trial.call.task, trial.call.route), []).append(trial)
+        self._by_request.setdefault(_request(trial.call.task, trial.call.target), []).append(trial)
 
-    def _of(self, task: Task, route: Route) -> list[Trial]:
-        return self._by_request.get(_request(task, route), [])
+    def _of(self, task: Task, target: Target) -> list[Trial]:
+        return self._by_request.get(_request(task, target), [])
 
 
-def _request(task: Task, route: Route) -> tuple[str | None, ...]:
-    return task.prompt, route.options["system"], route.profile.name, route.effort
+def _request(task: Task, target: Target) -> tuple[str | None, ...]:
+    return task.prompt, target.options["system"], target.profile.name, target.effort
 
 
 def _with_failure(answer: Snapshot, later: Trial) -> Snapshot:

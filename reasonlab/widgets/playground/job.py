@@ -3,19 +3,20 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.running.batch import run_batch
-from reasonlab.collect.running.blocking import Blocking
-from reasonlab.collect.running.budget import Budget
-from reasonlab.collect.running.events import Began, Ended, Event, Finished, Loading, Sent, Stop, Streaming
-from reasonlab.collect.running.runner import Runner, Ticket
+from reasonlab.collect.call import Call
+from reasonlab.collect.options import Options
+from reasonlab.collect.outcome import Stop
+from reasonlab.collect.progress import Attempted, Began, Ended, Event, Finished, Loading, Sent, Streaming
+from reasonlab.collect.runner import Runner
+from reasonlab.collect.schedule import run_calls
+from reasonlab.collect.spend_cap import SpendCap
+from reasonlab.collect.threads import Blocking
 from reasonlab.errors import ReasonlabError, notices_to
-from reasonlab.wire.fault import Fault
+from reasonlab.wire.fault import Cause
 from reasonlab.wire.reply import Reply
 
 ALREADY_LOADED_S = 0.3  # such a model is found within this, and no wait need be announced
@@ -37,13 +38,14 @@ class Progress:
     sent_at: float | None = None  # its latest request
     reply: Reply | None = None
     wait: Wait | None = None
+    cause: Cause | None = None  # of its latest fault
     retries: int = 0
     waited_s: float = 0
     finished: bool = False
 
 
 class Job:
-    def __init__(self, calls: Sequence[Call], options: Options, budget: Budget) -> None:
+    def __init__(self, calls: Sequence[Call], options: Options, cap: SpendCap) -> None:
         self.calls = calls
         self.progress: dict[Call, Progress] = defaultdict(Progress)
         self.notes: list[str] = []
@@ -52,7 +54,7 @@ class Job:
         self.done = False
         self._loading: str | None = None
         self._began = time.monotonic()
-        self._batch = Blocking(partial(run_batch, calls, _Runner(options, budget, self._hear_fault), self._hear))
+        self._calls_made = Blocking(partial(run_calls, calls, Runner(options, cap), self._hear))
         threading.Thread(target=self._work, name="reasonlab-job", daemon=True).start()
 
     @property
@@ -61,7 +63,7 @@ class Job:
         return None if self.done or time.monotonic() - self._began < ALREADY_LOADED_S else self._loading
 
     def stop(self) -> None:
-        self._batch.cancel()
+        self._calls_made.cancel()
 
     def has_finished(self, call: Call) -> bool:
         return self.done or self.progress[call].finished
@@ -76,6 +78,10 @@ class Job:
                 self._hear_sent(call)
             case Streaming(call, reply) if call.role != "judge":
                 self.progress[call.parent or call].reply = reply
+            case Attempted(call, _, fault) if fault and call.role != "judge":
+                progress = self.progress[call.parent or call]
+                progress.reply, progress.wait = None, Wait(call, time.monotonic(), fault.retry_after)
+                progress.cause = fault.cause
             case Finished(run):
                 self.progress[run].finished = True
             case Ended(result):  # a download cannot be cancelled, so the job's thread may outlast this
@@ -89,31 +95,13 @@ class Job:
             progress.waited_s += now - progress.wait.since
         progress.sent_at, progress.wait = now, None
 
-    def _hear_fault(self, request: Call, fault: Fault) -> None:
-        if request.role != "judge":
-            progress = self.progress[request.parent or request]
-            progress.reply, progress.wait = None, Wait(request, time.monotonic(), fault.retry_after)
-
     def _work(self) -> None:
         try:
             with notices_to(self.notes.append):
-                self._batch.wait()
+                self._calls_made.wait()
         except ReasonlabError as error:
             self.failure = str(error)
         except Exception as error:  # a traceback from this thread would land in another cell, or in none
             self.failure = f"reasonlab failed with {error!r}. Please report this."
         finally:
             self.done = True
-
-
-class _Runner(Runner):
-    """Also tells of each fault, since no event says how long the provider asked us to wait."""
-
-    def __init__(self, options: Options, budget: Budget, on_fault: Callable[[Call, Fault], None]) -> None:
-        super().__init__(options, budget)
-        self._on_fault = on_fault
-
-    async def _attempt(self, call: Call, ticket: Ticket) -> Fault | None:
-        if fault := await super()._attempt(call, ticket):
-            self._on_fault(call, fault)
-        return fault

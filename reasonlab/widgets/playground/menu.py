@@ -9,14 +9,14 @@ from reasonlab.catalog.lookup import Models, listing_of, look_up
 from reasonlab.catalog.model import Model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, find_provider, providers_with_keys
-from reasonlab.collect.planning.options import Options
-from reasonlab.collect.planning.route import Efforts, Route, levels_to_run, routes_of
+from reasonlab.collect.options import Options
+from reasonlab.collect.target import Efforts, Target, levels_to_run, targets_of
 from reasonlab.errors import InputError, notices_to
 from reasonlab.local.weights import RECIPES, check_model_id
 
 
 class Levels(NamedTuple):
-    routes: dict[str, Route]  # those that can run
+    targets: dict[str, Target]  # those that can run
     notes: list[str]
 
 
@@ -53,23 +53,23 @@ class Menu:
                 self._levels[model] = Levels({}, [str(error)])
         return self._levels[model]
 
-    def with_current_keys(self, routes: Sequence[Route]) -> list[Route]:
-        """The same routes, with each key and address read again, since the user may have corrected it."""
-        for name in {route.profile.name for route in routes}:
+    def with_current_keys(self, targets: Sequence[Target]) -> list[Target]:
+        """The same targets, with each key and address read again, since the user may have corrected it."""
+        for name in {target.profile.name for target in targets}:
             old = self._profiles[name]
             new = Profile.of(old.model, find_provider(old.model.provider), old.listed)
             if new.provider != old.provider:
                 self._profiles[name] = new
                 self._levels.pop(name, None)
-        return [self.levels(route.profile.name, route.options["system"]).routes[route.effort] for route in routes]
+        return [self.levels(target.profile.name, target.options["system"]).targets[target.effort] for target in targets]
 
     def _resolve(self, profile: Profile) -> Levels:
         notes: list[str] = []
         with notices_to(notes.append):
-            routes = routes_of(profile, self._efforts, self._options)
-        runnable = {route.effort: route for route in routes if not route.unsupported}
+            targets = targets_of(profile, self._efforts, self._options)
+        runnable = {target.effort: target for target in targets if not target.unsupported}
         if not runnable:
-            notes += [route.unsupported or "" for route in routes[:1]]
+            notes += [target.unsupported or "" for target in targets[:1]]
         elif profile.efforts == ("auto",) and not any("no effort control" in note for note in notes):
             why = "it sets its own depth" if profile.reasons else "it does not reason before it answers"
             notes.append(f"{profile.name} has no effort control: {why}. It runs as 'auto'.")

@@ -1,7 +1,7 @@
 """What a press will pay for, and what all presses have cost, in words."""
 
-from reasonlab.collect.calling.call import Call
-from reasonlab.collect.planning.options import Options, is_capped
+from reasonlab.collect.call import Call
+from reasonlab.collect.options import Options, is_capped
 from reasonlab.display.wording import dollars, listing, plural
 from reasonlab.grading.judge import Judge
 from reasonlab.widgets.playground.history import History, Press
@@ -10,7 +10,7 @@ from reasonlab.widgets.playground.history import History, Press
 def forecast(press: Press, options: Options) -> str:
     free = sum(map(_is_free, press.new))
     paid = len(press.new) - free
-    most_steps = max((call.route.max_steps for call in press.new if call.route.takes_steps), default=0)
+    most_steps = max((call.target.max_steps for call in press.new if call.takes_steps), default=0)
     unit, size = ("run", f" of up to {most_steps} requests") if most_steps else ("call", "")
     verdicts = len(press.new) + len(press.unjudged) if isinstance(options["grader"], Judge) else 0
     parts = {
@@ -23,14 +23,14 @@ def forecast(press: Press, options: Options) -> str:
 
 def spending(history: History) -> tuple[str, str]:
     """The total, and what else must be known of it."""
-    options, spent = history.options, history.budget.spent
+    options, spent = history.options, history.cap.spent
     trials = [trial for trial in history.trials if trial.was_sent and trial.outcome]
     sent = [trial.call for trial in trials]
     free = [call for call in sent if _is_free(call)]
     unknown = {call for call in sent if call.outcome and call.outcome.paid is None and not _is_free(call)}
     unknown |= {call for job in history.jobs for call in job.calls if _grading_cost_is_unknown(call)}
     # Under a cap, a call of unknown cost is counted at a guess.
-    guessed = bool(unknown) and is_capped(options) and all(call.route.profile.tariff for call in unknown)
+    guessed = bool(unknown) and is_capped(options) and all(call.target.profile.tariff for call in unknown)
     total = dollars(spent.usd)
     if unknown and not spent.usd:
         total = "an unknown amount"
@@ -45,15 +45,15 @@ def spending(history: History) -> tuple[str, str]:
         f"{plural(len(free), 'self-hosted call')}, no bill": bool(free),
         f"{len(sent) + retries} attempts": bool(retries),
         f"{len(unknown)} of unknown cost" + ", counted at a guess" * guessed: bool(unknown),
-        "calls under way not yet counted": any(call.route.profile.tariff for call in under_way),
-        "assumed prices": any(call.route.profile.model.price for call in sent),
+        "calls under way not yet counted": any(call.target.profile.tariff for call in under_way),
+        "assumed prices": any(call.target.profile.model.price for call in sent),
         f"{spent.tokens:,.0f} of {most_tokens or 0:,} tokens": most_tokens is not None,
     }
     return f"Spent {total}{cap}", "; ".join(remark for remark, applies in remarks.items() if applies)
 
 
 def _is_free(call: Call) -> bool:
-    return call.route.profile.self_hosted and not call.route.profile.tariff
+    return call.target.profile.self_hosted and not call.target.profile.tariff
 
 
 def _grading_cost_is_unknown(call: Call) -> bool:

@@ -5,14 +5,14 @@ import time
 from dataclasses import replace
 
 from reasonlab.catalog.provider import BuiltIn
-from reasonlab.collect.calling.call import Call, Outcome
-from reasonlab.collect.calling.pricing import planned_prices
-from reasonlab.collect.calling.sender import STOPPED
-from reasonlab.collect.running.scoring import LEFT_UNGRADED
-from reasonlab.grading.grader import without_grading_note
+from reasonlab.collect.call import Call
+from reasonlab.collect.outcome import Outcome, Stop
+from reasonlab.collect.scoring import LEFT_UNGRADED
+from reasonlab.collect.spend_cap import typical_input
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job, Progress, Wait
+from reasonlab.wire.fault import Cause
 from reasonlab.wire.reply import Reply
 
 
@@ -33,8 +33,8 @@ class Trial:
         return self.call.outcome if self.has_ended else None
 
     @property
-    def counted(self) -> bool:
-        return bool(self.outcome and self.outcome.counted)
+    def replied(self) -> bool:
+        return bool(self.outcome and self.outcome.replied)
 
     @property
     def was_sent(self) -> bool:
@@ -47,23 +47,19 @@ class Trial:
         return self._failed(outcome) if (outcome := self.outcome) else self._so_far()
 
     def _of_row(self) -> Snapshot:
-        shown = Snapshot.of(self.call.row() | self._added_columns(), key=self)
-        if self.call.route.profile.self_hosted and shown.cost_usd is None and shown.cost_note:
+        shown = Snapshot.of(self.call.row(), key=self)
+        if self.call.target.profile.self_hosted and shown.cost_usd is None and shown.cost_note:
             shown = replace(shown, cost_note="self-hosted, no bill")
         if self.progress.waited_s >= 1:
             shown = replace(shown, remarks=(*shown.remarks, f"waited {self.progress.waited_s:.0f} s"))
         return shown
 
-    def _added_columns(self) -> dict[str, object]:
-        outcome = self.call.outcome
-        return outcome.about_grade() | (outcome.about_steps or {}) if outcome else {}
-
     def _answered(self, *, busy: bool) -> Snapshot:
         shown = self._of_row()
         if self.call.from_store:
             shown = replace(shown, remarks=(*shown.remarks, "stored"))
-        if str(LEFT_UNGRADED.note) in shown.about_answer:
-            about_the_call = without_grading_note(shown.about_answer, LEFT_UNGRADED.grading_note) or ""
+        if (outcome := self.call.outcome) and outcome.grade is LEFT_UNGRADED:
+            about_the_call = outcome.error or ""
             if busy:
                 return replace(shown, state="grading", tone="live", about_answer=about_the_call)
             return replace(shown, about_answer=f"{about_the_call} Not graded yet. Press Run.".strip())
@@ -71,19 +67,19 @@ class Trial:
 
     def _failed(self, outcome: Outcome) -> Snapshot:
         shown = self._of_row()
-        if outcome.error == STOPPED:
+        if outcome.stop is Stop.INTERRUPTED:
             what = "The text is as far as it came." if outcome.started_at else "It was not sent."
             if self.progress.wait:
                 what = "It was waiting to try again."
             return replace(shown, state="stopped", about_answer=f"Stopped. {what} Run starts it afresh.")
         if outcome.status == "error":
-            return replace(shown, about_answer=f"{shown.about_answer.rstrip('.')}. {self._what_to_try(outcome)}")
+            return replace(shown, about_answer=f"{shown.about_answer.rstrip('.')}. {self._what_to_try()}")
         return shown
 
-    def _what_to_try(self, outcome: Outcome) -> str:
-        provider = self.call.route.profile.provider
+    def _what_to_try(self) -> str:
+        provider = self.call.target.profile.provider
         has_fixed_key = not (isinstance(provider, BuiltIn) or callable(provider.api_key))
-        if has_fixed_key and "api_key" in (outcome.error or ""):
+        if has_fixed_key and self.progress.cause is Cause.KEY:
             return "The key is part of your Provider, so correct it there and make the Playground again."
         return "Press Run, or try another model."
 
@@ -98,7 +94,7 @@ class Trial:
         if self.progress.retries:
             shown = replace(shown, remarks=(f"attempt {self.progress.retries + 1}",))
         if reply is None:
-            whole = "" if self.call.route.stream else "This call is not streamed: its text comes all at once."
+            whole = "" if self.call.target.stream else "This call is not streamed: its text comes all at once."
             return replace(shown, about_reasoning=whole)
         return self._with_text(shown, reply)
 
@@ -116,17 +112,17 @@ class Trial:
 
     def _with_text(self, shown: Snapshot, reply: Reply) -> Snapshot:
         texts = reply.texts(so_far=True)
-        tariff, _ = planned_prices(self.call.route)
+        tariff, _ = self.call.target.prices()
         shown = replace(shown, about_reasoning=HIDDEN if texts.kind == "hidden" else "")
         if not (texts.reasoning or texts.answer):
             return shown
         reasoning, answer = _guess_tokens(texts.reasoning), _guess_tokens(texts.answer)
-        sent = reply.usage.input or _guess_tokens(self.call.task.prompt + (self.call.route.options["system"] or ""))
+        sent = reply.usage.input or typical_input(self.call.request)
         return replace(
             shown,
             state=phase(texts.reasoning, texts.answer),
-            reasoning=self.call.route.redactor.answer(texts.reasoning),
-            answer=self.call.route.redactor.answer(texts.answer),
+            reasoning=self.call.target.redactor.answer(texts.reasoning),
+            answer=self.call.target.redactor.answer(texts.answer),
             reasoning_tokens=None if texts.kind == "hidden" else reasoning,
             output_tokens=reasoning + answer,
             cost_usd=tariff.cost(sent, reasoning + answer) if tariff else None,

@@ -8,10 +8,10 @@ import pandas as pd
 from ipywidgets import HTML, Button, Dropdown
 
 from reasonlab.catalog.lookup import Models
-from reasonlab.collect.planning.checks import checked
-from reasonlab.collect.planning.options import Options, lists_options
-from reasonlab.collect.planning.route import Efforts, Route
-from reasonlab.collect.table import to_table
+from reasonlab.collect.checks import checked
+from reasonlab.collect.options import Options, lists_options
+from reasonlab.collect.results import to_table
+from reasonlab.collect.target import Efforts, Target
 from reasonlab.errors import InputError, ReasonlabError
 from reasonlab.tasks.task import Task
 from reasonlab.widgets.parts.frame import (
@@ -88,7 +88,7 @@ class Playground(Frame):
         self._form = Form(prompt, options, self._edit)
         self._menu, self._past = Menu(models, efforts, options), History(options)
         self._task: Task | None = None
-        self._routes: dict[Place, Route] = {}
+        self._targets: dict[Place, Target] = {}
         self._problem, self._static = "", tag("p", "Nothing has been run in this playground yet.")
         self._saved: object = None
         self._painting = threading.RLock()
@@ -142,12 +142,12 @@ class Playground(Frame):
         with self._painting:
             self._task, self._problem = None, ""
             levels = {model: self._menu.levels(model, self._form.system) for model in self._picker.colors}
-            self._routes = {
-                Place(model, level): route for model, each in levels.items() for level, route in each.routes.items()
+            self._targets = {
+                Place(model, level): target for model, each in levels.items() for level, target in each.targets.items()
             }
             try:
                 self._task = self._form.task()
-                self._past.catch_up(self._task, list(self._routes.values()))
+                self._past.catch_up(self._task, list(self._targets.values()))
             except ReasonlabError as error:
                 self._problem = str(error)
 
@@ -157,10 +157,10 @@ class Playground(Frame):
             self._paint()
 
     def _next_press(self, *, only_chosen: bool) -> Press:
-        places = self._reader.opened(list(self._routes))[-1:] if only_chosen else self._routes
+        places = self._reader.opened(list(self._targets))[-1:] if only_chosen else self._targets
         if self._task is None or self._past.busy:
             return Press([], [])
-        return self._past.next_press(self._task, [self._routes[place] for place in places])
+        return self._past.next_press(self._task, [self._targets[place] for place in places])
 
     def _start(self, *, only_chosen: bool) -> None:
         with self._painting:
@@ -168,13 +168,13 @@ class Playground(Frame):
             if not (announced.new or announced.unjudged):
                 return
             try:
-                routes = self._menu.with_current_keys([call.route for call in announced.new])
+                targets = self._menu.with_current_keys([call.target for call in announced.new])
             except InputError as error:
                 self._problem = str(error)
                 self._paint()
                 return
-            for call, route in zip(announced.new, routes, strict=True):
-                call.route = route
+            for call, target in zip(announced.new, targets, strict=True):
+                call.target = target
             self._form.remember_expected()
             self._problem, self._repeat.value = "", None
             job = self._past.start(announced)
@@ -201,14 +201,15 @@ class Playground(Frame):
     def _snapshots(self, repeat: int | None) -> dict[Place, Snapshot]:
         task = self._task
         return {
-            place: self._past.shown(task, route, repeat) if task else NOT_RUN for place, route in self._routes.items()
+            place: self._past.shown(task, target, repeat) if task else NOT_RUN
+            for place, target in self._targets.items()
         }
 
     def _paint(self) -> None:
         """Everything is worked out afresh from the controls and the history, so a late paint cannot be a stale one."""
         with self._painting:
             self._offer_repeats()
-            runs, opened = self._snapshots(self._repeat.value), self._reader.opened(list(self._routes))
+            runs, opened = self._snapshots(self._repeat.value), self._reader.opened(list(self._targets))
             self._grid.show(self._picker.colors, runs, opened)
             self._reader.show(runs, opened)
             self._paint_buttons(opened)
@@ -219,7 +220,7 @@ class Playground(Frame):
 
     def _offer_repeats(self) -> None:
         task = self._task
-        most = max((len(self._past.answers(task, route)) for route in self._routes.values() if task), default=0)
+        most = max((len(self._past.answers(task, target)) for target in self._targets.values() if task), default=0)
         options = (("the latest run", None), *((f"run {number + 1}", number) for number in range(most)))
         if self._repeat.options != options:
             self._repeat.options = options
@@ -255,13 +256,15 @@ class Playground(Frame):
             note for model in self._picker.colors for note in self._menu.levels(model, self._form.system).notes
         ]
         of_job = self._past.job.notes if self._past.job else []
-        return list(dict.fromkeys([*of_job, *self._past.notes, *of_models, *self._menu.notes]))
+        return list(dict.fromkeys([*of_job, *of_models, *self._menu.notes]))
 
     def _plot(self) -> None:
         """Of this prompt alone: points from different prompts could not be compared."""
         with self._painting:
             task, system, colors, busy = self._task, self._form.system, self._picker.colors, self._past.busy
-            calls = [each.call for route in self._routes.values() if task for each in self._past.answers(task, route)]
+            calls = [
+                each.call for target in self._targets.values() if task for each in self._past.answers(task, target)
+            ]
             runs = {} if busy else self._snapshots(None)
         self._chart.show(calls, colors)
         # The saved view keeps the last results while a new prompt is being typed.

@@ -1,1 +1,0 @@
-"""What to send: options, routes and the experiment."""

@@ -1,0 +1,127 @@
+"""What a runner tells those who listen to it, and the progress bar, which is one of them."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reasonlab.collect.call import Call
+from reasonlab.collect.outcome import Stop
+from reasonlab.collect.spend_cap import Spend
+from reasonlab.collect.threads import off_loop
+from reasonlab.display.bar import Bar
+from reasonlab.wire.fault import Fault
+from reasonlab.wire.reply import Reply
+
+TICK_S = 0.2
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a runner's work ended."""
+
+    spent: Spend  # as the cap counts it
+    stop: Stop | None = None
+    cause: str = ""  # the error behind a failed store or a crash
+    counted_more: bool = False  # whether the cap counted more than the rows show
+
+    @property
+    def message(self) -> str | None:
+        return f"{self.stop.value} {self.cause}".strip() if self.stop else None
+
+
+@dataclass(frozen=True, slots=True)
+class Loading:
+    model: str
+
+
+@dataclass(frozen=True, slots=True)
+class Began:
+    runs: int  # those that the store could not answer
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    call: Call
+
+
+@dataclass(frozen=True, slots=True)
+class Streaming:
+    call: Call
+    reply: Reply  # it grows as the text arrives
+
+
+@dataclass(frozen=True, slots=True)
+class Attempted:
+    call: Call  # its outcome is this attempt's
+    spent: Spend  # by all calls so far
+    fault: Fault | None
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    run: Call
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    result: Result
+
+
+Event = Loading | Began | Sent | Streaming | Attempted | Finished | Ended
+Listener = Callable[[Event], None]  # called on the event loop, so it must be quick
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._total = self._finished = 0
+        self._spent_usd = 0.0
+        self._live: dict[Call, Reply] = {}
+        self._bar: Bar | None = None
+        self._ticking: asyncio.Task[None] | None = None
+        self._has_ended = False
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Began(runs):
+                self._total = runs
+                self._ticking = asyncio.create_task(self._tick())
+            case Streaming(call, reply):
+                self._live[call] = reply
+            case Attempted(call, spent):
+                self._live.pop(call, None)
+                self._spent_usd = spent.usd
+            case Finished() if self._total:
+                self._finished += 1
+
+    def close(self) -> None:
+        self._has_ended = True
+        if self._ticking:
+            self._ticking.cancel()
+        if self._bar is not None:
+            self._bar.n = self._finished  # in a notebook, a bar that closes short of its total turns red
+            self._bar.close()
+
+    async def _tick(self) -> None:
+        while True:
+            await off_loop(self._draw)
+            await asyncio.sleep(TICK_S)
+
+    def _draw(self) -> None:
+        if self._bar is None:
+            # tqdm's smoothed rate counts only the time since the last redraw, which makes slow calls look fast.
+            self._bar = Bar(total=self._total, desc="Calls", unit="call", leave=False, smoothing=0)
+        if self._has_ended:  # while the bar was being made
+            self._bar.n = self._finished
+            return self._bar.close()
+        self._bar.set_postfix_str(self._status(), refresh=False)
+        if not self._bar.update(self._finished - self._bar.n):
+            self._bar.refresh()
+        return None
+
+    def _status(self) -> str:
+        said = [f"${self._spent_usd:.4f}"] if self._spent_usd else []
+        if len(live := list(self._live.items())) == 1:
+            call, reply = live[0]
+            doing = "answering from a cut" if call.request.continuation else f"at {call.target.effort}"
+            said.append(f"{call.target.profile.model.id} {doing}, {reply.length} chars")
+        return ", ".join(said)

@@ -1,0 +1,196 @@
+"""The runner's side of the store. It reads and writes on a thread of its own, so that a slow disk delays no stream."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from reasonlab.catalog.bundled import undated
+from reasonlab.catalog.profile import generic_dialect
+from reasonlab.collect.call import Call
+from reasonlab.collect.outcome import Outcome
+from reasonlab.display.wording import plural
+from reasonlab.errors import InputError, ReasonlabError
+from reasonlab.request import Json
+from reasonlab.runs.table import REPLIED
+from reasonlab.storage import format_1
+from reasonlab.storage.opening import open_store
+from reasonlab.storage.store import Entry, Store, Stored, grading_of
+from reasonlab.storage.text import as_json
+from reasonlab.wire.effort import read_effort
+
+AT_ONCE = 1000
+
+
+class Recorder:
+    """With no path, it keeps nothing."""
+
+    def __init__(self, path: str | Path | None, *, create: bool = True, read_only: bool = False) -> None:
+        self.failure: str | None = None
+        self.failed_before: set[str] = set()  # the tasks with a failed call in the store
+        file = Path(path or "").expanduser()
+        is_wanted = path is not None and (create or (file.is_file() and file.stat().st_size > 0))
+        self._store = open_store(file, read_only=read_only) if is_wanted else None
+        self._unlike: set[Call] = set()  # whose stored call was another measurement
+        self._uncertain: set[Call] = set()  # whose stored call may or may not be the same
+        self._matched: list[Entry] = []  # migrated calls whose new keys are yet to be written
+        self._gradings: dict[Call, int] = {}  # a hash of how each stored run was last graded
+        self._waiting: deque[Call] = deque()
+        self._thread = ThreadPoolExecutor(1, "reasonlab-store")
+
+    def check_writable(self) -> None:
+        if self._store and self._store.is_read_only:
+            raise InputError(f"The store {self._store.path} is read-only, so new calls would be lost. Use a copy.")
+
+    def look_up(self, calls: Sequence[Call]) -> None:
+        """Give each call its stored outcome: an answer, or a failure that was paid for and must not be forgotten."""
+        for call in calls:
+            call.looked_up = True
+            if self._store and not call.target.unsupported and (found := self._find(call, self._store)):
+                self._take(call, found[-1] if call.takes_steps else found[0])
+        if self._store and self._matched:
+            self._store.rekey(self._matched)
+            self._matched.clear()
+
+    async def recall(self, calls: Sequence[Call]) -> None:
+        for start in range(0, len(calls) if self._store else 0, AT_ONCE):
+            await asyncio.wrap_future(self._thread.submit(self.look_up, calls[start : start + AT_ONCE]))
+
+    async def recognize(self, run: Call) -> None:
+        """A run that took the same steps to the same answer as a stored one is that run."""
+        outcome = run.outcome
+        if not (self._store and outcome and outcome.replied):
+            return
+        found = await asyncio.wrap_future(self._thread.submit(self._store.find, _key(run)))
+        for stored in found:
+            if (stored.facts.get("step_ids"), stored.row["answer"]) == (outcome.step_ids, outcome.answer):
+                outcome.run_id, outcome.judge_cost_usd = stored.row["run_id"], stored.row["judge_cost_usd"]
+                if stored is found[-1]:
+                    self._take(run, stored)
+
+    def notices(self, to_send: Iterable[Call]) -> list[str]:
+        """About these calls, for which the store has something that cannot be used."""
+        calls, said = set(to_send), []
+        if count := len(calls & self._unlike):
+            said.append(
+                f"The store has {plural(count, 'call')} that would now be made with other effort fields or on another "
+                "served model. Those are other measurements, so each is made again. `load` shows both."
+            )
+        if count := len(calls & self._uncertain):
+            said.append(
+                f"The store has {plural(count, 'call')} from an earlier reasonlab that cannot be matched for certain, "
+                "so each may be paid for again. `load` still shows the earlier runs."
+            )
+        return said
+
+    def keep(self, call: Call) -> None:
+        """Have the call written with the next commit."""
+        outcome = call.outcome
+        if call.ran_before and outcome and outcome.status == "skipped":  # the stored run stands
+            return
+        if self._store and outcome and (outcome.replied or outcome.status == "error" or outcome.paid != 0):
+            self._waiting.append(call)
+
+    async def commit(self) -> None:
+        """Calls that finish while a commit is under way share the next one."""
+        if self._store:
+            await asyncio.wrap_future(self._thread.submit(self._flush))
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        if self._store:
+            self._flush()
+            self._store.close()
+
+    def _find(self, call: Call, store: Store) -> list[Stored]:
+        """Its answers, oldest first, or else its failures."""
+        found = store.find(key := _key(call))
+        # The provider may have been sent an option that it is now known to refuse or ignore.
+        if not found and call.target.dialect.without_rejected(call.request) != call.request:
+            found = store.find(call.identity().key(call.request))
+        if not found and store.has_unmatched:
+            found = self._match(call, key, store)
+        replies = [each for each in found if each.row["status"] in REPLIED]
+        if alike := [each for each in replies if self._is_alike(call, each)]:
+            return [each for each in alike if each.row["status"] == "ok"] if call.needs_answer else alike
+        return [each for each in found if each not in replies]
+
+    def _match(self, call: Call, key: str, store: Store) -> list[Stored]:
+        """Among the calls that a migration could not key. One that is proved to be this call takes its key."""
+        target, prompt = call.target, call.task.prompt
+        rivals = store.find(format_1.loose_key(target.profile.name, call.role, prompt, call.repeat))
+        by_old_key = {each.facts["format_1_key"]: each for each in rivals}
+        identity = call.identity()._replace(label=target.options["label"])
+        old_keys = format_1.possible_keys(identity, call.request, prompt, target.dialect, generic_dialect(target.api))
+        if rivals and (stored := next(filter(None, map(by_old_key.get, old_keys)), None)):
+            stored.row["server"] = target.columns["server"]
+            self._matched.append(_entry(call, key, stored.row))
+            return [stored]
+        if any(_may_be(call, each) for each in rivals):
+            self._uncertain.add(call)
+        return []
+
+    def _is_alike(self, call: Call, stored: Stored) -> bool:
+        row, target, serves = stored.row, call.target, call.target.profile.model.serves
+        is_same = row.get("serves") == serves
+        if "format_1_key" in stored.facts and serves:  # which recorded only the model that the reply named
+            if undated(row["served_model"] or "") != undated(serves.rpartition("/")[2]):
+                self._uncertain.add(call)
+                return False
+            is_same = True
+        if is_same and row["effort_sent"] != target.columns["effort_sent"]:
+            is_same = read_effort(json.loads(row["effort_sent"])) == read_effort(target.effort_fields)
+        if not is_same:
+            self._unlike.add(call)
+        return is_same
+
+    def _take(self, call: Call, stored: Stored) -> None:
+        call.outcome = outcome = Outcome.of(stored)
+        call.from_store = call.is_answered
+        if not call.from_store:
+            self.failed_before |= {call.task.id} if outcome.status == "error" else set()
+            # What these failures cost is in the row of the run that was judged, or in the rows of the steps.
+            if call.needs_answer or call.takes_steps or outcome.paid == 0:
+                call.outcome = None
+            return
+        self._gradings[call] = hash(as_json(grading_of(stored.row)))
+        if price := call.target.profile.model.price:
+            outcome.set_price(price)
+
+    def _flush(self) -> None:
+        """A stored call is never rewritten. A new grade for it is kept beside it."""
+        while self._store and self._waiting and not (self.failure or self._store.is_read_only):
+            calls = dict.fromkeys(self._waiting.popleft() for _ in range(min(len(self._waiting), AT_ONCE)))
+            entries = [_entry(call, _key(call), call.row()) for call in calls if not call.from_store]
+            gradings = {call: grading_of(call.row()) for call in calls if call.from_store}
+            changed = [each for call, each in gradings.items() if hash(as_json(each)) != self._gradings.get(call)]
+            try:
+                self._store.put(entries, changed)
+            except ReasonlabError as error:
+                self.failure = str(error)
+
+
+def _key(call: Call) -> str:
+    return call.identity().key(call.target.dialect.without_rejected(call.request))
+
+
+def _entry(call: Call, key: str, row: Json) -> Entry:
+    request, redactor = call.request, call.target.redactor
+    if request.extra_body:
+        request = request.replace(extra_body=json.loads(redactor.error(json.dumps(request.extra_body))))
+    facts = call.outcome.facts() if call.outcome else {}
+    return Entry(key, call.role, call.is_answered, row, facts, request, redactor.answer)
+
+
+def _may_be(call: Call, stored: Stored) -> bool:
+    """Whether a migrated call with the same model and prompt was, as far as its row shows, this one."""
+    row = stored.row
+    if row["status"] not in REPLIED or ("steps" in row) != call.takes_steps:
+        return False
+    if call.part_of:
+        return bool(row["task"] == call.task.id)
+    return row["effort"] == call.target.effort and (
+        call.takes_steps or row["variant"] == call.target.columns["variant"]
+    )

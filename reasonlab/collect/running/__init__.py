@@ -1,1 +1,0 @@
-"""The runner, its cap and store, and the sweep that it serves."""

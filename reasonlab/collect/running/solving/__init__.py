@@ -1,1 +1,0 @@
-"""Runs that take several requests: a tool loop, or a user's solver."""

@@ -1,0 +1,256 @@
+"""See calls through, from the store to their grades. Each provider's runs start a whole task at a time."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from functools import partial
+from itertools import groupby
+
+from reasonlab.catalog.provider import Provider
+from reasonlab.collect.call import Call
+from reasonlab.collect.options import is_capped
+from reasonlab.collect.outcome import Outcome, Stop
+from reasonlab.collect.progress import Began, Ended, Finished, Listener, Progress, Result
+from reasonlab.collect.runner import Runner, Ticket
+from reasonlab.collect.scoring import Scorer
+from reasonlab.collect.solving import Solving
+from reasonlab.collect.spend_cap import NOTHING, Spend
+from reasonlab.collect.target import Target, unlisted_tiers
+from reasonlab.collect.threads import Blocking, off_loop
+from reasonlab.display.wording import plural
+from reasonlab.errors import notify
+from reasonlab.local.server import SLOTS
+
+GRADING_AFTER_STOP_S = 0.3
+# Calls that start together wait on each other to connect, which would count in their latency. So one starts in each
+# pass of the event loop, or one for each this many seconds that a busy loop's pass took.
+START_S = 0.003
+
+
+async def run_calls(runs: Sequence[Call], runner: Runner, listen: Listener | None = None) -> Result:
+    """Give every run an outcome. All that can be refused is refused before the first call, and nothing raises after.
+
+    Cancelling it ends it early, with `Stop.INTERRUPTED` in its result.
+    """
+    progress = Progress()
+    listen = listen or (progress if runner.options["progress"] else lambda _: None)
+    with closing(progress):
+        result = await _Schedule(runs, runner).run(listen)
+        listen(Ended(result))
+    return result
+
+
+def wait_for_calls(runs: Sequence[Call], runner: Runner) -> Result:
+    return Blocking(partial(run_calls, runs, runner)).wait()
+
+
+class _Schedule:
+    def __init__(self, runs: Sequence[Call], runner: Runner) -> None:
+        self._runs, self._runner = runs, runner
+        self._scorer = Scorer(runner)
+        self._stop: Stop | None = None
+        self._cause = ""
+        self._unfinished = set(runs)
+        self._units: list[tuple[Call, ...]] = []  # the runs that are admitted under the cap together
+        self._admitted = 0
+        self._admitting: asyncio.Task[None] | None = None
+        self._is_full = False
+
+    async def run(self, listen: Listener) -> Result:
+        runner = self._runner
+        try:
+            with closing(self._scorer):
+                async with runner.opened(listen):
+                    await self._work()
+                    await self._tell([*_changed_runs(self._runs), *runner.fallbacks.notices], may_raise=False)
+            if runner.recorder.failure:
+                self._stop, self._cause = self._stop or Stop.STORE_FAILED, self._cause or runner.recorder.failure
+        except asyncio.CancelledError:  # while the store was being opened, or the clients closed
+            self._stop = Stop.INTERRUPTED
+        for run in self._runs:
+            if run.outcome is None:
+                run.skip(Stop.INTERRUPTED)
+        stop = self._stop or (Stop.CAP if runner.cap_reached else None)
+        return Result(runner.cap.spent, stop, self._cause, runner.cap.counted_more)
+
+    async def _work(self) -> None:
+        try:
+            if pending := await self._prepare():
+                await self._start(pending)
+            await self._scorer.score_the_rest()
+            return
+        except asyncio.CancelledError:
+            self._stop = Stop.INTERRUPTED
+        except Exception as error:
+            if not self._units:
+                raise
+            # A fault of ours must not lose what was paid for.
+            self._stop, self._cause = Stop.CRASHED, repr(getattr(error, "exceptions", [error])[0])
+        self._leave_unfinished(self._stop)
+        with suppress(TimeoutError, asyncio.CancelledError):
+            await asyncio.wait_for(self._scorer.score_the_rest(), GRADING_AFTER_STOP_S)
+
+    async def _prepare(self) -> list[Call]:
+        """Fill in what needs no call, get ready to make the rest, and return those."""
+        runner, scorer = self._runner, self._scorer
+        await runner.recorder.recall([run for run in self._runs if not run.is_answered])
+        for run in self._runs:
+            if run.target.unsupported:
+                run.outcome = Outcome("unsupported", run.target.unsupported)
+            elif run.takes_steps and run.from_store:  # only running the user's code shows whether it has changed
+                run.outcome, run.from_store, run.ran_before = None, False, True
+            run.looked_up = True
+        judges = await off_loop(lambda: scorer.targets)  # it may need a listing
+        verdicts_due = await scorer.take_stored([run for run in self._runs if run.is_answered])
+
+        pending = []
+        for run in self._runs:
+            if scorer.awaits_judge(run) or not (run.is_answered or run.target.unsupported):
+                pending.append(run)
+            else:
+                self._finish(run)
+        to_send = [run for run in pending if not (run.is_answered or run.ran_before)]
+        targets = [*dict.fromkeys(run.target for run in to_send), *(judges if to_send or verdicts_due else ())]
+        runner.check(targets)
+        await self._tell([*runner.recorder.notices([*to_send, *verdicts_due]), *_warnings(runner, targets, to_send)])
+        await runner.connect(targets)
+        # Last, since a few failing prompts in a row would look like a failing model and stop the rest.
+        return sorted(pending, key=lambda run: run.task.id in runner.recorder.failed_before)
+
+    async def _start(self, runs: list[Call]) -> None:
+        # With one task, its repeats are what the settings are compared on.
+        one_task = all(run.task.id == runs[0].task.id for run in runs)
+        units = groupby(runs, lambda run: (run.repeat if one_task else run.task.id, run.request.continuation))
+        self._units = [tuple(unit) for _, unit in units]
+        self._admitted = 0 if self._runner.cap.capped else len(self._units)
+        lanes: dict[tuple[Provider, int | None], deque[tuple[int, Call]]] = defaultdict(deque)
+        for number, unit in enumerate(self._units):
+            for run in unit:
+                lanes[self._first_target(run).profile.provider, run.lane].append((number, run))
+        self._runner.listen(Began(len(runs)))
+        try:
+            async with asyncio.TaskGroup() as group:
+                for lane in lanes.values():
+                    group.create_task(self._feed(lane, group))
+        finally:
+            if self._admitting:
+                self._admitting.cancel()
+
+    async def _feed(self, lane: deque[tuple[int, Call]], group: asyncio.TaskGroup) -> None:
+        starts_left = 0.0
+        while lane:
+            if starts_left < 1:
+                starts_left = max(1, await _one_pass_s() / START_S)
+            starts_left -= 1
+            number, run = lane.popleft()
+            refusal: Stop | str | None = None if await self._admit(number) else Stop.CAP
+            if run.ran_before:  # each of its requests is refused only if it is not in the store
+                refusal = None
+            elif not run.is_answered and (refusal := refusal or self._runner.refusal(run)):
+                run.skip(refusal)
+            if refusal:
+                self._finish(run)
+                continue
+            # The slot is taken here, so that there are never more runs in memory than can be sent.
+            ticket = Ticket(run)
+            await self._runner.take_slot(ticket, self._first_target(run))
+            if run.lane is None:
+                group.create_task(self._perform(run, ticket))
+            else:
+                await self._perform(run, ticket)
+
+    async def _perform(self, run: Call, ticket: Ticket) -> None:
+        if run.takes_steps and not run.is_answered:
+            await Solving(run, ticket, self._runner).solve()
+        elif not run.is_answered:
+            await self._runner.ask(run, ticket, later=lambda: self._scorer.needs(run))
+        await self._scorer.score(run, ticket)
+        self._finish(run)
+
+    def _finish(self, run: Call) -> None:
+        self._runner.cap.release(run)
+        self._unfinished.remove(run)
+        self._runner.listen(Finished(run))
+
+    def _first_target(self, run: Call) -> Target:
+        return self._scorer.targets[0] if run.is_answered else run.target
+
+    async def _admit(self, number: int) -> bool:
+        # Lanes share the wait for each next unit. Under a lock, one far ahead would keep the others from
+        # starting the very calls that it is waiting on.
+        while number >= self._admitted and not self._is_full:
+            self._admitting = self._admitting or asyncio.create_task(self._admit_next())
+            await self._admitting
+        return number < self._admitted
+
+    async def _admit_next(self) -> None:
+        if await self._runner.cap.admit(self._needs_of_next_unit):
+            self._admitted += 1
+        else:
+            self._is_full = self._runner.cap_reached = True
+        self._admitting = None
+
+    def _needs_of_next_unit(self) -> dict[Call, Spend]:
+        runs = [run for run in self._units[self._admitted] if not (run.ran_before or self._runner.refusal(run))]
+        own = {run: NOTHING if run.is_answered else self._runner.cap.needs_of(run) for run in runs}
+        return {run: needs + self._scorer.needs(run) for run, needs in own.items()}
+
+    async def _tell(self, notices: Sequence[str], *, may_raise: bool = True) -> None:
+        for notice in notices:
+            if notice not in self._runner.told:
+                self._runner.told.add(notice)
+                await off_loop(partial(notify, notice, may_raise=may_raise))
+
+    def _leave_unfinished(self, stop: Stop) -> None:
+        for run in filter(self._unfinished.__contains__, self._runs):
+            outcome = run.outcome
+            if run.is_answered:
+                self._scorer.leave_for_later(run)
+            elif outcome and outcome.steps:  # it keeps what its steps cost
+                outcome.error = stop.value if outcome.stop is Stop.INTERRUPTED else outcome.error
+            elif not (run.target.unsupported or (outcome and outcome.stop is stop)):
+                run.skip(stop)
+            if not run.from_store:
+                self._runner.recorder.keep(run)
+
+
+async def _one_pass_s() -> float:
+    began = time.monotonic()
+    await asyncio.sleep(0)
+    return time.monotonic() - began
+
+
+def _changed_runs(runs: Sequence[Call]) -> list[str]:
+    count = sum(run.ran_before and run.is_answered and not run.from_store for run in runs)
+    notice = (
+        f"{plural(count, 'stored run')} went another way this time, since a solver or a tool's result has changed. "
+        "Only the requests that differ were paid for."
+    )
+    return [notice] if count else []
+
+
+def _warnings(runner: Runner, targets: Sequence[Target], pending: Sequence[Call]) -> list[str]:
+    options, notices = runner.options, unlisted_tiers(targets)
+    # Under max_cost alone, a model that is free cannot overshoot.
+    spending = [target for target in targets if target.profile.tariff or options["max_total_tokens"] is not None]
+    loose = {run.target for run in pending if not run.is_bounded} if is_capped(options) else set()
+    unbounded = sorted({target.profile.name for target in spending if target in loose or not target.is_bounded})
+    if is_capped(options) and unbounded:
+        why = (
+            "max_tokens leaves out reasoning, or what stands at a URL"
+            if options["max_tokens"]
+            else "max_tokens is not set"
+        )
+        at_once = options["concurrency"] or max(target.profile.concurrency for target in spending)
+        notices.append(
+            f"Nothing bounds a call to {', '.join(unbounded)} ({why}), so each is reserved at the most that its "
+            f"setting has cost so far. The cap may be overshot by the calls in flight: up to {at_once} per provider."
+        )
+    at_once = min(SLOTS, options["concurrency"] or 1)
+    if at_once > 1 and any(target.profile.is_local for target in targets):
+        notices.append(
+            f"Up to {at_once} local calls share the processor, so each latency is longer than it would be alone."
+        )
+    return notices

@@ -1,0 +1,210 @@
+"""When each kind of grader runs, so that none of them delays a timestamp.
+
+A built-in grader runs on a thread as each call ends. It holds the interpreter only briefly, since algebra is done in
+another process. A judge is one more request. A user's function or pattern may hold the interpreter for as long as it
+likes, so it waits until the last stream has closed, and so does a very long answer.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, lru_cache, partial
+
+from reasonlab.catalog.lookup import look_up
+from reasonlab.collect.call import Call
+from reasonlab.collect.checks import checked
+from reasonlab.collect.runner import Runner, Ticket
+from reasonlab.collect.spend_cap import NOTHING, Spend
+from reasonlab.collect.target import Target, targets_of
+from reasonlab.collect.threads import off_loop
+from reasonlab.errors import InputError
+from reasonlab.grading.grader import BuiltIn, Grade, Grader, TaskRow, apply_grader, needs_expected
+from reasonlab.grading.graders import DEFAULT, grader_columns
+from reasonlab.grading.judge import Judge
+from reasonlab.request import Message, Request, Text
+from reasonlab.runs.traces import BYTES_PER_TOKEN
+from reasonlab.tasks.conversations import without_data
+from reasonlab.tasks.media import attachments_of
+from reasonlab.tasks.task import Task
+from reasonlab.wire.formats import conversation_in
+
+LONGEST_BESIDE_STREAMS = 50_000  # characters
+# Answers are graded for this long at a time, after which a stop is noticed.
+GRADING_S, MOST_AT_A_TIME = 0.05, 500
+ANSWER_TOKENS_GUESS = 2000  # room in a judge's prompt for an answer that is yet to be written
+LEFT_UNGRADED = Grade(None, "the sweep stopped first. grade(runs, grader) scores it.")
+
+
+class Judging:
+    """Builds a judge's requests, and reads its replies."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge = judge
+        self._attachments = lru_cache(64)(attachments_of)
+
+    @cached_property
+    def target(self) -> Target:
+        (profile,) = look_up(self.judge.model)
+        lowest = (profile.efforts or ("auto",))[0]
+        (target,) = targets_of(profile, self.judge.effort or lowest, checked({"max_tokens": self.judge.max_tokens}))
+        if target.unsupported:
+            raise InputError(f"The judge cannot run. {target.unsupported}")
+        return target
+
+    def call(self, name: str, part_of: str, instructions: str, case: str, task: TaskRow) -> Call:
+        """With no expected answer to go by, the judge is shown the task's pictures."""
+        prompt = str(task.get("prompt"))
+        case = without_data(case) if conversation_in(prompt) else case
+        shown = self._attachments(prompt, task.get("attachments")) if task.get("expected") is None else ()
+        asked = Task(name, case, Request((Message("user", (*shown, Text(case))),)), system=instructions)
+        return Call(asked, self.target, self.target.request(asked), role="judge", part_of=part_of, needs_answer=True)
+
+    def call_about(self, task: TaskRow, answer: str, run_id: str) -> Call:
+        return self.call(
+            f"judge-{run_id}", run_id, self.judge.instructions(task), self.judge.prompt(task, answer), task
+        )
+
+    def call_for(self, run: Call) -> Call:
+        """For a run that has no answer yet, it serves to size the reservation."""
+        answer, run_id = (run.outcome.answer, run.outcome.run_id) if run.outcome else ("", "unsent")
+        call = self.call_about(run.task.row(), answer, run_id)
+        call.looked_up = not (run.from_store or run.takes_steps)  # a new answer has no stored verdict
+        return call
+
+    def is_due(self, run: Call) -> bool:
+        return bool(run.outcome and run.is_answered and run.verdict is None and self.judge.shown(run.outcome.answer))
+
+    def calls_due(self, runs: Sequence[Call]) -> dict[Call, Call]:
+        return {run: self.call_for(run) for run in runs if self.is_due(run)}
+
+    def grade_in(self, judged: Call) -> Grade:
+        verdict = judged.outcome
+        if verdict is None or verdict.status != "ok":
+            return Grade(None, f"the judge gave no verdict. {verdict.error if verdict else ''}".strip())
+        return self.judge.read(verdict.answer, judged.task.prompt)
+
+    def take_verdict(self, run: Call, judged: Call) -> None:
+        assert run.outcome is not None
+        run.verdict = judged.outcome
+        run.outcome.set_grade(self.grade_in(judged), {"grader": self.judge.name})
+        run.outcome.judge_cost_usd = cost_with(run.outcome.judge_cost_usd, judged)
+
+
+def judging_of(grader: Grader | None) -> Judging | None:
+    return Judging(grader) if isinstance(grader, Judge) else None
+
+
+def cost_with(before: float | None, judged: Call) -> float | None:
+    """A run's grading cost with this verdict's. One from the store is in it already, if the run has any."""
+    cost = judged.outcome.paid if judged.outcome else 0.0
+    if judged.from_store:
+        return before or cost
+    return None if before is None or cost is None else before + cost
+
+
+class Scorer:
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._judging = runner, judging_of(runner.options["grader"])
+        self._grader = runner.options["grader"] or DEFAULT
+        self._about_grader = grader_columns(self._grader)
+        self._is_bounded = isinstance(self._grader, BuiltIn) and self._grader.is_bounded
+        self._thread = ThreadPoolExecutor(1, "reasonlab-grader")
+        self._waiting: list[Call] = []
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    @property
+    def targets(self) -> list[Target]:
+        return [self._judging.target] if self._judging else []
+
+    def awaits_judge(self, run: Call) -> bool:
+        return self._judging is not None and self._judging.is_due(run)
+
+    def needs(self, run: Call) -> Spend:
+        """What grading this run may cost. It is made exact once the answer is in."""
+        if self._judging is None:
+            return NOTHING
+        unwritten = 0 if run.is_answered else min(run.target.limit or ANSWER_TOKENS_GUESS, ANSWER_TOKENS_GUESS)
+        return self._runner.cap.reservation(self._judging.call_for(run), more_input=BYTES_PER_TOKEN * unwritten)
+
+    async def take_stored(self, runs: Sequence[Call]) -> list[Call]:
+        """Stored runs are graded afresh. Returns the judge's calls whose verdicts are not stored too."""
+        for run in runs:
+            self._await_grade(run)
+        verdicts = self._judging.calls_due(runs) if self._judging else {}
+        await self._runner.recorder.recall(list(verdicts.values()))
+        for run, judged in verdicts.items():
+            if judged.is_answered:
+                self._take_verdict(run, judged)
+        if self._is_bounded:
+            await self.score_the_rest()
+        return [judged for judged in verdicts.values() if not judged.is_answered]
+
+    async def score(self, run: Call, ticket: Ticket) -> None:
+        """Grade a run that has just ended, or leave it to `score_the_rest`."""
+        if not (run.outcome and run.is_answered):
+            return
+        if self._judging and self._judging.is_due(run):
+            judged = self._judging.call_for(run)
+            try:
+                if run.takes_steps:
+                    await self._runner.ask_for(run, judged, ticket)
+                else:
+                    await self._runner.ask(judged, ticket)
+            finally:  # an attempt that is stopped may be billed too
+                if judged.outcome:
+                    self._take_verdict(run, judged)
+        elif self._await_grade(run) and self._is_bounded and len(run.outcome.answer) <= LONGEST_BESIDE_STREAMS:
+            self._waiting.pop()
+            self._take(run, await asyncio.get_running_loop().run_in_executor(self._thread, self._grade, run))
+
+    def leave_for_later(self, run: Call) -> None:
+        """For a run that was stopped between its answer and its grade."""
+        if run.outcome and run.is_answered and run.outcome.grade.score is None and run.verdict is None:
+            self._await_grade(run)
+
+    async def score_the_rest(self) -> None:
+        while self._waiting:
+            some = self._waiting[: -MOST_AT_A_TIME - 1 : -1]
+            for run, grade in zip(some, await off_loop(partial(self._grade_some, some)), strict=False):
+                self._take(run, grade)
+                self._waiting.pop()
+
+    def _await_grade(self, run: Call) -> bool:
+        """Clear the run's grade, and queue it for a grader that makes no call. Returns whether it was queued."""
+        assert run.outcome is not None
+        if run.task.expected is None and needs_expected(self._grader):
+            run.outcome.set_grade(Grade(None))
+            return False
+        run.outcome.set_grade(LEFT_UNGRADED)
+        if self.awaits_judge(run):
+            return False
+        self._waiting.append(run)
+        return True
+
+    def _grade_some(self, runs: list[Call]) -> list[Grade]:
+        deadline, grades = time.monotonic() + GRADING_S, []
+        for run in runs:
+            grades.append(self._grade(run))
+            if time.monotonic() > deadline:
+                break
+        return grades
+
+    def _grade(self, run: Call) -> Grade:
+        assert run.outcome is not None
+        if isinstance(self._grader, Judge):  # there is nothing to show it
+            return Grade(0.0)
+        return apply_grader(self._grader, run.outcome.answer, run.shown_to_grader())
+
+    def _take(self, run: Call, grade: Grade) -> None:
+        assert run.outcome is not None
+        run.outcome.set_grade(grade, self._about_grader)
+        if grade.score is not None or not run.from_store:
+            self._runner.recorder.keep(run)
+
+    def _take_verdict(self, run: Call, judged: Call) -> None:
+        assert self._judging is not None
+        self._judging.take_verdict(run, judged)
+        self._runner.recorder.keep(run)

@@ -1,0 +1,293 @@
+"""A setting, ready to be called: the format that it uses, the requests that it makes, and their price."""
+
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+from reasonlab.catalog.profile import Profile
+from reasonlab.catalog.secrets import Redactor, secrets_in
+from reasonlab.catalog.tariff import Tariff, base_price
+from reasonlab.collect.checks import check_body
+from reasonlab.collect.options import Options
+from reasonlab.errors import InputError, notices_to, notify
+from reasonlab.local.weights import fingerprint
+from reasonlab.request import Json, Request, Schema
+from reasonlab.runs.effort import LEVELS, parse_effort
+from reasonlab.runs.price import rate_columns
+from reasonlab.runs.setting import Setting
+from reasonlab.runs.variants import name_of, variant_name
+from reasonlab.tasks.media import check_limits
+from reasonlab.tasks.task import Task
+from reasonlab.wire.dialect import Dialect, merged
+from reasonlab.wire.formats import write_request
+from reasonlab.wire.usage import Usage, tier_in
+
+Efforts = str | Iterable[str]
+
+STEPS_WITH_TOOLS, STEPS_WITH_A_SOLVER = 20, 200
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    profile: Profile
+    effort: str
+    api: str
+    stream: bool
+    options: Options
+    asked: Json  # the options that shape its requests
+    unsupported: str | None  # why it cannot run
+    _others: dict[tuple[str, bool], "Target"] = field(default_factory=dict)
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        return self.profile.dialect(self.effort, self.api)
+
+    @cached_property
+    def thinking_budget(self) -> int | None:
+        return None if self.unsupported else self.profile.thinking_budget(self.effort, self.api)
+
+    @cached_property
+    def effort_fields(self) -> Json:
+        return self.dialect.effort_fields(self.effort, self.thinking_budget)
+
+    @cached_property
+    def server(self) -> str:
+        """Where the model runs. For a local one, that is which file of weights."""
+        return fingerprint(self.profile.model.id) if self.profile.is_local else self.profile.provider.public_url
+
+    @cached_property
+    def usual_variant(self) -> str:
+        """Its name, if it has no label."""
+        return variant_name(self.asked)
+
+    @cached_property
+    def columns(self) -> Json:
+        """What every row of this setting says."""
+        rejected = () if self.unsupported else self.dialect.rejects
+        sent = {name: value for name, value in self.asked.items() if name not in rejected}
+        serves = self.profile.model.serves
+        return {
+            "variant": self.options["label"] or self.usual_variant,
+            "options": self.redactor.error(json.dumps(sent, ensure_ascii=False, sort_keys=True)),
+            "model": self.profile.name,
+            "provider": self.profile.provider.name,
+            "server": self.redactor.error(self.server) or None,
+            "api": self.api,
+            "effort": self.effort,
+            "thinking_budget": self.thinking_budget,
+            "effort_sent": None if self.unsupported else json.dumps(self.effort_fields),
+            **({"serves": serves} if serves else {}),
+        }
+
+    @cached_property
+    def setting(self) -> Setting:
+        return Setting(self.profile.name, self.effort, self.columns["variant"])
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return self.profile.provider.redactor(*secrets_in([self.options["extra_body"], self.profile.model.extra_body]))
+
+    @cached_property
+    def takes_steps(self) -> bool:
+        """Whether a run may make several requests."""
+        tools = self.options["tools"]
+        return self.options["solver"] is not None or bool(tools and tools.functions)
+
+    @property
+    def max_steps(self) -> int:
+        return self.options["max_steps"] or (STEPS_WITH_A_SOLVER if self.options["solver"] else STEPS_WITH_TOOLS)
+
+    @property
+    def limit(self) -> int | None:
+        return self.options["max_tokens"] or self.dialect.default_limit
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether the user's max_tokens bounds all that a call can generate."""
+        bounds_all = self.profile.limit_bounds_reasoning or self.effort == "off"
+        return self.options["max_tokens"] is not None and bounds_all
+
+    def request(self, task: Task, repeat: int = 0) -> Request:
+        """What the task asks, with this setting's options. A task's own schema and tools come first."""
+        options, own = self.options, task.request
+        named = {tool.name for tool in own.tools}
+        shared = [tool for tool in options["tools"].declarations if tool.name not in named] if options["tools"] else []
+        return own.with_system(options["system"], task.system).replace(
+            effort=self.effort,
+            thinking_budget=self.thinking_budget,
+            tools=(*own.tools, *shared),
+            schema=own.schema or (Schema(options["schema"]) if options["schema"] is not None else None),
+            max_tokens=options["max_tokens"],
+            temperature=self.asked.get("temperature"),
+            seed=None if options["seed"] is None else options["seed"] + repeat,
+            stream=self.stream,
+            extra_body=self.asked.get("extra_body", {}),
+        )
+
+    def check(self, request: Request, subject: str) -> None:
+        """Refuse a request that this model cannot be sent."""
+        try:
+            if request.schema and not self.dialect.schema:
+                raise InputError(f"it cannot hold an answer to a schema on the {self.api} format. Leave api= out.")
+            check_limits(request.attachments(), self.profile.attachment_limits)
+            write_request(request, self.dialect, self.profile.model.id)
+        except InputError as error:
+            raise InputError(f"{subject} cannot be sent to {self.profile.name}: {error}") from None
+
+    def at(self, effort: str | None, *, with_schema: bool) -> "Target":
+        """The same model at another level, or on a format that takes a schema, as a solver may ask."""
+        if effort is None and (self.dialect.schema or not with_schema):
+            return self
+        if (way := (str(effort), with_schema)) not in self._others:
+            with notices_to(lambda _: None):  # the sweep gave them for this model already
+                found = targets_of(self.profile, [effort or self.effort], self.options, with_schema=with_schema)
+            if len(found) != 1 or found[0].unsupported:
+                raise InputError(found[0].unsupported or f"ask takes one effort level, not {effort!r}.")
+            self._others.setdefault(way, found[0])
+        return self._others[way]
+
+    @property
+    def tier(self) -> str | None:
+        return tier_in(self.asked.get("extra_body", {}))
+
+    def prices(self, served_tier: str | None = None) -> tuple[Tariff | None, str]:
+        """Those of the tier that served a call, else of the one asked for, and the `cost_source` that they give."""
+        tariff = self.profile.tariff
+        if tariff is None:
+            return None, "listed"
+        listed = None if self.profile.model.price else tariff.at_tier(served_tier or self.tier)
+        return (listed, "listed") if listed else (tariff, "assumed")
+
+    def rates(self, served_tier: str | None) -> dict[str, float] | None:
+        """The columns that record a reply's price."""
+        tariff, _ = self.prices(served_tier)
+        return _base_rates(tariff, int(time.time() // 60)) if tariff else None
+
+    def cost(self, usage: Usage) -> tuple[float | None, str | None]:
+        """A reply's cost and its source: the user's price, else the reply's own charge, else a list price."""
+        tariff, source = self.prices(usage.tier)
+        has_own_price = self.profile.model.price is not None
+        if not tariff or usage.input is None or usage.output is None or not (has_own_price or usage.cost is None):
+            return usage.cost, None if usage.cost is None else "reported"
+        total = 0.0
+        for part in usage.iterations or (usage,):
+            own = tariff if has_own_price or part.model is None else tariff.for_model(part.model)
+            if own is None:
+                return None, None
+            total += _cost(own, part)
+        return total, source
+
+
+def targets_of(profile: Profile, efforts: Efforts, options: Options, *, with_schema: bool = False) -> list[Target]:
+    """`with_schema` says that some request will have one, though the options may not."""
+    check_body(profile.model.extra_body)
+    with_schema = with_schema or options["schema"] is not None
+    api, stream = profile.mode(options["api"], options["stream"], with_schema=with_schema)
+    asked = _shaping_options(profile, options)
+    targets = [
+        Target(profile, level, api, stream, options, asked, profile.why_unsupported(level, api))
+        for level in levels_to_run(profile, efforts, api)
+    ]
+    runnable = [target for target in targets if not target.unsupported]
+    for target in runnable:
+        _check_limit(target)
+    _notify_of_rejected(runnable)
+    return targets
+
+
+def levels_to_run(profile: Profile, efforts: Efforts, api: str) -> list[str]:
+    names = [efforts] if isinstance(efforts, str) or not isinstance(efforts, Iterable) else list(efforts)
+    spellings = [name.strip().lower() if isinstance(name, str) else name for name in names]
+    if not spellings:
+        raise InputError('No efforts were given. Pass "all", or levels such as ["low", "high"].')
+    if spellings == ["all"]:
+        if profile.efforts is None:
+            notify(
+                f"The levels of {profile.name} are not known, so it runs as 'auto'. "
+                "To compare levels, name them: efforts=['low', 'high']."
+            )
+        _notify_of_assumed(profile)
+        return [level for level in profile.efforts or ["auto"] if level not in profile.lacks(api)]
+
+    # A level that the model has is never an alias: the user may have declared it.
+    aliases = {alias: level for alias, level in profile.aliases.items() if alias not in (profile.efforts or ())}
+    levels = {parse_effort(aliases.get(name, name) if isinstance(name, str) else name) for name in spellings}
+    if not profile.may_take_any_level:  # then the levels decide what is sent
+        _notify_of_assumed(profile)
+    if profile.efforts == ("auto",) and levels != {"auto"} and not profile.fixed_level:
+        notify(f"{profile.name} has no effort control, so it runs as 'auto' in place of the levels asked.")
+        return ["auto"]
+    for alias in filter(spellings.__contains__, aliases):
+        notify(f"On {profile.name}, {alias!r} is another name for {aliases[alias]!r}, and runs as that.")
+    return sorted(levels, key=LEVELS.index)
+
+
+def _notify_of_assumed(profile: Profile) -> None:
+    if profile.assumed and profile.efforts:
+        notify(
+            f"The levels of {profile.name} ({', '.join(profile.efforts)}) are assumed {profile.assumed}. "
+            "If you know them, pass Model(..., efforts=[...])."
+        )
+
+
+def unlisted_tiers(targets: Iterable[Target]) -> list[str]:
+    """A notice for each model that is asked for a tier whose prices are not known."""
+    assumed = [each for each in targets if not each.profile.model.price and each.prices()[1] == "assumed"]
+    return [
+        f"No price is listed for {name} on the {tier!r} tier, so its standard price is assumed. "
+        "Give the tier's with Model(id, provider, price=Price(input, output))."
+        for name, tier in sorted({(each.profile.name, each.tier) for each in assumed})
+    ]
+
+
+def _check_limit(target: Target) -> None:
+    profile, asked, budget = target.profile, target.options["max_tokens"], target.thinking_budget
+    if asked and profile.output_limit and asked > profile.output_limit:
+        raise InputError(f"max_tokens is {asked:,}, but {profile.name} allows {profile.output_limit:,}.")
+    if profile.min_budget and budget and not profile.min_budget <= budget < (asked or budget + 1):
+        raise InputError(
+            f"{profile.name} at {target.effort!r} has a thinking budget of {budget:,} tokens, which must be at least "
+            f"{profile.min_budget:,} and below max_tokens. Raise max_tokens, or give Model(efforts={{...}})."
+        )
+
+
+def _notify_of_rejected(targets: list[Target]) -> None:
+    for option in dict.fromkeys(name for each in targets for name in each.dialect.rejects if name in each.asked):
+        profile, api = targets[0].profile, targets[0].api
+        if option in profile.formats[api].get("rejects", ()):
+            notify(f"{profile.name} does not take {option} on the {api} format, so it is left out.")
+        else:
+            levels = ", ".join(each.effort for each in targets if option in each.dialect.rejects)
+            notify(f"{profile.name} does not take {option} while it reasons, so it is left out at {levels}.")
+
+
+def _shaping_options(profile: Profile, options: Options) -> Json:
+    names = ("system", "schema", "max_tokens", "temperature", "seed", "api", "stream")
+    chosen: dict[str, Any] = {name: options.get(name) for name in names}
+    chosen["temperature"] = None if options["temperature"] is None else float(options["temperature"])
+    chosen["extra_body"] = merged(options["extra_body"] or {}, profile.model.extra_body or {}) or None
+    chosen["template"] = options["template"]
+    toolbox, solver = options["tools"], options["solver"]
+    if toolbox or solver:
+        chosen["tools"] = toolbox and toolbox.labels
+        chosen |= {"solver": solver and name_of(solver), "max_steps": options["max_steps"]}
+    if twice := [name for name in chosen["extra_body"] or () if chosen.get(name) is not None]:
+        raise InputError(f"{twice[0]} is given both as an argument and in extra_body. Keep the argument.")
+    return {name: value for name, value in chosen.items() if value is not None}
+
+
+@lru_cache(maxsize=256)
+def _base_rates(tariff: Tariff, minute: int) -> dict[str, float]:
+    """A list price may depend on the time of day, and is too slow to work out for every reply."""
+    return rate_columns(base_price(tariff))
+
+
+def _cost(tariff: Tariff, usage: Usage) -> float:
+    """A share that exceeds its whole is cut down to it."""
+    prompt = usage.input or 0
+    cached = min(usage.cached or 0, prompt)
+    written = min(usage.cache_written or 0, prompt - cached)
+    return tariff.cost(prompt, usage.output or 0, cached, written, min(usage.written_for_hour or 0, written))
