@@ -7,11 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from reasonlab.analysis.depth.budgets import thinking_budgets
 from reasonlab.analysis.depth.curve import curve_of
-from reasonlab.analysis.depth.limits import hard_limits
 from reasonlab.analysis.depth.probes import probed_runs
 from reasonlab.analysis.depth.real_runs import real_levels, runs_behind, with_like_budgets
+from reasonlab.analysis.depth.replay import hard_limits, thinking_budgets
 from reasonlab.analysis.describing.measures import Measured
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.display.wording import percent, plural
@@ -89,7 +88,7 @@ def budget(
 
 def _probe_lines(probes: pd.DataFrame, runs: pd.DataFrame | None) -> tuple[list[Line], list[str]]:
     real_runs = Sample(runs_behind(probed_runs(probes)) if runs is None else runs).all_rows
-    shallowest_first = sorted(thinking_budgets(probes), key=lambda replay: max(replay.usual_budgets()))
+    shallowest_first = sorted(thinking_budgets(probes), key=lambda replay: max(replay.usual_cutoffs()))
     deepest = {replay.sample.settings[0][::2]: replay for replay in shallowest_first}
     lines, notes = [], ["The line is what probes of one trace per run predict."]
     for (model, variant), replay in sorted(deepest.items()):
@@ -98,7 +97,7 @@ def _probe_lines(probes: pd.DataFrame, runs: pd.DataFrame | None) -> tuple[list[
         if not own["task"].isin(replay.sample.task_names).any():
             raise InputError(f"The runs have none of the tasks on which {replay.sample.settings[0]} was probed.")
         levels = real_levels(own, replay.sample.task_names)
-        curve = curve_of([replay], sorted({*replay.usual_budgets(), *map(int, levels["budget"].dropna())}))
+        curve = curve_of([replay], sorted({*replay.usual_cutoffs(), *map(int, levels["budget"].dropna())}))
         lines.append(Line(curve.dropna(subset="reasoning_tokens"), with_like_budgets(levels, curve)))
         notes += [f"{note.capitalize()}." for note in replay.notes]
         if levels["budget"].isna().any():

@@ -8,7 +8,7 @@ import pandas as pd
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.rates import only_price
 from reasonlab.analysis.samples.sample import once_each
-from reasonlab.analysis.samples.unread import Unread
+from reasonlab.analysis.samples.unfair_zeros import Unread
 from reasonlab.display.wording import dollars, listing, plural
 from reasonlab.report.facts import Facts
 from reasonlab.runs.price import Price

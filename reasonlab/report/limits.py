@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from reasonlab.analysis.depth.curve import curve_of
-from reasonlab.analysis.depth.limits import HardLimit, hard_limits
+from reasonlab.analysis.depth.replay import HardLimit, hard_limits
 from reasonlab.analysis.stats.intervals import ROUNDING, score_interval
 from reasonlab.display.wording import dollars, percent, plural
 from reasonlab.errors import InputError

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.analysis.samples.cut_off import CUT_OFF
+from reasonlab.analysis.samples.unfair_zeros import CUT_OFF
 from tests.analysis.tables import setting, table
 
 STRONG = setting("high", "strong", score=[1] * 40, cost_usd=2.0, status="ok", output_tokens=range(3001, 3041))

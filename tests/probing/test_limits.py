@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.analysis.depth.limits import LIMIT_ONLY_THE_ANSWER
+from reasonlab.analysis.depth.replay import LIMIT_ONLY_THE_ANSWER
 from reasonlab.catalog.bundled import BUILT_IN, provider_facts
 
 PRICE = rl.Price(2, 10, 0.5)

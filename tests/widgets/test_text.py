@@ -4,9 +4,8 @@ from html.parser import HTMLParser
 import pytest
 from ipywidgets import Widget
 
-from reasonlab.widgets.parts.chunks import LONGEST, chunks
 from reasonlab.widgets.parts.markup import to_html
-from reasonlab.widgets.parts.pane import Pane
+from reasonlab.widgets.parts.pane import LONGEST, Pane, chunks
 from tests.widgets.driving import text
 
 

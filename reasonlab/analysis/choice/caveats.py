@@ -4,10 +4,9 @@ import numpy as np
 
 from reasonlab.analysis.choice.evidence import Evidence
 from reasonlab.analysis.describing.summary import cost_remarks, free_runs, rate
-from reasonlab.analysis.samples.cut_off import CutOff
 from reasonlab.analysis.samples.ranking import lacks_cost
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.samples.unread import Unread
+from reasonlab.analysis.samples.unfair_zeros import CutOff, Unread
 from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask
 from reasonlab.display.wording import listing, percent, plural, points
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
+from reasonlab.analysis.stats.contrasts import more_tasks
 from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask, Moments
-from reasonlab.analysis.stats.verdicts import more_tasks
 from reasonlab.display.wording import listing, percent, plural, points
 
 RUN_AGAIN = "Run the failed calls again."

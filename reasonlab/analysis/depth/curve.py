@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.depth.budgets import thinking_budgets
-from reasonlab.analysis.depth.limits import hard_limits
-from reasonlab.analysis.depth.replay import Endings, Replay
+from reasonlab.analysis.depth.replay import Endings, Replay, hard_limits, thinking_budgets
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.analysis.stats.intervals import amount_interval, score_interval
 from reasonlab.errors import InputError
@@ -59,7 +57,7 @@ def budget_curve(probes: pd.DataFrame, budgets: Iterable[int] | None = None) -> 
 
 
 def curve_of(replays: Iterable[Replay], budgets: list[int] | None = None) -> pd.DataFrame:
-    rows = [row for replay in replays for row in _rows(replay, budgets or replay.usual_budgets())]
+    rows = [row for replay in replays for row in _rows(replay, budgets or replay.usual_cutoffs())]
     curve = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
     return curve.sort_values(["model", "variant", "effort", "budget"], ignore_index=True)
 

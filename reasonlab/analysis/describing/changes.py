@@ -6,8 +6,8 @@ import numpy as np
 
 from reasonlab.analysis.samples.ladders import steps_between_levels
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.contrasts import SAME_SCORE
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask
-from reasonlab.analysis.stats.verdicts import SAME_SCORE
 
 
 class Changes(NamedTuple):

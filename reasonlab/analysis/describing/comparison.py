@@ -8,12 +8,11 @@ import pandas as pd
 
 from reasonlab.analysis.describing.summary import PARTIAL
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
-from reasonlab.analysis.samples.cut_off import CutOff
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.samples.unfair_zeros import CutOff
 from reasonlab.analysis.stats import intervals
-from reasonlab.analysis.stats.contrasts import Contrast
+from reasonlab.analysis.stats.contrasts import OPEN, SAME_AMOUNT, SAME_SCORE, Contrast, more_tasks, verdict, within
 from reasonlab.analysis.stats.intervals import Interval, Mask, Moments
-from reasonlab.analysis.stats.verdicts import OPEN, SAME_AMOUNT, SAME_SCORE, more_tasks, verdict, within
 from reasonlab.display.wording import notes
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike

@@ -7,10 +7,9 @@ from reasonlab.analysis.describing.summary import PARTIAL, reasoned_while_off
 from reasonlab.analysis.samples.comparability import GRADED_APART, Comparability
 from reasonlab.analysis.samples.ladders import steps_between_levels
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.samples.unread import Unread
-from reasonlab.analysis.stats.contrasts import Contrast
+from reasonlab.analysis.samples.unfair_zeros import Unread
+from reasonlab.analysis.stats.contrasts import SAME_AMOUNT, Contrast, verdict
 from reasonlab.analysis.stats.intervals import Integers, Interval, Mask, ratio_interval, score_change_interval
-from reasonlab.analysis.stats.verdicts import SAME_AMOUNT, verdict
 from reasonlab.display.wording import notes
 from reasonlab.runs.table import EFFORT
 

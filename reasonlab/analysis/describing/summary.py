@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
-from reasonlab.analysis.samples.cut_off import CUT_OFF, CutOff
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.samples.unfair_zeros import CUT_OFF, CutOff
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
 from reasonlab.display.wording import notes
 from reasonlab.errors import InputError

@@ -2,23 +2,23 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
 from ipywidgets import HTML, Box, Button, Dropdown
 
-from reasonlab.display.wording import shorten
+from reasonlab.display.wording import amount, percent, shorten
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import plain_rows
 from reasonlab.widgets.explorer.replay import replayed
-from reasonlab.widgets.explorer.saved_task import runs_html
 from reasonlab.widgets.parts.cards import Cards
 from reasonlab.widgets.parts.frame import animate, box, foreground_note, on_change, set_class, set_visible, styled, tag
 from reasonlab.widgets.parts.snapshot import Row, Snapshot
 
 SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
 _NO_RUN = Snapshot(state="no run", about_reasoning="The table has no such run at this level.")
+_MOST_CHARACTERS = 2000
 
 
 class Change(NamedTuple):
@@ -187,3 +187,25 @@ def _offer(dropdown: Dropdown, options: Sequence[tuple[str, Any]]) -> None:
     if list(dropdown.options) != options:
         dropdown.options = options
         dropdown.value = chosen if chosen in values else next(iter(values), None)
+
+
+def runs_html(by_level: Mapping[str, Snapshot]) -> str:
+    return f'<div class="rl-saved-runs">{"".join(_run(level, run) for level, run in by_level.items())}</div>'
+
+
+def _run(level: str, run: Snapshot) -> str:
+    measures = {"latency_s": run.seconds, "output_tokens": run.output_tokens, "cost_usd": run.cost_usd}
+    result = "" if run.score is None else {0.0: "✗ wrong", 1.0: "✓ right"}.get(run.score, percent(run.score))
+    facts = [result, run.state, *(amount(value, name) for name, value in measures.items() if value is not None)]
+    parts = [f"<p>{tag('b', level)} {tag('span', ', '.join(filter(None, facts)))}</p>"]
+    if run.steps:
+        parts.append(f'<small>Steps</small><div class="rl-step-list">{run.steps}</div>')
+    for title, text in (("Reasoning", "" if run.steps else run.reasoning), ("Answer", run.answer)):
+        if text:
+            parts.append(tag("small", title) + tag("div", _clipped(text), "rl-saved-text"))
+    return f"<div>{''.join(parts)}</div>"
+
+
+def _clipped(text: str) -> str:
+    left_out = len(text) - _MOST_CHARACTERS
+    return text if left_out <= 0 else f"{text[:_MOST_CHARACTERS]}\n[… {left_out:,} more characters]"

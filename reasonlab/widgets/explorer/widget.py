@@ -14,7 +14,6 @@ from reasonlab.errors import ReasonlabError
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import model_colors
 from reasonlab.runs.table import COLUMNS, RATES, typed
-from reasonlab.widgets.explorer.advice import caveats_html, findings_html
 from reasonlab.widgets.explorer.bill import bill_html
 from reasonlab.widgets.explorer.changed import ChangedTasks
 from reasonlab.widgets.explorer.filters import Filters
@@ -202,3 +201,16 @@ def _measures(runs: pd.DataFrame) -> list[tuple[str, str]]:
     ]
     titles = {name: TITLES.get(name, name) for name in (*ours, *own)} | {"cost": "Cost", "depth": "Depth"}
     return [(titles[name], name) for name in dict.fromkeys(("cost", "depth", *titles))]
+
+
+def findings_html(findings: list[str], *, warning: bool) -> str:
+    headline, *rest = findings
+    tone = "rl-warn" if warning else "rl-live"
+    return f'<div class="{tone}"><p class="rl-verdict">{tag("b", headline)}</p>{tag("p", " ".join(rest))}</div>'
+
+
+def caveats_html(verdict: Verdict) -> str:
+    if not verdict.advice:
+        return ""
+    caveats = verdict.advice.sentences()[len(verdict.findings()) :]
+    return tag("p", " ".join(caveats)) if caveats else ""

@@ -1,10 +1,14 @@
-"""Runs that a token limit ended. They mostly score 0, so a low limit can pose as a weak model."""
+"""Runs that a token limit ended, and answers in which the grader found no conclusion.
+
+They mostly score 0, so a low limit or a strict grader can pose as a weak model.
+"""
 
 import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
+from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask, divide
+from reasonlab.display.wording import percent
 
 CUT_OFF = "often cut off by a token limit, so it may score higher without one"
 # From this share of its runs, a setting's score says as much about the limit as about the model.
@@ -12,6 +16,8 @@ NOTABLE_SHARE = 0.05
 # A run with no answer was probably cut off if it is longer than this share of its setting's answered runs.
 LONG_QUANTILE = 0.9
 ENOUGH_ANSWERS = 10
+# The shares of two settings differ much when they are this far apart, and by more than a single answer.
+NOTABLE_GAP = 0.05
 
 
 class CutOff:
@@ -52,3 +58,41 @@ def _long_and_unanswered(sample: Sample) -> Mask:
     is_long = depth > answered.transform("quantile", LONG_QUANTILE).to_numpy()
     found: Mask = unanswered & is_long & (answered.transform("count").to_numpy() >= ENOUGH_ANSWERS)
     return found
+
+
+class Unread:
+    """Of whole answers only: those that were cut off or empty are reported as such."""
+
+    def __init__(self, sample: Sample) -> None:
+        self._sample = sample
+        scores = sample.values("score")
+        graded = sample.where("status", "ok") & ~np.isnan(scores)
+        blank = graded.copy()
+        if "final_answer" in sample.rows:
+            blank &= sample.rows["final_answer"].isna().to_numpy()
+        # A score with no final answer comes from a judge or a user's function, which do not say what they read.
+        has_readings = (sample.count(blank & (scores > 0)) == 0) & ("final_answer" in sample.rows)
+        self._answers = sample.count(graded).astype(float)
+        self.share: Floats = np.where(has_readings, divide(1.0 * sample.count(blank), self._answers), np.nan)
+
+    def differs(self, one: Integers, other: Integers) -> Mask:
+        gap = np.abs(self.share[one] - self.share[other])
+        fewer = np.minimum(self._answers[one], self._answers[other])
+        differs: Mask = (gap >= NOTABLE_GAP - ROUNDING) & (gap * fewer > 1 + ROUNDING)
+        return differs
+
+    def warning(self) -> str:
+        """A sentence on the widest gap between two settings; empty if there is none worth telling."""
+        known = np.flatnonzero(~np.isnan(self.share))
+        if not len(known):
+            return ""
+        best = known[self.share[known].argmin()]
+        apart = known[self.differs(known, np.full(len(known), best))]
+        if not len(apart):
+            return ""
+        worst, settings = apart[self.share[apart].argmax()], self._sample.settings
+        return (
+            f"The grader found no readable conclusion in {percent(self.share[worst])} of the answers of "
+            f"{settings[worst]}, and in {percent(self.share[best])} of those of {settings[best]}. They count as wrong, "
+            "so a gap in score may be the grader's. Read the answers whose final_answer is NA."
+        )
