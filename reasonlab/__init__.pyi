@@ -25,13 +25,13 @@ from .collect.sweep import sweep as sweep
 from .errors import InputError as InputError
 from .errors import Notice as Notice
 from .errors import ReasonlabError as ReasonlabError
+from .importers.loading import load as load
 from .preference.prefer import prefer as prefer
 from .probing.probe import probe as probe
 from .report import write_report as write_report
 from .runs.price import Price as Price
 from .storage.examples import example as example
 from .storage.examples import examples as examples
-from .storage.files import load as load
 from .storage.files import save as save
 from .tasks.files import read_tasks as read_tasks
 from .tuning.estimate import Estimate as Estimate

@@ -26,7 +26,10 @@ class Media:
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
-    """Defaults are left out of its JSON, so a new field changes no stored key."""
+    """Defaults are left out of its JSON, so a new field changes no stored key.
+
+    msgspec knows a default by its identity, so each must be None, False or empty.
+    """
 
 
 class Seal(Value, frozen=True):
@@ -147,7 +150,7 @@ class Schema(Value, frozen=True):
     """What the answer must fit."""
 
     json_schema: Json | None  # None for any JSON object
-    name: str = "answer"
+    name: str | None = None
     is_strict: bool | None = None  # None to be strict wherever the schema allows it
 
 
@@ -156,7 +159,7 @@ class Continuation(Value, frozen=True):
 
     thought: str
     is_closed: bool = False  # the model must answer now
-    opening: str = "<think>\n"
+    opening: str | None = None  # the tag that it was written with
 
 
 class Request(Value, frozen=True):
@@ -193,7 +196,7 @@ class Request(Value, frozen=True):
     def as_json(self) -> Json:
         """With a hash in place of each message, so that a long conversation is neither hashed nor stored twice."""
         spelled: Json = msgspec.to_builtins(self.replace(messages=()))
-        return spelled | {"messages": [message.digest for message in self.messages]}
+        return spelled | {"effort": self.effort, "messages": [message.digest for message in self.messages]}
 
 
 @lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from reasonlab.errors import InputError, did_you_mean
-from reasonlab.storage.files import load
+from reasonlab.storage.files import read_table
 
 # data/README.md gives the source, licence and limits of each.
 _DESCRIPTIONS = {
@@ -43,7 +43,7 @@ def example(name: str = "arithmetic") -> pd.DataFrame:
         raise InputError(
             f"There is no example {name!r}.{did_you_mean(str(name), files)} There are: {', '.join(files)}."
         )
-    return load(files[name])
+    return read_table(files[name])
 
 
 def examples() -> pd.DataFrame:

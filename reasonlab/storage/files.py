@@ -1,4 +1,4 @@
-"""Save and load the runs table."""
+"""The runs table in files of our own."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -10,12 +10,10 @@ import pandas as pd
 
 from reasonlab.errors import InputError
 from reasonlab.runs.table import COLUMNS, from_rows, plain_rows, typed
-from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
+from reasonlab.storage.content import Content, format_suffix, read_content
 from reasonlab.storage.earlier_tables import upgraded
 from reasonlab.storage.formats import read_parquet, write_csv, write_parquet, write_xlsx
-from reasonlab.storage.logs.reading import is_log, read_folder, read_log
-from reasonlab.storage.run_columns import check_required, our_names
-from reasonlab.storage.run_sheets import read_run_sheet
+from reasonlab.storage.run_sheets import check_required, our_names, read_run_sheet
 from reasonlab.storage.stored_runs import read_store
 from reasonlab.storage.text import as_json, json_lines
 
@@ -41,26 +39,8 @@ def save(runs: pd.DataFrame, path: str | Path) -> Path:
     return target
 
 
-def load(path: str | Path) -> pd.DataFrame:
-    """Read runs from a store, a table, or the logs of Inspect or promptfoo.
-
-    Args:
-        path: A store; a .csv, .tsv, .jsonl, .parquet or .xlsx table that has `task`, `model` and `effort`; an
-            Inspect log (.eval or .json); promptfoo's JSON output; or a folder of such logs. The name of a table or
-            a JSON file may also end in .gz.
-
-    Returns:
-        A runs table, with the type of each of our columns restored. What a log does not record is NA.
-
-    Example:
-        rl.save(rl.example("nonobench"), "runs.csv")
-        runs = rl.load("runs.csv")
-    """
-    if (folder := Path(path).expanduser()).is_dir():
-        return typed(read_folder(folder))
-    file = existing_file(path)
-    if is_log(file):
-        return typed(read_log(file))
+def read_table(file: Path) -> pd.DataFrame:
+    """The runs in a saved table or a store."""
     read = _READERS.get(format_suffix(file))
     table = read(read_content(file, MAX_GZIP_BYTES)) if read else read_store(file)
     if table.columns.empty:

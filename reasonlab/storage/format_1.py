@@ -17,7 +17,7 @@ from reasonlab.runs.variants import variant_name
 from reasonlab.storage.earlier_tables import upgraded_row
 from reasonlab.storage.store import UNMATCHED, Entry, Identity
 from reasonlab.storage.text import trimmed
-from reasonlab.wire.dialect import LIMIT_FIELDS, Dialect
+from reasonlab.wire.dialect import LIMIT_FIELDS, Dialect, merged
 from reasonlab.wire.formats import conversation_in, read_conversation, write_request
 
 _FACTS = "_reasonlab"
@@ -58,14 +58,14 @@ def possible_keys(identity: Identity, request: Request, prompt: str, own: Dialec
     It hashed a body in the words of reasonlab's first release, which knew fewer providers' own.
     """
     model, server, api, label, repeat, duplicate, part_of = identity
-    efforts: list[Json] = [{}, {"level": generic.level, "off": generic.off, "budget": own.budget and generic.budget}]
-    guesses = product(
-        efforts, (own.limit, *LIMIT_FIELDS), (own.asks_for_usage, api == "chat"), (own.default_limit, None)
-    )
-    for effort, limit, asks_for_usage, default_limit in guesses:
-        dialect = replace(
-            own, auto={}, limit=limit, asks_for_usage=asks_for_usage, default_limit=default_limit, **effort
-        )
+    as_generic = {"level": generic.level, "off": generic.off, "budget": own.budget and generic.budget}
+    guesses: list[list[Json]] = [
+        [{}, as_generic | {"closes_schemas": False, "asks_for_usage": generic.asks_for_usage, "seed": "seed"}],
+        [{}, *({"limit": name} for name in LIMIT_FIELDS)],
+        [{}, *({"default_limit": tokens} for tokens in (None, 16384, 32000))],
+    ]
+    for changes in product(*guesses):
+        dialect = replace(own, auto={}, **merged(*changes))
         _, body = write_request(request.replace(continuation=None), dialect, model.partition("/")[2])
         key = digest([model, server, api, request.effort, body, label, repeat, duplicate, part_of])
         if request.continuation and request.continuation.is_closed:

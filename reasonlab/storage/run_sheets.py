@@ -1,5 +1,6 @@
 """Runs from a CSV file or a workbook, as we saved it or as a person or a spreadsheet left it."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,6 @@ from reasonlab.storage.content import Content
 from reasonlab.storage.earlier_tables import todays_names
 from reasonlab.storage.formats import joined, unescaped
 from reasonlab.storage.regional import with_decimal_points, with_iso_times
-from reasonlab.storage.run_columns import REQUIRED, check_required, our_names
 from reasonlab.storage.sheets import (
     TOTAL,
     HeaderRule,
@@ -20,11 +20,14 @@ from reasonlab.storage.sheets import (
     find_header,
     is_filled,
     likely_header,
+    name_key,
     read_grids,
     sheet_below,
 )
 from reasonlab.storage.text import natural_values
 
+REQUIRED = ("task", "model", "effort")
+_ONLY_WE_WRITE = ("effort_sent", "tokens_source")
 _HEADER = HeaderRule(required=[{name} for name in REQUIRED], known=set(COLUMNS))
 _MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "null"}
 _KEYWORDS = ("model", "status")  # spaces around any other text may be meant
@@ -64,6 +67,23 @@ def read_run_sheet(content: Content) -> pd.DataFrame:
     for name in misfits(pd.DataFrame(columns)):
         columns[name] = natural_values(as_written[name]) if grid.delimiter else as_written[name]
     return pd.DataFrame(columns)
+
+
+def our_names(source: str, names: list[Any]) -> list[Any]:
+    """The names with `Task` as `task` and `Cost USD` as `cost_usd`. An `Answer` beside `answer` is the user's own."""
+    free = set(COLUMNS) - set(names)
+    renamed = [name_key(name) if name_key(name) in free else name for name in names]
+    if free.isdisjoint(_ONLY_WE_WRITE) and free.isdisjoint(REQUIRED):
+        renamed = names  # we saved this table, so every other name is the user's own
+    if twice := [name for name, count in Counter(renamed).items() if count > 1]:
+        raise InputError(f"{source} has two columns named {twice[0]!r}.")
+    return renamed
+
+
+def check_required(source: str, names: list[Any]) -> None:
+    if missing := [name for name in REQUIRED if name not in map(name_key, names)]:
+        found = ", ".join(map(str, names[:12]))[:200]
+        raise InputError(f"{source} is not a runs table: it lacks {', '.join(missing)}. Its columns begin: {found}.")
 
 
 def _as_written(sheet: Sheet) -> Sheet:

@@ -22,7 +22,7 @@ from reasonlab.request import (
     ToolResult,
 )
 from reasonlab.wire import parts
-from reasonlab.wire.dialect import Dialect, read_options
+from reasonlab.wire.dialect import Dialect
 from reasonlab.wire.fault import Fault, read_fault
 from reasonlab.wire.reply import Growing, Reply, ReplyReader, text_in, tool_call
 from reasonlab.wire.usage import read_cost, read_tier, read_usage
@@ -65,14 +65,7 @@ def read(body: Json) -> Request:
     if continuation:
         rest.pop("continue_final_message", None)
         rest.pop("add_generation_prompt", None)
-    return Request(
-        messages,
-        continuation=continuation,
-        tools=tuple(map(parts.read_tool, rest.pop("tools", None) or ())),
-        schema=parts.read_schema(rest.pop("response_format", None)),
-        **parts.read_tool_choice(rest.pop("tool_choice", None)),
-        **read_options(rest),
-    )
+    return parts.read_request(messages, continuation, rest.pop("response_format", None), rest)
 
 
 def read_turn(turn: Json) -> list[Message]:

@@ -61,7 +61,7 @@ class Dialect:
         """The `turn`, `body` and `path` that go on from the request's thought. Empty if it has none."""
         if (start := request.continuation) is None:
             return {}
-        template, text = self.prefill, start.opening + start.thought
+        template, text = self.prefill, (start.opening or "<think>\n") + start.thought
         if start.is_closed:
             template, text = self.probe, f"<think>\n{start.thought.strip()}\n</think>\n\n"
         if template is None or request.tools:

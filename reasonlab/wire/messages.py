@@ -19,7 +19,7 @@ from reasonlab.request import (
     ToolResult,
 )
 from reasonlab.wire import parts
-from reasonlab.wire.dialect import Dialect, read_options
+from reasonlab.wire.dialect import Dialect
 from reasonlab.wire.fault import read_fault
 from reasonlab.wire.reply import Growing, Reply, ReplyReader, text_in, tool_call
 from reasonlab.wire.usage import Usage, count, hour_writes, latest, read_cost, read_tier, reasoning_count
@@ -54,14 +54,7 @@ def read(body: Json) -> Request:
         turns = [{"role": "system", "content": system}, *turns]
     messages, continuation = parts.joined(message for turn in turns for message in read_turn(turn))
     rest["output_config"] = dict(rest.get("output_config") or {})
-    return Request(
-        messages,
-        continuation=continuation,
-        tools=tuple(map(parts.read_tool, rest.pop("tools", None) or ())),
-        schema=parts.read_schema(rest["output_config"].pop("format", None)),
-        **parts.read_tool_choice(rest.pop("tool_choice", None)),
-        **read_options(rest),
-    )
+    return parts.read_request(messages, continuation, rest["output_config"].pop("format", None), rest)
 
 
 def read_turn(turn: Json) -> list[Message]:

@@ -16,15 +16,17 @@ from reasonlab.request import (
     Other,
     Part,
     Reasoning,
+    Request,
     Schema,
     Text,
     Tool,
     ToolCall,
 )
-from reasonlab.wire.dialect import Dialect
+from reasonlab.wire.dialect import Dialect, read_options
 from reasonlab.wire.inline import split_reply
 from reasonlab.wire.reply import text_in
 
+_SCHEMA_NAME = "answer"
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 
 
@@ -58,6 +60,16 @@ def joined(messages: Iterable[Message]) -> tuple[tuple[Message, ...], Continuati
         turns.append(message)
     continuation = _open_thought(turns[-1]) if turns else None
     return tuple(map(_with_thoughts_apart, turns[:-1] if continuation else turns)), continuation
+
+
+def read_request(
+    messages: tuple[Message, ...], thought: Continuation | None, answer_format: Any, rest: Json
+) -> Request:
+    """`rest` is the body less its conversation and its answer's format."""
+    tools = tuple(map(read_tool, rest.pop("tools", None) or ()))
+    choice = read_tool_choice(rest.pop("tool_choice", None))
+    options = read_options(rest)
+    return Request(messages, tools=tools, schema=read_schema(answer_format), continuation=thought, **choice, **options)
 
 
 def url_of(attachment: Attachment) -> str:
@@ -109,7 +121,8 @@ def read_schema(response_format: Json | None) -> Schema | None:
     fields = response_format.get("json_schema") or response_format
     is_strict = fields.get("strict")
     is_usual = is_strict == _is_closed(fields["schema"])
-    return Schema(dict(fields["schema"]), fields.get("name") or "answer", None if is_usual else is_strict)
+    name = None if fields.get("name") == _SCHEMA_NAME else fields.get("name")
+    return Schema(dict(fields["schema"]), name, None if is_usual else is_strict)
 
 
 def write_schema(schema: Schema | None, dialect: Dialect) -> Json:
@@ -122,7 +135,7 @@ def write_schema(schema: Schema | None, dialect: Dialect) -> Json:
     kind, fields = "json_object", {}
     if json_schema is not None:
         is_strict = _is_closed(json_schema) if schema.is_strict is None else schema.is_strict
-        kind, fields = "json_schema", {"name": schema.name, "schema": json_schema, "strict": is_strict}
+        kind, fields = "json_schema", {"name": schema.name or _SCHEMA_NAME, "schema": json_schema, "strict": is_strict}
     if api == "responses":
         return {"text": {"format": {"type": kind, **fields}}}
     return {"response_format": {"type": kind, kind: fields} if fields else {"type": kind}}

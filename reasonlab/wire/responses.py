@@ -20,7 +20,7 @@ from reasonlab.request import (
     ToolResult,
 )
 from reasonlab.wire import parts
-from reasonlab.wire.dialect import Dialect, read_options
+from reasonlab.wire.dialect import Dialect
 from reasonlab.wire.fault import Fault, read_fault
 from reasonlab.wire.reply import Reply, ReplyReader, text_in, tool_call
 from reasonlab.wire.usage import read_cost, read_tier, read_usage
@@ -50,14 +50,7 @@ def read(body: Json) -> Request:
         items = [{"role": "system", "content": instructions}, *items]
     messages, continuation = parts.joined(message for item in items for message in read_turn(item))
     rest["text"] = dict(rest.get("text") or {})
-    return Request(
-        messages,
-        continuation=continuation,
-        tools=tuple(map(parts.read_tool, rest.pop("tools", None) or ())),
-        schema=parts.read_schema(rest["text"].pop("format", None)),
-        **parts.read_tool_choice(rest.pop("tool_choice", None)),
-        **read_options(rest),
-    )
+    return parts.read_request(messages, continuation, rest["text"].pop("format", None), rest)
 
 
 def read_turn(item: Json) -> list[Message]:

@@ -90,7 +90,8 @@ def requests(draw, api):
 def test_a_body_reads_back_as_the_request_that_it_was_written_from(api, data):
     request = data.draw(requests(api))
     body = json.loads(json.dumps(FORMATS[api].write(request, generic_dialect(api), "m")))
-    assert read_request(api, body) == request
+    read = read_request(api, body)
+    assert (read, read.as_json()) == (request, request.as_json())
 
 
 @pytest.mark.parametrize("source", APIS)

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from reasonlab.display.wording import listing, plural
-from reasonlab.storage.logs.run import (
+from reasonlab.importers.run import (
     Json,
     Log,
     LogFile,

@@ -8,10 +8,12 @@ import pandas as pd
 
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError, notify
-from reasonlab.storage.content import explaining, format_suffix
-from reasonlab.storage.logs import inspect_log, promptfoo_log
-from reasonlab.storage.logs.run import Log, LogFile
-from reasonlab.storage.logs.table import table_of
+from reasonlab.importers import inspect_log, promptfoo_log
+from reasonlab.importers.run import Log, LogFile
+from reasonlab.importers.table import table_of
+from reasonlab.runs.table import typed
+from reasonlab.storage.content import existing_file, explaining, format_suffix
+from reasonlab.storage.files import read_table
 
 _NO_RUNS = "The evaluation stopped before its first sample, or did not log its samples."
 
@@ -30,7 +32,30 @@ IMPORTERS = (
 )
 
 
-def is_log(file: Path) -> bool:
+def load(path: str | Path) -> pd.DataFrame:
+    """Read runs from a store, a table, or the logs of Inspect or promptfoo.
+
+    Args:
+        path: A store; a .csv, .tsv, .jsonl, .parquet or .xlsx table that has `task`, `model` and `effort`; an
+            Inspect log (.eval or .json); promptfoo's JSON output; or a folder of such logs. The name of a table or
+            a JSON file may also end in .gz.
+
+    Returns:
+        A runs table, with the type of each of our columns restored. What a log does not record is NA.
+
+    Example:
+        rl.save(rl.example("nonobench"), "runs.csv")
+        runs = rl.load("runs.csv")
+    """
+    if (folder := Path(path).expanduser()).is_dir():
+        return typed(_read_folder(folder))
+    file = existing_file(path)
+    if _is_log(file):
+        return typed(_read_log(file))
+    return read_table(file)
+
+
+def _is_log(file: Path) -> bool:
     """By its name, unless it is a store, which may have any name."""
     if all(importer.suffix != format_suffix(file) for importer in IMPORTERS):
         return False
@@ -38,7 +63,7 @@ def is_log(file: Path) -> bool:
         return opened.read(15) != b"SQLite format 3"
 
 
-def read_log(file: Path) -> pd.DataFrame:
+def _read_log(file: Path) -> pd.DataFrame:
     log = _read(file, file.name)
     if log is None:
         raise InputError(
@@ -50,7 +75,7 @@ def read_log(file: Path) -> pd.DataFrame:
     return table_of([log])
 
 
-def read_folder(folder: Path) -> pd.DataFrame:
+def _read_folder(folder: Path) -> pd.DataFrame:
     """Other JSON files, such as the logs.json that Inspect writes beside its logs, are passed over."""
     logs = [log for file in _logs_under(folder) if (log := _read(file, file.relative_to(folder).as_posix()))]
     if not logs:
@@ -70,7 +95,7 @@ def _logs_under(folder: Path) -> Iterator[Path]:
             continue
         if path.is_dir() and not path.is_symlink():
             yield from _logs_under(path)
-        elif path.is_file() and is_log(path):
+        elif path.is_file() and _is_log(path):
             yield path
 
 

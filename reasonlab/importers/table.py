@@ -8,9 +8,9 @@ import pandas as pd
 
 from reasonlab.display.wording import listing, plural
 from reasonlab.errors import notify
+from reasonlab.importers.run import Log, LoggedRun
 from reasonlab.runs.table import COLUMNS, OPTIONAL, TYPES, from_rows, source_names, with_optional
 from reasonlab.runs.transcript import with_plain_runs_counted
-from reasonlab.storage.logs.run import Log, LoggedRun
 
 Item = TypeVar("Item")
 

@@ -10,9 +10,7 @@ from typing import Any, NamedTuple
 
 from reasonlab.display.wording import listing, plural
 from reasonlab.errors import InputError
-from reasonlab.runs.transcript import STEP_FIELDS, write_transcript
-from reasonlab.storage.content import check_unpacked_size, explaining
-from reasonlab.storage.logs.run import (
+from reasonlab.importers.run import (
     Json,
     Log,
     LogFile,
@@ -27,6 +25,8 @@ from reasonlab.storage.logs.run import (
     safe_options,
     total,
 )
+from reasonlab.runs.transcript import STEP_FIELDS, write_transcript
+from reasonlab.storage.content import check_unpacked_size, explaining
 from reasonlab.wire.reply import Reply
 
 if sys.version_info >= (3, 14):
