@@ -3,13 +3,16 @@ import signal
 import socket
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
+import aiohttp
 import pytest
 
 import reasonlab as rl
 from reasonlab.catalog.bundled import BUILT_IN
 from tests.standins import shannon as shannon_rules
 from tests.standins import venice as venice_rules
+from tests.standins.clock import HANG_S, StandInClock
 from tests.standins.replies import obliging
 from tests.standins.server import StandIn
 
@@ -98,6 +101,19 @@ def shannon(built_in):
 def venice(built_in):
     """With no listing, until a test gives it one."""
     return built_in("venice", venice_rules.respond, key=venice_rules.KEY)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Waits, deadlines and a reply's timings go by this clock, so a test can use their true lengths."""
+    clock = StandInClock()
+    monkeypatch.setattr("reasonlab.collect.threads.CLOCK", clock)
+    monkeypatch.setattr("reasonlab.collect.transport.time", SimpleNamespace(perf_counter=clock.now, time=clock.now))
+    monkeypatch.setattr(aiohttp.StreamReader, "readany", clock.watching(aiohttp.StreamReader.readany))
+    # These two run on real time, and must not pass just because the machine is slow.
+    monkeypatch.setattr("reasonlab.collect.runner.TRIAL_S", HANG_S)
+    monkeypatch.setattr("reasonlab.collect.schedule.GRADING_AFTER_STOP_S", HANG_S)
+    return clock
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@
 import itertools
 import signal
 import threading
-import time
 from pathlib import Path
 
 import pytest
 
 import reasonlab as rl
+from tests.standins.clock import HANG_S
 from tests.standins.replies import Said, obliging
 from tests.standins.server import json_response
 
@@ -78,19 +78,31 @@ def test_a_stored_run_is_found_under_other_headers_and_keys(serve):
     assert (list(again.run_id), len(server.requests)) == (list(first.run_id), 1)
 
 
-def test_each_attempt_gets_a_new_token(serve, quick_waits):
+def test_each_attempt_gets_a_new_token(serve, clock):
     server = serve(lambda request: obliging(request) if request.number else json_response({"error": "busy"}, 503))
     rl.sweep(["a", "b"], model_at(server, api_key=counting("token-{}")), concurrency=1)
     assert [each.headers["authorization"] for each in server.requests] == [f"Bearer token-{n}" for n in (1, 2, 3)]
 
 
-def test_a_slow_key_function_is_in_no_latency_and_holds_up_no_stream(serve):
+def test_a_slow_key_function_is_in_no_latency(serve, clock):
+    def slow_key():
+        clock.advance(50)
+        return "a-slow-token"
+
+    def answer(request):
+        clock.advance(2)
+        return obliging(request)
+
+    (row,) = rl.sweep("q", model_at(serve(answer), api_key=slow_key), timeout=60).itertuples()
+    assert (row.status, row.latency_s) == ("ok", 2)
+
+
+def test_a_slow_key_function_holds_up_no_stream(serve):
     others_done = threading.Event()
 
     def slow_key():
         if threading.current_thread() is not threading.main_thread():
-            assert others_done.wait(30)
-            time.sleep(1.5)
+            assert others_done.wait(HANG_S)
         return "a-slow-token"
 
     def answer(request):
@@ -99,9 +111,7 @@ def test_a_slow_key_function_is_in_no_latency_and_holds_up_no_stream(serve):
         return obliging(request)
 
     models = [model_at(serve(), "slow", api_key=slow_key), model_at(serve(answer), "quick")]
-    runs = rl.sweep(list("abcdef"), models)
-    assert set(runs.status) == {"ok"}
-    assert runs.latency_s.max() < 1.5
+    assert set(rl.sweep(list("abcdef"), models, retries=0).status) == {"ok"}
 
 
 @pytest.mark.parametrize(
@@ -119,41 +129,42 @@ def test_a_failing_key_function_is_named_and_nothing_is_sent(serve, function, ca
     assert (runs.status.iloc[-1], runs.retry_cost_usd[0], server.requests) == ("skipped", 0, [])
 
 
-def test_a_key_function_that_never_returns_is_given_up_on(serve):
+def test_a_key_function_that_never_returns_is_given_up_on(serve, clock):
     server, released = serve(), threading.Event()
 
     def stuck():
         # The call that lists the models is on the main thread and must return. Only the calls for requests hang.
         if threading.current_thread() is not threading.main_thread():
-            released.wait(60)
+            clock.advance(60)
+            released.wait(HANG_S)
         return "a-late-token"
 
-    runs = rl.sweep(list("abcdefgh"), model_at(server, api_key=stuck), timeout=0.2)
+    runs = rl.sweep(list("abcdefgh"), model_at(server, api_key=stuck), timeout=60)
     released.set()
-    assert runs.error[0] == "The key function of 'gateway' gave no key within 0.2 s. Nothing was sent."
+    assert runs.error[0] == "The key function of 'gateway' gave no key within 60 s. Nothing was sent."
     assert (runs.status.iloc[-1], runs.retry_cost_usd[0], server.requests) == ("skipped", 0, [])
 
 
-def test_a_key_function_that_has_worked_is_tried_again(serve, quick_waits):
+def test_a_key_function_that_has_worked_is_tried_again(serve, clock):
     tokens = iter(["for-the-listing", "first-token", None, "second-token"])
     runs = rl.sweep(["a", "b"], model_at(serve(), api_key=lambda: next(tokens)), concurrency=1)
     assert (list(runs.status), list(runs.attempts)) == (["ok", "ok"], [1, 2])
 
 
 def test_ctrl_c_does_not_wait_for_a_key_function(serve):
-    released = threading.Event()
+    released, returned = threading.Event(), threading.Event()
 
     def stuck():
         if threading.current_thread() is not threading.main_thread():
             signal.raise_signal(signal.SIGINT)
-            released.wait(60)
+            released.wait(HANG_S)
+            returned.set()
         return "a-late-token"
 
-    began = time.monotonic()
     runs = rl.sweep("q", model_at(serve(), api_key=stuck))
+    assert not returned.is_set()
     released.set()
     assert (runs.status[0], runs.error[0]) == ("skipped", "Stopped by the user.")
-    assert time.monotonic() - began < 30
 
 
 def test_a_key_is_text_or_an_ordinary_function():

@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.collect.transport import retry_after
+from reasonlab.collect.transport import LAST_EVENT_S, retry_after
+from tests.standins.clock import HANG_S
 from tests.standins.replies import DONE, Said, delta, level_of, obliging, sse
 from tests.standins.server import HANG_UP, Response, json_response
 
-pytestmark = pytest.mark.usefixtures("notices", "quick_waits")
+pytestmark = pytest.mark.usefixtures("notices", "clock")
 PROMPTS = [f"q{number}" for number in range(100)]
 STALE = delta(reasoning="STALE", content="STALE")
 
@@ -29,7 +30,6 @@ def failing_first(response):
         (Response([HANG_UP]), None),
         (Response([STALE, HANG_UP]), None),
         (Response([STALE]), None),
-        (Response([STALE, 30]), None),
         (Response(['{"choices": [{"mess']), None),
         (Response([STALE, "data: {oops}\n\n"]), None),
         *(
@@ -47,10 +47,30 @@ def failing_first(response):
 )
 def test_a_passing_fault_is_retried_and_leaves_no_text_behind(hosted, response, retry_cost):
     _, model = hosted(failing_first(response))
-    (row,) = rl.sweep("q", model, "low", timeout=1).itertuples()
+    (row,) = rl.sweep("q", model, "low").itertuples()
     assert (row.status, row.attempts, row.cost_usd) == ("ok", 2, pytest.approx(240e-6))
     assert "STALE" not in row.reasoning + row.answer
     assert pd.isna(row.retry_cost_usd) if retry_cost is None else row.retry_cost_usd == pytest.approx(retry_cost)
+
+
+@pytest.mark.parametrize("before", [[], [STALE]])
+def test_a_stall_is_retried_after_the_timeout_and_leaves_no_text_behind(hosted, clock, before):
+    def respond(request):
+        return obliging(request) if request.number else Response(clock.paced([*before, 3600]))
+
+    (row,) = rl.sweep("q", hosted(respond)[1], "low", timeout=100).itertuples()
+    assert (row.status, row.attempts) == ("ok", 2)
+    assert "STALE" not in row.reasoning + row.answer
+    assert pd.isna(row.retry_cost_usd)
+    assert 100 <= clock.elapsed < 110
+
+
+def test_a_reply_that_keeps_coming_may_outlast_any_number_of_timeouts(hosted, clock):
+    def respond(request):
+        return Response(clock.paced([*[delta(reasoning="."), 99] * 20, *obliging(request).chunks]))
+
+    (row,) = rl.sweep("q", hosted(respond)[1], "low", timeout=100, retries=0).itertuples()
+    assert (row.status, row.latency_s) == ("ok", 20 * 99)
 
 
 def test_one_failed_call_is_a_row_with_its_text_and_the_sweep_says_so(hosted, notices):
@@ -63,20 +83,27 @@ def test_one_failed_call_is_a_row_with_its_text_and_the_sweep_says_so(hosted, no
 
 
 @pytest.mark.parametrize("status", [429, 503])
-def test_retry_after_is_obeyed_and_is_no_part_of_the_latency(hosted, status):
-    server, model = hosted(failing_first(json_response({}, status, retry_after=0.4)))
-    (row,) = rl.sweep("q", model, "low").itertuples()
-    assert server.requests[1].at - server.requests[0].at >= 0.4
-    assert row.latency_s < time.monotonic() - server.requests[0].at - 0.4
+def test_retry_after_is_obeyed_and_is_no_part_of_the_latency(hosted, clock, status):
+    arrivals = []
+
+    def respond(request):
+        arrivals.append(clock.elapsed)
+        if request.number == 0:
+            return json_response({}, status, retry_after=40)
+        return Response(clock.paced([3, *obliging(request).chunks]))
+
+    (row,) = rl.sweep("q", hosted(respond)[1], "low").itertuples()
+    assert 40 <= arrivals[1] - arrivals[0] <= 44
+    assert row.latency_s == pytest.approx(3)
 
 
-def test_an_hour_long_retry_after_is_not_waited_for(hosted):
+def test_an_hour_long_retry_after_is_not_waited_for(hosted, clock):
     _, model = hosted(lambda _: json_response({"error": "daily limit"}, 429, retry_after=3600))
-    assert rl.sweep("q", model, "low").attempts[0] == 1
+    assert (rl.sweep("q", model, "low").attempts[0], clock.elapsed) == (1, 0)
 
 
-def test_every_spelling_of_when_to_come_back():
-    now = time.time()
+def test_every_spelling_of_when_to_come_back(clock):
+    now = clock.now()
     spellings = [
         {"retry-after-ms": "20000"},
         {"retry-after": formatdate(now + 20, usegmt=True)},
@@ -85,27 +112,28 @@ def test_every_spelling_of_when_to_come_back():
         {"x-ratelimit-remaining-requests": "5", "x-ratelimit-reset-requests": "1", "x-ratelimit-reset-tokens": "20"},
     ]
     waits = [retry_after(httpx.Headers(headers), rate_limited=True) for headers in spellings]
-    assert waits == pytest.approx([20] * 5, abs=2)
+    assert waits == [20] * 5
     assert retry_after(httpx.Headers({"retry-after": "soon"}), rate_limited=True) is None
 
 
 @pytest.mark.parametrize("tells_when", [True, False])
-def test_twenty_requests_a_window_ends_with_no_failed_rows(hosted, tells_when):
-    """A minute is scaled to 0.6 s, as the first pause is to 0.02 s."""
-    window, taken, lock = 0.6, [], threading.Lock()
+def test_twenty_requests_a_window_ends_with_no_failed_rows(hosted, clock, tells_when):
+    taken, lock = [], threading.Lock()
 
     def limited(request):
         with lock:
-            recent = [at for at in taken if at > request.at - window]
+            now = clock.now()
+            recent = [at for at in taken if at > now - 60]
             if len(recent) < 20:
-                taken.append(request.at)
+                taken.append(now)
                 return obliging(request)
-        when = {"retry_after": recent[0] + window - request.at} if tells_when else {}
+        when = {"retry_after": recent[0] + 60 - now} if tells_when else {}
         return json_response({"error": "slow down"}, 429, **when)
 
     server, model = hosted(limited)
     assert set(rl.sweep(PROMPTS[:60], model, "low", retries=1).status) == {"ok"}
     assert len(server.requests) < 100
+    assert 120 <= clock.elapsed < 180  # the last twenty go in the third minute
 
 
 def test_a_provider_that_only_ever_says_429_is_given_up_on(hosted):
@@ -194,21 +222,23 @@ def test_a_server_that_is_down_is_not_tried_for_every_call(closed_url):
     assert set(runs.retry_cost_usd) == {0}
 
 
-def test_keep_alives_excuse_a_silence_but_not_for_ever(hosted, monkeypatch):
+@pytest.mark.parametrize(("minutes", "status", "waited_s"), [(13, "ok", 780), (60, "error", 840)])
+def test_keep_alives_excuse_a_silence_but_not_for_ever(hosted, clock, minutes, status, waited_s):
     def respond(request):
-        return Response([*[": wait\n\n", 0.05] * int(request.prompt), *obliging(request).chunks])
+        return Response(clock.paced([*[": wait\n\n", 60] * minutes, *obliging(request).chunks]))
 
-    monkeypatch.setattr("reasonlab.collect.transport.KEEP_ALIVE_TIMEOUTS", 3)
-    # Each prompt is the number of keep-alives that the server sends before it answers.
-    # Sending 44 takes just over one timeout. Sending 1000 takes far longer than the three timeouts allowed.
-    runs = rl.sweep(["44", "1000"], hosted(respond)[1], "low", timeout=2, retries=0)
-    assert list(runs.status) == ["ok", "error"]
-    assert "stalled" in runs.error[1]
+    # Eight timeouts are allowed, so the client leaves at the first keep-alive after 800 s.
+    (row,) = rl.sweep("q", hosted(respond)[1], "low", timeout=100, retries=0).itertuples()
+    assert (row.status, clock.elapsed) == (status, waited_s)
+    assert status == "ok" or "stalled" in row.error
 
 
-def test_a_server_that_stays_open_after_its_last_event_is_not_waited_for(hosted):
-    _, model = hosted(lambda request: Response([*obliging(request).chunks, 600]))
-    assert rl.sweep("q", model, "low", retries=0, timeout=20).status[0] == "ok"
+@pytest.mark.parametrize("api", ["chat", "responses", "messages"])
+def test_a_server_that_stays_open_after_its_last_event_is_not_waited_for(hosted, clock, api):
+    _, model = hosted(lambda request: Response(clock.paced([*obliging(request).chunks, 3600])), api=api)
+    (row,) = rl.sweep("q", model, "low", retries=0).itertuples()
+    assert (row.status, row.latency_s) == ("ok", 0)
+    assert clock.elapsed < 1
 
 
 def test_an_oversized_reply_is_refused_once(hosted, monkeypatch):
@@ -216,14 +246,14 @@ def test_an_oversized_reply_is_refused_once(hosted, monkeypatch):
     _, model = hosted(lambda _: Response(delta(content="x" * 1000) for _ in range(10**5)))
     (row,) = rl.sweep("q", model, "low").itertuples()
     assert (row.status, row.attempts) == ("error", 1)
-    assert len(row.answer) < 200_000
+    assert len(row.answer) < 2_000_000  # the last read takes all that has piled up, which is more on a slow machine
 
 
-def test_ctrl_c_closes_the_streams_and_returns_the_rows_so_far(hosted):
+def test_ctrl_c_closes_the_streams_and_returns_the_rows_so_far(hosted, clock):
     def endless():
-        yield from (delta(reasoning="so far"), 0.2)
+        yield from clock.paced([delta(reasoning="so far"), 1])
         _thread.interrupt_main()
-        yield from [delta(reasoning="."), 0.01] * 3000
+        yield from [delta(reasoning="."), 0.01] * 6000  # a write is how the server finds that the client has left
 
     server, model = hosted(lambda request: obliging(request) if request.number < 3 else Response(endless()))
     runs = rl.sweep(PROMPTS[:10], model, "low", concurrency=1, grader=lambda *_: True, store="runs.db")
@@ -231,7 +261,7 @@ def test_ctrl_c_closes_the_streams_and_returns_the_rows_so_far(hosted):
     assert list(runs.score[:3]) == [1] * 3
     assert runs.reasoning[3].startswith("so far")
     assert list(rl.load("runs.db").status) == ["ok"] * 3 + ["skipped"]  # it may have been billed
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + HANG_S
     while server.open and time.monotonic() < deadline:
         time.sleep(0.01)
     assert (server.open, len(server.requests)) == (0, 4)
@@ -266,9 +296,16 @@ def test_garbage_from_a_model_that_has_answered_is_retried(hosted):
     assert set(rl.sweep(PROMPTS[:5], model, "low", concurrency=1).status) == {"ok"}
 
 
-def test_a_finished_stream_that_stays_open_is_timed_to_its_finish(hosted, monkeypatch):
-    monkeypatch.setattr("reasonlab.collect.transport.LAST_EVENT_S", 0.2)
+def test_a_finished_stream_that_stays_open_is_timed_to_its_finish(hosted, clock):
     counts = sse({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 2}})
-    _, model = hosted(lambda _: Response([delta("stop", content="7") + counts, 60]))
+    _, model = hosted(lambda _: Response(clock.paced([2, delta("stop", content="7") + counts, 3600])))
     (row,) = rl.sweep("q", model, "low").itertuples()
-    assert (row.status, row.output_tokens, row.latency_s) == ("ok", 2, row.first_answer_s)
+    assert (row.status, row.output_tokens, row.latency_s) == ("ok", 2, 2)
+    assert clock.elapsed == 2 + LAST_EVENT_S
+
+
+def test_usage_that_comes_long_after_the_finish_is_waited_for(hosted, clock):
+    counts = sse({"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 2}})
+    _, model = hosted(lambda _: Response(clock.paced([delta("stop", content="7"), 10 * LAST_EVENT_S, counts, DONE])))
+    (row,) = rl.sweep("q", model, "low").itertuples()
+    assert (row.status, row.output_tokens) == ("ok", 2)

@@ -1,15 +1,16 @@
 """What only a real Jupyter kernel shows."""
 
-import time
+import threading
 from pathlib import Path
 
 import pytest
 from jupyter_client.manager import start_new_kernel
 
-from tests.standins.replies import Said, delta, obliging
+from tests.standins.replies import delta, obliging
 from tests.standins.server import Response
 
 pytestmark = pytest.mark.slow
+HANG_S = 120  # only so that a hang ends; a kernel has all its imports to do first
 
 
 @pytest.fixture
@@ -31,25 +32,45 @@ def sweep_cell(server):
 
 def test_the_stop_button_keeps_the_rows_and_ends_run_all(serve, kernel):
     manager, client = kernel
-    server = serve(lambda request: obliging(request) if request.number < 2 else Response([delta(reasoning="so"), 30]))
+    third_call = threading.Event()
+
+    def respond(request):
+        if request.number != 2:
+            return obliging(request)
+        third_call.set()
+        return Response([delta(reasoning="so"), HANG_S])
+
+    server = serve(respond)
     for cell in (sweep_cell(server), "rl.sweep('more', model)"):
         client.execute(cell)
-    while len(server.requests) < 3:
-        time.sleep(0.01)
+    assert third_call.wait(HANG_S)
     manager.interrupt_kernel()
-    messages = iter(lambda: client.get_shell_msg(timeout=30), None)
+    messages = iter(lambda: client.get_shell_msg(timeout=HANG_S), None)
     statuses = (each["content"]["status"] for each in messages if each["msg_type"] == "execute_reply")
     assert [next(statuses), next(statuses)] == ["error", "aborted"]
     assert len(server.requests) == 3
 
-    time.sleep(0.5)  # the kernel aborts whatever comes at once
-    check = client.execute_interactive("assert list(runs.status) == ['ok'] * 2 + ['skipped'] * 3", timeout=30)
-    assert check["content"]["status"] == "ok"
+    # For a moment after a failed cell the kernel aborts whatever comes, and it does not say when that is over.
+    status = "aborted"
+    while status == "aborted":
+        client.execute("assert list(runs.status) == ['ok'] * 2 + ['skipped'] * 3")
+        status = next(statuses)
+    assert status == "ok"
 
 
 def test_the_progress_bar_does_not_turn_red(serve, kernel):
-    messages = []
-    kernel[1].execute_interactive(sweep_cell(serve(Said(pause=0.03).to)), output_hook=messages.append, timeout=60)
-    states = [message["content"].get("data", {}).get("state", {}) for message in messages]
-    assert any(state.get("_model_name") == "FloatProgressModel" for state in states)
+    states, bar_shown = [], threading.Event()
+
+    def note(message):
+        states.append(message["content"].get("data", {}).get("state", {}))
+        if states[-1].get("_model_name") == "FloatProgressModel":
+            bar_shown.set()
+
+    def respond(request):
+        if request.number == 0:
+            bar_shown.wait(HANG_S)  # or the sweep could end before its bar is drawn
+        return obliging(request)
+
+    reply = kernel[1].execute_interactive(sweep_cell(serve(respond)), output_hook=note, timeout=HANG_S)
+    assert (reply["content"]["status"], bar_shown.is_set()) == ("ok", True)
     assert "danger" not in [state.get("bar_style") for state in states]

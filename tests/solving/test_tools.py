@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 
 import reasonlab as rl
 from reasonlab.collect.tools import MAX_RESULT_CHARACTERS
+from tests.standins.clock import HANG_S
 from tests.standins.replies import DONE, Said, delta
 from tests.standins.server import Response, json_response
 from tests.standins.tools import SIGNATURE, THOUGHT, Calls, calling, results_in
@@ -204,15 +205,23 @@ def test_a_slow_tool_delays_no_other_stream_and_its_time_is_apart(hosted, is_asy
     assert runs.latency_s[0] == pytest.approx(rl.steps(runs).latency_s[:2].sum())
 
 
-def test_a_tool_that_never_returns_is_given_up_on(hosted):
+def test_a_tool_that_never_returns_is_given_up_on(hosted, clock):
     released = threading.Event()
 
-    def hang():
-        released.wait(20)
+    def slow():
+        clock.advance(59)
+        return "just in time"
 
-    runs = rl.sweep("q", hosted(calling(("hang", {})))[1], "low", tools=[hang], timeout=1)
+    def hang():
+        clock.advance(60)
+        released.wait(HANG_S)
+
+    def answer_with(tool):
+        return rl.sweep("q", hosted(calling((tool.__name__, {})))[1], "low", tools=[tool], timeout=60).answer[0]
+
+    assert answer_with(slow) == "just in time"
+    assert answer_with(hang) == "Error: hang gave no result within 60 s."
     released.set()
-    assert runs.answer[0] == "Error: hang gave no result within 1 s."
 
 
 def test_a_resumed_run_calls_its_tools_again_and_pays_only_for_what_is_missing(hosted, notices):
