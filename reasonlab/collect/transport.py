@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -191,7 +192,7 @@ class LiveTransport:
         return None
 
     def _network_fault(self, error: Exception) -> Fault:
-        reason = str(error) or type(error).__name__
+        reason = re.sub(r"://[^/\s]*@", "://", str(error)) or type(error).__name__  # not a proxy's password
         if isinstance(error, _NEVER_SENT):
             return Fault(f"Could not connect: {reason}", Cause.UNREACHABLE, maybe_billed=False)
         if "Can not write request body" in reason:  # aiohttp's words for a kept connection that the server had closed
