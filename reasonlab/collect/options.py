@@ -55,7 +55,9 @@ class Options(TypedDict, total=False):
     stream: Annotated[
         bool | None, Option("Whether to stream. By default it does, unless that would hide the reasoning.")
     ]
-    tools: Annotated[Any, Option("A list of functions that the model may call, with annotations and docstrings.")]
+    tools: Annotated[
+        Any, Option("Functions that the model may call, or JSON declarations, a call to which is the answer.")
+    ]
     solver: Annotated[
         Callable[..., Any] | None, Option("A function (task, ask) that makes a run's requests and returns its answer.")
     ]

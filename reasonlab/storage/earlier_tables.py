@@ -1,23 +1,20 @@
-"""Tables that earlier releases saved. They kept some facts only in text or in costs, which are read here alone."""
+"""Tables that earlier releases saved. They kept some facts only in text, which is read here alone."""
 
-import ast
 import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from reasonlab.runs.price import Price, rate_columns
-from reasonlab.runs.table import FROM_STEPS, OPTIONAL, RATES, misfits, numbers, source_names
+from reasonlab.runs.table import FROM_STEPS, OPTIONAL, RATES, misfits, source_names
 from reasonlab.wire.effort import read_effort
 
 # Each of these got a trailing _ for as long as a user's column had its name.
 _UNDERSCORED = ("final_answer", "judge_reason", "grader", *FROM_STEPS)
 _NEW = ("server", "thinking_budget")
 _NUMBER = r"(\d[\d.]*(?:e[+-]\d+)?)"
-_PARAMETERS = {"numeric": ["tolerance"], "regex": ["pattern"], "choice": ["letters"], "field": ["name", "grader"]}
 
 
 def upgraded(table: pd.DataFrame) -> pd.DataFrame:
@@ -27,20 +24,15 @@ def upgraded(table: pd.DataFrame) -> pd.DataFrame:
     names = todays_names(table)
     table = table.rename(columns=names)
     table = table.assign(**{name: table[name].infer_objects() for name in names.values() if name not in OPTIONAL})
-    found = {}
-    for source, name, read in (("error", "grading_note", grading_note_in), ("grader", "grader_spec", _spec_in)):
-        if source in table and source not in misfits(table[[source]]):
-            found[name] = table[source].astype(object).map(read, na_action="ignore")
+    found = {"grading_note": table["error"].astype(object).map(_grading_note_in)} if "error" in table else {}
     if "effort_sent" in table:
         table.insert(list(table).index("model") + 1, "server", None)
         table.insert(list(table).index("effort_sent") + 1, "thinking_budget", table["effort_sent"].map(_budget_in))
-        rates = _solved_rates(table)
         for column in [str(name) for name in table if re.fullmatch("price_*", str(name))]:
-            recorded = pd.DataFrame([rates_in(text) for text in table[column]], table.index)
-            if not recorded.empty:  # else it is the user's
-                rates.update(recorded)
+            rates = pd.DataFrame([_rates_in(text) for text in table[column]], table.index)
+            if not rates.empty:  # else it is the user's
+                found |= {name: rates[name] for name in RATES}
                 del table[column]
-        found |= {name: rates[name] for name in RATES}
     known = {name: values for name, values in found.items() if name not in table and values.notna().any()}
     return table.assign(**known)
 
@@ -50,8 +42,9 @@ def upgraded_row(row: Mapping[str, Any], facts: Mapping[str, Any]) -> dict[str, 
     result = {f"source_{name}" if name in (*OPTIONAL, *_NEW) else name: value for name, value in row.items()}
     result |= {"server": facts.get("server") or None, "thinking_budget": _budget_in(row.get("effort_sent"))}
     result |= facts.get("added", {}) | facts.get("steps", {})
-    found = {"grading_note": grading_note_in(row.get("error")), "grader_spec": _spec_in(result.get("grader"))}
-    return result | {name: text for name, text in found.items() if text} | rates_in(facts.get("price"))
+    if note := _grading_note_in(row.get("error")):
+        result["grading_note"] = note
+    return result | _rates_in(facts.get("price"))
 
 
 def todays_names(table: pd.DataFrame) -> dict[str, str]:
@@ -67,12 +60,12 @@ def todays_names(table: pd.DataFrame) -> dict[str, str]:
     return ours | source_names(table.columns, {*ours.values(), *users})
 
 
-def grading_note_in(error: object) -> str | None:
+def _grading_note_in(error: object) -> str | None:
     found = re.search("(Not graded|Marked wrong): .*", error, re.DOTALL) if isinstance(error, str) else None
     return found[0] if found else None
 
 
-def rates_in(price: object) -> dict[str, float]:
+def _rates_in(price: object) -> dict[str, float]:
     """From text such as "Price(2, 10)"."""
     found = re.fullmatch(rf"Price\({_NUMBER}, {_NUMBER}(?:, {_NUMBER})?\)", str(price))
     return rate_columns(Price(*map(float, filter(None, found.groups())))) if found else {}
@@ -106,47 +99,3 @@ def _budget_in(effort_sent: Any) -> int | None:
         return read_effort(dict(json.loads(effort_sent))).thinking_budget
     except (TypeError, ValueError):
         return None
-
-
-def _spec_in(grader: object) -> str | None:
-    """From a built-in grader's name, such as "numeric(0.5, relative=0)", which is parsed and never run."""
-    if not isinstance(grader, str) or re.search(r"#[0-9a-f]{6}$", grader):  # a judge or a user's function
-        return None
-    try:
-        spec = _argument(ast.parse(grader, mode="eval").body)
-        return json.dumps(spec) if isinstance(spec, dict) else None
-    except (SyntaxError, TypeError, ValueError):
-        return None
-
-
-def _argument(node: ast.expr) -> Any:
-    match node:
-        case ast.Call(func=ast.Name(id=kind)):
-            spec = {"kind": kind} | dict(zip(_PARAMETERS.get(kind, []), map(_argument, node.args), strict=False))
-            return spec | {str(each.arg): _argument(each.value) for each in node.keywords}
-        case ast.Name(id="default" | "agreement" as kind):
-            return {"kind": kind}
-    return ast.literal_eval(node)
-
-
-def _solved_rates(table: pd.DataFrame) -> pd.DataFrame:
-    """The rates of each model, or else of each of its settings, where one price gives every cost exactly."""
-    rates = pd.DataFrame(np.nan, table.index, list(RATES))
-    if {"cost_source", "variant", "cost_usd", "input_tokens"} <= set(table) and "cut_tokens" not in table:
-        priced = table[table["cost_source"].isin(["assumed", "listed"])]
-        for keys in (["model", "variant", "effort"], ["model"]):
-            for _, runs in priced.groupby(keys, dropna=False, observed=True):
-                if price := _exact_price(runs):
-                    rates.loc[runs.index] = list(rate_columns(price).values())
-    return rates
-
-
-def _exact_price(runs: pd.DataFrame) -> Price | None:
-    inputs, cached = numbers(runs, "input_tokens"), np.nan_to_num(numbers(runs, "cached_tokens"))
-    tokens = np.c_[inputs - cached, numbers(runs, "output_tokens"), cached][:, : 3 if cached.any() else 2] / 1e6
-    cost = numbers(runs, "cost_usd")
-    if np.isnan(np.c_[tokens, cost]).any() or len(np.unique(tokens, axis=0)) <= tokens.shape[1]:
-        return None
-    rates, _, rank, _ = np.linalg.lstsq(tokens, cost, rcond=1e-9)
-    is_exact = rank == len(rates) and np.allclose(tokens @ rates, cost, rtol=1e-6, atol=0) and rates.min() > -1e-6
-    return Price(*np.abs(rates).round(6).tolist()) if is_exact else None

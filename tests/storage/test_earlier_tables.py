@@ -14,7 +14,6 @@ from reasonlab.storage.earlier_tables import upgraded_row
 pytestmark = pytest.mark.usefixtures("notices")
 FOLDER = Path(__file__).with_name("earlier")
 NOTE = "Not graded: the grader raised InputError: the expected answer 'none' holds no number"
-NUMERIC = {"kind": "numeric", "tolerance": 0.5, "relative": 0}
 
 
 def assert_upgraded(runs):
@@ -25,8 +24,7 @@ def assert_upgraded(runs):
     assert list(runs.final_answer.fillna("")) == ["007", "007", ""]
     assert list(runs.thinking_budget) == [128] * 3
     assert list(runs.grading_note.fillna("")) == ["", "", NOTE]
-    assert json.loads(runs.grader_spec.iloc[0]) == NUMERIC
-    assert runs[["input_price", "output_price"]].to_numpy().tolist() == [[1, 10]] * 3
+    assert runs.grader.iloc[0] == "numeric(0.5, relative=0)"
     assert not [name for name in runs if name.endswith("_")]
 
 
@@ -43,7 +41,7 @@ def test_a_saved_table_opens_whole(suffix, notices):
     assert rl.load(rl.save(runs, "again.parquet")).equals(runs)
 
 
-def test_a_price_that_showed_only_in_the_costs_comes_across():
+def test_a_table_of_plain_runs_gains_no_column_of_steps():
     runs = rl.load(FOLDER / "plain.csv")
     assert_upgraded(runs)
     assert "steps" not in runs
@@ -86,12 +84,5 @@ def test_the_rows_of_a_store_come_across():
     ],
     ids=lambda grader: grader.name,
 )
-def test_a_built_in_grader_is_made_again_from_its_spec_or_its_earlier_name(grader):
-    earlier = upgraded_row({}, {"added": {"grader": grader.name}})
-    for columns in (grader_columns(grader), earlier):
-        assert recorded_grader(columns["grader_spec"]).name == grader.name
-
-
-@pytest.mark.parametrize("name", ["judge(a/b)#0a1b2c", "mine#0a1b2c", "field('a', mine#0a1b2c)", "not recorded"])
-def test_other_graders_have_no_spec(name):
-    assert "grader_spec" not in upgraded_row({}, {"added": {"grader": name}})
+def test_a_built_in_grader_is_made_again_from_its_spec(grader):
+    assert recorded_grader(grader_columns(grader)["grader_spec"]).name == grader.name
