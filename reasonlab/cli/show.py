@@ -13,6 +13,7 @@ from rich.text import Text
 
 import reasonlab as rl
 from reasonlab.display.wording import percent
+from reasonlab.tasks.preview import readable
 
 ROWS_SHOWN = 40
 ANSWER_CHARACTERS = 140
@@ -90,12 +91,13 @@ def _summary_table(summary: pd.DataFrame) -> None:
 
 def _answer(status: str, answer: str) -> str:
     """Its start and its end, where conclusions stand."""
-    text, half = " ".join(answer.split()), ANSWER_CHARACTERS // 2
+    text, half = " ".join(readable(answer).split()), ANSWER_CHARACTERS // 2
     text = text if len(text) <= ANSWER_CHARACTERS + 5 else f"{text[:half]} … {text[-half:]}"
     return text if status == "ok" else f"[{status}] {text}"
 
 
 def _shortened(final_answer: str) -> str:
+    final_answer = readable(final_answer)
     if len(final_answer) <= FINAL_ANSWER_CHARACTERS:
         return final_answer
     return f"{final_answer[:FINAL_ANSWER_CHARACTERS]}…"

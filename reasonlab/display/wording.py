@@ -1,6 +1,7 @@
 """Numbers and results in plain words."""
 
 import html
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -91,6 +92,25 @@ def shorten(text: str, limit: int = 44) -> str:
     """On one line. Both ends are kept, since names tend to differ at one of them."""
     text = " ".join(text.split())
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[len(text) - (limit - 1) // 2 :]}"
+
+
+def question_in(prompt: str) -> str:
+    """For a label: the user's last words if the prompt is a conversation as JSON, and otherwise the prompt."""
+    try:
+        turns = json.loads(prompt) if prompt.startswith("[{") else []
+    except (ValueError, RecursionError):
+        return prompt
+    messages = [turn for turn in turns if isinstance(turn, dict) and "role" in turn and "content" in turn]
+    for message in reversed(messages):
+        if message["role"] == "user" and (words := _words_in(message["content"])):
+            return well_formed(words)
+    return f"A conversation of {plural(len(turns), 'turn')}" if messages else prompt
+
+
+def _words_in(content: object) -> str:
+    if isinstance(content, list):
+        return " ".join(str(part["text"]) for part in content if isinstance(part, dict) and part.get("text"))
+    return content if isinstance(content, str) else ""
 
 
 def well_formed(text: str) -> str:

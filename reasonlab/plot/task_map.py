@@ -16,7 +16,7 @@ from matplotlib.patches import Patch
 from reasonlab.analysis.describing.changes import score_changes
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask, moments
-from reasonlab.display.wording import figure, plural, shorten
+from reasonlab.display.wording import figure, plural, question_in, shorten
 from reasonlab.plot.canvas import add_heading, add_legend, fitted_width, shifted
 from reasonlab.plot.notes import not_shown, provenance
 from reasonlab.plot.rows import Rows
@@ -143,6 +143,6 @@ def _task_names(sample: Sample, order: Integers) -> list[str]:
     if all(re.search("[0-9a-f]{8}", each) for each in ids):
         if "prompt" in sample.rows:
             prompts = sample.rows["prompt"].iloc[np.unique(sample.task, return_index=True)[1][order]]
-            choices.append([shorten(str(prompt), 26) for prompt in prompts])
+            choices.append([shorten(question_in(str(prompt)), 26) for prompt in prompts])
         choices.append([each[:8] for each in ids])
     return next((names for names in choices if len(set(names)) == len(ids)), [shorten(each, 20) for each in ids])

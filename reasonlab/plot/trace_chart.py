@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from reasonlab.analysis.depth.probes import ProbedRun, Stop, find_run, probed_runs
-from reasonlab.display.wording import shorten
+from reasonlab.display.wording import question_in, shorten
 from reasonlab.plot.canvas import Key, add_heading, add_legend, axes_for
 from reasonlab.plot.style import FAINT, INK, MUTED, blend
 
@@ -53,7 +53,7 @@ def trace(probes: pd.DataFrame, task: str, *, ax: Axes | None = None) -> Axes:
     _mark_settling(ax, run, top=len(rows) - 0.22)
 
     has_confidence = any(stop.confidence is not None for stop in run.stops)
-    notes = [shorten(run.question, 260), run.finding()]
+    notes = [shorten(question_in(run.question), 260), run.finding()]
     notes += ["A bar is filled up to the answer's probability."] * has_confidence
     shows = "The answers in order: " + ", ".join(answers[stretch.start] for stretch in run.stretches) + "."
     title = f"{shorten(run.about['task'], 24)} at {run.setting.effort}"

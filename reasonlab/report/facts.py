@@ -88,7 +88,7 @@ class Facts:
 
 
 def _with_all_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    ours = rows.reindex(columns=[*COLUMNS, *RATES])
+    ours = rows.reindex(columns=[*COLUMNS, *RATES, "attachments"])
     return typed(ours.assign(**dict.fromkeys(misfits(ours))))
 
 

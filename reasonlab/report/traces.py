@@ -1,16 +1,23 @@
 """The sample of reasoning that a report shows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from reasonlab.display.wording import amount
 from reasonlab.report.facts import Facts, names
+from reasonlab.tasks.preview import clipped, prompt_html, readable
 
 TRACES_SHOWN, TRACE_CHARACTERS = 4, 1200
 
 
-def traces(facts: Facts) -> tuple[str, list[dict[str, str]]] | None:
+class TracedTask(NamedTuple):
+    prompt_html: str
+    expected: str
+    traces: list[dict[str, str]]
+
+
+def traces(facts: Facts) -> TracedTask | None:
     """One task at several settings: the one on which the levels of a model differ most."""
     rows = facts.counted[(facts.counted["answer"] != "") | (facts.counted["reasoning"] != "")]
     if rows.empty:
@@ -24,9 +31,11 @@ def traces(facts: Facts) -> tuple[str, list[dict[str, str]]] | None:
     shown = pd.concat([shown.iloc[:-1].head(TRACES_SHOWN - 1), shown.tail(1)])
     prompt = shown["prompt"].fillna(shown["task"]).iloc[0]
     expected = shown["expected"].dropna()
-    return _clipped(prompt) + (f"\n\nExpected answer: {_clipped(expected.iloc[0])}" if len(expected) else ""), [
-        _trace(name, row) for name, row in zip(names(shown), shown.to_dict("records"), strict=True)
-    ]
+    return TracedTask(
+        prompt_html(prompt, shown["attachments"].iloc[0], characters=TRACE_CHARACTERS),
+        clipped(readable(expected.iloc[0]), TRACE_CHARACTERS) if len(expected) else "",
+        [_trace(name, row) for name, row in zip(names(shown), shown.to_dict("records"), strict=True)],
+    )
 
 
 def _trace(name: str, row: dict[Any, Any]) -> dict[str, str]:
@@ -42,11 +51,6 @@ def _trace(name: str, row: dict[Any, Any]) -> dict[str, str]:
         "heading": {"summary": "Summary of the reasoning", "hidden": "The reasoning was billed but not shown"}.get(
             kind, "Reasoning" if row["reasoning"] else "No reasoning"
         ),
-        "reasoning": _clipped(row["reasoning"]),
-        "answer": _clipped(row["answer"]),
+        "reasoning": clipped(row["reasoning"], TRACE_CHARACTERS),
+        "answer": clipped(readable(row["answer"]), TRACE_CHARACTERS),
     }
-
-
-def _clipped(text: str) -> str:
-    half, left_out = TRACE_CHARACTERS // 2, len(text) - TRACE_CHARACTERS
-    return text if left_out < 100 else f"{text[:half]}\n[… {left_out:,} characters left out …]\n{text[-half:]}"

@@ -72,14 +72,17 @@ def attachments_of(prompt: str, column: str | None) -> tuple[Image | File, ...]:
     """The images and files of a run, from its `prompt` and `attachments`."""
     turns = conversation_in(prompt)
     inline = Request(read_conversation(turns)[0]).attachments() if turns else []
-    return (*inline, *map(_recorded, json.loads(column or "[]")))
+    return (*inline, *map(read_recorded, json.loads(column or "[]")))
 
 
-def _recorded(described: Json) -> Image | File:
+def read_recorded(described: Json) -> Image | File:
+    """One entry of a run's `attachments`."""
     if "url" in described:
+        if not described["url"].lower().startswith(("http://", "https://", "data:")):  # a file needs its hash
+            raise InputError(f"{described['url'][:200]} is not a URL.")
         return read_attachment(described["url"])
     path = Path(described["path"])
-    if "store" in described:  # `load` names it where the file is gone
+    if "store" in described and Path(described["store"]).is_file():  # `load` names it where the file is gone
         with closing(open_store(described["store"], read_only=True)) as store:
             return _attachment(store.content(described["sha256"]) or b"", path.name)
     attachment = read_attachment(str(path))

@@ -8,15 +8,17 @@ from typing import Any, NamedTuple
 import pandas as pd
 from ipywidgets import HTML, Box, Button, Dropdown
 
-from reasonlab.display.wording import amount, percent, shorten
+from reasonlab.display.wording import amount, percent
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import plain_rows
+from reasonlab.tasks.preview import prompt_html, prompt_label, readable
 from reasonlab.widgets.explorer.replay import replayed
 from reasonlab.widgets.parts.cards import Cards
 from reasonlab.widgets.parts.frame import animate, box, foreground_note, on_change, set_class, set_visible, styled, tag
 from reasonlab.widgets.parts.snapshot import Row, Snapshot
 
 SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
+_PROMPT_CHARACTERS = 100_000  # of each text of a prompt, which scrolls
 _NO_RUN = Snapshot(state="no run", about_reasoning="The table has no such run at this level.")
 _MOST_CHARACTERS = 2000
 
@@ -90,6 +92,7 @@ class Reader:
                 self._rows = self._chosen_rows()
             finally:
                 self._choosing = False
+            self._prompt.value = next((_question(found[1]) for found in self._rows.values() if found), "")
             self.stop()
 
     def _chosen_rows(self) -> dict[str, tuple[int, Row] | None]:
@@ -142,7 +145,6 @@ class Reader:
 
     def _paint(self, replay_s: float | None = None) -> None:
         self._cards.show(self._snapshots(replay_s))
-        self._prompt.value = next((_question(found[1]) for found in self._rows.values() if found), "")
         self._replay.description = "Replay" if replay_s is None else "Stop replay"
         self._replay.disabled = not self._duration or (replay_s is not None and not self._background)
         self._replay.tooltip = None if self._duration else "These runs have no 'latency_s' to replay."
@@ -170,15 +172,17 @@ def _has_text(runs: pd.DataFrame) -> bool:
 def _task_names(runs: pd.DataFrame) -> dict[str, str]:
     first = runs.dropna(subset="task").drop_duplicates("task")
     prompts = first["prompt"].fillna("") if "prompt" in first else [""] * len(first)
+    files = first["attachments"] if "attachments" in first else [None] * len(first)
+    labels = map(prompt_label, prompts, files)
     return {
-        task: f"{task}: {shorten(prompt[:1000], 90)}" if prompt else str(task)
-        for task, prompt in zip(first["task"].tolist(), prompts, strict=True)
+        task: f"{task}: {label}" if label else str(task)
+        for task, label in zip(first["task"].tolist(), labels, strict=True)
     }
 
 
 def _question(row: Row) -> str:
-    expected = "" if row.get("expected") is None else f"<p>Expected: {tag('b', row['expected'])}</p>"
-    return (tag("blockquote", row["prompt"]) if row.get("prompt") else "") + expected
+    expected = "" if row.get("expected") is None else f"<p>Expected: {tag('b', readable(str(row['expected'])))}</p>"
+    return prompt_html(row.get("prompt") or "", row.get("attachments"), characters=_PROMPT_CHARACTERS) + expected
 
 
 def _offer(dropdown: Dropdown, options: Sequence[tuple[str, Any]]) -> None:

@@ -25,6 +25,7 @@ def replayed(row: Row, key: Hashable, seconds: float) -> Snapshot:
         tone="live",
         reasoning=reasoning,
         answer=answer,
+        is_call=whole.is_call,
         about_reasoning=whole.about_reasoning,
         seconds=seconds,
         final_tokens=whole.output_tokens,

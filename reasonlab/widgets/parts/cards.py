@@ -63,9 +63,8 @@ class Card:
         self._reasoning.show(
             run.reasoning, note=run.about_reasoning, tone="quiet", count=_tokens(reasoning, rough), growing=growing
         )
-        self._answer.show(
-            run.answer, note=run.about_answer, tone=run.tone, count=_tokens(answer, rough), growing=growing
-        )
+        said = f"```\n{run.answer}\n```" if run.is_call and run.answer else run.answer
+        self._answer.show(said, note=run.about_answer, tone=run.tone, count=_tokens(answer, rough), growing=growing)
 
 
 def _steps_pane(run: Snapshot) -> str:

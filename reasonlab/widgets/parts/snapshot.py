@@ -7,6 +7,7 @@ from typing import Any, Self
 from reasonlab.display.wording import plural
 from reasonlab.runs.table import NOT_REPLIED, read_transcript
 from reasonlab.runs.transcript import Step
+from reasonlab.tasks.preview import calls_text
 from reasonlab.widgets.parts.transcript import transcript_html
 
 Row = Mapping[str, Any]  # None for what is missing
@@ -40,6 +41,7 @@ class Snapshot:
     tone: str = "quiet"  # or live, good, warn, bad
     reasoning: str = ""
     answer: str = ""
+    is_call: bool = False  # the answer is a line for each call to a tool
     about_reasoning: str = ""
     about_answer: str = ""
     seconds: float | None = None
@@ -64,12 +66,15 @@ class Snapshot:
         if status == "ok" and not row.get("error"):
             tone = "good"
         steps, attempts = _steps_in(row), row.get("attempts") or 0
+        answer = row.get("answer") or ""
+        calls = calls_text(answer)
         return cls(
             key=key,
             state="" if status == "ok" else status,
             tone=tone,
             reasoning=row.get("reasoning") or "",
-            answer=row.get("answer") or "",
+            answer=calls or answer,
+            is_call=calls is not None,
             about_reasoning=_ABOUT_REASONING.get(row.get("reasoning_kind") or "", ""),
             about_answer=row.get("error") or _ABOUT_STATUS.get(status, ""),
             seconds=row.get("latency_s"),

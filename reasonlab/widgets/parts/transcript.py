@@ -2,6 +2,7 @@
 
 from reasonlab.display.wording import amount, dollars
 from reasonlab.runs.transcript import Step
+from reasonlab.tasks.preview import conversation_html, readable
 from reasonlab.widgets.parts.frame import tag
 
 SHOWN_CHARACTERS = 4000  # of each text
@@ -12,10 +13,10 @@ def transcript_html(steps: list[Step], *, prompt: str | None) -> str:
 
 
 def _step(step: Step, own_prompt: str | None) -> str:
-    parts = [_part("Asked", step["prompt"], "asked")] if step["prompt"] not in (None, own_prompt) else []
+    parts = [_asked(step["prompt"])] if step["prompt"] not in (None, own_prompt) else []
     parts += [_part("Thought", step["reasoning"], "thought")] if step["reasoning"] else []
     if step["answer"]:
-        parts.append(_part("Said" if step["tool_calls"] else "Answer", step["answer"], "said"))
+        parts.append(_part("Said" if step["tool_calls"] else "Answer", readable(step["answer"]), "said"))
     for call in step["tool_calls"]:
         parts.append(_part("Call", f"{call['name']} {call['arguments']}", "call"))
         result = "The run ended before the tool was run." if call["result"] is None else call["result"]
@@ -23,6 +24,12 @@ def _step(step: Step, own_prompt: str | None) -> str:
     parts += [_part(step["status"].capitalize(), step["error"], "failed")] if step["error"] else []
     title = tag("b", f"Step {step['step']}") + tag("small", _figures(step))
     return f'<div class="rl-step"><div class="rl-step-title">{title}</div>{"".join(parts)}</div>'
+
+
+def _asked(prompt: str) -> str:
+    if turns := conversation_html(prompt):
+        return f'<div class="rl-part rl-part-asked">{tag("small", "Asked")}{turns}</div>'
+    return _part("Asked", prompt, "asked")
 
 
 def _figures(step: Step) -> str:

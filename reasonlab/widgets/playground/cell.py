@@ -3,7 +3,7 @@
 import re
 from html import escape
 
-from reasonlab.display.wording import dollars, plural
+from reasonlab.display.wording import dollars, plural, shorten
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.parts.markup import to_inline_html
 from reasonlab.widgets.parts.snapshot import Snapshot
@@ -43,6 +43,8 @@ def _gist(run: Snapshot) -> str:
     """The newest words of a stream; else what the grader took the answer to be; else its opening or conclusion."""
     if run.growing and (text := run.answer or run.reasoning):
         return tag("small", " ".join(text[-STREAMED_TAIL:].split()))
+    if run.is_call:
+        return tag("span", shorten(run.answer, LONGEST_GIST))
     if run.final_answer:
         is_latex = re.search(r"\\[a-zA-Z]|\^", run.final_answer) and not re.search(r"\$|\\[(\[]", run.final_answer)
         return f"<b>{to_inline_html(f'${run.final_answer}$' if is_latex else run.final_answer)}</b>"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from reasonlab.tasks.preview import readable
 from reasonlab.tasks.task import Task
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.parts.snapshot import Snapshot
@@ -12,7 +13,7 @@ SHOWN_CHARACTERS = 4000  # of each text
 
 
 def static_view(task: Task, system: str | None, runs: Mapping[Place, Snapshot], plot: str) -> str:
-    asked = {"Prompt": task.prompt, "System": system, "Expected": task.expected}
+    asked = {"Prompt": task.prompt, "System": system, "Expected": readable(task.expected or "")}
     question = "".join(f"<p><b>{name}:</b> {tag('span', _cut(text))}</p>" for name, text in asked.items() if text)
     texts = "".join(_texts(place, run) for place, run in runs.items() if run.reasoning or run.answer)
     return f'<div class="rl-saved">{question}<div class="rl-saved-stage">{_table(runs)}{plot}</div>{texts}</div>'

@@ -4,6 +4,7 @@ from html import escape
 
 from reasonlab.analysis.depth.probes import ProbedRun
 from reasonlab.display.wording import amount, dollars, percent, shorten
+from reasonlab.tasks.preview import prompt_html, readable
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.trace.reading import Reading
 
@@ -13,9 +14,10 @@ _LONGEST_LABEL = 40
 _KEY = tag("small", "A passage has the colour of the answer at its end. It is underlined if it changed the answer.")
 
 
-def question(run: ProbedRun) -> str:
-    expected = run.about.get("expected")
-    return tag("blockquote", run.question) + (tag("small", f"Expected: {expected}") if expected else "")
+def question(reading: Reading) -> str:
+    asked = prompt_html(reading.probed.question, reading.run.get("attachments"))
+    expected = reading.probed.about.get("expected")
+    return asked + (tag("small", f"Expected: {readable(str(expected))}") if expected else "")
 
 
 def strip(run: ProbedRun, at: int | None = None) -> str:
@@ -78,7 +80,7 @@ def whole(reading: Reading) -> str:
     """For a page with no slider."""
     run = reading.probed
     return (
-        f'<div class="rl-trace-question">{question(run)}</div>{strip(run)}{tag("p", run.finding(), "rl-finding")}'
+        f'<div class="rl-trace-question">{question(reading)}</div>{strip(run)}{tag("p", run.finding(), "rl-finding")}'
         f'<div class="rl-whole-trace">{text(reading, range(len(run.stops)))}</div>{_KEY}'
     )
 

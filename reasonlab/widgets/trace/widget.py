@@ -59,7 +59,7 @@ class TraceViewer(Frame):
 
     def _open(self) -> None:
         run = self._reading.probed
-        self._question.value = views.question(run)
+        self._question.value = views.question(self._reading)
         with self._slider.hold_trait_notifications():
             self._slider.max, self._slider.value = len(run.stops) - 1, run.settled or 0
         # So that the handle stands under the middle of its cut's cell.
