@@ -108,7 +108,7 @@ def clock(monkeypatch):
     """Waits, deadlines and a reply's timings go by this clock, so a test can use their true lengths."""
     clock = StandInClock()
     monkeypatch.setattr("reasonlab.collect.threads.CLOCK", clock)
-    monkeypatch.setattr("reasonlab.collect.transport.time", SimpleNamespace(perf_counter=clock.now, time=clock.now))
+    monkeypatch.setattr("reasonlab.collect.transport.time", SimpleNamespace(time=clock.now))
     monkeypatch.setattr(aiohttp.StreamReader, "readany", clock.watching(aiohttp.StreamReader.readany))
     # These two run on real time, and must not pass just because the machine is slow.
     monkeypatch.setattr("reasonlab.collect.runner.TRIAL_S", HANG_S)

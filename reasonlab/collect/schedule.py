@@ -1,10 +1,11 @@
 """See calls through, from the store to their grades. Each provider's runs start a whole task at a time."""
 
 import asyncio
+import gc
 import time
 from collections import defaultdict, deque
-from collections.abc import Sequence
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from itertools import groupby
 
@@ -26,7 +27,7 @@ from reasonlab.local.server import SLOTS
 GRADING_AFTER_STOP_S = 0.3
 # Calls that start together wait on each other to connect, which would count in their latency. So one starts in each
 # pass of the event loop, or one for each this many seconds that a busy loop's pass took.
-START_S = 0.003
+START_S = 0.0005
 
 
 async def run_calls(runs: Sequence[Call], runner: Runner, listen: Listener | None = None) -> Result:
@@ -131,9 +132,10 @@ class _Schedule:
                 lanes[self._first_target(run).profile.provider, run.lane].append((number, run))
         self._runner.listen(Began(len(runs)))
         try:
-            async with asyncio.TaskGroup() as group:
-                for lane in lanes.values():
-                    group.create_task(self._feed(lane, group))
+            with _short_collections():
+                async with asyncio.TaskGroup() as group:
+                    for lane in lanes.values():
+                        group.create_task(self._feed(lane, group))
         finally:
             if self._admitting:
                 self._admitting.cancel()
@@ -214,6 +216,19 @@ class _Schedule:
                 run.skip(stop)
             if not run.from_store:
                 self._runner.recorder.keep(run)
+
+
+@contextmanager
+def _short_collections() -> Iterator[None]:
+    """Python's collector passes over what exists already. A full pass would add 0.1 s or more to every open stream."""
+    if gc.get_freeze_count():  # by the user, or by another sweep
+        yield
+        return
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 async def _one_pass_s() -> float:

@@ -23,7 +23,7 @@ _waiting_thread: contextvars.ContextVar[SimpleQueue[Callable[[], None]]] = conte
 class Clock:
     """The time that waits and deadlines go by. Tests put another in its place."""
 
-    now = staticmethod(time.monotonic)
+    now = staticmethod(time.perf_counter)
     sleep = staticmethod(asyncio.sleep)
     timeout = staticmethod(asyncio.timeout)
 

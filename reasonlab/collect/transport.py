@@ -139,7 +139,7 @@ class LiveTransport:
         body = BytesIO(json.dumps(exchange.body).encode())
         decoder, broken = Decoder(exchange.api, with_tools="tools" in exchange.body), None
         headers: Mapping[str, str] = {}
-        exchange.sent_at, sent = datetime.now(UTC), time.perf_counter()
+        exchange.sent_at, sent = datetime.now(UTC), threads.CLOCK.now()
         try:
             async with (
                 threads.CLOCK.timeout(self._timeout) as deadline,
@@ -155,7 +155,7 @@ class LiveTransport:
         except _NETWORK_ERRORS as error:
             broken = self._network_fault(error)
         if not (decoder.done or (decoder.reply.streamed and decoder.reply.finish)):
-            decoder.reply.now = time.perf_counter() - sent
+            decoder.reply.now = threads.CLOCK.now() - sent
         reply = decoder.close(broken)
         _read_cost_header(reply, headers)
         reply.fault = reply.fault and _with_advice(reply.fault, headers)
@@ -167,7 +167,7 @@ class LiveTransport:
         """Moving a deadline is slow, so it is moved only now and then, and with that much to spare."""
         timeout, reply, renew_at = self._timeout or math.inf, decoder.reply, 0.0
         while not decoder.done and (chunk := await stream.readany()):
-            now = time.perf_counter() - sent
+            now = threads.CLOCK.now() - sent
             decoder.feed(chunk, now)
             if reply.finish and reply.usage.output is not None:
                 if renew_at < math.inf:
