@@ -1,4 +1,4 @@
-"""The catalogue that ships with the package, from providers.toml."""
+"""The catalogue that ships with the package, from providers.toml and traits.toml."""
 
 import re
 import tomllib
@@ -23,7 +23,17 @@ def undated(model_id: str) -> str:
     return re.sub(r"-\d{4}-?\d\d-?\d\d$", "", model_id)
 
 
-ENTRIES: dict[str, Facts] = tomllib.loads(files(__package__).joinpath("providers.toml").read_text("utf-8"))
+def base_id(model_id: str) -> str:
+    """Less its date. A fine-tuned model, ft:base:owner:suffix, is its base."""
+    return undated(model_id.split(":")[1] if model_id.startswith("ft:") else model_id)
+
+
+def read_bundled(name: str) -> Facts:
+    return tomllib.loads(files(__package__).joinpath(name).read_text("utf-8"))
+
+
+ENTRIES: dict[str, Facts] = read_bundled("providers.toml")
+_TRAITS: dict[str, list[Facts]] = read_bundled("traits.toml")
 _ANY = ENTRIES.pop("any")
 BUILT_IN = tuple(ENTRIES)
 
@@ -37,8 +47,18 @@ def model_rule(provider: str, model_id: str) -> Facts | None:
     """The rule that names this model, else the first whose pattern fits it."""
     rules: list[Facts] = provider_facts(provider).get("models", [])
     named = (rule for rule in rules if undated(model_id) in rule.get("ids", ()))
-    fitting = (rule for rule in rules if any(fnmatchcase(model_id.lower(), like) for like in rule.get("like", ())))
+    fitting = (rule for rule in rules if _fits(model_id, rule))
     return next(named, None) or next(fitting, None)
+
+
+def model_traits(provider: str, model_id: str) -> Facts:
+    """What holds for this model apart from its levels, from every rule that fits it."""
+    rules = _TRAITS.get(provider_facts(provider).get("same_as", provider), [])
+    return layered(*(rule for rule in rules if _fits(base_id(model_id), rule)))
+
+
+def _fits(model_id: str, rule: Facts) -> bool:
+    return any(fnmatchcase(model_id.lower(), like) for like in rule.get("like", ()))
 
 
 def bundled_ids(provider: str) -> list[str]:

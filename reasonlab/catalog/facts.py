@@ -10,6 +10,7 @@ from reasonlab.catalog.bundled import (
     bundled_ids,
     layered,
     model_rule,
+    model_traits,
     provider_facts,
     undated,
 )
@@ -17,7 +18,10 @@ from reasonlab.catalog.family import nearest_relative
 from reasonlab.catalog.model import Model, declared_facts, served_model
 from reasonlab.catalog.tariff import LibraryTariff, Rates, Tariff
 
-_OF_THE_MODEL = ("efforts", "fixed_level", "reasons", "auto_reasons", "assumed", "relative")
+_OF_THE_MODEL = (
+    *("efforts", "fixed_level", "reasons", "auto_reasons", "assumed", "relative", "takes_budgets", "priced_as"),
+    *("output_limit", "context_window", "limit_bounds_reasoning"),
+)
 
 
 def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
@@ -42,12 +46,17 @@ def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
         facts["tariff"] = Rates(model.price)
     elif "tariff" not in facts and not is_unstated:
         library = facts.get("price_library") or provider_facts(maker).get("price_library")
-        facts["tariff"] = library and _library_tariff(library, model_id, by_name_only=bool(facts.get("assumed")))
+        priced_as = facts.get("priced_as", model_id)
+        facts["tariff"] = library and _library_tariff(library, priced_as, by_name_only=bool(facts.get("assumed")))
     return facts
 
 
 def bundled_facts(provider: str, model_id: str, *, levels_are_stated: bool = False) -> Facts:
-    """The provider's facts under those of the model's rule, or of its nearest relative's."""
+    """The provider's facts under those of the model's rule, or of its nearest relative's, and then its traits."""
+    return layered(_with_levels(provider, model_id, levels_are_stated), model_traits(provider, model_id))
+
+
+def _with_levels(provider: str, model_id: str, levels_are_stated: bool) -> Facts:
     own, rule = provider_facts(provider), model_rule(provider, model_id) or {}
     if "maker" in rule and (found := re.search(own["makers_id"], model_id)):
         at_maker = bundled_facts(rule["maker"], found[1], levels_are_stated=levels_are_stated)

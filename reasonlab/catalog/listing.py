@@ -20,6 +20,8 @@ Row = dict[str, Any]
 TIMEOUT_S = 10
 MAX_PAGES = 20
 USUAL_LEVELS = ("low", "medium", "high")
+# As OpenRouter, Groq, Mistral and vLLM name it.
+_WINDOW_FIELDS = ("context_length", "context_window", "max_context_length", "max_model_len")
 _ODD_DATA = (ValueError, TypeError, KeyError, AttributeError)
 # The other kinds say little more than which models there are, so a sweep loses nothing without them.
 LISTS_LEVELS = ("venice", "shannon", "anthropic", "openrouter", "lmstudio")
@@ -69,15 +71,23 @@ def _rows(provider: Provider, facts: Facts) -> Iterable[Row]:
 
 def _read_row(read: Callable[[Row, Facts], Facts], row: Row, bundled: Facts) -> Facts:
     try:
-        return {key: value for key, value in read(row, bundled).items() if value is not None}
+        facts = {"context_window": _context_window(row)} | read(row, bundled)
+        return {key: value for key, value in facts.items() if value is not None}
     except _ODD_DATA:
         return {}  # one odd row must not hide the others
+
+
+def _context_window(row: Row) -> int | None:
+    return next(filter(None, (_whole_number(row.get(name)) for name in _WINDOW_FIELDS)), None)
 
 
 def _venice(row: Row, bundled: Facts) -> Facts:
     """Each field is read by itself, so that an odd price does not lose the levels."""
     spec = row["model_spec"]
-    facts: Facts = {"output_limit": _whole_number(spec.get("maxCompletionTokens"))}
+    facts: Facts = {
+        "output_limit": _whole_number(spec.get("maxCompletionTokens")),
+        "context_window": _whole_number(spec.get("availableContextTokens")),
+    }
     with suppress(*_ODD_DATA):
         facts["tariff"] = _venice_rates(spec["pricing"])
     can = spec.get("capabilities")
@@ -125,7 +135,10 @@ def _anthropic(row: Row, bundled: Facts) -> Facts:
     facts: Facts = {"output_limit": row.get("max_tokens")}
     if not (can := row.get("capabilities")):
         return facts
-    thinking = _supported((can.get("thinking") or {}).get("types"))
+    named = (can.get("thinking") or {}).get("types") or {}
+    thinking = _supported(named)
+    if "enabled" in named:
+        facts["takes_budgets"] = "enabled" in thinking
     levels = _levels(_supported(can.get("effort")))
     off = next((kind for kind in ("disabled", "between_tools") if kind in thinking), None)
     if not levels and "enabled" in thinking:
@@ -136,7 +149,6 @@ def _anthropic(row: Row, bundled: Facts) -> Facts:
     if not levels:
         return facts | {"efforts": ("auto",)}
     # A listing that names no way to turn thinking off may only predate those fields.
-    named = (can.get("thinking") or {}).get("types") or {}
     can_stop = off or ("disabled" not in named and "off" in bundled.get("efforts", ()))
     return facts | {"efforts": ("off", *levels) if can_stop else levels}
 
@@ -150,8 +162,12 @@ def _openrouter(row: Row, bundled: Facts) -> Facts:
         efforts = tuple(levels) if reasoning.get("mandatory") else ("off", *levels)
     elif "reasoning" not in row.get("supported_parameters", ["reasoning"]):
         efforts = ("auto",)
+    takes_temperature = "temperature" in (row.get("supported_parameters") or ["temperature"])
     return {
         "efforts": efforts,
+        # On the other models it turns a budget into a level (openrouter, components/modelreasoning.py).
+        "takes_budgets": bool(reasoning.get("supports_max_tokens")),
+        "chat": None if takes_temperature else {"rejects": ["temperature"]},
         "needs_switch": efforts == ("off", "auto") and not reasoning.get("default_enabled"),
         "output_limit": (row.get("top_provider") or {}).get("max_completion_tokens"),
         "tariff": _openrouter_rates(row.get("pricing") or {}),

@@ -34,7 +34,11 @@ class Profile:
     budgets: Mapping[str, int] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     tariff: Tariff | None = None
-    output_limit: int | None = None
+    output_limit: int | None = None  # the highest limit that it accepts, if that is less than its window
+    context_window: int | None = None  # of the prompt and the reply together
+    hidden_limit: int | None = None  # where the provider cuts a reply if it is sent no limit
+    unstreamed_limit: int | None = None  # the highest limit that it accepts without a stream
+    takes_budgets: bool = True  # if its provider does
     min_budget: int | None = None
     deep_limit: int | None = None
     attachment_limits: Mapping[str, int] = field(default_factory=dict)
@@ -68,6 +72,13 @@ class Profile:
         return isinstance(self.provider, BuiltIn) and self.provider.name == "local"
 
     @property
+    def most_output(self) -> int | None:
+        """The most tokens, reasoning included, that one reply can have whatever limit is sent. None if unknown."""
+        if self.limit_bounds_reasoning and self.output_limit:
+            return self.output_limit
+        return self.context_window
+
+    @property
     def may_be_llama_cpp(self) -> bool:
         """Thinking budgets on a provider that we do not know are sent in llama.cpp's words."""
         return self.has_tokenizer or (bool(self.budgets) and self.provider.name not in BUILT_IN)
@@ -99,6 +110,8 @@ class Profile:
         levels = list(filter(None, (self.fixed_level, *(self.efforts or ()))))
         if not (self.may_take_any_level or level in (*levels, "auto")):
             return f"{self.name} has no level {level!r}. Its levels are {', '.join(levels)}."
+        if level in self.budgets and not self.takes_budgets:
+            return f"{self.name} takes no thinking budget. Leave out its efforts, or give them as a list of levels."
         if level in self.lacks(api):
             others = [other for other in self.apis if level not in self.lacks(other)]
             return f"{self.name} does not take {level!r} on the {api} format. Use api={others[0]!r}."
@@ -117,11 +130,11 @@ class Profile:
         budget: int | None = self.budgets.get(level) or self.formats[api].get("bands", {}).get(level)
         return budget
 
-    def dialect(self, level: str, api: str) -> Dialect:
+    def dialect(self, level: str, api: str, *, stream: bool = True) -> Dialect:
         """How a request at this level is spelled."""
         facts = self.formats[api]
         known = _fields_of(Dialect, facts)
-        if not self.budgets:
+        if not (self.budgets and self.takes_budgets):
             known["budget"] = None
         elif facts["budget"]:
             known["off"] = facts["budget_off"]
@@ -134,7 +147,9 @@ class Profile:
         is_reasoning = self.known_to_reason and self.auto_reasons if level == "auto" else level != "off"
         while_reasoning = facts.get("rejects_while_reasoning", ()) if is_reasoning else ()
         known["rejects"] = (*facts.get("rejects", ()), *while_reasoning)
-        limit = self._default_limit(level, api) if facts.get("needs_limit") else None
+        limit = self._default_limit(level, api) if facts.get("needs_limit") or self.hidden_limit else None
+        if limit and self.unstreamed_limit and not stream:
+            limit = min(limit, self.unstreamed_limit)
         return Dialect(api, closes_schemas=self.wants_closed_schema, default_limit=limit, **known)
 
     def _default_limit(self, level: str, api: str) -> int:
@@ -143,7 +158,7 @@ class Profile:
             usual = self.output_limit or self.deep_limit
         budget = self.thinking_budget(level, api) if self.limit_bounds_reasoning else None
         roomy = max(usual, (budget or 0) + ROOM_TO_ANSWER)
-        return min(roomy, self.output_limit or roomy)
+        return min(roomy, self.most_output or roomy)
 
 
 def generic_dialect(api: str) -> Dialect:

@@ -10,8 +10,8 @@ pytestmark = pytest.mark.usefixtures("notices")
 @pytest.mark.parametrize(
     ("model", "relative"),
     [
-        ("anthropic/claude-opus-5-6", "claude-opus-5-5"),
-        ("anthropic/claude-sonnet-6-20270301", "claude-sonnet-5-5"),
+        ("anthropic/claude-opus-5-7", "claude-opus-5-6"),
+        ("anthropic/claude-sonnet-6-20270301", "claude-sonnet-5-6"),
         ("anthropic/claude-opus-4-9", "claude-opus-4-8"),
         ("gemini/gemini-flash-latest", "gemini-3.8-flash"),
         ("gemini/gemini-3.10-flash-preview-01-15", "gemini-3.8-flash"),
@@ -58,7 +58,7 @@ def test_a_relatives_price_is_never_taken(built_in, model):
 
 
 def test_a_level_that_the_relative_lacks_is_tried_when_named():
-    assert list(rl.plan("q", "anthropic/claude-opus-5-6", ["off", "low"]).status) == ["planned", "planned"]
+    assert list(rl.plan("q", "anthropic/claude-opus-5-7", ["off", "low"]).status) == ["planned", "planned"]
 
 
 def test_the_listing_and_the_user_win_over_a_relative(built_in, notices):

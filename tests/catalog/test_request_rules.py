@@ -41,7 +41,7 @@ def test_groq_gets_a_generous_limit_within_the_models_own(built_in):
     assert [body["max_completion_tokens"] for body in bodies] == [32768, 8192, 50]
 
 
-@pytest.mark.parametrize(("listed", "deep"), [(None, 64000), (128000, 128000), (48000, 48000)])
+@pytest.mark.parametrize(("listed", "deep"), [(None, 128000), (128000, 128000), (48000, 48000)])
 def test_anthropic_gets_its_maximum_at_the_deepest_levels(built_in, listed, deep):
     built_in("anthropic", listing={"data": [{"id": "claude-opus-4-8", "max_tokens": listed}]})
     bodies = requests("anthropic/claude-opus-4-8", ["high", "xhigh", "max"])
