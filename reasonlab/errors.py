@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from reasonlab.redaction import printable, redact
+
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
@@ -18,6 +20,9 @@ class ReasonlabError(Exception):
         >>> issubclass(rl.InputError, rl.ReasonlabError)
         True
     """
+
+    def __init__(self, *args: object) -> None:
+        super().__init__(*(_fit_to_show(each) if isinstance(each, str) else each for each in args))
 
 
 class InputError(ReasonlabError, ValueError):
@@ -55,6 +60,7 @@ def notices_to(listener: Callable[[str], None]) -> Iterator[None]:
 
 def notify(message: str, *, may_raise: bool = True) -> None:
     """Where warnings are errors, a notice about rows that were paid for must not take the place of those rows."""
+    message = _fit_to_show(message)
     if listener := _listener.get():
         listener(message)
         return
@@ -65,6 +71,11 @@ def notify(message: str, *, may_raise: bool = True) -> None:
         if may_raise:
             raise
         warnings.showwarning(notice, Notice, "reasonlab", 0)
+
+
+def _fit_to_show(message: str) -> str:
+    """A message may quote a server, a file or an exception."""
+    return redact(printable(message))
 
 
 def did_you_mean(name: str, known: Iterable[str], most: int = 3) -> str:

@@ -12,6 +12,7 @@ from uuid import uuid4
 import platformdirs
 
 from reasonlab.catalog.provider import Provider
+from reasonlab.redaction import redact
 
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60}
 
@@ -36,7 +37,7 @@ def keep(provider: Provider, rows: dict[str, dict[str, Any]]) -> None:
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         try:
-            draft.write_text(json.dumps(rows), "utf-8")
+            draft.write_text(redact(json.dumps(rows)), "utf-8")
             draft.replace(file)
         finally:
             draft.unlink(missing_ok=True)

@@ -1,17 +1,18 @@
 """A model as the user names it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
 from reasonlab.catalog.bundled import BUILT_IN, bundled_ids, provider_facts
 from reasonlab.catalog.provider import Provider, find_provider
+from reasonlab.catalog.secrets import note_fields, without_secrets
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.effort import parse_effort, parse_efforts
 from reasonlab.runs.price import Price
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """A model with facts of your own, such as its price. Use it wherever a `"provider/id"` name is accepted.
 
@@ -47,9 +48,16 @@ class Model:
             raise InputError(f"A model's id is text such as 'gpt-5.2', not {self.id!r}.")
         if not isinstance(self.price, Price | None):
             raise InputError(f"price must be Price(input, output), in USD per million tokens, not {self.price!r}.")
+        note_fields(self.extra_body)
         find_provider(self.provider)
         declared_facts(self)
         served_model(self)
+
+    def __repr__(self) -> str:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        values["extra_body"] = without_secrets(self.extra_body)
+        given = ", ".join(f"{name}={value!r}" for name, value in values.items() if value is not None)
+        return f"Model({given})"
 
     @property
     def name(self) -> str:

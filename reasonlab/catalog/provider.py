@@ -1,20 +1,19 @@
 """Where calls go, and with which key."""
 
 import inspect
-import os
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import httpx
-from dotenv import dotenv_values, find_dotenv
 
 from reasonlab.catalog.bundled import APIS, BUILT_IN, provider_facts
+from reasonlab.catalog.environment import access_to, key_variables, note_environment, read_sources, url_variables
 from reasonlab.catalog.headers import checked_headers, is_sendable
-from reasonlab.catalog.secrets import IssuedKeys, Redactor, is_secret_name
+from reasonlab.catalog.secrets import Redactor, note_headers, note_key, note_url
 from reasonlab.errors import InputError, ReasonlabError, did_you_mean
+from reasonlab.redaction import redact, redact_error, redact_reversibly, remember_token
 
 # Stands for an address that only the user knows, so that `plan` works without it. No such host can exist.
 NO_URL = "https://unset.invalid"
@@ -37,7 +36,7 @@ class Provider:
         api_key: The key, or a function that returns one, for tokens that expire. The function is called before
             each request, from several threads, so it should cache its token until that expires.
         api: The request format: `"chat"`, `"responses"` or `"messages"`.
-        headers: More HTTP headers for every request. Their values are kept secret, like the key.
+        headers: More HTTP headers for every request. Their values are masked in errors, like the key.
 
     Example:
         >>> gateway = rl.Provider("gateway", "https://llm.example.com/v1", api_key="secret", headers={"X-Team": "web"})
@@ -64,14 +63,20 @@ class Provider:
             raise InputError(f"The base URL of {self.name!r} must look like https://host/v1.")
         object.__setattr__(self, "api_key", self._checked_key())
         object.__setattr__(self, "headers", checked_headers(self.headers, self.name))
+        self._note_secrets()
 
     def __repr__(self) -> str:
-        return f"Provider({self.name!r}, {self.redact(self.public_url)!r}, api={self.api!r})"
+        return f"Provider({self.name!r}, {redact(self.public_url)!r}, api={self.api!r})"
 
     @property
     def public_url(self) -> str:
-        """The base URL without the parts that may hold a secret."""
+        """The base URL without its user, password and query. Its path may still hold a key."""
         return str(httpx.URL(self.base_url).copy_with(userinfo=b"", query=None)).rstrip("/")
+
+    @property
+    def server(self) -> str:
+        """The address as the `server` column has it."""
+        return redact_reversibly(self.public_url)
 
     def url(self, path: str) -> httpx.URL:
         base = httpx.URL(self.base_url).copy_with(userinfo=b"")  # a user and password go in a header
@@ -90,23 +95,20 @@ class Provider:
         return headers
 
     def redact(self, text: str) -> str:
-        """The text with this provider's secrets hidden."""
-        return self.redactor().error(text)
+        return redact_error(text)
 
     def redactor(self, *other_secrets: str) -> Redactor:
-        """Hides all that is sent to the provider and must not be shown, tokens yet to be fetched included."""
-        url = httpx.URL(self.base_url)
-        in_query = [value for name, value in url.params.multi_items() if is_secret_name(name) or len(value) >= 20]
-        in_query += [name for name, value in url.params.multi_items() if not value]  # a key with no name
-        in_url = [url.password or url.username, self._basic_credentials, *in_query]
-        values = list((self.headers or {}).values())
-        after_scheme = [value.partition(" ")[2] for value in values if value.count(" ") == 1]  # as in "Token abc"
-        key = None if callable(self.api_key) else self.api_key
-        return Redactor([key, *in_url, *values, *after_scheme, *other_secrets], self._issued)
+        note_environment()
+        for secret in other_secrets:
+            note_key(secret)
+        return Redactor()
 
-    @cached_property
-    def _issued(self) -> IssuedKeys:
-        return IssuedKeys()
+    def _note_secrets(self) -> None:
+        note_url(httpx.URL(self.base_url))
+        note_headers(self.headers or {})
+        for key in (self.api_key, self._basic_credentials):
+            if isinstance(key, str):
+                note_key(key)
 
     @property
     def _basic_credentials(self) -> str | None:
@@ -132,14 +134,14 @@ class Provider:
         try:
             token = fetch()
         except (Exception, SystemExit) as error:
-            reason = self.redactor().error(f"{type(error).__name__}: {error}")
+            reason = redact_error(f"{type(error).__name__}: {error}")
             raise KeyFunctionFailed(f"{subject} raised {reason}") from None
         if not isinstance(token, str):
             raise KeyFunctionFailed(f"{subject} must return text, not {type(token).__name__}")
         token = token.strip().removeprefix("Bearer ")
         if not token or not is_sendable(token):
             raise KeyFunctionFailed(f"{subject} returned text that is empty, not ASCII or more than one line")
-        self._issued.add(token)
+        remember_token(token)
         return token
 
     def _key_headers(self, key: str, api: str) -> dict[str, str]:
@@ -155,12 +157,19 @@ class Provider:
         return bearer | {own_header: key} if own_header else bearer
 
 
+@dataclass(frozen=True, repr=False)
 class BuiltIn(Provider):
     """A provider from the catalogue, set up by the environment. It may be called on any of its formats."""
 
+    address_source: str | None = field(default=None, compare=False)
+
     @property
     def key_variable(self) -> str:
-        return " or ".join(_key_variables(self.name))
+        """What to set, and where."""
+        variables = " or ".join(key_variables(self.name))
+        if self.address_source is None:
+            return f"{variables} in the environment or in .env"
+        return f"{variables} in {self.address_source}, where its address is set"
 
     @property
     def lacks_key(self) -> bool:
@@ -181,26 +190,21 @@ def find_provider(provider: str | Provider) -> Provider:
             f"Unknown provider {provider!r}.{did_you_mean(name, BUILT_IN)} Built in: {', '.join(BUILT_IN)}. "
             "For any other, pass Model(id, Provider(name, base_url))."
         )
-    facts, settings = provider_facts(name), _settings()
-    urls = (url.format(settings[variable]) for variable, url in _url_variables(name).items() if variable in settings)
-    return BuiltIn(
-        name,
-        next(urls, facts["base_url"] or NO_URL),
-        api_key=next(filter(None, map(settings.get, _key_variables(name))), None),
-        api=facts["modes"][0].split()[0],
-    )
+    access = access_to(name, read_sources())
+    api = provider_facts(name)["modes"][0].split()[0]
+    return BuiltIn(name, access.address or NO_URL, api_key=access.key, api=api, address_source=access.address_source)
 
 
 def providers_with_keys() -> list[str]:
-    settings = _settings()
-    return [name for name in BUILT_IN if settings.keys() & _key_variables(name)]
+    sources = read_sources()
+    return [name for name in BUILT_IN if any(source.key(name) for source in sources)]
 
 
 def require_key(provider: Provider) -> None:
     if isinstance(provider, BuiltIn) and provider.lacks_key:
-        raise InputError(f"No key for {provider.name}. Set {provider.key_variable} in the environment or in .env.")
+        raise InputError(f"No key for {provider.name}. Set {provider.key_variable}.")
     if isinstance(provider, BuiltIn) and provider.base_url.startswith(NO_URL):
-        variables = " or ".join(_url_variables(provider.name))
+        variables = " or ".join(url_variables(provider.name))
         raise InputError(f"No address for {provider.name}. Set {variables} in the environment or in .env.")
     if provider.api_key and httpx.URL(provider.base_url).userinfo and provider.api != "messages":
         raise InputError(
@@ -212,21 +216,3 @@ def require_key(provider: Provider) -> None:
 def check_api(api: str) -> None:
     if api not in APIS:
         raise InputError(f"Unknown api {api!r}.{did_you_mean(str(api), APIS)} Use one of {', '.join(APIS)}.")
-
-
-def _key_variables(name: str) -> list[str]:
-    return [f"{name.upper()}_API_KEY", *provider_facts(name).get("key_variables", ())]
-
-
-def _url_variables(name: str) -> dict[str, str]:
-    """Each variable that can give the address, with the template that its value fills."""
-    return {f"{name.upper()}_BASE_URL": "{}", **provider_facts(name).get("url_variables", {})}
-
-
-def _settings() -> dict[str, str]:
-    path = find_dotenv(usecwd=True)
-    try:
-        from_file = dotenv_values(path, encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    return {name: value for source in (from_file, os.environ) for name, value in source.items() if value}

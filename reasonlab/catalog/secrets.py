@@ -1,19 +1,20 @@
-"""Find the secrets in a request, and keep them out of what is shown and stored."""
+"""Find the secrets in an address, headers, a request's fields and the environment, and tell `redaction` of them."""
 
-import json
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
-from urllib.parse import quote, quote_plus
 
-from reasonlab.display.wording import well_formed
+import httpx
 
-MASK = "[key]"
-# A shorter secret could be an ordinary word. A model's text is graded, so there it takes more to be sure.
-SHORTEST_IN_AN_ERROR, SHORTEST_IN_AN_ANSWER = 6, 12
-# A function may return a new token for every request, and each one kept makes every reply slower to redact.
-TOKENS_KEPT = 2048
+from reasonlab.redaction import (
+    KNOWN_KEY_FORMAT,
+    MASK,
+    redact,
+    redact_error,
+    redact_reversibly,
+    remember_key,
+    remember_private,
+)
 
 # What servers that need no key tell their users to send.
 _PLACEHOLDER = re.compile(
@@ -22,12 +23,22 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _SECRET_NAME = re.compile(
-    r"(?:^|[-_.])(?:(?:api)?keys?|token|secret|password|authorization|credentials?|signature)$|^(?:sig|code|auth)$",
-    re.IGNORECASE,
+    r"(?:^|[-_.])(?:(?:api)?keys?|token|secret|password|auth|authorization|cookie|credentials?|signature)$"
+    r"|^(?:sig|code)$"
 )
 # These end as a secret's name does, and are ordinary options.
 _ORDINARY_NAME = re.compile(r"(?:cache|idempotency|sort|partition)_key$|(?:bos|eos|pad|unk|stop|start|end)_token$")
 _MEDIA_TYPE = re.compile(r"(?:application|text)/[\w.+-]+")
+_WITH_SCHEME = re.compile(r"(?:bearer|basic|token|key|api-?key) +(\S+)", re.IGNORECASE)
+_RANDOM_TEXT = re.compile(
+    r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}"  # a UUID
+    r"|(?=[a-z]{0,15}[A-Z0-9])[A-Za-z0-9]{16}"  # too long for a word
+    r"|(?:[A-Za-z]{1,8}[0-9]{1,8}){3}[A-Za-z]"  # letters and digits by turns
+    r"|(?i:secret|token|key)[-_]?[\w-]{8}"
+)
+_VARIABLE_OF_A_KEY = re.compile(r"API_?KEY$|TOKEN$|SECRET$|PASSWORD$", re.IGNORECASE)
+_PART_OF_A_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|AUTH", re.IGNORECASE)
+LONG_QUERY_VALUE = 20
 
 
 def is_secret_name(name: str) -> bool:
@@ -35,59 +46,101 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(words)) and not _ORDINARY_NAME.search(words)
 
 
-def _is_ordinary(text: str) -> bool:
-    return bool(_PLACEHOLDER.fullmatch(text) or _MEDIA_TYPE.fullmatch(text))
+def looks_like_a_key(text: str) -> bool:
+    return " " not in text and bool(KNOWN_KEY_FORMAT.search(text) or _RANDOM_TEXT.search(text))
 
 
-def _spellings(secret: str) -> tuple[str, ...]:
-    """A server may echo a secret as it stood in a URL or in JSON."""
-    return secret, quote(secret, safe=""), quote_plus(secret), json.dumps(secret)[1:-1]
+def note_key(key: str) -> None:
+    key = key.strip()
+    if with_scheme := _WITH_SCHEME.fullmatch(key):
+        key = with_scheme[1]
+    if not _PLACEHOLDER.fullmatch(key):
+        remember_key(key)
 
 
-def secrets_in(fields: Any) -> Iterator[str]:
-    """The texts that stand under a name such as `api_key`, at any depth."""
-    if isinstance(fields, Mapping):
-        for name, value in fields.items():
-            if is_secret_name(str(name)):
-                yield from (each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
-            yield from secrets_in(value)
-    elif isinstance(fields, list | tuple):
+def note_url(url: httpx.URL) -> None:
+    note_key(url.password or url.username)
+    for name, value in url.params.multi_items():
+        if not value:  # a key with no name
+            note_key(name)
+        elif is_secret_name(name) or len(value) >= LONG_QUERY_VALUE or looks_like_a_key(value):
+            note_key(value)
+    for segment in filter(looks_like_a_key, url.path.split("/")):
+        note_key(segment)
+
+
+def note_headers(headers: Mapping[Any, Any]) -> None:
+    for name, value in headers.items():
+        if not isinstance(value, str) or _MEDIA_TYPE.fullmatch(value):
+            continue
+        if is_secret_name(str(name)) or _WITH_SCHEME.fullmatch(value):
+            note_key(value)
+        else:
+            remember_private(value)
+        for word in filter(looks_like_a_key, re.split(r"[\s;,\"]+", value)):
+            note_key(word)
+
+
+def note_fields(fields: Any) -> None:
+    """Of a request's body, at any depth."""
+    if isinstance(fields, list | tuple):
         for each in fields:
-            yield from secrets_in(each)
+            note_fields(each)
+    elif isinstance(fields, Mapping):
+        for name, value in fields.items():
+            if _are_headers(name, value):
+                note_headers(value)
+            elif is_secret_name(str(name)):
+                for key in _texts_in(value):
+                    note_key(key)
+            if name != "properties":  # a schema's are names, and hold no values
+                note_fields(value)
 
 
-class IssuedKeys:
-    """The latest tokens that a key function returned. Several threads add to it."""
+def note_variables(variables: Mapping[str, str]) -> None:
+    """A user's tools and graders have keys of their own, so these are not only the providers'."""
+    for name, value in variables.items():
+        if not _PART_OF_A_SECRET_VARIABLE.search(name) or value.startswith(("/", "~")):
+            continue
+        if _VARIABLE_OF_A_KEY.search(name) or looks_like_a_key(value):
+            note_key(value)
 
-    def __init__(self) -> None:
-        self._spellings: deque[frozenset[str]] = deque(maxlen=TOKENS_KEPT)
 
-    def add(self, token: str) -> None:
-        if (spellings := frozenset(_spellings(token))) not in self._spellings.copy():
-            self._spellings.append(spellings)
+def without_secrets(fields: Any) -> Any:
+    """A copy of a request's fields to show or store. What stands under a secret's name is masked however short."""
+    if isinstance(fields, str):
+        return redact(fields)
+    if isinstance(fields, list | tuple):
+        return [without_secrets(each) for each in fields]
+    if not isinstance(fields, Mapping):
+        return fields
+    return {name: _shown(name, value) for name, value in fields.items()}
 
-    def __iter__(self) -> Iterator[str]:
-        return (spelling for spellings in self._spellings.copy() for spelling in spellings)
+
+def _shown(name: Any, value: Any) -> Any:
+    if name == "properties":
+        return value
+    if _are_headers(name, value):
+        return dict.fromkeys(value, MASK)
+    if is_secret_name(str(name)) and _texts_in(value):
+        return MASK if isinstance(value, str) else [MASK] * len(value)
+    return without_secrets(value)
+
+
+def _are_headers(name: Any, value: Any) -> bool:
+    return str(name).lower().endswith("headers") and isinstance(value, Mapping)
+
+
+def _texts_in(value: Any) -> list[str]:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [each for each in values if isinstance(each, str)]
 
 
 class Redactor:
-    """Makes text from outside fit to be shown and stored."""
+    error = staticmethod(redact_error)
+    answer = staticmethod(redact_reversibly)
 
-    def __init__(self, secrets: Iterable[str | None], issued: Iterable[str] = ()) -> None:
-        """`issued` is read afresh for each text."""
-        real = {secret.removeprefix("Bearer ") for secret in secrets if secret and not _is_ordinary(secret)}
-        self._secrets = {spelling for secret in real for spelling in _spellings(secret)}
-        self._issued = issued
 
-    def error(self, text: str) -> str:
-        """Redact a message before it is shortened, which could leave part of a key."""
-        return self._masked(text, SHORTEST_IN_AN_ERROR)
-
-    def answer(self, text: str) -> str:
-        return self._masked(text, SHORTEST_IN_AN_ANSWER)
-
-    def _masked(self, text: str, shortest: int) -> str:
-        found = [secret for secret in (*self._secrets, *self._issued) if len(secret) >= shortest and secret in text]
-        for secret in sorted(found, key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        return well_formed(text)
+def secrets_in(fields: Any) -> list[str]:
+    note_fields(fields)
+    return []

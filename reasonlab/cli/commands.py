@@ -46,7 +46,7 @@ def tune(arguments: Namespace) -> int:
     from reasonlab.tuning.tune import run_tune  # its statistics are slow to import
 
     race, result = run_tune(_tasks(arguments), *_sweep_arguments(arguments), arguments.margin, arguments.order_seed)
-    return _finish(race.runs, result, arguments, lambda: print(show.printable(repr(race))))
+    return _finish(race.runs, result, arguments, lambda: print(race))
 
 
 def models(arguments: Namespace) -> None:

@@ -1,6 +1,5 @@
 """Tables for a terminal."""
 
-import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +12,7 @@ from rich.text import Text
 
 import reasonlab as rl
 from reasonlab.display.wording import percent
+from reasonlab.redaction import printable
 from reasonlab.tasks.preview import readable
 
 ROWS_SHOWN = 40
@@ -20,11 +20,6 @@ ANSWER_CHARACTERS = 140
 FINAL_ANSWER_CHARACTERS = 30
 PIPED_WIDTH = 130
 _WORDS = ("model", "effort", "efforts", "task", "read as", "answer", "source")
-
-
-def printable(text: str) -> str:
-    """Without control characters, by which a model's text could take over the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 def say(message: str) -> None:

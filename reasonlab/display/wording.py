@@ -9,6 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from reasonlab.redaction import printable
+from reasonlab.redaction import well_formed as well_formed
+
 
 class Prose(ABC):
     """A result that displays as a few sentences, the first of which is the answer."""
@@ -17,7 +20,7 @@ class Prose(ABC):
     def sentences(self) -> list[str]: ...
 
     def __repr__(self) -> str:
-        return "\n".join(self.sentences())
+        return printable("\n".join(self.sentences()))
 
     def _repr_html_(self) -> str:
         answer, *rest = map(html.escape, self.sentences())
@@ -111,8 +114,3 @@ def _words_in(content: object) -> str:
     if isinstance(content, list):
         return " ".join(str(part["text"]) for part in content if isinstance(part, dict) and part.get("text"))
     return content if isinstance(content, str) else ""
-
-
-def well_formed(text: str) -> str:
-    """JSON may split a surrogate pair in two, or leave half of one, which no file or table would take."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.errors import InputError
+from reasonlab.redaction import has_numbered_mask, redact_error, redact_reversibly, restored
 from reasonlab.runs.table import FROM_STEPS, TYPES, plain_rows, with_own_names
 from reasonlab.runs.variants import name_of
 
@@ -96,12 +97,22 @@ def task_rows(runs: pd.DataFrame, *, with_steps: bool) -> list[dict[str, Any]]:
 
 def found(final_answer: str | None, right: float | None, note: str | None = None) -> Grade:
     """The grade of a built-in grader."""
+    final_answer = final_answer and redact_reversibly(final_answer)
     if final_answer and len(final_answer) > LONGEST_FINAL_ANSWER:
         final_answer = final_answer[: LONGEST_FINAL_ANSWER - 1] + "…"
     return Grade(None if right is None else float(right), note, final_answer or None, was_read=True)
 
 
 def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
+    """The grader sees the answer as the model wrote it, and nothing that it says has a key in it."""
+    answer = restored(answer)
+    if has_numbered_mask(answer):
+        return Grade(None, "the answer held a key, which was not stored and is no longer set")
+    grade = _grade_of(grader, answer, task)
+    return grade._replace(note=redact_error(grade.note)) if grade.note else grade
+
+
+def _grade_of(grader: Grader, answer: str, task: TaskRow) -> Grade:
     """No answer is a wrong answer, whatever a user's function would make of it."""
     try:
         if isinstance(grader, BuiltIn):
@@ -114,7 +125,7 @@ def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
     if score is None:
         return Grade(None)
     if not isinstance(score, Real | np.bool_) or not 0 <= float(score) <= 1:
-        return Grade(None, f"the grader returned {score!r:.60}, not a bool or a number from 0 to 1")
+        return Grade(None, f"the grader returned {redact_error(repr(score)):.60}, not a bool or a number from 0 to 1")
     return Grade(float(score))
 
 

@@ -12,11 +12,11 @@ from reasonlab.catalog.bundled import BUILT_IN, provider_facts
 from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.catalog.profile import Profile
-from reasonlab.catalog.secrets import MASK
 from reasonlab.collect.checks import checked
 from reasonlab.collect.options import Options
 from reasonlab.collect.target import Target, targets_of
 from reasonlab.errors import InputError
+from reasonlab.redaction import MASK
 from reasonlab.tasks.conversations import asked_in
 from reasonlab.wire.formats import conversation_in
 
