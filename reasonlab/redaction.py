@@ -8,7 +8,8 @@ import hashlib
 import json
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 from urllib.parse import quote, quote_plus
 
 MASK = "[key]"
@@ -89,6 +90,17 @@ def redact_error(text: str) -> str:
 def redact_reversibly(text: str) -> str:
     """For text that is graded or compared. Each key has a mask of its own, such as `[key]#3fa2c1`."""
     return _masked(text, _all_keys(), _numbered_mask)
+
+
+def redacted_values(value: Any) -> Any:
+    """`redact` for every text in a list of messages, or in any other lists and dicts."""
+    if isinstance(value, str):
+        return redact(value) if any(key in value for key in _all_keys()) else value
+    if isinstance(value, list | tuple):
+        return [redacted_values(each) for each in value]
+    if isinstance(value, Mapping):
+        return {name: redacted_values(each) for name, each in value.items()}
+    return value
 
 
 def restored(text: str) -> str:

@@ -38,6 +38,8 @@ _RANDOM_TEXT = re.compile(
 )
 _VARIABLE_OF_A_KEY = re.compile(r"API_?KEY$|TOKEN$|SECRET$|PASSWORD$", re.IGNORECASE)
 _PART_OF_A_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|AUTH", re.IGNORECASE)
+# Under these, a name such as "token" describes the model's answer and holds no secret.
+_SCHEMA_NAMES = ("schema", "properties")
 LONG_QUERY_VALUE = 20
 
 
@@ -93,7 +95,7 @@ def note_fields(fields: Any) -> None:
             elif is_secret_name(str(name)):
                 for key in _texts_in(value):
                     note_key(key)
-            if name != "properties":  # a schema's are names, and hold no values
+            if name not in _SCHEMA_NAMES:
                 note_fields(value)
 
 
@@ -118,8 +120,8 @@ def without_secrets(fields: Any) -> Any:
 
 
 def _shown(name: Any, value: Any) -> Any:
-    if name == "properties":
-        return value
+    if name in _SCHEMA_NAMES:
+        return redacted_values(value)
     if _are_headers(name, value):
         return dict.fromkeys(value, MASK)
     if is_secret_name(str(name)) and _texts_in(value):
