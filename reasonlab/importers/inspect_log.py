@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -40,6 +41,7 @@ MAX_ARCHIVE_BYTES = 4_000_000_000  # once unpacked
 MAX_MEMBER_BYTES = 200_000_000
 # Only a finished log has the first.
 _HEADERS = ("header.json", "_journal/start.json")
+_CHUNKED_SAMPLE = re.compile(r"samples/.*_epoch_\d+/sample\.json")
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
 # Small reads keep a member that understates its size from being unpacked whole.
 _CHUNK_BYTES = 4096
@@ -49,7 +51,7 @@ _CACHE_APART_SINCE = "2026-02-26"
 # As in Inspect's `value_to_float`: correct, incorrect, partial and no answer.
 _GRADES = {"C": 1.0, "I": 0.0, "P": 0.5, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_STATUS_AT_LIMIT = {"token": "truncated", "context": "truncated", "message": "max_steps", "turn": "max_steps"}
+_STEP_LIMITS = ("message", "turn")  # any other limit, such as on time or cost, cuts the work off where it stands
 
 
 class Calls(NamedTuple):
@@ -77,6 +79,11 @@ def read_archive(file: LogFile) -> Log:
         if header is None:
             raise InputError(f"{name} is not an Inspect log: the archive has no header.json.")
         samples = [each for path, each in members.items() if path.startswith("samples/") and path.endswith(".json")]
+        if any(_CHUNKED_SAMPLE.fullmatch(member.filename) for member in samples):
+            raise InputError(
+                f"{name} has samples in Inspect's chunked form, which reasonlab does not read. "
+                "Load the log that it was converted from."
+            )
         check_unpacked_size(name, sum(member.file_size for member in (header, *samples)), MAX_ARCHIVE_BYTES)
         for member in archive.infolist():
             is_encrypted = member.flag_bits & 1
@@ -109,6 +116,8 @@ def _log(name: str, header: Json, samples: Iterable[Json]) -> Log:
             f"The evaluation in {name} did not finish: its status is {status!r}. "
             f"It has {plural(len(runs), 'run')}, which may be the quicker ones."
         )
+    if invalidated := sum(run.cells["status"] == "skipped" for run in log.runs):
+        log.notices.append(f"Left {plural(invalidated, 'invalidated sample')} of {name} out of the scores.")
     if helpers:
         log.notices.append(
             f"The solver also called {listing(sorted(helpers))}. Tokens, time and cost are those of {model} alone."
@@ -157,7 +166,7 @@ def _run(header: Json, sample: Json, calls: Calls) -> LoggedRun:
         question=digest([prompt, sorted(options)]),
         ways=ways,
         other_levels=config.other_levels,
-        scores=_scores(sample),
+        scores={} if sample.get("invalidation") else _scores(sample),
         carried=sample.get("metadata") or {},
         right_option=lettered.get(cells["expected"]),
     )
@@ -173,10 +182,13 @@ def _outcome(sample: Json, answered: list[Json], counts: Json) -> Json:
         reply = logged_reply(_resolved(output.get("completion"), sample))
     cells = _reply_cells(reply, output, counts) | {"error": output.get("error")}
     if limit := sample.get("limit"):
-        cells["status"] = _STATUS_AT_LIMIT.get(limit["type"], cells["status"])
+        cells["status"] = "max_steps" if limit["type"] in _STEP_LIMITS else "truncated"
         cells["error"] = f"Inspect's {limit['type']} limit was reached."
     if sample.get("error"):
         cells |= {"status": "error", "error": sample["error"].get("message")}
+    if invalidation := sample.get("invalidation"):
+        reason = invalidation.get("reason") or "no reason was given"
+        cells |= {"status": "skipped", "error": f"Invalidated in Inspect: {reason}"}
     return cells | {
         "served_model": output.get("model") if output.get("choices") else None,
         "latency_s": total([_seconds(call) for call in answered]) if answered else amount(output.get("time")),

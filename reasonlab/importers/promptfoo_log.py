@@ -63,8 +63,6 @@ def read_output(file: LogFile) -> Log:
             f"promptfoo joins reasoning and answer with a blank line. In {plural(guessed, 'run')} of {name} there are "
             "several, so where the answer begins is a guess. Scores and token counts do not depend on it."
         )
-    if unchecked := sum((each.get("gradingResult") or {}).get("reason") == "No assertions" for each in results):
-        log.notices.append(f"{plural(unchecked, 'run')} in {name} had no assertions, which promptfoo scores as 1.")
     return log
 
 
@@ -170,7 +168,19 @@ def _parted(text: str, counts: Json) -> tuple[Reply, bool]:
 def _scores(result: Json) -> dict[str, float | None]:
     named = {name: value for name, value in (result.get("namedScores") or {}).items() if isinstance(value, int | float)}
     ours = {"assertions": result.get("score"), "pass": float(bool(result.get("success")))}
-    return ours | {f"{name}_metric" if name in ours else name: value for name, value in named.items()}
+    metrics = {f"{name}_metric" if name in ours else name: value for name, value in named.items()}
+    return ours | metrics if _is_checked(result) else metrics
+
+
+def _is_checked(result: Json) -> bool:
+    """promptfoo passes a test that has no assertion, or only ones of no weight, whatever the answer was."""
+    grading = result.get("gradingResult") or {}
+    if grading.get("reason") == "No assertions":
+        return False
+    if checks := (result.get("testCase") or {}).get("assert"):
+        return any(check.get("weight") != 0 for check in checks) or not result.get("success")
+    # A file may leave out the tests, or their grading.
+    return "testCase" not in result or bool(grading.get("componentResults")) or not result.get("success")
 
 
 def _shortened(label: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from reasonlab.display.wording import listing, plural
+from reasonlab.display.wording import listing, plural, well_formed
 from reasonlab.errors import notify
 from reasonlab.importers.run import Log, LoggedRun
 from reasonlab.runs.table import COLUMNS, OPTIONAL, TYPES, from_rows, source_names, with_optional
@@ -38,8 +38,8 @@ def table_of(logs: list[Log]) -> pd.DataFrame:
             scores = {f"score_{name}": run.scores.get(name) for name in other_scores}
             row = {name: run.cells.get(name) for name in COLUMNS} | scores | {"log": log.name}
             row |= {renamed.get(name, name): value for name, value in run.carried.items()}
-            rows.append({name: _valid(value) for name, value in row.items()})
-    added = ({name: run.cells[name] for name in OPTIONAL if name in run.cells} for run in runs)
+            rows.append({well_formed(name): _storable(value) for name, value in row.items()})
+    added = ({name: _storable(run.cells[name]) for name in OPTIONAL if name in run.cells} for run in runs)
     return with_plain_runs_counted(with_optional(from_rows(rows), added))
 
 
@@ -166,9 +166,8 @@ def _score_notice(suite: str, chosen: str | None, names: list[str]) -> str:
     return f"{where}, `score` comes from {chosen!r}. To use another scorer, copy its column to `score`: {columns}."
 
 
-def _valid(value: Any) -> Any:
-    """JSON can hold half of a surrogate pair, which no file of ours would take."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) and not value.isascii() else value
+def _storable(value: Any) -> Any:
+    return well_formed(value) if isinstance(value, str) else value
 
 
 def _grouped(items: Iterable[Item], key: Callable[[Item], Hashable]) -> list[list[Item]]:

@@ -17,10 +17,10 @@ def test_inspects_own_totals(conformance, name, figures):
 
 def test_promptfoos_cached_replies(conformance, notices):
     runs = rl.load(conformance / "logs/promptfoo-simple-cli-cached.json")
-    assert (runs["score"].tolist(), runs["task"].nunique(), runs["variant"].nunique()) == ([1] * 8, 4, 2)
+    assert (len(runs), runs["task"].nunique(), runs["variant"].nunique()) == (8, 4, 2)
     assert runs[["latency_s", "input_tokens", "output_tokens"]].isna().all(axis=None)
     assert runs["cost_usd"].sum() == pytest.approx(0.00006)
-    assert "had no assertions" in notices()
+    assert runs["score"].isna().all()  # its tests have no assertions
 
 
 def test_the_folder_makes_a_report(conformance, notices):

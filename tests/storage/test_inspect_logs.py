@@ -294,3 +294,26 @@ def test_a_sample_that_is_not_json_is_named():
         archive.writestr("samples/7_epoch_1.json", json.dumps(sample(7))[:-9])
     with pytest.raises(rl.InputError, match=r"samples/7_epoch_1\.json is not JSON"):
         rl.load("logs")
+
+
+@pytest.mark.parametrize("kind", ["time", "working", "cost", "operator", "custom", "token", "context"])
+def test_a_sample_that_a_limit_stopped_is_truncated(kind):
+    limit = {"type": kind, "limit": 1}
+    runs = rl.load(inspect_log("log.eval", sample(1, limit=limit), sample(2, "", limit=limit)))
+    assert runs["status"].tolist() == ["truncated"] * 2
+
+
+def test_an_invalidated_sample_has_no_score(notices):
+    withdrawn = sample(2, invalidation={"author": "ann", "reason": "leaked"})
+    runs = rl.load(inspect_log("log.eval", sample(1, value="I"), withdrawn))
+    assert (runs["status"].tolist(), runs["score"].isna().tolist()) == (["ok", "skipped"], [False, True])
+    assert "leaked" in runs["error"][1]
+    assert "1 invalidated sample of log.eval" in notices()
+
+
+def test_a_chunked_log_is_named_as_one():
+    with zipfile.ZipFile(inspect_log("log.eval"), "a") as archive:
+        archive.writestr("samples/1_epoch_1/events/0.json", "[]")
+        archive.writestr("samples/1_epoch_1/sample.json", "{}")
+    with pytest.raises(rl.InputError, match="chunked form"):
+        rl.load("log.eval")

@@ -151,3 +151,17 @@ def test_the_base_url_is_the_server():
 def test_a_url_loses_its_credentials():
     url = "https://me:sk-1@example.com/v1?key=sk-2"
     assert only_run(result(provider=url), providers=[url])["model"] == "https://example.com/v1"
+
+
+@pytest.mark.parametrize(
+    "unchecked",
+    [
+        {"testCase": {"vars": {"q": "b"}}, "gradingResult": {"reason": "No assertions"}},
+        {"testCase": {"vars": {"q": "b"}, "assert": []}, "gradingResult": None},
+        {"testCase": {"vars": {"q": "b"}, "assert": [{"type": "contains", "value": "4", "weight": 0}]}},
+    ],
+)
+def test_a_test_that_nothing_checked_has_no_score(unchecked):
+    runs = rl.load(promptfoo_output(result(0, success=False, score=0), result(1, **unchecked)))
+    assert runs[["score", "score_pass"]].isna().values.tolist() == [[False, False], [True, True]]
+    assert runs["status"].tolist() == ["ok", "ok"]

@@ -109,3 +109,12 @@ def test_a_log_that_was_scored_again_counts_once(logs, notices):
     runs = rl.load(logs / "rescored")
     assert (len(runs), set(runs["log"])) == (6, {"scored.eval"})
     assert {"score_match", "score_includes"} <= set(runs)
+
+
+def test_an_invalidated_sample_is_not_scored(logs, notices):
+    runs = rl.load(logs / "invalidated")
+    assert (runs["status"].tolist(), runs["score"].isna().tolist()) == (["ok", "skipped"], [False, True])
+
+
+def test_a_sample_at_its_cost_limit_is_truncated(logs):
+    assert rl.load(logs / "costly")["status"].tolist() == ["truncated"]

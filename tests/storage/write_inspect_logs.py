@@ -12,7 +12,7 @@ def main():
 
     from inspect_ai import Task, eval, score
     from inspect_ai.dataset import MemoryDataset, Sample
-    from inspect_ai.log import write_eval_log
+    from inspect_ai.log import ProvenanceData, invalidate_samples, write_eval_log
     from inspect_ai.model import (
         ContentReasoning,
         ContentText,
@@ -105,6 +105,9 @@ def main():
         eval(sums(1, solver=generate(cache=True)), model, log_dir="cached")
     scored = score(run("rescored", sums()), includes(), action="append", model=name)
     write_eval_log(scored, "rescored/scored.eval")
+    log = run("invalidated", sums(2))
+    write_eval_log(invalidate_samples(log, [log.samples[1].uuid], ProvenanceData(author="ann", reason="leaked")))
+    run("costly", sums(1), cost_limit=1e-9)
 
 
 if __name__ == "__main__":
