@@ -1,8 +1,9 @@
 """The runs table in files of our own."""
 
 import os
+import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -21,7 +22,7 @@ MAX_GZIP_BYTES = 1_000_000_000  # once unpacked
 
 
 def save(runs: pd.DataFrame, path: str | Path) -> Path:
-    """Write a table to a file. An existing file is replaced only once the new one is whole.
+    """Write a table to a file. An existing file is replaced only once the new one is whole, and keeps its mode.
 
     Args:
         runs: A runs table, or any other DataFrame, such as a summary.
@@ -62,14 +63,34 @@ def check_save_path(path: str | Path) -> Path:
 
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
-    """A path to write to, which takes the target's place if all goes well."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{uuid4().hex}{target.suffix}")
+    """A path to write to, which takes the target's place and its permissions if all goes well."""
+    file = target.resolve()  # a link stays a link
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_name(f".{uuid4().hex}{target.suffix}")
+    old = file.stat() if file.exists() else None
     try:
+        if old:
+            draft.touch(0o600)  # the old file may be private, so the draft is too
         yield draft
-        draft.replace(target)
+        if old:
+            _copy_permissions(old, draft)
+        draft.replace(file)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: os.stat_result, draft: Path) -> None:
+    mode, new = stat.S_IMODE(old.st_mode), draft.stat()
+    if new.st_gid != old.st_gid:
+        try:
+            os.chown(draft, -1, old.st_gid)
+        except OSError:
+            mode &= ~stat.S_IRWXG  # those rights were given to another group
+    if new.st_uid != old.st_uid:
+        with suppress(OSError):  # only root may give a file away
+            os.chown(draft, old.st_uid, -1)
+    with suppress(OSError):  # some drives, such as FAT ones, have no modes
+        draft.chmod(mode)
 
 
 def _read_jsonl(content: Content) -> pd.DataFrame:

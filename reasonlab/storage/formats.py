@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from io import BytesIO
 from itertools import zip_longest
+from numbers import Number
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -15,11 +16,20 @@ import pandas as pd
 import pyarrow.parquet as pq  # type: ignore[import-untyped]
 from openpyxl.cell import WriteOnlyCell
 
+from reasonlab.errors import InputError
 from reasonlab.runs.table import plain_rows
 from reasonlab.storage.content import Content, check_unpacked_size, explaining
 
 # Such a cell gets a leading apostrophe. So does one that looks escaped already, which keeps it reversible.
 _FORMULA = re.compile(r"'*(?![-+]?[\d.]+\Z)(\s*[=+\-@]|[\t\r])")
+# A spreadsheet that splits on semicolons or tabs ignores our quotes, so it starts a cell after each of those and at
+# each line. The apostrophe there has a word joiner after it, which tells it from one that belongs to the text.
+_GUARD = "'\u2060"
+_INNER_FORMULA = rf"""(?<=[;\t\r\n])(?=(?:{_GUARD})*+(?:"|[^\S\t\r\n])*+[=+\-@])"""
+_UNGUARDED = re.compile(_INNER_FORMULA)
+_GUARDED = re.compile(_INNER_FORMULA + _GUARD)
+_SHEET_ROWS = 1_048_576  # Excel's limit, the header included. Further rows go on a sheet "runs (continued 2)"
+_SHEET_COLUMNS = 16_384
 _BATCH_ROWS = 256
 _BYTES_PER_CELL = 8  # the least that a Python value takes, even where Parquet needs no room for it
 MAX_UNPACKED_BYTES = 2_000_000_000
@@ -35,10 +45,20 @@ def write_csv(runs: pd.DataFrame, path: Path) -> None:
     with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark to read UTF-8
         writer = csv.writer(file)
         for row in plain_rows(runs, header=True):
-            writer.writerow(f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row)
+            writer.writerow(_escaped(cell, opens_line=index == 0) for index, cell in enumerate(row))
 
 
-def unescaped(cell: str) -> str:
+def _escaped(cell: Any, *, opens_line: bool) -> str:
+    text = "" if cell is None else str(cell)
+    if not isinstance(cell, Number) and _FORMULA.match(text):
+        text = f"'{text}"
+    # Even a number such as -1 opens a formula if the rest of its line is taken for the same cell.
+    return _UNGUARDED.sub(_GUARD, f"\n{text}")[1:] if opens_line else _UNGUARDED.sub(_GUARD, text)
+
+
+def unescaped(cell: str, *, opens_line: bool) -> str:
+    if _GUARD in cell:
+        cell = _GUARDED.sub("", f"\n{cell}")[1:] if opens_line else _GUARDED.sub("", cell)
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
@@ -46,13 +66,26 @@ def write_xlsx(runs: pd.DataFrame, path: Path) -> None:
     columns: list[tuple[Any, ...]] = []
     for name, *values in zip(*plain_rows(runs, header=True), strict=True):
         for number, cells in enumerate(zip_longest(*map(_cells, values)) if values else [()], 1):
-            columns.append((name if number == 1 else f"{name} (continued {number})", *cells))
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet("runs")
-    sheet.freeze_panes = "A2"
-    for row in zip(*columns, strict=True):
-        sheet.append([_text_cell(sheet, value) if isinstance(value, str) else value for value in row])
+            columns.append((_part_name(name, number), *cells))
+    if len(columns) > _SHEET_COLUMNS:
+        raise InputError(f"Excel opens {_SHEET_COLUMNS:,} columns, and this needs {len(columns):,}. Save as .parquet.")
+    header, *rows = list(zip(*columns, strict=True)) or [()]
+    book, room = openpyxl.Workbook(write_only=True), _SHEET_ROWS - 1
+    for number, start in enumerate(range(0, max(len(rows), 1), room), 1):
+        sheet = book.create_sheet(_part_name("runs", number))
+        sheet.freeze_panes = "A2"
+        for row in (header, *rows[start : start + room]):
+            sheet.append([_text_cell(sheet, value) if isinstance(value, str) else value for value in row])
     book.save(path)
+
+
+def _part_name(name: str, number: int) -> str:
+    return name if number == 1 else f"{name} (continued {number})"
+
+
+def is_continuation(title: str | None) -> bool:
+    """Whether a sheet holds the rows for which the one before it had no room."""
+    return bool(_CONTINUED.fullmatch(title or ""))
 
 
 def joined(columns: Iterable[tuple[str, list[Any]]]) -> dict[str, list[Any]]:

@@ -7,13 +7,17 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.errors import InputError, notify
-from reasonlab.runs.table import COLUMNS, COUNT, REAL, TEXT, TIME, TYPES, misfits
+from reasonlab.runs.effort import parse_effort
+from reasonlab.runs.table import COLUMNS, COUNT, EFFORT, NOT_REPLIED, REAL, REPLIED, TEXT, TIME, TYPES, misfits
 from reasonlab.storage.content import Content
 from reasonlab.storage.earlier_tables import todays_names
-from reasonlab.storage.formats import joined, unescaped
-from reasonlab.storage.regional import with_decimal_points, with_iso_times
+from reasonlab.storage.formats import is_continuation, joined, unescaped
+from reasonlab.storage.sheet_numbers import read_numbers
+from reasonlab.storage.sheet_times import read_times
 from reasonlab.storage.sheets import (
     TOTAL,
+    Column,
+    Grid,
     HeaderRule,
     Row,
     Sheet,
@@ -29,15 +33,12 @@ from reasonlab.storage.text import natural_values
 REQUIRED = ("task", "model", "effort")
 _ONLY_WE_WRITE = ("effort_sent", "tokens_source")
 _HEADER = HeaderRule(required=[{name} for name in REQUIRED], known=set(COLUMNS))
-_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "null"}
+_MISSING = {"", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "<NA>", "NaT"}
 _KEYWORDS = ("model", "status")  # spaces around any other text may be meant
 
 
 def read_run_sheet(content: Content) -> pd.DataFrame:
-    grid, *others = read_grids(content, _HEADER.fit, as_shown=False)
-    if others:
-        unread = ", ".join(str(other.title) for other in others)
-        notify(f"Only the sheet {grid.title!r} of {content.name} was read. There are also runs on: {unread}.")
+    grid = _grid_of_runs(content)
     header = find_header(grid, _HEADER)
     if header is None:
         if names := likely_header(grid):
@@ -54,19 +55,48 @@ def read_run_sheet(content: Content) -> pd.DataFrame:
     columns = joined(sheet.columns())
     renamed = todays_names(pd.DataFrame(columns, dtype=object).replace("", None))  # first, as a name decides the type
     columns = {renamed.get(name, name): cells for name, cells in columns.items()}
-    as_written = dict(columns)
+    ours = {name: _our_values(name, cells) for name, cells in columns.items() if name in TYPES}
+    ours |= _read_values(ours, sheet, grid.delimiter)
+    for name in misfits(pd.DataFrame(ours)):
+        del ours[name]
     for name, cells in columns.items():
-        if name in TYPES:
-            columns[name] = _our_values(name, cells, is_text=TYPES[name] is TEXT)
+        if name in ours:
+            columns[name] = ours[name]
         elif grid.delimiter:
             columns[name] = natural_values(cells)
-        if COLUMNS.get(name) == TIME:
-            columns[name] = with_iso_times(columns[name], f"the column {name!r} of {content.name}")
-    if grid.delimiter != ",":
-        columns |= with_decimal_points({name: columns[name] for name in columns if TYPES.get(name) in (COUNT, REAL)})
-    for name in misfits(pd.DataFrame(columns)):
-        columns[name] = natural_values(as_written[name]) if grid.delimiter else as_written[name]
     return pd.DataFrame(columns)
+
+
+def _grid_of_runs(content: Content) -> Grid:
+    grid, *others = read_grids(content, _HEADER.fit, as_shown=False)
+    while others and is_continuation(others[0].title) and others[0].rows[0] == grid.rows[0]:
+        more = [Row(len(grid.rows) + row.line - 1, row.cells) for row in others.pop(0).rows[1:]]
+        grid = replace(grid, rows=grid.rows + more)
+    if others:
+        unread = ", ".join(str(other.title) for other in others)
+        notify(f"Only the sheet {grid.title!r} of {content.name} was read. There are also runs on: {unread}.")
+    return grid
+
+
+def _read_values(ours: dict[str, list[Any]], sheet: Sheet, delimiter: str | None) -> dict[str, list[Any]]:
+    """The numbers and times. Whatever is no such value is refused here, where its line is still known."""
+    lines = [row.line for row in sheet.rows]
+    columns = [Column(name, cells, lines, sheet.source) for name, cells in ours.items()]
+    values = read_numbers([each for each in columns if TYPES[each.name] in (COUNT, REAL)], delimiter)
+    for column in columns:
+        if TYPES[column.name] is EFFORT:
+            _check_efforts(column)
+        elif TYPES[column.name] == TIME:
+            values[column.name] = read_times(column)
+    return values
+
+
+def _check_efforts(column: Column) -> None:
+    for cell in column.distinct():
+        try:
+            parse_effort(cell)
+        except InputError as error:
+            raise InputError(f"{column.place_of(cell)}. {error}") from None
 
 
 def our_names(source: str, names: list[Any]) -> list[Any]:
@@ -90,11 +120,11 @@ def _as_written(sheet: Sheet) -> Sheet:
     """Without our escapes of formulas, and without the space after each separator if the header has one."""
     is_spaced = all(name.startswith(" ") for name in sheet.header[1:] if name)
 
-    def text(cell: str) -> str:
-        return unescaped(cell.strip(" ") if is_spaced else cell)
+    def texts(cells: list[str]) -> list[str]:
+        bare = [cell.strip(" ") for cell in cells] if is_spaced else cells
+        return [unescaped(cell, opens_line=index == 0) for index, cell in enumerate(bare)]
 
-    rows = [Row(row.line, [text(cell) for cell in row.cells]) for row in sheet.rows]
-    return replace(sheet, header=[text(name) for name in sheet.header], rows=rows)
+    return replace(sheet, header=texts(sheet.header), rows=[Row(row.line, texts(row.cells)) for row in sheet.rows])
 
 
 def _named(sheet: Sheet) -> Sheet:
@@ -123,8 +153,11 @@ def _check_widths(sheet: Sheet) -> None:
             raise InputError(f"Line {row.line} of {sheet.source} has {len(row.cells)} cells under a header of {width}.")
 
 
-def _our_values(name: str, cells: list[Any], *, is_text: bool) -> list[Any]:
+def _our_values(name: str, cells: list[Any]) -> list[Any]:
+    is_text = TYPES[name] is TEXT
     if name in _KEYWORDS or not is_text:
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+    if name == "status":
+        cells = [name_key(cell) if name_key(cell) in (*REPLIED, *NOT_REPLIED) else cell for cell in cells]
     missing = {""} if is_text else _MISSING
     return [None if cell in missing else cell for cell in cells]

@@ -202,6 +202,22 @@ class Sheet:
                 yield f"column_{index + 1}", cells
 
 
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: list[Any]
+    lines: list[int]
+    source: str
+
+    def distinct(self) -> list[Any]:
+        """Each filled cell once, from the top."""
+        return [cell for cell in dict.fromkeys(self.cells) if cell is not None]
+
+    def place_of(self, cell: Any) -> str:
+        """The start of a message about the first such cell."""
+        return f"Line {self.lines[self.cells.index(cell)]} of {self.source} has {str(cell)[:80]!r} in {self.name!r}"
+
+
 def find_header(grid: Grid, rule: HeaderRule) -> Row | None:
     """The row that names most columns, since a title such as "Prompt, v2" may stand above it."""
     if not rule.fit(grid.rows[:OPENING_ROWS]):

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.answers.expected import any_of
+from reasonlab.answers.tool_calls import calls_in
 from reasonlab.errors import InputError, notify
 from reasonlab.tasks.attachments import attachment_columns, located, named_files, short_name
 from reasonlab.tasks.cells import accepted_answers, as_text, nested, result_of, tidy_text, without_arrays
@@ -97,8 +98,10 @@ def _without_replies(
 
 
 def _is_prefill(reply: str, expected: str | None) -> bool:
-    """Whether the assistant's turn only opens an answer, as "Let me think" does."""
-    return expected is not None and not re.search(rf"(?<!\w){re.escape(result_of(expected))}(?!\w)", reply, re.I)
+    """Whether the assistant's turn only opens an answer, as "Let me think" does. A tool call is a whole answer."""
+    if expected is None or calls_in(reply):
+        return False
+    return not re.search(rf"(?<!\w){re.escape(result_of(expected))}(?!\w)", reply, re.I)
 
 
 def _question(prompt: Any) -> Any:

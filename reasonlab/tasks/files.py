@@ -12,6 +12,7 @@ import pandas as pd
 from reasonlab.errors import InputError, notify
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.formats import parquet_records
+from reasonlab.storage.sheet_numbers import readings_of
 from reasonlab.storage.sheets import TOTAL, name_key, name_keys
 from reasonlab.storage.text import json_lines, natural_values
 from reasonlab.tasks.arrange import arranged
@@ -25,8 +26,7 @@ from reasonlab.tasks.source import OUR_PROMPTS, OURS, QUESTIONS, REQUEST_FIELDS,
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
 MAX_FILE_BYTES = 200_000_000
 
-_DECIMAL_COMMA = re.compile(r"-?(\d{1,3}(\.\d{3})+|\d+),\d+")
-_DOTTED_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})+")
+_AMOUNT = re.compile(r"[^\w\s(\[{-]?\s?(-?\d[\d.,\s]*?)\s?(?:[^\d\s.,)\]}]{1,12})?")  # with a currency or a unit
 
 
 def read_tasks(
@@ -142,14 +142,28 @@ def _tidied(value: object) -> object:
 
 
 def _check_sheet(source: Source, table: pd.DataFrame) -> None:
-    for index, expected in enumerate(table.get("expected", []) if source.has_semicolons else []):
-        if expected and (_DECIMAL_COMMA.fullmatch(expected) or _DOTTED_THOUSANDS.fullmatch(expected)):
-            raise InputError(
-                f"{source.place(index)} expects {expected!r}, which can be read as two different numbers. "
-                "Save the file as .xlsx, or with commas between cells and a point for decimals."
-            )
+    if source.delimiter and "expected" in table:
+        _check_decimal_marks(source, list(table["expected"]))
     if "prompt" in table and TOTAL.fullmatch(last := str(table["prompt"].iloc[-1])):
         notify(f"{source.place(len(table) - 1)} has the prompt {last!r}. If it is a row of totals, delete it.")
+
+
+def _check_decimal_marks(source: Source, answers: list[str | None]) -> None:
+    """An answer is graded as English writes numbers, so one that a spreadsheet wrote for another region is refused."""
+    amounts = [_AMOUNT.fullmatch(answer) if answer and len(answer) < 50 else None for answer in answers]
+    readings = [readings_of(amount[1]) if amount else {} for amount in amounts]
+    has_points = any(set(each) == {"."} for each in readings)
+    for index, each in enumerate(readings):
+        if set(each) == {","}:  # as in 3,5, which beside 0.5 in an ordinary CSV file is a list
+            is_unclear = source.delimiter != "," or not has_points
+        else:  # as in 12.000
+            is_settled = source.delimiter == "," or (has_points and source.delimiter != ";")
+            is_unclear = len(set(each.values())) > 1 and not is_settled
+        if is_unclear:
+            raise InputError(
+                f"{source.place(index)} expects {answers[index]!r}, which can be read in two ways. Write a number as "
+                "3.5 or 12000 and a list as '3, 5', and save the file as .xlsx or with commas between cells."
+            )
 
 
 def _json_records(content: Content, prompt_name: str | None) -> list[dict[str, Any]]:

@@ -44,7 +44,7 @@ def read_task_sheet(content: Content, origin: Origin) -> Source:
         grid, header = _with_given_header(content, origin, origin.layout.header)
     sheet = sheet_below(grid, header)
     lines = [row.line for row in sheet.rows]
-    return Source(origin, _table(sheet), lines, has_semicolons=grid.delimiter == ";")
+    return Source(origin, _table(sheet), lines, grid.delimiter)
 
 
 def is_table(text: str, layout: Layout) -> bool:

@@ -102,7 +102,7 @@ class Source:
     origin: Origin
     table: pd.DataFrame
     lines: Sequence[int] | None = None  # of a sheet's rows; a sheet's cells are all text
-    has_semicolons: bool = False
+    delimiter: str | None = None  # of a CSV file
 
     def place(self, index: int) -> str:
         row = f"Task {index + 1}" if self.lines is None else f"Line {self.lines[index]}"

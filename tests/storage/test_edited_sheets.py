@@ -45,6 +45,10 @@ def test_a_task_may_be_named_total():
         dated("04/03/2026 09:30", "14/03/2026 15:00"),
         dated("04.03.2026 09:30", "2026-03-14 15:00"),
         dated("2026/03/04 09:30", "14 Mar 2026 15:00"),
+        dated("46085.3958333333", '"46095,625"'),
+        dated("1772616600", "1773500400000"),
+        dated("4-Mar-26 9:30", '"Saturday, March 14, 2026 3:00\u202fPM"'),
+        dated("2026年3月4日 9:30", "2026-03-14 3:00 PM"),
     ],
 )
 def test_an_edited_file_gives_the_same_runs(content):
@@ -65,7 +69,7 @@ def test_an_edited_workbook_gives_the_same_runs():
 
 
 def test_a_date_that_could_be_two_days_is_not_guessed():
-    with pytest.warns(rl.Notice, match="'3/4/2026 9:30' could have the day or the month first"):
+    with pytest.warns(rl.Notice, match="Line 2 .* '3/4/2026 9:30' .* could have the day or the month first"):
         runs = load(dated("3/4/2026 9:30", "3/3/2026 9:30"))
     assert list(runs.started_at) == [pd.NaT, pd.Timestamp("2026-03-03 09:30Z")]
 
@@ -78,8 +82,9 @@ def test_a_date_that_could_be_two_days_is_not_guessed():
         (CLEAN + "model,task,effort\na/b,q,low\n", "Line 1 and line 4"),
         (CLEAN.replace("topic", "task"), "two columns named 'task'"),
         (CLEAN.replace(",", ";").replace("1234.5", "1,234"), "'1,234'"),
-        (dated("31/02/2026 9:30", ""), "'31/02/2026 9:30' is not a time"),
-        (dated("30:00.0", ""), "'started_at' must hold"),
+        (dated("31/02/2026 9:30", ""), "Line 2 .* '31/02/2026 9:30' .* not a time"),
+        (dated("30:00.0", ""), "Line 2 .* 'started_at', which is not a time"),
+        (CLEAN.replace("high", "hihg"), "Line 3 .* 'hihg' in 'effort'"),
     ],
 )
 def test_what_is_unclear_names_the_cause(content, message):
@@ -100,3 +105,50 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch):
     Path("runs.csv.gz").write_bytes(gzip.compress(CLEAN.encode()))
     with pytest.raises(rl.InputError, match="unpacks to more than the limit"):
         rl.load("runs.csv.gz")
+
+
+def column(name, *cells, delimiter=";"):
+    rows = [["task", "model", "effort", name], *(["q", "a/b", "low", f'"{cell}"'] for cell in cells)]
+    return list(load("".join(delimiter.join(row) + "\n" for row in rows))[name])
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("cost_usd", ["$0.031", "US$ 1,204.50", "2 USD", " $ -   ", "3.1E-05"], [0.031, 1204.5, 2, 0, 3.1e-5]),
+        ("cost_usd", ["0,031 $", "1.204 $"], [0.031, 1204]),
+        ("score", ["7%", "33,3 %", "True", "FALSCH", "1,000"], [0.07, 0.333, 1, 0, 1]),
+        ("input_tokens", ["45.000", "870"], [45_000, 870]),
+        ("input_tokens", ["45,000", "870"], [45_000, 870]),
+        ("input_tokens", ["45.000", "8700.000"], [45, 8700]),
+        ("input_tokens", ["4.500", "4\u202f500", "4'500", "1,04,500", "45.0"], [4500, 4500, 4500, 104_500, 45]),
+        ("latency_s", ["2.125", "0.5 s"], [2.125, 0.5]),
+        ("latency_s", ["2,125", "0,5"], [2.125, 0.5]),
+        ("status", ["OK", "Max Steps"], ["ok", "max_steps"]),
+    ],
+)
+def test_a_formatted_cell_has_its_value(delimiter, name, cells, values):
+    assert column(name, *cells, delimiter=delimiter) == values
+
+
+@pytest.mark.parametrize(("cost", "tokens"), [("0,5", 45_000), ("0.5", 45)])
+def test_another_column_shows_the_decimal_mark(cost, tokens):
+    assert load(f"task;model;effort;cost_usd;input_tokens\nq;a/b;low;{cost};45.000\n").input_tokens[0] == tokens
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "cause"),
+    [
+        *(("cost_usd", cell, "not in US dollars") for cell in ("0,03 €", "£3", "R$ 3", "CA$3", "3 CHF", "$3 CAD")),
+        ("input_tokens", "45.000", "could be 45 or 45000"),
+        ("latency_s", "2.125", "could be 2.125 or 2125"),
+        ("input_tokens", "4,5", "not a whole number"),
+        ("input_tokens", "$45", "not a whole number"),
+        ("latency_s", "5%", "not a number"),
+        ("score", "#DIV/0!", "not a number"),
+    ],
+)
+def test_a_cell_that_is_no_sure_number_is_refused_with_its_line(name, cell, cause):
+    with pytest.raises(rl.InputError, match=f"Line 3 of runs.csv .* in '{name}', which .*{cause}"):
+        column(name, "", cell)

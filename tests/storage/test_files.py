@@ -1,6 +1,7 @@
 import csv
 import json
 import sqlite3
+import stat
 from contextlib import closing
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 import reasonlab as rl
 from reasonlab.runs.table import COLUMNS, typed
+from reasonlab.storage.files import replacing
 from tests.standins.replies import Said
 
 SUFFIXES = [".csv", ".jsonl", ".parquet", ".xlsx"]
@@ -59,7 +61,7 @@ def test_awkward_and_long_text_comes_back_whole(suffix):
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 @settings(derandomize=True, max_examples=20, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-@given(texts=st.lists(st.text("='-+ \t\r\n,\"_x05F\x01é", min_size=1, max_size=9), min_size=10, max_size=10))
+@given(texts=st.lists(st.text("='-+;\u2060 \t\r\n,\"_x05F\x01é", min_size=1, max_size=9), min_size=10, max_size=10))
 def test_any_text_survives_a_spreadsheet_format(suffix, texts):
     assert list(rl.load(rl.save(table(texts), f"runs{suffix}")).answer) == texts
 
@@ -79,6 +81,53 @@ def test_no_cell_is_a_formula_or_too_long_for_excel():
         assert not [cell for row in csv.reader(file) for cell in row if cell.startswith(("=", "@", "-", "+"))]
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_no_cell_is_a_formula_however_a_csv_file_is_split(delimiter):
+    texts = ["a;=1+1", "a\t@SUM(A1)", "Steps:\n- one\r\n+ two", 'a; "=1', "a;'=1", "a;'\u2060=1", "\n=1", "-1"]
+    runs = table(texts).assign(**{"x;=2": [["a;=3"]] * len(texts)})
+    with rl.save(runs, "runs.csv").open(encoding="utf-8-sig", newline="") as file:
+        cells = [cell.strip() for row in csv.reader(file, delimiter=delimiter) for cell in row]
+    assert [cell for cell in cells if cell.startswith(("=", "@", "-", "+")) and cell != "-1"] == []
+    loaded = rl.load("runs.csv")
+    assert (list(loaded.task), list(loaded.answer), loaded["x;=2"][0]) == (texts, texts, "['a;=3']")
+
+
+def test_apostrophes_inside_the_text_of_an_earlier_csv_file_stay():
+    Path("runs.csv").write_text("""task,model,effort,answer\n'-1,a/b,low,"'=a;'=b\n'-c'\n-d"\n""")
+    assert rl.load("runs.csv").loc[0, ["task", "answer"]].tolist() == ["'-1", "=a;'=b\n'-c'\n-d"]
+
+
+@pytest.mark.parametrize(("count", "heights"), [(3, [4]), (7, [4, 4, 2])])
+def test_rows_that_a_sheet_has_no_room_for_go_on_further_sheets(monkeypatch, count, heights):
+    monkeypatch.setattr("reasonlab.storage.formats._SHEET_ROWS", 4)
+    runs = table([f"q{number}" for number in range(count)])
+    assert [sheet.max_row for sheet in openpyxl.load_workbook(rl.save(runs, "runs.xlsx"))] == heights
+    pd.testing.assert_frame_equal(rl.load("runs.xlsx"), runs)
+
+
+def test_more_columns_than_excel_opens_are_refused(monkeypatch):
+    monkeypatch.setattr("reasonlab.storage.formats._SHEET_COLUMNS", 4)
+    with pytest.raises(rl.InputError, match="this needs 5"):
+        rl.save(table(["a"]), "runs.xlsx")
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o400])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_replaced_file_keeps_its_mode(suffix, mode):
+    rl.save(table(["old"]), f"runs{suffix}").chmod(mode)
+    saved = rl.save(table(["new"]), f"runs{suffix}")
+    assert (stat.S_IMODE(saved.stat().st_mode), rl.load(saved).task[0]) == (mode, "new")
+
+
+def test_the_draft_of_a_private_file_is_private_and_a_link_stays():
+    Path("private.html").touch(0o600)
+    Path("link.html").symlink_to("private.html")
+    with replacing(Path("link.html")) as draft:
+        draft.write_text("new")
+        assert stat.S_IMODE(draft.stat().st_mode) == 0o600
+    assert (Path("link.html").is_symlink(), Path("private.html").read_text()) == (True, "new")
+
+
 def test_a_failed_save_leaves_the_old_file(monkeypatch):
     Path("runs.parquet").write_text("old")
     monkeypatch.setattr(pd.DataFrame, "to_parquet", lambda _, path, **__: (path.write_text("half"), 1 / 0))
@@ -91,7 +140,7 @@ def test_a_failed_save_leaves_the_old_file(monkeypatch):
     ("name", "content", "message"),
     [
         ("runs.csv", "prompt,expected\na,b\n", "lacks task, model, effort"),
-        ("runs.csv", "task,model,effort,score\na,m,low,good\n", "'score' must hold numbers"),
+        ("runs.csv", "task,model,effort,score\na,m,low,good\n", "Line 2 .* 'score', which is not a number"),
         ("runs.csv", "task,model,effort\na,m,low,extra\n", "Line 2"),
         ("runs.jsonl", '{"task": 1}\n{oops\n', "Line 2"),
         ("runs.parquet", "text", "not a Parquet file"),

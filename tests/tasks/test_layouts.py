@@ -302,3 +302,9 @@ def test_a_columns_name_is_not_taken_for_the_answer(hosted, form):
     with pytest.raises(rl.InputError, match=r'read_tasks\((df|"t.csv"), expected="label"\)'):
         rl.sweep(saved([{"prompt": "q", "label": "spam"}], form), model, expected="label")
     assert not server.requests
+
+
+@pytest.mark.parametrize("expected", ['{"arguments":{},"name":"f"}', "Oslo"])
+def test_a_closing_tool_call_is_never_sent_as_the_start_of_a_reply(expected):
+    tasks = rl.read_tasks(pd.DataFrame([{"prompt": CALLED[:2], "expected": expected}]))
+    assert tasks.to_dict("records") == [{"prompt": CALLED[:1], "expected": expected}]

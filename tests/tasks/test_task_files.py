@@ -116,6 +116,10 @@ def test_own_columns_keep_their_meaning():
         ("t.csv", 'prompt\nfine\n"never closed\nmore\n', "utf-8", "Line 3 .* quotation mark"),
         ("t.csv", "prompt,expected\n,7\n", "utf-8", "Line 2 .* no prompt"),
         ("t.csv", "prompt;expected\nHalf of 7?;3,5\n", "utf-8", "Line 2 .* '3,5'"),
+        ("t.tsv", "prompt\texpected\na\t0.5\nb\t2,25\n", "utf-8", "Line 3 .* '2,25'"),
+        ("t.tsv", "prompt\texpected\na\t45.000\n", "utf-8", "Line 2 .* '45.000'"),
+        ("t.txt", "prompt\texpected\na\t2,25 €\n", "utf-8", "Line 2 .* '2,25 €'"),
+        ("t.csv", 'prompt,expected\na,"2,25"\n', "utf-8", "Line 2 .* '2,25'"),
         ("t.csv", "prompt,Prompt\na,b\n", "utf-8", "two columns"),
         ("t.csv", "prompt\n", "utf-8", "no tasks"),
         ("t.csv", "", "utf-8", "no tasks"),
@@ -192,3 +196,13 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(monkeypatch, name):
     monkeypatch.setattr("reasonlab.tasks.files.MAX_FILE_BYTES", 100_000)
     with pytest.raises(rl.InputError, match="unpacks to more than the limit"):
         rl.read_tasks(name)
+
+
+@pytest.mark.parametrize(
+    ("name", "answers"),
+    [("t.tsv", ["3.142", "0.5", "1,200", "2, 3", "(2,3)"]), ("t.csv", ["3.142", "1,200"]), ("t.csv", ["2,3", "0.5"])],
+)
+def test_numbers_whose_file_shows_a_decimal_point_are_kept(tmp_path, name, answers):
+    table = pd.DataFrame({"prompt": "q", "expected": answers})
+    table.to_csv(tmp_path / name, sep="\t" if name == "t.tsv" else ",", index=False)
+    assert list(rl.read_tasks(tmp_path / name).expected) == answers
