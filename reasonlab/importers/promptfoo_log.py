@@ -168,7 +168,7 @@ def _parted(text: str, counts: Json) -> tuple[Reply, bool]:
 def _scores(result: Json) -> dict[str, float | None]:
     named = {name: value for name, value in (result.get("namedScores") or {}).items() if isinstance(value, int | float)}
     ours = {"assertions": result.get("score"), "pass": float(bool(result.get("success")))}
-    metrics = {f"{name}_metric" if name in ours else name: value for name, value in named.items()}
+    metrics: Json = {f"{name}_metric" if name in ours else name: value for name, value in named.items()}
     return ours | metrics if _is_checked(result) else metrics
 
 
