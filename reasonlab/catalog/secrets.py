@@ -12,6 +12,7 @@ from reasonlab.redaction import (
     redact,
     redact_error,
     redact_reversibly,
+    redacted_values,
     remember_key,
     remember_private,
 )

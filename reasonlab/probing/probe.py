@@ -57,7 +57,8 @@ def probe(
     Args:
         runs: A table from `sweep`, `load` or `example`.
         cuts: How many cuts, evenly spaced from no thinking to the whole trace. Or a list of positions in tokens.
-        models: `Model`s that a name alone does not find, such as one on a `Provider` of your own, or with your price.
+        models: `Model`s to send the probes to, such as one on a `Provider` of your own, or with your price. Any
+            other model's runs are probed only at the server that made them.
         grader: By default, the one that graded the runs. A judge or a function of your own must be passed again.
         store: A SQLite file that keeps each probe. Probing again makes only the missing ones.
         max_cost: A cap on what is newly spent, in USD.
@@ -104,10 +105,11 @@ def _completed(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _probeable(runs: pd.DataFrame, targets: Targets) -> pd.DataFrame:
-    able, refused = [], Counter[tuple[str, str]]()
+    able, refused, refused_ids = [], Counter[tuple[str, str]](), set()
     for run, unreadable in runs_that_reasoned(runs):
         if reason := unreadable or targets.why_not(run):
             refused[run["model"], reason] += 1
+            refused_ids.add(run["run_id"])
         else:
             able.append(run["run_id"])
     reasons = [f"{plural(count, 'run')} of {model} cannot be probed: {why}." for (model, why), count in refused.items()]
@@ -115,7 +117,7 @@ def _probeable(runs: pd.DataFrame, targets: Targets) -> pd.DataFrame:
         raise InputError(" ".join([*(reasons or ["None of these runs has any reasoning text."]), WHAT_WORKS]))
     if reasons:
         notify(" ".join([*reasons, WHAT_WORKS]))
-    return runs[runs["run_id"].isin(able)]
+    return runs[runs["run_id"].isin(set(able) - refused_ids)]  # in a user's own table, two runs may share an id
 
 
 def _grader_of(runs: pd.DataFrame) -> Grader | None:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -12,11 +13,12 @@ from reasonlab.catalog.bundled import BUILT_IN, provider_facts
 from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.catalog.profile import Profile
+from reasonlab.catalog.provider import find_provider
 from reasonlab.collect.checks import checked
 from reasonlab.collect.options import Options
 from reasonlab.collect.target import Target, targets_of
 from reasonlab.errors import InputError
-from reasonlab.redaction import MASK
+from reasonlab.redaction import MASK, redact_reversibly
 from reasonlab.tasks.conversations import asked_in
 from reasonlab.wire.formats import conversation_in
 
@@ -32,6 +34,7 @@ class Targets:
     def __init__(self, runs: pd.DataFrame, models: Models | None, options: Options) -> None:
         self._runs, self._options = runs, options
         self._given = _by_name(models, list(runs["model"].unique()))
+        self._server_of = cache(lambda provider: find_provider(provider).server)
         self._profiles: dict[str, Profile] = {}
         self._targets: dict[tuple[str, str, str, int], Target] = {}
 
@@ -41,6 +44,8 @@ class Targets:
             return "its name does not say where it runs, so pass its Model in models="
         if provider not in ABLE_PROVIDERS:
             return f"{provider} cannot continue a trace"
+        if run["model"] not in self._given and (reason := self._why_not_by_name(provider, run.get("server"))):
+            return f"{reason}. To say where its prompt and trace may go, pass its Model in models="
         messages = conversation_in(run["prompt"])
         if messages and messages[-1].get("role") == "assistant":
             return "its prompt ends in the assistant's own turn"
@@ -60,6 +65,18 @@ class Targets:
                 raise InputError(f"{target.unsupported} Pass the Model that made these runs in models=.")
             self._targets[way] = target
         return self._targets[way]
+
+    def _why_not_by_name(self, provider: str, server: object) -> str | None:
+        """A user's own server may have a built-in provider's name, and a built-in one's address may have changed."""
+        recorded = server if isinstance(server, str) and "://" in server else None
+        if provider == "local":  # nothing leaves this machine
+            return None if recorded is None else f"it ran at {recorded}, and not on this machine"
+        if recorded is None:
+            return "the table does not say which server it ran on"
+        current = self._server_of(provider)
+        return (
+            None if redact_reversibly(recorded) == current else f"it ran at {recorded}, but {provider} is at {current}"
+        )
 
     def _answer_limit(self, run: Run, profile: Profile) -> int:
         """At temperature 0 a model may repeat itself for ever, so a probe always has a limit."""

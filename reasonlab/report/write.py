@@ -17,6 +17,7 @@ from reasonlab.plot.png import Image, render_image
 from reasonlab.report.facts import Facts
 from reasonlab.report.sections import OUTLINE, TEMPLATES, TITLE, plots_of, render
 from reasonlab.runs.setting import SettingLike
+from reasonlab.runs.table import TYPES, misfits
 from reasonlab.storage.files import replacing, save
 
 DPI = 130
@@ -24,6 +25,7 @@ DPI = 130
 _PAGE, _PHONE = (7.0, 4.7), (3.7, 5.2)
 _CROWDED_PAGE = (7.0, 7.6)  # for the lines of many models
 _PAGE_DPI, _PHONE_DPI = 180, 200
+_NEVER_READ = ("judge_reason", "grader_spec")  # by any section or plot
 
 _SETUP = '''\
 # Sets `runs` to the table behind this report, which is packed below. Running it again needs reasonlab, and no key.
@@ -67,7 +69,8 @@ def write_report(
     Args:
         runs: A runs table. Parts that it has no data for are left out, or say what is missing.
         path: Where to write. A name that ends in `.html` gives one offline page, which also suits a phone and A4
-            paper. `.ipynb` gives a notebook that holds its outputs and the whole table.
+            paper. `.ipynb` gives a notebook that holds its outputs and the runs behind them, without any
+            column of your own.
         title: The report's heading.
         calls_per_month: The volume to bill for. By default, the bill is for 1,000 calls.
         margin: How far below the best score is good enough, from 0 to 1, as in `recommend`.
@@ -141,7 +144,13 @@ def _notebook(runs: pd.DataFrame, parts: dict[str, list[Block]], options: dict[s
     return str(nbformat.writes(notebook))  # type: ignore[no-untyped-call]
 
 
+def _used_columns(runs: pd.DataFrame) -> pd.DataFrame:
+    """What is packed cannot be seen or searched, so whoever shares the file would not know what else went with it."""
+    unused = {*_NEVER_READ, *misfits(runs)}
+    return runs[[name for name in runs if name in TYPES and name not in unused]].reset_index(drop=True)
+
+
 def _packed(runs: pd.DataFrame) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        data = save(runs, Path(folder, "runs.jsonl")).read_bytes()
+        data = save(_used_columns(runs), Path(folder, "runs.jsonl")).read_bytes()
     return base64.encodebytes(gzip.compress(data, mtime=0)).decode().strip()
