@@ -1,14 +1,21 @@
 """List prices: those in a provider's listing, and those in the genai-prices library."""
 
+import re
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Protocol
 
-from reasonlab.runs.price import Price
+from reasonlab.runs.price import Price, price_of
 
 # What providers call the tier that has their ordinary prices. Groq's is on_demand.
 _STANDARD_TIERS = (None, "auto", "default", "standard", "standard_only", "on_demand")
+# Its discount is for a provider's batch API. An ordinary call does not get it by naming that tier.
+_BATCH = "batch"
+# Claude 4.6 and later cost more when they run only in the US (platform.claude.com, "Data residency").
+_US_ONLY_FACTOR = 1.1
+_CLAUDE_BEFORE_REGIONS = re.compile(r"claude-(\d|instant|[a-z]+-4([-.][015]\b|-\d{8}|$))")
 
 
 class Tariff(Hashable, Protocol):
@@ -30,6 +37,13 @@ class Tariff(Hashable, Protocol):
     def for_model(self, model_id: str) -> "Tariff | None":
         """The prices of another of the provider's models, or None if they are not known."""
 
+    def in_region(self, region: str | None) -> "Tariff":
+        """The prices where the model runs in one region only, such as "us"."""
+
+    @property
+    def dearest_default_tier(self) -> str | None:
+        """A tier that an account's settings can give to a call that asks for none."""
+
 
 @dataclass(frozen=True)
 class Rates:
@@ -42,29 +56,40 @@ class Rates:
         self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0, written_for_hour: int = 0
     ) -> float:
         if self.long_input and input_tokens > self.long_input[0]:
-            return self.long_input[1].cost(input_tokens, output_tokens, cached, written)
-        surcharge = 0 if self.cache_write is None else written * (self.cache_write - self.price.input) / 1e6
-        return float(self.price.cost(input_tokens, output_tokens, cached) + surcharge)
+            return self.long_input[1].cost(input_tokens, output_tokens, cached, written, written_for_hour)
+        price = self.price if self.cache_write is None else replace(self.price, cache_write=self.cache_write)
+        return float(price.cost(input_tokens, output_tokens, cached, written, written_for_hour))
 
     def ceiling(self, input_tokens: int, output_tokens: int) -> float:
-        return max(self.cost(input_tokens, output_tokens, written=written) for written in (0, input_tokens))
+        cache_uses = ((0, 0, 0), (input_tokens, 0, 0), (0, input_tokens, 0), (0, input_tokens, input_tokens))
+        return max(self.cost(input_tokens, output_tokens, *use) for use in cache_uses)
 
     def at_tier(self, tier: str | None) -> Tariff | None:
-        return self if tier in _STANDARD_TIERS else None
+        return self if is_standard(tier) else None
 
     def for_model(self, model_id: str) -> Tariff | None:
+        return None
+
+    def in_region(self, region: str | None) -> Tariff:
+        return self
+
+    @property
+    def dearest_default_tier(self) -> str | None:
         return None
 
 
 class LibraryTariff:
     """Prices that may depend on the date, the hour, the input's length and the service tier."""
 
-    def __init__(self, provider_id: str, model_id: str, context: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, provider_id: str, model_id: str, context: dict[str, str] | None = None, factor: float = 1.0
+    ) -> None:
         """Raises LookupError for a model that the library lacks. `context` is the library's way to name a tier."""
         import genai_prices  # a quarter of a second, which local runs need not pay
 
         self._library = genai_prices
         self._provider_id, self._model_id, self._context = provider_id, model_id, context
+        self._factor = factor
         self._tiers: dict[str, Tariff | None] = {}
         self._relatives: dict[str, Tariff | None] = {model_id: self}
         now = datetime.now(UTC)
@@ -96,7 +121,7 @@ class LibraryTariff:
             genai_request_timestamp=at,
             price_context=self._context,
         )
-        return float(priced.total_price)
+        return float(priced.total_price) * self._factor
 
     def ceiling(self, input_tokens: int, output_tokens: int) -> float:
         return max(
@@ -105,7 +130,7 @@ class LibraryTariff:
         )
 
     def at_tier(self, tier: str | None) -> Tariff | None:
-        if tier is None or tier in _STANDARD_TIERS:
+        if tier is None or is_standard(tier):
             return self
         if tier not in self._tiers:
             # The library answers with the standard prices for a tier that it lacks.
@@ -122,6 +147,59 @@ class LibraryTariff:
                 self._relatives[model_id] = None
         return self._relatives[model_id]
 
+    def in_region(self, region: str | None) -> Tariff:
+        has_regions = self._provider_id == "anthropic" and not _CLAUDE_BEFORE_REGIONS.match(self._model_id)
+        return self._us_only if has_regions and region == "us" else self
+
+    @property
+    def dearest_default_tier(self) -> str | None:
+        return "priority" if self._provider_id == "openai" else None
+
+    @cached_property
+    def _us_only(self) -> Tariff:
+        return LibraryTariff(self._provider_id, self._model_id, self._context, _US_ONLY_FACTOR)
+
+
+@dataclass(frozen=True)
+class Quote:
+    """The prices of a call not yet made. The provider chooses its tier and region, so it may be billed at others."""
+
+    expected: Tariff
+    possible: frozenset[Tariff]
+
+    @classmethod
+    def of(cls, tariff: Tariff, tier: str | None, region: str | None) -> "Quote":
+        """For a request that asks for this tier and region. Where it names none, the account's default applies."""
+        expected = (tariff.at_tier(tier) or tariff).in_region(region)
+        tiers = (tariff, tariff.at_tier(tier or tariff.dearest_default_tier) or tariff)
+        return cls(expected, frozenset(each.in_region(region or "us") for each in tiers))
+
+    def cost(
+        self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0, written_for_hour: int = 0
+    ) -> float:
+        return self.expected.cost(input_tokens, output_tokens, cached, written, written_for_hour)
+
+    def ceiling(self, input_tokens: int, output_tokens: int) -> float:
+        return max(each.ceiling(input_tokens, output_tokens) for each in self.possible)
+
+
+def billed_tier(tariff: Tariff, asked: str | None, served: str | None) -> str | None:
+    """The tier that the reply names. If it names none, a surcharge that was asked for counts, and a discount does not.
+
+    A server that has no tiers ignores the request for one, and charges its standard price.
+    """
+    if (served or asked) == _BATCH:
+        return "default"
+    if served or not asked:
+        return served
+    at_asked = tariff.at_tier(asked)
+    is_discount = at_asked is not None and at_asked.cost(1000, 1000) < tariff.cost(1000, 1000)
+    return "default" if is_discount else asked
+
+
+def is_standard(tier: str | None) -> bool:
+    return tier in (*_STANDARD_TIERS, _BATCH)
+
 
 def _contexts(tier: str) -> list[dict[str, str]]:
     """The names that genai-prices may have for a tier."""
@@ -131,7 +209,7 @@ def _contexts(tier: str) -> list[dict[str, str]]:
     return contexts
 
 
-def base_price(tariff: Tariff) -> Price:
+def base_price(tariff: Tariff | Quote) -> Price:
     """The rates of a short call made now."""
-    calls = ((1000, 0, 0), (0, 1000, 0), (1000, 0, 1000))
-    return Price(*(round(tariff.cost(*call) * 1000, 8) for call in calls))
+    calls = ((1000, 0), (0, 1000), (1000, 0, 1000), (1000, 0, 0, 1000), (1000, 0, 0, 1000, 1000))
+    return price_of(*(round(tariff.cost(*call) * 1000, 8) for call in calls))

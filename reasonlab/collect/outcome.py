@@ -18,7 +18,7 @@ from reasonlab.grading.grader import Grade, with_grading_note, without_grading_n
 from reasonlab.request import Json, Message, Request, Schema
 from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price, paid
-from reasonlab.runs.table import COLUMNS, FROM_STEPS, RATES, REPLIED
+from reasonlab.runs.table import CACHE_WRITES, COLUMNS, FROM_STEPS, RATES, REPLIED, TERMS, WRITE_RATES
 from reasonlab.runs.transcript import transcript_at_price
 from reasonlab.storage.store import Stored
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
@@ -30,7 +30,7 @@ THOUGHT_ON = Fault(
     Cause.SETTING,
 )
 NO_GRADE = Grade(None)
-_BILLING = ("status", "input_tokens", "cached_tokens", "output_tokens", "cost_usd", "retry_cost_usd")
+_BILLING = ("status", "input_tokens", "cached_tokens", *CACHE_WRITES, "output_tokens", "cost_usd", "retry_cost_usd")
 
 
 class Stop(Enum):
@@ -71,7 +71,9 @@ class Outcome:
     started_at: str | None = None
 
     effort_sent: str | None = None  # where it is not what its target plans
-    rates: Mapping[str, float] | None = None  # the columns of its price
+    cache_write_tokens: int | None = None
+    cache_write_1h_tokens: int | None = None
+    rates: Json | None = None  # the columns of its price
     grade: Grade = NO_GRADE
     about_grader: Mapping[str, str] | None = None  # the columns that name its grader
     steps: Json | None = None  # the columns of a run that takes steps
@@ -89,9 +91,9 @@ class Outcome:
     def of(cls, stored: Stored) -> Self:
         """Without its grade, which is always made afresh."""
         row, facts = stored.row, stored.facts
-        outcome = cls(**{name: row[name] for name in _COLUMNS if name in row})
+        outcome = cls(**{name: row[name] for name in (*_COLUMNS, *CACHE_WRITES) if name in row})
         outcome.error = without_grading_note(outcome.error, row.get("grading_note"))
-        outcome.rates = {name: row[name] for name in RATES if name in row} or None
+        outcome.rates = {name: row[name] for name in RATES | WRITE_RATES | TERMS if name in row} or None
         outcome.steps = {name: row[name] for name in FROM_STEPS if name in row} or None
         outcome.turn = msgspec.convert(facts.get("turn"), Message | None)
         outcome.step_ids, outcome.logprobs = facts.get("step_ids"), facts.get("logprobs")
@@ -104,10 +106,15 @@ class Outcome:
 
     def columns(self) -> Json:
         columns = {name: getattr(self, name) for name in _COLUMNS} | self.grade.columns()
+        columns |= self.cache_writes()
         if self.effort_sent is None:
             del columns["effort_sent"]
         columns |= {"score": self.grade.score, "error": with_grading_note(self.error, self.grade.grading_note)}
         return columns | {**(self.about_grader or {}), **(self.rates or {}), **(self.steps or {})}
+
+    def cache_writes(self) -> dict[str, int]:
+        """Their columns, which only a run that wrote to the provider's cache has."""
+        return {name: tokens for name in CACHE_WRITES if (tokens := getattr(self, name))}
 
     @property
     def replied(self) -> bool:
@@ -126,7 +133,8 @@ class Outcome:
         repriced = at_price({name: getattr(self, name) for name in _BILLING}, price)
         self.cost_usd, self.retry_cost_usd = (None if isnan(usd) else float(usd) for usd in repriced.values())
         self.cost_source = None if self.cost_usd is None else "assumed"
-        self.rates = None if self.cost_usd is None else rate_columns(price)
+        terms = {name: value for name, value in (self.rates or {}).items() if name in TERMS}
+        self.rates = None if self.cost_usd is None else rate_columns(price) | terms
         if self.steps:
             self.steps["transcript"] = transcript_at_price(self.steps["transcript"], price)
 
@@ -157,6 +165,8 @@ def read_reply(target: Target, request: Request, reply: Reply, tokenized: int | 
         reasoning_kind=None if reply.fault and shares.kind == "none" else shares.kind,
         input_tokens=usage.input,
         cached_tokens=usage.cached,
+        cache_write_tokens=usage.cache_written,
+        cache_write_1h_tokens=usage.written_for_hour,
         output_tokens=usage.output,
         reasoning_tokens=shares.reasoning,
         answer_tokens=None if shares.reasoning is None or usage.output is None else usage.output - shares.reasoning,
@@ -166,7 +176,7 @@ def read_reply(target: Target, request: Request, reply: Reply, tokenized: int | 
         latency_s=reply.now,
         cost_usd=cost,
         cost_source=cost_source,
-        rates=None if cost is None else target.rates(usage.tier),
+        rates=None if cost is None else target.rates(usage),
         charged_usd=usage.cost or 0.0,
         logprobs=reply.logprobs if request.continuation else None,
     )

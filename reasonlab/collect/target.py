@@ -9,7 +9,7 @@ from typing import Any
 
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.secrets import Redactor, secrets_in
-from reasonlab.catalog.tariff import Tariff, base_price
+from reasonlab.catalog.tariff import Quote, Tariff, base_price, billed_tier, is_standard
 from reasonlab.collect.checks import check_body
 from reasonlab.collect.options import Options
 from reasonlab.errors import InputError, notices_to, notify
@@ -23,7 +23,7 @@ from reasonlab.tasks.media import check_limits
 from reasonlab.tasks.task import Task
 from reasonlab.wire.dialect import Dialect, merged
 from reasonlab.wire.formats import write_request
-from reasonlab.wire.usage import Usage, tier_in
+from reasonlab.wire.usage import Usage, region_in, tier_in
 
 Efforts = str | Iterable[str]
 
@@ -153,32 +153,47 @@ class Target:
     def tier(self) -> str | None:
         return tier_in(self.asked.get("extra_body", {}))
 
-    def prices(self, served_tier: str | None = None) -> tuple[Tariff | None, str]:
-        """Those of the tier that served a call, else of the one asked for, and the `cost_source` that they give."""
+    @property
+    def region(self) -> str | None:
+        return region_in(self.asked.get("extra_body", {}))
+
+    def prices(self) -> tuple[Quote | None, str]:
+        """Those of a call not yet made, and the `cost_source` that they give. Their ceiling holds on any tier."""
         tariff = self.profile.tariff
         if tariff is None:
             return None, "listed"
-        listed = None if self.profile.model.price else tariff.at_tier(served_tier or self.tier)
-        return (listed, "listed") if listed else (tariff, "assumed")
+        return Quote.of(tariff, self.tier, self.region), self._cost_source(tariff, self.tier)
 
-    def rates(self, served_tier: str | None) -> dict[str, float] | None:
+    def rates(self, usage: Usage) -> Json | None:
         """The columns that record a reply's price."""
-        tariff, _ = self.prices(served_tier)
-        return _base_rates(tariff, int(time.time() // 60)) if tariff else None
+        if (tariff := self.profile.tariff) is None:
+            return None
+        tier, region = billed_tier(tariff, self.tier, usage.tier), usage.region or self.region
+        billed = (tariff.at_tier(tier) or tariff).in_region(region)
+        columns: Json = dict(_base_rates(billed, int(time.time() // 60)))
+        if tier and (self.tier or not is_standard(tier)):
+            columns["service_tier"] = self.redactor.error(tier)
+        if region == "us":
+            columns["inference_geo"] = region
+        return columns
 
     def cost(self, usage: Usage) -> tuple[float | None, str | None]:
         """A reply's cost and its source: the user's price, else the reply's own charge, else a list price."""
-        tariff, source = self.prices(usage.tier)
-        has_own_price = self.profile.model.price is not None
+        tariff, has_own_price = self.profile.tariff, self.profile.model.price is not None
         if not tariff or usage.input is None or usage.output is None or not (has_own_price or usage.cost is None):
             return usage.cost, None if usage.cost is None else "reported"
+        tier, region = billed_tier(tariff, self.tier, usage.tier), usage.region or self.region
+        on_tier = tariff.at_tier(tier) or tariff
         total = 0.0
         for part in usage.iterations or (usage,):
-            own = tariff if has_own_price or part.model is None else tariff.for_model(part.model)
+            own = on_tier if has_own_price or part.model is None else on_tier.for_model(part.model)
             if own is None:
                 return None, None
-            total += _cost(own, part)
-        return total, source
+            total += _cost(own.in_region(region), part)
+        return total, self._cost_source(tariff, tier)
+
+    def _cost_source(self, tariff: Tariff, tier: str | None) -> str:
+        return "assumed" if self.profile.model.price or tariff.at_tier(tier) is None else "listed"
 
 
 def targets_of(profile: Profile, efforts: Efforts, options: Options, *, with_schema: bool = False) -> list[Target]:

@@ -1,7 +1,7 @@
 """What was paid for runs, and what they would cost at another price. Each rule takes one row or a whole table."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reasonlab.display.wording import dollars, listing
 from reasonlab.runs.price import Price
-from reasonlab.runs.table import REPLIED, numbers
+from reasonlab.runs.table import CACHE_WRITES, RATES, REPLIED, WRITE_RATES, misfits, numbers
 
 Runs = pd.DataFrame | Mapping[str, Any]
 
@@ -68,12 +68,42 @@ def at_price(runs: Runs, price: Price) -> dict[str, NDArray[np.float64]]:
     A run without token counts has an unknown cost. So has a paid retry once the price changes, since its tokens are
     not kept.
     """
-    inputs, cached = _values(runs, "input_tokens"), np.nan_to_num(_values(runs, "cached_tokens"))
-    cached = np.fmin(cached, inputs)
-    cost = price.cost(inputs if price.input else cached, _values(runs, "output_tokens"), cached)
+    inputs, output, cached, written, written_1h = token_counts(runs)
+    if not price.input:  # then the input need not have been counted
+        inputs = cached + written
+    return at_cost(runs, price.cost(inputs, output, cached, written, written_1h))
+
+
+def at_cost(runs: Runs, cost: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+    """The runs' `cost_usd` and `retry_cost_usd`, once their replies are taken to cost this."""
     retries = _values(runs, "retry_cost_usd", absent=0)
     is_changed = ~np.isclose(cost, _values(runs, "cost_usd"), rtol=1e-9, atol=0)
     return {"cost_usd": cost, "retry_cost_usd": np.where(is_changed & (retries > 0), np.nan, retries)}
+
+
+def token_counts(runs: Runs) -> tuple[NDArray[np.float64], ...]:
+    """The five counts that `Price.cost` takes. A share that exceeds its whole is cut down to it."""
+    inputs = _values(runs, "input_tokens")
+    writes = _usable(runs, CACHE_WRITES) if isinstance(runs, pd.DataFrame) else runs
+    written, written_1h = (np.nan_to_num(_values(writes, name)) for name in CACHE_WRITES)
+    cached = np.fmin(np.nan_to_num(_values(runs, "cached_tokens")), inputs)
+    written = np.fmin(written, inputs - cached)
+    return inputs, _values(runs, "output_tokens"), cached, written, np.fmin(written_1h, written)
+
+
+def recorded_rates(runs: pd.DataFrame) -> NDArray[np.float64]:
+    """A row for each run, with the five rates of its `Price`; NaN where none is recorded."""
+    names = RATES | WRITE_RATES
+    columns = _usable(runs, names)
+    fresh, output, cached, write, write_1h = (numbers(columns, name) for name in names)
+    cached, write = (np.where(np.isnan(rate), fresh, rate) for rate in (cached, write))
+    return np.column_stack([fresh, output, cached, write, np.where(np.isnan(write_1h), write, write_1h)])
+
+
+def _usable(runs: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """These optional columns, without any that holds something of the user's own."""
+    present = runs[[name for name in names if name in runs]]
+    return present.drop(columns=misfits(present))
 
 
 def _values(runs: Runs, name: str, absent: float = np.nan) -> NDArray[Any]:

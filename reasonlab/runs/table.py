@@ -67,9 +67,13 @@ COLUMNS: dict[str, Any] = {
 
 FROM_GRADING = dict.fromkeys(("final_answer", "judge_reason", "grading_note", "grader", "grader_spec"), TEXT)
 RATES = dict.fromkeys(("input_price", "output_price", "cached_input_price"), REAL)
+WRITE_RATES = dict.fromkeys(("cache_write_price", "cache_write_1h_price"), REAL)  # NA is the input price
+CACHE_WRITES = dict.fromkeys(("cache_write_tokens", "cache_write_1h_tokens"), COUNT)  # NA is none
+TERMS = dict.fromkeys(("service_tier", "inference_geo"), TEXT)  # which of a model's list prices applies
+FROM_PRICING: dict[str, Any] = CACHE_WRITES | RATES | WRITE_RATES | TERMS
 FROM_STEPS = {"steps": COUNT, "tool_calls": COUNT, "tool_errors": COUNT, "tool_time_s": REAL, "transcript": TEXT}
 # A table has one of these only if some run has a use for it.
-OPTIONAL: dict[str, Any] = FROM_GRADING | RATES | FROM_STEPS | {"serves": TEXT, "attachments": TEXT}
+OPTIONAL: dict[str, Any] = FROM_GRADING | FROM_PRICING | FROM_STEPS | {"serves": TEXT, "attachments": TEXT}
 TYPES = COLUMNS | OPTIONAL
 
 # Empty, never NA, so that they group and search without special cases.

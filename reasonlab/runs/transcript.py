@@ -21,6 +21,8 @@ STEP_FIELDS = (
     "reasoning_kind",
     "input_tokens",
     "cached_tokens",
+    "cache_write_tokens",
+    "cache_write_1h_tokens",
     "output_tokens",
     "reasoning_tokens",
     "answer_tokens",

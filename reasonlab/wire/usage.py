@@ -40,6 +40,7 @@ class Usage:
     cost: float | None = None
     written_for_hour: int | None = None  # the share of cache_written that is kept for an hour, at a higher rate
     tier: str | None = None  # the service tier that served the call, such as "flex"
+    region: str | None = None  # where Anthropic ran the model, such as "us"
     # The passes that the call took, each billed apart. The counts above are their sums.
     iterations: tuple["Usage", ...] = ()
     model: str | None = None  # of an iteration that another model may have run, at its own price
@@ -96,7 +97,15 @@ def tier_in(fields: Json) -> str | None:
     return tier if isinstance(tier, str) and tier != "auto" else None
 
 
+def region_in(fields: Json) -> str | None:
+    """Where a request asks Anthropic to run the model, or where a reply says that it ran."""
+    region = fields.get("inference_geo")
+    return region.lower() if isinstance(region, str) and region else None
+
+
 def read_tier(usage: Usage, fields: Json) -> None:
+    """With the region, which also decides the price."""
+    usage.region = region_in(fields) or usage.region
     if usage.tier != "fast":  # a later report may give the service tier without the speed
         usage.tier = tier_in(fields) or usage.tier
 

@@ -55,11 +55,16 @@ def bill(model, **options):
         ("fast", "priority", 2),
         ("priority", "default", 1),
         (None, "priority", 2),
-        ("flex", None, 0.5),
+        ("flex", None, 1),
+        ("priority", None, 2),
+        ("batch", None, 1),
+        ("batch", "batch", 1),
         (None, None, 1),
     ],
 )
-def test_a_call_is_priced_by_the_tier_that_served_it_else_by_the_one_asked(built_in, api, asked, served, factor):
+def test_a_call_is_priced_by_the_tier_that_served_it_and_gets_no_unconfirmed_discount(
+    built_in, api, asked, served, factor
+):
     built_in("openai", served_on(served))
     assert bill(GPT, api=api, **tier(asked)) == (pytest.approx(STANDARD * factor), "listed")
 
@@ -121,11 +126,51 @@ def test_an_iteration_by_a_model_with_no_price_makes_the_cost_unknown(claude_say
     assert rl.sweep("q", HAIKU, "low").cost_usd.isna().all()
 
 
-@pytest.mark.parametrize(("name", "calls"), [(None, 4), ("flex", 9), ("priority", 2)])
-def test_the_cap_reserves_at_the_tier_asked(built_in, notices, name, calls):
-    built_in("openai", served_on(name))
-    runs = rl.sweep(TASKS, GPT, "low", max_tokens=4001, max_cost=0.2, concurrency=12, **tier(name))
-    assert ((runs.status == "ok").sum(), runs.cost_usd.sum() <= 0.2) == (calls, True)
+@pytest.mark.parametrize(
+    ("asked", "served"),
+    [(None, "priority"), ("flex", "default"), ("flex", "flex"), ("batch", None), ("priority", "priority")],
+)
+def test_the_cap_holds_on_whichever_tier_serves_the_calls(built_in, notices, asked, served):
+    built_in("openai", served_on(served))
+    runs = rl.sweep(TASKS, GPT, "low", max_tokens=4001, max_cost=0.2, concurrency=12, **tier(asked))
+    assert 0.1 < runs.cost_usd.sum() <= 0.2
+
+
+@pytest.mark.parametrize(
+    ("model", "asked", "served", "micro_usd"),
+    [
+        (OPUS, "us", "us", 1.1 * 5250),
+        (OPUS, None, "us", 1.1 * 5250),
+        (OPUS, "us", None, 1.1 * 5250),
+        (OPUS, None, "global", 5250),
+        (OPUS, None, None, 5250),
+        (HAIKU, None, "us", 1050),
+    ],
+)
+def test_recent_claude_models_cost_a_tenth_more_in_the_us_only(claude_says, model, asked, served, micro_usd):
+    claude_says(inference_geo=served)
+    row = rl.sweep("q", model, "low", extra_body={"inference_geo": asked} if asked else None).iloc[0]
+    assert row.cost_usd == pytest.approx(micro_usd / 1e6)
+    assert rl.Price(row.input_price, row.output_price).cost(1000, 10) == pytest.approx(row.cost_usd)
+
+
+def test_the_cap_holds_where_a_workspace_runs_in_the_us_by_default(claude_says, notices):
+    claude_says(input_tokens=10, output_tokens=4000, inference_geo="us")
+    runs = rl.sweep(TASKS, OPUS, "low", max_tokens=4000, max_cost=0.42, concurrency=12)
+    assert 0.3 < runs.cost_usd.sum() <= 0.42
+
+
+def test_a_run_with_cache_writes_keeps_its_cost_at_its_own_price(claude_says, tmp_path):
+    lifetimes = {"ephemeral_5m_input_tokens": 2000, "ephemeral_1h_input_tokens": 6000}
+    claude_says(cache_read_input_tokens=500, cache_creation_input_tokens=8000, cache_creation=lifetimes)
+    rl.sweep("q", HAIKU, "low", store=tmp_path / "runs.db")
+    stored = rl.sweep("q", HAIKU, "low", store=tmp_path / "runs.db")
+    row = stored.iloc[0]
+    assert (row.cache_write_tokens, row.cache_write_1h_tokens) == (8000, 6000)
+    assert (row.cache_write_price, row.cache_write_1h_price) == (1.25, 2)
+    own = rl.Price(1, 5, 0.1, cache_write=1.25, cache_write_1h=2)
+    assert rl.reprice(stored, {HAIKU: own}).cost_usd[0] == pytest.approx(row.cost_usd)
+    assert bill(rl.Model("claude-haiku-4-5", "anthropic", price=own))[0] == pytest.approx(row.cost_usd)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from reasonlab.analysis.samples.sample import require_columns, unknown_model
 from reasonlab.errors import InputError
 from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price
-from reasonlab.runs.table import RATES, TEXT, misfits, numbers, source_names
+from reasonlab.runs.table import RATES, TEXT, WRITE_RATES, misfits, numbers, source_names
 from reasonlab.runs.traces import are_probes
 from reasonlab.runs.transcript import transcript_at_price
 
@@ -33,8 +33,8 @@ def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
     require_columns(runs, "model", "output_tokens")
     if not isinstance(prices, Mapping):
         raise InputError("Prices are given by model, as in {'provider/id': Price(2, 10)}.")
-    runs = runs.rename(columns=source_names(runs.columns, RATES.keys() & misfits(runs)))
-    costs = {name: numbers(runs, name).copy() for name in ("cost_usd", "retry_cost_usd", *RATES)}
+    runs = runs.rename(columns=source_names(runs.columns, (RATES | WRITE_RATES).keys() & misfits(runs)))
+    costs = {name: numbers(runs, name).copy() for name in ("cost_usd", "retry_cost_usd", *RATES, *WRITE_RATES)}
     repriced = np.zeros(len(runs), dtype=bool)
     for model, price in prices.items():
         rows = runs["model"].isin([model]).to_numpy()
@@ -44,12 +44,15 @@ def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
             raise InputError(f"The price of {model!r} must be a Price(input, output), not {price!r}.")
         if price.input and "input_tokens" not in runs:
             raise InputError("The runs have no column 'input_tokens'. To price the output alone, use Price(0, ...).")
-        for name, values in (at_price(runs[rows], price) | rate_columns(price)).items():
+        for name, values in (
+            dict.fromkeys(WRITE_RATES, np.nan) | at_price(runs[rows], price) | rate_columns(price)
+        ).items():
             costs[name][rows] = values
         repriced |= rows
     source = runs["cost_source"].astype(TEXT) if "cost_source" in runs else pd.Series(index=runs.index, dtype=TEXT)
     source = source.mask(repriced, "assumed").mask(repriced & np.isnan(costs["cost_usd"]))
     result = runs.assign(cost_usd=costs["cost_usd"], cost_source=source, **{name: costs[name] for name in RATES})
+    result = result.assign(**{name: costs[name] for name in WRITE_RATES if name in runs or (costs[name] >= 0).any()})
     if "retry_cost_usd" in runs:
         result["retry_cost_usd"] = costs["retry_cost_usd"]
     if "transcript" in runs:
