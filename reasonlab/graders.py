@@ -52,7 +52,7 @@ def judge(
 
     Example:
         judge = rl.graders.judge("openai/gpt-5.2", "It is right if it names the scattering of light.")
-        runs = rl.sweep("Why is the sky blue?", "openai/gpt-5-mini", "low", grader=judge)
+        runs = rl.sweep("Why is the sky blue?", "openai/gpt-5.4-mini", "low", grader=judge)
     """
     if not isinstance(rubric, str | None):
         raise InputError(f"rubric must be a str, not {rubric!r}.")

@@ -16,10 +16,11 @@ from reasonlab.catalog.bundled import (
 )
 from reasonlab.catalog.family import nearest_relative
 from reasonlab.catalog.model import Model, declared_facts, served_model
+from reasonlab.catalog.retirement import bundled_retirement
 from reasonlab.catalog.tariff import LibraryTariff, Rates, Tariff
 
 _OF_THE_MODEL = (
-    *("efforts", "fixed_level", "reasons", "auto_reasons", "assumed", "relative", "takes_budgets", "priced_as"),
+    *("efforts", "fixed_level", "reasons", "auto_reasons", "assumed", "relative", "takes_budgets"),
     *("output_limit", "context_window", "limit_bounds_reasoning"),
 )
 
@@ -29,7 +30,9 @@ def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
     maker, model_id = served_model(model) or (provider, model.id)
     declared = declared_facts(model)
     is_stated = "efforts" in listed or "efforts" in declared
-    bundled = bundled_facts(maker, model_id, levels_are_stated=is_stated)
+    retirement = bundled_retirement(provider, model_id)
+    answered_by = retirement.answered_by if retirement else None
+    bundled = bundled_facts(maker, answered_by or model_id, levels_are_stated=is_stated)
     if maker != provider:  # a gateway has the model's levels, and spells them in its own way
         bundled = provider_facts(provider) | {name: bundled[name] for name in _OF_THE_MODEL if name in bundled}
     facts = layered(bundled, listed, declared)
@@ -46,7 +49,7 @@ def model_facts(model: Model, provider: str, listed: Facts) -> Facts:
         facts["tariff"] = Rates(model.price)
     elif "tariff" not in facts and not is_unstated:
         library = facts.get("price_library") or provider_facts(maker).get("price_library")
-        priced_as = facts.get("priced_as", model_id)
+        priced_as = model_traits(maker, model_id).get("priced_as", model_id)
         facts["tariff"] = library and _library_tariff(library, priced_as, by_name_only=bool(facts.get("assumed")))
     return facts
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import httpx
@@ -56,7 +57,10 @@ def fetch_listing(provider: Provider) -> Listing:
 
 def read_listing(provider: Provider, rows: dict[str, Row]) -> Listing:
     read = _READERS[provider_facts(provider.name)["listing"]]
-    return {name: _read_row(read, row, model_rule(provider.name, name) or {}) for name, row in rows.items()}
+    return {
+        name: _read_row(read, row, model_rule(provider.name, name) or {}) | {"is_listed": True}
+        for name, row in rows.items()
+    }
 
 
 def _rows(provider: Provider, facts: Facts) -> Iterable[Row]:
@@ -71,7 +75,7 @@ def _rows(provider: Provider, facts: Facts) -> Iterable[Row]:
 
 def _read_row(read: Callable[[Row, Facts], Facts], row: Row, bundled: Facts) -> Facts:
     try:
-        facts = {"context_window": _context_window(row)} | read(row, bundled)
+        facts = {"context_window": _context_window(row), "shutdown_date": _shutdown_date(row)} | read(row, bundled)
         return {key: value for key, value in facts.items() if value is not None}
     except _ODD_DATA:
         return {}  # one odd row must not hide the others
@@ -79,6 +83,13 @@ def _read_row(read: Callable[[Row, Facts], Facts], row: Row, bundled: Facts) -> 
 
 def _context_window(row: Row) -> int | None:
     return next(filter(None, (_whole_number(row.get(name)) for name in _WINDOW_FIELDS)), None)
+
+
+def _shutdown_date(row: Row) -> date | None:
+    """As OpenAI gives it (openai, types/model.py)."""
+    with suppress(*_ODD_DATA):
+        return date.fromisoformat(row["shutdown_date"])
+    return None
 
 
 def _venice(row: Row, bundled: Facts) -> Facts:

@@ -13,6 +13,7 @@ from reasonlab.catalog.listing import LISTS_LEVELS, Listing, ListingUnavailable,
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, Provider, find_provider
+from reasonlab.catalog.retirement import bundled_retirement
 from reasonlab.catalog.tariff import base_price
 from reasonlab.errors import InputError, did_you_mean, notify
 
@@ -44,7 +45,7 @@ def list_models(provider: str | Provider) -> pd.DataFrame:
         A DataFrame with the columns `model`, `efforts`, `input_price`, `output_price`, `cached_input_price`,
         `output_limit` and `source`. Prices are in dollars per million tokens. `source` is `listing` for the provider's
         live list, `kept listing` for the last one that could be fetched, or `catalogue` for reasonlab's own. It ends
-        in `levels assumed` if the levels are a guess.
+        in `levels assumed` if the levels are a guess. Models that have been shut down are left out.
 
     Example:
         rl.list_models("openai")
@@ -56,6 +57,8 @@ def list_models(provider: str | Provider) -> pd.DataFrame:
     for model_id, listed in listing.items():
         is_deployable = source == "catalogue" and provider_facts(found.name).get("has_deployments")
         profile = Profile.of(Model(model_id, found, serves=model_id if is_deployable else None), found, listed)
+        if profile.is_retired:
+            continue
         price = base_price(profile.tariff) if profile.tariff else None
         rates = (price.input, price.output, price.cached_input) if price else (None,) * 3
         efforts = list(profile.efforts) if profile.efforts else None
@@ -120,9 +123,11 @@ def _entry(model: Model, provider: Provider, found: Listed) -> Facts:
     for spelling in (model.id, model.id.partition(":")[0]):
         if spelling in by_alias:
             return by_alias[spelling]
-    vouched_for = model.efforts is not None or model.serves or undated(model.id) in bundled_ids(provider.name)
-    if vouched_for or provider_facts(provider.name).get("serves_any_id"):
+    if model.efforts is not None or model.serves or provider_facts(provider.name).get("serves_any_id"):
         return {}
+    # A model that we know of is no typo, and the store may hold its runs.
+    if undated(model.id) in bundled_ids(provider.name) or bundled_retirement(provider.name, model.id):
+        return {"is_listed": False} if found.source == "listing" else {}
     hint = did_you_mean(model.id, listing or bundled_ids(provider.name))
     if found.source == "listing":
         mistyped = bool(hint) or isinstance(provider, BuiltIn)

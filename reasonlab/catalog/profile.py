@@ -8,6 +8,7 @@ from reasonlab.catalog.bundled import APIS, BUILT_IN, Facts, provider_facts
 from reasonlab.catalog.facts import model_facts
 from reasonlab.catalog.model import Model
 from reasonlab.catalog.provider import BuiltIn, Provider, check_api
+from reasonlab.catalog.retirement import Retirement, find_retirement
 from reasonlab.catalog.tariff import Tariff
 from reasonlab.errors import InputError
 from reasonlab.wire.dialect import Dialect
@@ -70,6 +71,24 @@ class Profile:
     @property
     def is_local(self) -> bool:
         return isinstance(self.provider, BuiltIn) and self.provider.name == "local"
+
+    @property
+    def retirement(self) -> Retirement | None:
+        provider = self.provider
+        at_own_address = provider.public_url == provider_facts(provider.name).get("base_url")
+        return find_retirement(provider.name, self.model.id, self.listed, at_own_address=at_own_address)
+
+    @property
+    def is_retired(self) -> bool:
+        return self.retirement is not None and self.retirement.is_past
+
+    def check_not_shut_down(self) -> None:
+        if self.retirement and self.retirement.stops_calls:
+            raise InputError(self.retirement.notice(self.name))
+
+    def was_cut_by_hidden_limit(self, output_tokens: int | None) -> bool:
+        """Of a truncated reply for which the user set no limit: whether it was sent none, as it would be now."""
+        return bool(self.hidden_limit and output_tokens and output_tokens <= self.hidden_limit)
 
     @property
     def most_output(self) -> int | None:

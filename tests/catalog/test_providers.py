@@ -1,4 +1,5 @@
 import json
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -33,8 +34,8 @@ def claude(kind, effort=None, **thinking):
         ("anthropic/claude-haiku-4-5-20251001", "low", claude("enabled", budget_tokens=2048, display="summarized")),
         ("anthropic/claude-sonnet-5", "off", claude("disabled")),
         ("anthropic/claude-sonnet-5-5", "off", claude("between_tools")),
-        ("gemini/gemini-2.5-flash", "off", {"reasoning_effort": "none"}),
-        ("gemini/gemini-2.5-pro", "high", gemini(thinking_budget=24576)),
+        ("gemini/gemini-2.5-flash-lite", "off", {"reasoning_effort": "none"}),
+        ("gemini/gemini-2.5-flash-lite", "high", gemini(thinking_budget=24576)),
         ("gemini/gemini-3.1-pro-preview", "minimal", gemini(thinking_level="low")),
         ("openrouter/a/b", "low", {"reasoning": {"effort": "low"}, "provider": {"require_parameters": True}}),
         ("deepseek/deepseek-flash", "off", {"thinking": {"type": "disabled"}}),
@@ -69,7 +70,8 @@ def test_the_limit_goes_in_the_field_that_is_obeyed(model, api, field):
 
 
 @pytest.mark.parametrize("provider", BUILT_IN)
-def test_every_bundled_model_plans_at_all_its_levels(provider):
+def test_every_bundled_model_plans_at_all_its_levels(monkeypatch, provider):
+    monkeypatch.setattr("reasonlab.catalog.retirement.today", lambda: date.min)
     listed = rl.list_models(provider)
     assert list(listed.model) == [f"{provider}/{name}" for name in bundled_ids(provider)]
     for row in listed.itertuples():

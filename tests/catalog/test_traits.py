@@ -32,6 +32,8 @@ def with_budget(name):
         ("mistral/zai-glm-5-3", "high", 65536),
         (rl.Model("zai-glm-6", "mistral", efforts=["high"]), "high", 65536),
         ("mistral/mistral-large-4", "high", None),
+        ("deepseek/deepseek-flash", "off", 131072),
+        ("deepseek/deepseek-flash", "max", 393216),
     ],
 )
 def test_a_provider_that_would_cut_replies_short_is_sent_a_roomy_limit(model, effort, limit):
