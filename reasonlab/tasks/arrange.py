@@ -23,7 +23,7 @@ from reasonlab.tasks.options import (
     options_in_columns,
     usual_option_columns,
 )
-from reasonlab.tasks.source import ANSWERS, IDS, OUR_PROMPTS, WORKED_ANSWERS, Source, argument
+from reasonlab.tasks.source import ANSWERS, IDS, OUR_PROMPTS, WORKED_ANSWERS, Source
 
 _SUSPICIOUS_RUN = 10  # this many answers with one letter are no accident
 
@@ -127,21 +127,14 @@ def _options(source: Source, columns: Columns, prompts: list[Any], answers: list
 def _options_if_lettered(
     source: Source, columns: Columns, prompts: list[Any], answers: list[list[str]]
 ) -> list[Options]:
-    """Options would rewrite `prompt` and `expected`, and may be the user's notes. Only letters as answers settle it."""
+    """`prompt` and `expected` are rewritten only if the answers are letters. Otherwise the sweep adds the options."""
     try:
         options = options_in_columns(source, columns.options)
     except InputError:
         options = []
     if options and all(each.are_in(_question(prompt)) for each, prompt in zip(options, prompts, strict=True)):
         return []
-    if options and are_letters(answers, options):
-        return options
-    if not all(map(source.origin.shows, columns.options)):
-        notify(
-            f"What the table has in {', '.join(columns.options)} is not sent to the model. "
-            f"To send it as the options: {argument('choices', columns.options)}"
-        )
-    return []
+    return options if options and are_letters(answers, options) else []
 
 
 def _expected_letters(source: Source, answers: list[list[str]], options: list[Options]) -> list[str | None]:

@@ -8,7 +8,6 @@ from reasonlab.tasks.cells import as_text, result_of
 from reasonlab.tasks.options import usual_option_columns
 from reasonlab.tasks.source import (
     ANSWERS,
-    CONTEXTS,
     OUR_PROMPTS,
     PICKED_OPTIONS,
     QUESTIONS,
@@ -47,17 +46,10 @@ def answer_column(source: Source) -> str | None:
 
 
 def note_doubts(source: Source, columns: Columns, *, has_answers: bool) -> None:
-    """Say which columns look as if they matter and are only carried along, and which may be used by mistake."""
+    """Say which column looks as if it holds the answers and is not used, and which may be used by mistake."""
     origin, used = source.origin, [columns.prompt, columns.expected, *columns.options]
     unused = [name for name in source.table.columns if name not in used and source.table[name].notna().any()]
     unused = [name for name in unused if not (origin.shows(name) or name.startswith("source_"))]
-    if columns.prompt and not origin.templates:
-        for name in source.columns_among(CONTEXTS):
-            if name in unused and not _is_within(source, name, columns.prompt):
-                notify(
-                    f"The column {name!r} is not sent to the model. "
-                    f"If the tasks need it, sweep with a template such as '{{{name}}} {{prompt}}'."
-                )
     if origin.layout.expected is not None:
         return
     likely = [name for name in unused if _ANSWER_LIKE.search(name.lower())]
@@ -71,11 +63,6 @@ def note_doubts(source: Source, columns: Columns, *, has_answers: bool) -> None:
                 f"The whole text in {columns.expected!r} of {origin.name} is taken for the expected answer. "
                 f"If it is not: {origin.call(expected='')}"
             )
-
-
-def _is_within(source: Source, part: str, whole: str) -> bool:
-    pairs = zip(source.values(part), source.values(whole), strict=True)
-    return all((as_text(inner) or "") in (as_text(outer) or "") for inner, outer in pairs)
 
 
 def _lacks_prompts(source: Source) -> bool:

@@ -51,6 +51,17 @@ def with_text_added(turns: Messages, text: str) -> Messages:
     return [*earlier, {**last, "content": f"{text_of(last).rstrip()}\n\n{text}"}]
 
 
+def with_text_ahead(turns: Messages, text: str) -> Messages:
+    """The messages with this text at the start of the user's first."""
+    index = next((index for index, turn in enumerate(turns) if str(turn.get("role")).lower() == "user"), 0)
+    first = turns[index]
+    if isinstance(content := first.get("content"), list):
+        opened = {**first, "content": [{"type": "text", "text": text}, *content]}
+    else:
+        opened = {**first, "content": f"{text}\n\n{text_of(first)}"}
+    return [*turns[:index], opened, *turns[index + 1 :]]
+
+
 def without_data(spelled: str) -> str:
     """The JSON of a conversation or a request, less the bytes of its images and files."""
     return _DATA.sub(r"\1…", spelled)

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from reasonlab.display.wording import listing
 from reasonlab.errors import InputError, notify
 from reasonlab.storage.content import Content, existing_file, format_suffix, read_content
 from reasonlab.storage.formats import parquet_records
@@ -19,6 +20,7 @@ from reasonlab.tasks.arrange import arranged
 from reasonlab.tasks.cells import tidy_text
 from reasonlab.tasks.conversations import is_conversation, is_message_list
 from reasonlab.tasks.options import READINGS
+from reasonlab.tasks.passages import Passages
 from reasonlab.tasks.placeholders import names_in
 from reasonlab.tasks.sheets import is_table, read_task_sheet
 from reasonlab.tasks.source import OUR_PROMPTS, OURS, QUESTIONS, REQUEST_FIELDS, Layout, Origin, Source, with_tidy_names
@@ -43,7 +45,7 @@ def read_tasks(
 
     A table of your own needs a `prompt` column. It may have `expected` (the right answer), `task` (an id) and
     `system` (a system prompt). Where it lacks `prompt` or `expected`, published names such as `question` and `answer`
-    stand in. Other columns are carried into the runs.
+    stand in. Other columns are carried into the runs, and a sweep sends a passage, such as `context`, with its prompt.
 
     Args:
         path: A CSV, TSV, xlsx, JSON, JSON Lines, Parquet or text file, which may be gzipped; or a DataFrame.
@@ -67,7 +69,10 @@ def read_tasks(
         >>> rl.read_tasks(table).to_dict("records")
         [{'prompt': 'Which is a gas?\n\nA. Tin\nB. Neon', 'expected': 'B'}]
     """
-    return tasks_in(read_source(path, Layout(prompt, expected, choices, header, expected_as, images)))
+    tasks = tasks_in(read_source(path, Layout(prompt, expected, choices, header, expected_as, images)))
+    if "prompt" in tasks and (passages := Passages(Source(Origin(), tasks)).sure()):
+        notify(f"A sweep will send each prompt with its {listing(list(map(repr, passages)))}.")
+    return tasks
 
 
 def read_source(path: str | Path | pd.DataFrame, layout: Layout, templates: Sequence[str] = ()) -> Source:

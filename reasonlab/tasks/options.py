@@ -15,8 +15,8 @@ from reasonlab.tasks.cells import nested, tidy_text
 from reasonlab.tasks.conversations import Messages, text_of, with_text_added
 from reasonlab.tasks.source import OPTIONS, SCORED_OPTIONS, Source
 
-_LETTERED_COLUMN = re.compile(r"(|option_?|choice_?|answer_?|op)\(?([a-z])[.)]?")
-_NUMBERED_COLUMN = re.compile(r"(option_?|choice_?|ending_?|sol)(\d\d?)")
+_LETTERED_COLUMN = re.compile(r"(|option_?|choice_?|answer_?|opt?_?)\(?([a-z])[.)]?")
+_NUMBERED_COLUMN = re.compile(r"(option_?|opt_?|choice_?|ending_?|sol)(\d\d?)")
 _OWN_LETTER = re.compile(r"\(?([A-Z])[.):]\s*(\S.*)", re.DOTALL)
 _MARKED = re.compile(r"(?:option\s+)?\(?(\w+)(?:[.):]\s*(.*))?", re.DOTALL | re.IGNORECASE)
 _INDEX = re.compile(r"(\d{1,2})(\.0+)?")
@@ -32,6 +32,12 @@ class Options:
     def lettered(self) -> dict[str, str]:
         return dict(zip(ascii_uppercase, self.texts, strict=False))
 
+    def lettered_lines(self) -> str:
+        return "\n".join(f"{letter}. {text}" for letter, text in self.lettered.items())
+
+    def bulleted_lines(self) -> str:
+        return "\n".join(f"- {text}" for text in self.texts)
+
     def are_in(self, prompt: str | Messages) -> bool:
         question = prompt if isinstance(prompt, str) else text_of(prompt[-1])
         return all(
@@ -42,7 +48,7 @@ class Options:
     def under(self, prompt: str | Messages) -> str | Messages:
         if self.are_in(prompt):
             return prompt
-        lines = "\n".join(f"{letter}. {text}" for letter, text in self.lettered.items())
+        lines = self.lettered_lines()
         return f"{prompt.rstrip()}\n\n{lines}" if isinstance(prompt, str) else with_text_added(prompt, lines)
 
 
@@ -53,7 +59,9 @@ def usual_option_columns(source: Source) -> list[str]:
     """One column of lists, or a series such as A to D or `option_1` to `option_4`."""
     for key in (SCORED_OPTIONS, *OPTIONS):
         for column in source.columns_among([key]):
-            if source.table[column].notna().any():
+            if key == SCORED_OPTIONS and source.table[column].notna().any():
+                return [column]
+            if any(_may_be_options(nested(cell)) for cell in source.values(column)):
                 return [column]
     series: dict[str, dict[str, str]] = defaultdict(dict)
     for name in source.table.columns:
@@ -66,6 +74,14 @@ def usual_option_columns(source: Source) -> list[str]:
         if len(columns) > 1 and columns != ["a", "b"]:  # those two are more often a sum's operands
             return columns
     return []
+
+
+def _may_be_options(cell: Any) -> bool:
+    """A column `choices` may also hold their number, and `options` the settings of a request."""
+    if isinstance(cell, dict):
+        has_texts = all(isinstance(each, str | list | None) for each in cell.values())
+        return bool(cell) and (has_texts or all(len(str(label)) == 1 for label in cell))
+    return isinstance(cell, list) or (isinstance(cell, str) and not cell.isdigit())
 
 
 def options_in_columns(source: Source, columns: list[str]) -> list[Options]:
@@ -157,6 +173,11 @@ def as_letters(source: Source, answers: list[list[str]], options: list[Options])
 
 def are_letters(answers: list[list[str]], options: list[Options]) -> bool:
     return any(answers) and not _misfits(_read(_by_letter, answers, options), answers)
+
+
+def answers_that_fit(reading: str, answers: list[str | None], options: list[Options]) -> int:
+    pairs = zip(answers, options, strict=False)
+    return sum(bool(answer and READINGS[reading](answer, offered)) for answer, offered in pairs)
 
 
 def _read(reading: Reading, answers: list[list[str]], options: list[Options]) -> list[list[str]]:

@@ -46,10 +46,9 @@ ANSWERS = (
 WORKED_ANSWERS = ("solution", "output", "completion")
 PICKED_OPTIONS = ("answer_index", "answer_idx", "label", "correct")
 
-OPTIONS = ("choices", "options", "endings", "multiple_choice_targets")
+OPTIONS = ("choices", "options", "endings", "multiple_choice_targets", "answer_choices", "answer_options")
 SCORED_OPTIONS = "target_scores"
 IDS = ("id", "task_id", "question_id", "unique_id")
-CONTEXTS = ("context", "passage", "paragraph", "article", "story", "instruction", "instructions", "input")
 
 
 @dataclass(frozen=True)

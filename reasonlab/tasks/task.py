@@ -18,6 +18,7 @@ from reasonlab.request import File, Image, Message, Request, digest
 from reasonlab.runs.table import plain_rows, source_names
 from reasonlab.storage.content import format_suffix
 from reasonlab.storage.text import as_json
+from reasonlab.tasks.additions import Addition, additions_for
 from reasonlab.tasks.cells import as_text, without_arrays
 from reasonlab.tasks.columns import answer_column
 from reasonlab.tasks.conversations import Messages, asked_in, is_conversation, is_message_list
@@ -45,6 +46,7 @@ class Task:
     opening: tuple[Message, ...] = ()  # a system prompt that came in blocks
     attachments: tuple[Image | File, ...] = ()
     cells: Mapping[str, Any] | None = None  # by the names that the user knows
+    addition: Addition | None = None  # the passage and options that its prompt lacks
 
     @classmethod
     def of_run(cls, row: Mapping[str, Any]) -> Self:
@@ -89,7 +91,8 @@ def as_tasks(prompts: Prompts, expected: object = None, templates: Sequence[str]
     table = _with_expected(table, expected)
     own = [str(name) for name in table if name not in ("task", "prompt", "expected", "attachments")]
     names = {name: name for name in own} | source_names(own)
-    shared_prompts = _shared_prompts(table) if templates else set()
+    additions = additions_for(table, templates)
+    shared_prompts = _shared_prompts(table) if templates or any(additions) else set()
     tasks: dict[str, Task] = {}
     read_once, unsent = cache(read_attachment), set()
     for number, values in enumerate(plain_rows(table), 1):
@@ -115,6 +118,7 @@ def as_tasks(prompts: Prompts, expected: object = None, templates: Sequence[str]
             carried=carried or None,
             attachments=attachments,
             cells={name: cells[number - 1] for name, cells in renamed.items()} | row | carried if templates else None,
+            addition=additions[number - 1],
             **_system_in(row),
         ).with_prompt(prompt, turns)
         if task.id in tasks and as_json(tasks[task.id].row()) != as_json(task.row()):
@@ -220,7 +224,7 @@ def check_unicode(value: object, place: str) -> None:
 
 
 def _shared_prompts(table: pd.DataFrame) -> set[str | None]:
-    """Under a template, one question may be asked of several passages."""
+    """One question may be asked of several passages."""
     if "prompt" not in table:
         return set()
     distinct = table.map(partial(as_text, strip=False)).drop_duplicates()

@@ -207,9 +207,7 @@ def test_a_table_in_our_layout_is_left_as_it_is(record):
 @pytest.mark.parametrize(
     ("record", "notice"),
     [
-        ({"prompt": "q", "A": "3", "B": "4", "expected": "7"}, 'has in A, B is not sent .*choices=\\["A", "B"\\]'),
-        ({"question": "q", "context": "A story.", "answer": "a"}, "'context' is not sent"),
-        ({"prompt": "q", "context": "A story.", "expected": "a"}, "'context' is not sent"),
+        ({"question": "q", "context": "A story.", "answer": "a"}, "will send each prompt with its 'context'"),
         ({"prompt": "q", "output": "Some reply."}, "whole text in 'output' .*expected=\"\""),
         ({"prompt": "q", "attachments": 2}, "now 'source_attachments'"),
         ({"question": "q", "label": "a"}, 'no expected answers.*expected="label"'),
