@@ -17,7 +17,7 @@ from reasonlab.tasks.source import Origin, Source, argument
 
 _ONE_COLUMN = re.compile(r"\s*\{[^{}]+\}\s*")
 _SEVERAL_ITEMS = re.compile(r"[,;|/\n]|\S \S+ \S")
-SEND_ALONE = "To send the prompts alone, pass template='{prompt}'."
+SEND_ALONE = "To send the prompts alone, pass template='{prompt}', or on the command line --template '{prompt}'."
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,9 @@ def _may_be_data(source: Source, columns: list[str]) -> bool:
     if any(len(name) > 1 for name in columns):
         return False
     cells = [as_text(cell) or "" for name in columns for cell in source.values(name)]
-    return len(columns) == 2 or (len(columns) == 3 and all(re.fullmatch(r"[-\d.]*", cell) for cell in cells))
+    if len(columns) <= 3 and all(re.fullmatch(r"[-\d.]*", cell) for cell in cells):
+        return True
+    return len(columns) == 2 and "expected" in source.table
 
 
 def _joined(texts: list[str]) -> str:

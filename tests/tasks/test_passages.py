@@ -47,6 +47,10 @@ def test_a_passage_and_options_are_sent(sent, columns, prompt, form):
     assert sent({"frame": table, "csv": Path("t.csv"), "read first": rl.read_tasks("t.csv")}[form]) == [prompt]
 
 
+def test_the_options_of_an_ungraded_task_are_sent(sent):
+    assert sent([{"prompt": GAS, "A": "Tin", "B": "Neon"}]) == [f"{GAS}\n\nA. Tin\nB. Neon"]
+
+
 def test_options_have_letters_if_no_answer_is_their_text(sent):
     assert sent([{"prompt": GAS, "choices": ["Tin", "Neon"]}], expected="B") == [f"{GAS}\n\nA. Tin\nB. Neon"]
 
