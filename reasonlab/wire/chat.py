@@ -25,6 +25,7 @@ from reasonlab.wire import parts
 from reasonlab.wire.dialect import Dialect
 from reasonlab.wire.fault import Fault, read_fault
 from reasonlab.wire.reply import Growing, Reply, ReplyReader, text_in, tool_call
+from reasonlab.wire.streamed_call import StreamedCall
 from reasonlab.wire.usage import read_cost, read_tier, read_usage
 
 PATH = "chat/completions"
@@ -39,6 +40,7 @@ _READ_FIELDS = {"role", "content", "tool_calls", "thinking", *_THOUGHTS, *_BLOCK
 _AT_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _REFUSED = ("content_filter", "refusal", "sensitive", "safety", "recitation", "prohibited_content", "blocklist")
 _FINISHES = dict.fromkeys(_AT_LIMIT, "length") | dict.fromkeys(_REFUSED, "refusal")
+_FINISHES |= {"pause_turn": "pause", "schema_enforcement_failed": "invalid"}  # a gateway may pass Anthropic's on
 _BROKEN_OFF = ("error", "insufficient_system_resource", "abort", "timeout", "cancel")
 # Where OpenRouter, GitHub Copilot, Ollama and LiteLLM put reasoning.
 _RARE_THOUGHTS = ("reasoning_details", "reasoning_text", "thinking", "thinking_blocks")
@@ -187,7 +189,7 @@ class Reader(ReplyReader):
         elif groq and groq.get("error"):
             reply.fault = read_fault(groq)
         elif not choices and (status := event.get("base_resp")) and status.get("status_code"):  # MiniMax's errors
-            reply.fault = read_fault({"message": status.get("status_msg")})
+            reply.fault = read_fault({"message": status.get("status_msg"), "code": str(status["status_code"])})
         if reply.fault and not (usage or was_failed):
             reply.usage.output = reply.usage.cost = None  # a running count from before the error is not the bill
 
@@ -285,8 +287,8 @@ class _Turn:
         self._message = Growing({"role": "assistant"})
         self._parts: list[Json] = []
         self._blocks: dict[str, list[Json]] = {}
-        self._calls: list[Growing] = []
-        self._by_index: dict[object, Growing] = {}
+        self._calls: list[StreamedCall] = []
+        self._by_index: dict[object, StreamedCall] = {}
 
     def read(self, delta: Json) -> str:
         """Returns the arguments that the delta adds."""
@@ -307,33 +309,22 @@ class _Turn:
         has_parts = any(part.get("type") != "text" for part in self._parts)  # as Mistral's thinking does
         message["content"] = join(self._parts) if has_parts else "".join(part["text"] for part in self._parts)
         calls, message["tool_calls"] = [], []
-        for fields in map(Growing.whole, self._calls):
-            calls.append(call := tool_call(fields.get("id"), fields.get("name"), fields["arguments"]))
-            message["tool_calls"].append(
-                _write_call(call) | {name: fields[name] for name in _CALL_SEALS if name in fields}
-            )
+        for streamed in self._calls:
+            calls.append(call := tool_call(streamed.id, streamed.name, streamed.arguments))
+            message["tool_calls"].append(_write_call(call) | streamed.seals)
         return calls, [message]
 
     def _read_fragment(self, fragment: Json) -> str:
         function = fragment.get("function") or {}
+        call_id, name = fragment.get("id"), str(function.get("name") or "")
+        arguments = parts.as_text(function.get("arguments"))
         call = self._by_index.get(fragment.get("index"))
-        if call is None or _starts_another(fragment, call):
-            self._calls.append(call := Growing())
+        if call is None or call.is_followed_by(call_id, name, arguments):
+            self._calls.append(call := StreamedCall())
             self._by_index[fragment.get("index")] = call
-        named = {name: fragment.get(name) for name in ("id", *_CALL_SEALS)} | {"name": function.get("name")}
-        call.fields = {name: value for name, value in named.items() if value} | call.fields
-        call.extend("arguments", arguments := parts.as_text(function.get("arguments")))
+        call.add(call_id, name, arguments)
+        call.seals = {field: fragment[field] for field in _CALL_SEALS if fragment.get(field)} | call.seals
         return arguments
-
-
-def _starts_another(fragment: Json, call: Growing) -> bool:
-    """Gemini sends each call whole, all with no index or the same one, and at times with no id."""
-    function = fragment.get("function") or {}
-    if not (function.get("name") and call.fields.get("name")):
-        return False
-    if fragment.get("id") and call.fields.get("id"):
-        return bool(fragment["id"] != call.fields["id"])
-    return parts.is_object(parts.as_text(function.get("arguments"))) and parts.is_object(call.whole()["arguments"])
 
 
 def _joined(fragments: Iterable[Json]) -> list[Json]:

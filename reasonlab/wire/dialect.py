@@ -36,7 +36,7 @@ class Dialect:
     with_tools: Template = field(default_factory=dict)  # asks for the reasoning in a form that can be sent back
     rejects: tuple[str, ...] = ()
     schema: bool | str = True  # or the name of the format whose field it takes
-    closes_schemas: bool = False
+    closes_schemas: bool = False  # it takes only the schemas that OpenAI or Anthropic can enforce
     default_limit: int | None = None  # where it needs a limit and the request has none
     asks_for_usage: bool = False
     seed: str = "seed"

@@ -15,6 +15,7 @@ class Cause(Enum):
     UNREACHABLE = auto()
     RATE_LIMIT = auto()
     PROMPT = auto()  # this prompt or reply, not its setting
+    POLICY = auto()  # a filter refused this prompt or reply
     UNREADABLE = auto()  # a wrong address or format, unless the model has answered before
     AVOIDABLE = auto()  # the request can do without what was refused
     SETTING = auto()
@@ -47,6 +48,21 @@ _BY_WORDS = {
     Cause.PROMPT: r"context[_ ](length|window|size)|too long|invalid_prompt|flagged|moderation"
     r"|content[_ ](blocked|policy|filter|exists risk|management)|(inappropriate|sensitive|unsafe) content",
 }
+# In lower case, with no underscores. A code may come as an error's `code` or `type`, or inside a gateway's own error.
+_POLICY_CODES = (
+    *("biopolicy", "cyberpolicy", "misalignmentpolicyviolation", "imagecontentpolicyviolation"),  # OpenAI
+    *("contentpolicyviolation", "moderationblocked"),  # OpenAI, Venice and others
+    *("contentfilter", "responsibleaipolicyviolation"),  # Azure and Moonshot
+    "datainspectionfailed",  # Alibaba
+    "prohibitedcontent",  # Gemini
+    *("1301", "1026", "1027"),  # Z.ai and MiniMax
+)
+_QUOTED_CODE = re.compile(r"""["'](?:code|type|error_type)\\*["']: ?\\*["']?(\w+)""")
+# Anthropic, DeepSeek, xAI and LiteLLM have fixed words in place of a code. OpenAI's invalid_prompt has other uses too.
+_POLICY_WORDS = re.compile(
+    r"blocked by content filtering policy|content exists risk|content violates usage guidelines"
+    r"|contentpolicyviolationerror|invalid_prompt.*(usage polic|safety reasons|flagged)"
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +87,8 @@ def read_fault(body: Any, status: int = 200) -> Fault:
     envelope: dict[str, Any] = body if isinstance(body, dict) else {"error": str(body)}
     error = envelope.get("error") or envelope.get("detail") or envelope
     details = error if isinstance(error, dict) else {"message": error}
+    if isinstance(error, str):  # Venice puts the code beside it
+        details["code"] = envelope.get("code")
     message = str(details.get("message") or error)
     reason = _real_reason(envelope, details)
     message = " ".join((f"{message} ({reason})" if reason else message).split())
@@ -78,6 +96,8 @@ def read_fault(body: Any, status: int = 200) -> Fault:
     code = details.get("code")
     words = f"{code} {details.get('type')} {message}".lower()
     cause = _cause(code if status == 200 and isinstance(code, int) and code >= 400 else status, words)
+    if _is_policy_refusal(details, message, words):
+        cause = Cause.POLICY
     return Fault(
         f"HTTP {status}: {message or 'no message'}" if status != 200 else message,
         cause,
@@ -85,6 +105,17 @@ def read_fault(body: Any, status: int = 200) -> Fault:
         maybe_billed=status in (200, *_GATEWAY_TIMEOUTS),
         status=status,
     )
+
+
+def _is_policy_refusal(details: dict[str, Any], message: str, words: str) -> bool:
+    codes = [details.get("code"), details.get("type"), *_QUOTED_CODE.findall(message)]
+    for inner in (details.get("innererror"), details.get("metadata")):
+        if isinstance(inner, dict):
+            if "flagged_input" in inner:  # OpenRouter's moderation
+                return True
+            codes += [inner.get("code"), inner.get("error_type")]
+    has_code = any(str(code).lower().replace("_", "") in _POLICY_CODES for code in codes)
+    return has_code or bool(_POLICY_WORDS.search(words))
 
 
 def _real_reason(envelope: dict[str, Any], details: dict[str, Any]) -> object:

@@ -8,7 +8,7 @@ from typing import Any
 
 from reasonlab.errors import InputError
 from reasonlab.request import Continuation, Json, Message, Request, ToolCall
-from reasonlab.wire import chat, messages, parts, responses
+from reasonlab.wire import chat, messages, parts, responses, schemas
 from reasonlab.wire.dialect import Dialect
 from reasonlab.wire.fault import Cause, Fault, read_fault
 from reasonlab.wire.reply import Reply, ReplyReader
@@ -27,7 +27,11 @@ def write_request(request: Request, dialect: Dialect, model: str) -> tuple[str, 
     """The path and the body. Raises InputError for a request that this provider cannot be sent."""
     written = FORMATS[dialect.api]
     path = dialect.continuing(request).get("path", written.PATH)
-    return path, written.write(dialect.adapted(request), dialect, model)
+    request = dialect.adapted(request)
+    if dialect.closes_schemas:
+        is_anthropic = dialect.api == "messages" or "claude" in model.lower()
+        request = schemas.for_anthropic(request) if is_anthropic else schemas.for_openai(request)
+    return path, written.write(request, dialect, model)
 
 
 def read_request(api: str, body: Json) -> Request:
@@ -110,6 +114,8 @@ class Decoder:
             self._split_lines("\n\n", last=True)
         elif not self.done and (broken is None or self._status != 200):
             self._read_body((self._opening or "") + "".join(self._pending))
+        if reply.fault and reply.fault.cause is Cause.POLICY:
+            self._take_as_refusal(reply.fault)
         if not (reply.fault or reply.ended or reply.finish):
             reply.fault = broken or Fault("The reply was cut off before its end.")
             reply.usage.output = reply.usage.cost = None  # a running count is not the bill
@@ -122,9 +128,16 @@ class Decoder:
                 self._fail(Fault(f"The reply's tool calls are not valid {self._api}."))
         return reply
 
+    def _take_as_refusal(self, fault: Fault) -> None:
+        """A filter's verdict on a prompt is a reply like any other refusal, and asking again would not change it."""
+        reply = self.reply
+        reply.fault, reply.finish, reply.refusal = None, "refusal", fault.message
+        if not fault.maybe_billed:
+            reply.usage.input = reply.usage.output = 0
+
     def _turn(self) -> Message | None:
         calls, items = self._reader.turn()
-        if not calls:
+        if not (calls or self.reply.finish == "pause"):
             return None
         turn = [part for item in items for message in FORMATS[self._api].read_turn(item) for part in message.parts]
         said = [part for part in turn if not isinstance(part, ToolCall)]

@@ -80,11 +80,15 @@ ANSWER_END = re.compile(
 # Prompts often ask for these tags, so they are markers only for the families that write them unasked.
 ANSWER_TAGS = {"hunyuan": "answer", "ernie": "response", "granite": "response"}
 
+# Their templates always open the thought, so text with no closing marker has not left it.
+ALWAYS_THINKING = re.compile(r"(qwen|kimi|olmo).*think|qwq|deepseek-r1|minimax-m2|exaone-deep", re.IGNORECASE)
+
 _LONGEST_MARKER = 64
 _SPACE = re.compile(r"\s*")
 _UNFINISHED = re.compile(r"(?:<\|(?:start|channel|open|close)\|?>\w*)*(?:[<\[◁][\w/|:]*)?\Z")
 
 _CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
+_JSON_STRING = re.compile(r"""(?<=[{\[:,])\s*+"(?:[^"\\\n]|\\.)*+(?:"(?=\s*+[}\]:,])|(?P<cut_off>\Z))""")
 _OPEN_QUOTE = re.compile(r"""(?:^|[\s(\[{:,=])(\*\*|["'`“‘「])\Z""")
 _CLOSING_QUOTES = {"“": "”", "‘": "’", "「": "」"}
 _SENTENCE_SO_FAR = re.compile(r"(?:\w[,:]? | \()\Z")
@@ -202,11 +206,19 @@ class _MarkedText:
 
     def _is_mention(self, found: re.Match[str]) -> bool:
         is_in_code = bisect_right(self._code_edges, found.start()) % 2 == 1
-        return is_in_code or self._is_in_sentence(found)
+        is_in_json = bisect_right(self._json_string_edges, found.start()) % 2 == 1
+        return is_in_code or is_in_json or self._is_in_sentence(found)
 
     def _is_in_sentence(self, found: re.Match[str]) -> bool:
         begun = _SENTENCE_SO_FAR.search(self.text, max(0, found.start() - 3), found.start())
         return bool(begun and _SENTENCE_GOES_ON.match(self.text, found.end()))
+
+    @cached_property
+    def _json_string_edges(self) -> list[int]:
+        """Where each string of JSON starts and ends. One that was cut off counts only if the text opens as JSON."""
+        is_json = self.text.lstrip().startswith(("{", "["))
+        strings = (found for found in _JSON_STRING.finditer(self.text) if is_json or found["cut_off"] is None)
+        return [edge for found in strings for edge in found.span()]
 
     @cached_property
     def _code_edges(self) -> list[int]:

@@ -27,7 +27,13 @@ from reasonlab.wire.usage import Usage, count, hour_writes, latest, read_cost, r
 PATH = "messages"
 PART_TYPES = ("image", "document", "tool_use", "tool_result", "thinking", "redacted_thinking", "server_tool_use")
 
-_FINISHES = {"max_tokens": "length", "model_context_window_exceeded": "length", "refusal": "refusal"}
+_FINISHES = {
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "refusal",
+    "pause_turn": "pause",
+    "schema_enforcement_failed": "invalid",
+}
 _INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _ASIDES = ("compaction", "advisor_message")
 _SUMMED = ("input", "cached", "cache_written", "written_for_hour", "output", "aside")

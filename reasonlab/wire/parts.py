@@ -129,7 +129,7 @@ def write_schema(schema: Schema | None, dialect: Dialect) -> Json:
     if schema is None:
         return {}
     api = dialect.schema if isinstance(dialect.schema, str) else dialect.api
-    json_schema = _closed(schema.json_schema) if dialect.closes_schemas else schema.json_schema
+    json_schema = schema.json_schema
     if api == "messages":  # it has no way to ask for just any object
         return {"output_config": {"format": {"type": "json_schema", "schema": json_schema}}} if json_schema else {}
     kind, fields = "json_object", {}
@@ -202,16 +202,6 @@ def _with_thoughts_apart(message: Message) -> Message:
             parts.append(replace(part, text=text))
         to_skip = max(0, to_skip - len(part.text) - 1)
     return replace(message, parts=tuple(parts))
-
-
-def _closed(schema: Any) -> Any:
-    """The schema with no extra properties allowed where it is silent, as OpenAI and Anthropic require."""
-    if isinstance(schema, list):
-        return [_closed(each) for each in schema]
-    if not isinstance(schema, Mapping):
-        return schema
-    default = {"additionalProperties": False} if schema.get("type") == "object" and "properties" in schema else {}
-    return {key: _closed(value) for key, value in {**default, **schema}.items()}
 
 
 def _is_closed(schema: Any) -> bool:

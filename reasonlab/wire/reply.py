@@ -51,6 +51,7 @@ class Texts:
     first_token_s: float | None
     first_answer_s: float | None
     commentary: str = ""  # other visible output, calls to tools included
+    template_thinks: bool = False  # the thought had only a closing marker, so the chat template opened it
 
 
 @dataclass(slots=True)
@@ -59,10 +60,10 @@ class Reply:
     content: Deltas = field(default_factory=Deltas)
     commentary: Deltas = field(default_factory=Deltas)  # said to the user on the way to the answer
     usage: Usage = field(default_factory=Usage)
-    turn: Message | None = None  # if it calls tools
+    turn: Message | None = None  # if it calls tools, or was paused
     logprobs: list[tuple[str, float]] = field(default_factory=list)  # of each token, where they were asked for
     served_model: str | None = None
-    finish: str | None = None  # "stop", "length" or "refusal"
+    finish: str | None = None  # "stop", "length", "refusal", "pause", or "invalid" if the provider disowns it
     fault: Fault | None = None
     refusal: str = ""
     hidden: bool = False  # there was reasoning that cannot be read
@@ -107,6 +108,7 @@ class Reply:
             first_token if self.streamed else None,
             first_answer if self.streamed else None,
             well_formed("".join([*self.commentary.pieces, *calls]).strip()),
+            template_thinks=bool(tagged and tagged[0].start == 0 and content[tagged[0]].strip()),
         )
 
     def _kind(self, reasoning: str, *, encrypted: bool) -> str:
