@@ -72,7 +72,8 @@ def project(runs: pd.DataFrame, calls: float) -> pd.DataFrame:
     """Project each setting's bill and summed time for a number of calls like these.
 
     The 95% range covers both the doubt about the mean and the luck of the calls to come. It assumes that they
-    resemble these tasks. Retries and grading are not included.
+    resemble these tasks. Retries and grading are not included. A prefix that the tasks share is priced as cached, as
+    it would be in production. The cache hits that came from sending one task many times are not.
 
     Args:
         runs: A runs table with `cost_usd` or `latency_s`.
@@ -105,7 +106,9 @@ def forecast(runs: pd.DataFrame, calls: Mapping[SettingLike, int]) -> Forecast:
     sample = Sample(runs)
     counts = np.array([planned.get(setting, 0) for setting in sample.settings])
     group_of = {setting: group for group, setting in enumerate(sample.settings)}
-    table = _projection(sample, counts, np.where(np.isnan(sample.values("cost_usd")), np.nan, paid(sample.rows).known))
+    # Unlike production, a sweep does get the cache hits of its own repeats, so this goes by what was paid.
+    known = paid(sample.all_rows.loc[sample.rows.index]).known
+    table = _projection(sample, counts, np.where(np.isnan(sample.values("cost_usd")), np.nan, known))
     gaps = []
     for gap, runs_with_it in paid(sample.all_rows).gaps.items():
         groups = [group for group in np.unique(sample.all_groups[runs_with_it]) if counts[group]]
