@@ -45,6 +45,12 @@ def transcript_at_price(text: Any, price: Price) -> Any:
     return write_transcript(steps)
 
 
+def cost_of_steps(text: Any) -> float:
+    """Of those that replied. NaN if one's is unknown, or if there are none."""
+    costs = [step.get("cost_usd") for step in read_transcript(text) or () if step["status"] in REPLIED]
+    return float(np.array(costs, dtype=float).sum()) if costs else np.nan
+
+
 def step_counts(runs: pd.DataFrame) -> list[str]:
     """The columns that count steps and tool calls, if the table has runs with tools or a solver."""
     present = runs[[name for name in COUNTS if name in runs]]

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from reasonlab import InputError, Price
-from reasonlab.analysis import forecast, project, reprice, summarize
+from reasonlab.analysis import forecast, project, summarize
+from reasonlab.repricing import reprice
 from tests.analysis.tables import full_table, setting, table
 
 PILOT = table(

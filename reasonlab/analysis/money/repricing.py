@@ -1,72 +1,69 @@
 """The same runs at other prices."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.sample import require_columns, unknown_model
+from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.errors import InputError
 from reasonlab.runs.price import Price, rate_columns
-from reasonlab.runs.spend import at_price
-from reasonlab.runs.table import RATES, TEXT, WRITE_RATES, misfits, numbers, source_names
+from reasonlab.runs.spend import at_cost, at_price
+from reasonlab.runs.table import CACHE_WRITES, RATES, TEXT, WRITE_RATES, misfits, numbers, source_names
 from reasonlab.runs.traces import are_probes
-from reasonlab.runs.transcript import transcript_at_price
+from reasonlab.runs.transcript import cost_of_steps, transcript_at_price
+
+
+class NewPrice(NamedTuple):
+    rows: Mask
+    price: Price
+    source: str = "assumed"
 
 
 def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
-    """Work out what the runs would cost at other prices, from their token counts.
+    """A copy with each of these models at a price that the user gave."""
+    return at_new_prices(runs, [NewPrice(rows_of(runs, model), price) for model, price in prices.items()])
 
-    Args:
-        runs: A runs table with `input_tokens` and `output_tokens`.
-        prices: A `Price` in dollars per million tokens for each model to reprice, by the name in `model`. Other
-            models keep their costs.
 
-    Returns:
-        A copy with the new `cost_usd` and rates, and `cost_source` set to "assumed". A run without token counts has an
-        unknown cost, and so has a paid retry, whose tokens are not kept.
-
-    Example:
-        runs = rl.reprice(rl.example("arithmetic"), {"local/smollm3-3b": rl.Price(input=2, output=10)})
-        runs[["model", "effort", "cost_usd", "cost_source"]]
-    """
+def rows_of(runs: pd.DataFrame, model: str) -> Mask:
     require_columns(runs, "model", "output_tokens")
-    if not isinstance(prices, Mapping):
-        raise InputError("Prices are given by model, as in {'provider/id': Price(2, 10)}.")
+    rows = runs["model"].isin([model]).to_numpy()
+    if not rows.any():
+        raise unknown_model(str(model), [str(each) for each in runs["model"].dropna().unique()])
+    return rows
+
+
+def at_new_prices(runs: pd.DataFrame, new_prices: Sequence[NewPrice]) -> pd.DataFrame:
     runs = runs.rename(columns=source_names(runs.columns, (RATES | WRITE_RATES).keys() & misfits(runs)))
     costs = {name: numbers(runs, name).copy() for name in ("cost_usd", "retry_cost_usd", *RATES, *WRITE_RATES)}
-    repriced = np.zeros(len(runs), dtype=bool)
-    for model, price in prices.items():
-        rows = runs["model"].isin([model]).to_numpy()
-        if not rows.any():
-            raise unknown_model(str(model), [str(each) for each in runs["model"].dropna().unique()])
-        if not isinstance(price, Price):
-            raise InputError(f"The price of {model!r} must be a Price(input, output), not {price!r}.")
+    sources = runs["cost_source"].astype(TEXT) if "cost_source" in runs else pd.Series(index=runs.index, dtype=TEXT)
+    transcripts = runs["transcript"].to_numpy(dtype=object, copy=True) if "transcript" in runs else None
+    for rows, price, source in new_prices:
         if price.input and "input_tokens" not in runs:
             raise InputError("The runs have no column 'input_tokens'. To price the output alone, use Price(0, ...).")
-        for name, values in (
-            dict.fromkeys(WRITE_RATES, np.nan) | at_price(runs[rows], price) | rate_columns(price)
-        ).items():
+        repriced = at_price(runs[rows], price)
+        if transcripts is not None:
+            transcripts[rows] = [transcript_at_price(text, price) for text in transcripts[rows]]
+            if source == "listed":  # a surcharge for a long input goes by each request, and not by their sum
+                by_step = np.array([cost_of_steps(text) for text in transcripts[rows]])
+                repriced = at_cost(runs[rows], np.where(np.isnan(by_step), repriced["cost_usd"], by_step))
+        for name, values in (dict.fromkeys(WRITE_RATES, np.nan) | repriced | rate_columns(price)).items():
             costs[name][rows] = values
-        repriced |= rows
-    source = runs["cost_source"].astype(TEXT) if "cost_source" in runs else pd.Series(index=runs.index, dtype=TEXT)
-    source = source.mask(repriced, "assumed").mask(repriced & np.isnan(costs["cost_usd"]))
-    result = runs.assign(cost_usd=costs["cost_usd"], cost_source=source, **{name: costs[name] for name in RATES})
-    result = result.assign(**{name: costs[name] for name in WRITE_RATES if name in runs or (costs[name] >= 0).any()})
-    if "retry_cost_usd" in runs:
-        result["retry_cost_usd"] = costs["retry_cost_usd"]
-    if "transcript" in runs:
-        pairs = zip(runs["transcript"], runs["model"].map(prices.get), strict=True)
-        transcripts = [transcript_at_price(text, price) if isinstance(price, Price) else text for text, price in pairs]
+        sources = sources.mask(rows, source).mask(rows & np.isnan(costs["cost_usd"]))
+    written = [name for name in WRITE_RATES if name in runs or not np.isnan(costs[name]).all()]
+    kept = ["cost_usd", *RATES, *written, *(["retry_cost_usd"] if "retry_cost_usd" in runs else [])]
+    result = runs.assign(cost_usd=costs["cost_usd"], cost_source=sources).assign(**{name: costs[name] for name in kept})
+    if transcripts is not None:
         result["transcript"] = pd.Series(transcripts, runs.index, dtype=runs["transcript"].dtype)
-    return _with_probed_runs_repriced(result, prices) if are_probes(runs) else result
+    return _with_probed_runs_repriced(result, new_prices) if are_probes(runs) else result
 
 
-def _with_probed_runs_repriced(probes: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
+def _with_probed_runs_repriced(probes: pd.DataFrame, new_prices: Sequence[NewPrice]) -> pd.DataFrame:
     """A probe also carries the price of the run that it cuts, from which a budget's cost comes."""
-    input_usd = numbers(probes, "run_input_usd").copy()
-    inputs, cached = numbers(probes, "run_input_tokens"), np.nan_to_num(numbers(probes, "run_cached_tokens"))
-    for model, price in prices.items():
-        rows = probes["model"].isin([model]).to_numpy()
-        input_usd[rows] = price.cost(inputs[rows], 0, cached[rows])
+    input_usd, inputs = numbers(probes, "run_input_usd").copy(), numbers(probes, "run_input_tokens")
+    cache_use = [np.nan_to_num(numbers(probes, f"run_{name}")) for name in ("cached_tokens", *CACHE_WRITES)]
+    for rows, price, _ in new_prices:
+        input_usd[rows] = price.cost(inputs[rows], 0, *(tokens[rows] for tokens in cache_use))
     return probes.assign(run_input_usd=input_usd)

@@ -34,8 +34,9 @@ class Prefixes:
 
     def could_hold(self, prefix: Floats, cached: Floats) -> Mask:
         """Whether this many cached tokens leave enough over for the text that follows the prefix."""
-        is_unreadable = self._length > self._tokens * MOST_CHARACTERS_PER_TOKEN
-        return is_unreadable | (self._length - prefix <= (self._tokens - cached) * MOST_CHARACTERS_PER_TOKEN)
+        is_unreadable: Mask = self._length > self._tokens * MOST_CHARACTERS_PER_TOKEN
+        fits: Mask = self._length - prefix <= (self._tokens - cached) * MOST_CHARACTERS_PER_TOKEN
+        return fits | is_unreadable
 
     def tokens_in(self, prefix: Floats) -> Floats:
         return np.floor(self._tokens * divide(prefix, self._length, otherwise=0))

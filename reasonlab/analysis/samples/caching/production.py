@@ -6,7 +6,7 @@ from scipy.optimize import nnls
 
 from reasonlab.analysis.samples.caching.reads import production_reads
 from reasonlab.analysis.samples.caching.requests import requests_of, sellers
-from reasonlab.analysis.stats.intervals import Floats, divide
+from reasonlab.analysis.stats.intervals import Floats, Integers, divide
 from reasonlab.runs.spend import recorded_rates, token_counts
 from reasonlab.runs.table import CACHE_WRITES, numbers
 
@@ -34,7 +34,7 @@ def as_in_production(runs: pd.DataFrame) -> pd.DataFrame:
 
     before, after = _billed_parts(inputs, output, *observed), _billed_parts(inputs, output, *expected.T)
     cost = numbers(runs, "cost_usd")
-    weights = _weights(rates, before, after, cost, sellers(table).to_numpy())
+    weights = _weights(rates, before, after, cost, sellers(table).to_numpy(dtype=np.intp))
     # A ratio carries over what the rates leave out, such as the surcharge for a long input.
     ratio = divide((after * weights).sum(axis=1), (before * weights).sum(axis=1), otherwise=1)
     columns = {"cost_usd": np.where(is_changed, cost * ratio, cost)}
@@ -64,12 +64,12 @@ def _billed_parts(inputs: Floats, output: Floats, cached: Floats, written: Float
     return np.nan_to_num(np.column_stack([inputs - cached - written, output, cached, written - written_1h, written_1h]))
 
 
-def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats, seller: Floats) -> Floats:
+def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats, seller: Integers) -> Floats:
     """Each run's rates: those recorded, unless they do not give its cost and others give all the model's."""
-    is_recorded = ~np.isnan(rates).any(axis=1)
+    is_recorded = ~np.isnan(rates.sum(axis=1))
     weights = np.where(is_recorded[:, np.newaxis], rates, USUAL_RATES)
     is_explained = np.isclose((before * rates).sum(axis=1) / 1e6, cost, rtol=TOLERANCE, atol=0)
-    is_unexplained = ~is_explained & (cost > 0) & before[:, [0, 2, 3, 4]].any(axis=1)
+    is_unexplained = ~is_explained & (cost > 0) & (before[:, [0, 2, 3, 4]].sum(axis=1) > 0)
     for each in np.unique(seller[is_unexplained]):
         own = is_unexplained & (seller == each)
         if (fitted := _fitted_rates(before[own], after[own], cost[own])) is not None:

@@ -69,7 +69,7 @@ def _is_early(first: pd.DataFrame, least: Floats) -> Mask:
     if np.isnan(first_reply):  # with no times, misses are taken for the first calls only if they are the fewer
         missed: Mask = least == 0
         return missed & bool(missed.mean() <= 0.5)
-    return (first["start"] <= first_reply).to_numpy(dtype=bool)
+    return np.asarray(first["start"] <= first_reply, dtype=bool)
 
 
 def _shared_by_the_text(alike: pd.DataFrame, text: Prefixes) -> Floats:
