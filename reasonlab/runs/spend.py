@@ -91,6 +91,12 @@ def token_counts(runs: Runs) -> tuple[NDArray[np.float64], ...]:
     return inputs, _values(runs, "output_tokens"), cached, written, np.fmin(written_1h, written)
 
 
+def billed_parts(*counts: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From those five counts, a row for each run with the tokens that each of its five rates applies to."""
+    inputs, output, cached, written, written_1h = counts
+    return np.nan_to_num(np.column_stack([inputs - cached - written, output, cached, written - written_1h, written_1h]))
+
+
 def recorded_rates(runs: pd.DataFrame) -> NDArray[np.float64]:
     """A row for each run, with the five rates of its `Price`; NaN where none is recorded."""
     names = RATES | WRITE_RATES

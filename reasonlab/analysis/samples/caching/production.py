@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 from reasonlab.analysis.samples.caching.reads import production_reads
 from reasonlab.analysis.samples.caching.requests import requests_of, sellers
 from reasonlab.analysis.stats.intervals import Floats, Integers, divide
-from reasonlab.runs.spend import recorded_rates, token_counts
+from reasonlab.runs.spend import billed_parts, recorded_rates, token_counts
 from reasonlab.runs.table import CACHE_WRITES, numbers
 
 TOLERANCE = 0.01
@@ -32,7 +32,7 @@ def as_in_production(runs: pd.DataFrame) -> pd.DataFrame:
     if not (is_changed := (expected != np.column_stack(observed)).any(axis=1) & (inputs > 0)).any():
         return runs
 
-    before, after = _billed_parts(inputs, output, *observed), _billed_parts(inputs, output, *expected.T)
+    before, after = billed_parts(inputs, output, *observed), billed_parts(inputs, output, *expected.T)
     cost = numbers(runs, "cost_usd")
     weights = _weights(rates, before, after, cost, sellers(table).to_numpy(dtype=np.intp))
     # A ratio carries over what the rates leave out, such as the surcharge for a long input.
@@ -57,11 +57,6 @@ def _cache_use(requests: pd.DataFrame, rates: Floats) -> pd.DataFrame:
     usual_share_1h = (family["written_1h"].transform("sum") / all_written).fillna(0)
     share_1h = (requests["written_1h"] / requests["written"]).fillna(usual_share_1h)
     return pd.DataFrame({"cached": reads, "written": written, "written_1h": (written * share_1h).round()})
-
-
-def _billed_parts(inputs: Floats, output: Floats, cached: Floats, written: Floats, written_1h: Floats) -> Floats:
-    """The tokens that each of a price's five rates applies to."""
-    return np.nan_to_num(np.column_stack([inputs - cached - written, output, cached, written - written_1h, written_1h]))
 
 
 def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats, seller: Integers) -> Floats:
