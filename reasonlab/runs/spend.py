@@ -94,7 +94,8 @@ def token_counts(runs: Runs) -> tuple[NDArray[np.float64], ...]:
 def billed_parts(*counts: NDArray[np.float64]) -> NDArray[np.float64]:
     """From those five counts, a row for each run with the tokens that each of its five rates applies to."""
     inputs, output, cached, written, written_1h = counts
-    return np.nan_to_num(np.column_stack([inputs - cached - written, output, cached, written - written_1h, written_1h]))
+    parts = np.column_stack([inputs - cached - written, output, cached, written - written_1h, written_1h])
+    return np.where(np.isnan(parts), 0.0, parts)
 
 
 def recorded_rates(runs: pd.DataFrame) -> NDArray[np.float64]:
