@@ -69,9 +69,9 @@ def frontier(
     if pick is None:
         said = [NO_ADVICE, verdict.why_not]
     else:
-        legend |= _draw_pick(plane, pick, plane.y.mean[sample.find(advice.best)], margin)
+        legend |= _draw_pick(plane, pick, plane.y.mean[sample.find(advice.best)], margin, verdict.title)
         name, sure = setting_names(sample.settings)[pick], "settled" if advice.settled else "not settled"
-        said = [f"Recommended{_among(min_score, max_latency)}: {name} ({sure})."]
+        said = [f"{verdict.title.capitalize()}{_among(min_score, max_latency)}: {name} ({sure})."]
     if sample.lacks_tasks().any():
         said.append("Each point is on its own tasks, which may flatter it; the pick is on shared ones.")
     corners = "; ".join(map(plane.in_words, cheapest_first))
@@ -86,14 +86,14 @@ def _draw_stairs(ax: Axes, corners: Floats) -> Floats:
     return stairs
 
 
-def _draw_pick(plane: Plane, pick: int, best_score: float, margin: float) -> dict[str, Artist]:
+def _draw_pick(plane: Plane, pick: int, best_score: float, margin: float, title: str) -> dict[str, Artist]:
     """Returns the legend's entries."""
     ring = {"marker": "o", "linestyle": "", "markerfacecolor": "none", "color": INK}
     plane.ax.axhspan(max(best_score - margin, 0), best_score, color=_BAND, linewidth=0, zorder=0)
     plane.ax.plot(*plane.xy[pick])[0].set(**ring, markersize=17, markeredgewidth=1.5, gid="recommended")
     key = Line2D([], [], markersize=11)
     key.set(**ring)
-    return {"recommended": key, f"within {points(margin)}": Patch(color=_BAND)}
+    return {title: key, f"within {points(margin)}": Patch(color=_BAND)}
 
 
 def _name_the_points(plane: Plane, labels: Labels, pick: int | None) -> dict[str, Artist]:

@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from reasonlab.analysis.samples.alerts import tasks_set_aside
 from reasonlab.analysis.samples.comparability import Comparability
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.display.wording import listing, plural, shorten
 from reasonlab.plot.style import setting_names
+from reasonlab.runs.served import other_models
 
 
 def sample_size(sample: Sample) -> str:
@@ -35,10 +38,19 @@ def provenance(sample: Sample, *measures: str) -> list[str]:
         said.append("Settings were not priced alike.")
     if "score" in measures and comparability.graded_apart.any():
         said.append("Settings were not graded alike.")
-    if skipped := int(sample.count_uncounted("skipped").sum()):
+    if skipped := int(sample.unmade.sum()):
         said.append(f"Partial: {plural(skipped, 'call')} skipped.")
-    if errors := int(sample.count_uncounted("error").sum()):
+    if tasks := tasks_set_aside(sample):
+        said.append(f"Leaves out {plural(tasks, 'task')} that the spend cap cut off.")
+    failures = Failures(sample)
+    if errors := int(failures.calls.sum()):
         said.append(f"Leaves out {plural(errors, 'failed call')}.")
+    if "score" in measures and (ungraded := int(failures.ungraded.sum())):
+        said.append(f"Leaves out {plural(ungraded, 'ungraded answer')}.")
+    if outages := int(failures.tools.sum()):
+        said.append(f"Includes {plural(outages, 'run')} with a failing tool.")
+    if others := list(other_models(sample.rows).dropna().unique()):
+        said.append(f"Includes replies from {listing([shorten(name) for name in others], limit=2)}, not asked for.")
     return said
 
 

@@ -41,14 +41,15 @@ def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) 
     """
     if not isinstance(result, Race):
         raise InputError(f"plot.race draws the result of tune(...), not a {type(result).__name__}.")
-    pick = Verdict.of(result.recommendation).pick if result.recommendation else None
+    verdict = Verdict.of(result.recommendation) if result.recommendation else Verdict(None)
+    pick = verdict.pick
     table = result.standings.assign(picked=[setting == pick for setting in settings_of(result.standings)])
     table = table.assign(lasted=table["rule"] == "")
     table = table.sort_values(["picked", "lasted", "tasks", "score"], ascending=False, kind="stable")
     settings = settings_of(table)
     remarks = [
         ("" if np.isnan(score) else f"{score:.0%} for {amount(spent, result.cost_measure)}: ")
-        + ("recommended" if picked else _OUTCOMES[rule])
+        + (verdict.title if picked else _OUTCOMES[rule])
         for score, spent, picked, rule in zip(
             table["score"], table["spent"], table["picked"], table["rule"], strict=True
         )

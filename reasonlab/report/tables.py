@@ -37,6 +37,10 @@ def summary_table(facts: Facts) -> Table:
             "Setting": names(rows),
             "Runs": _cells("{:,}".format, rows["n"]),
             "Score (95% range)": _cells(_score, rows["score"], rows["score_low"], rows["score_high"]),
+            "Failed": _unless_all_zero(percent, rows["failure_rate"]),
+            "Score with failures as wrong": _cells(
+                percent, rows["score_with_failures"].where(rows["failure_rate"] > 0)
+            ),
             "Cost per call": _cells(dollars, rows["cost_usd"]),
             "Cost per right answer": _cells(dollars, rows["cost_per_correct"]),
             "Reasoning tokens": _cells("{:,.0f}".format, rows["reasoning_tokens"]),
@@ -46,7 +50,7 @@ def summary_table(facts: Facts) -> Table:
             ),
             "Cut off": _unless_all_zero(percent, rows["truncated_rate"]),
             "No answer": _unless_all_zero(percent, rows["empty_rate"] + rows["refused_rate"]),
-            "Not counted": _unless_all_zero("{:,}".format, rows["errors"] + rows["skipped"] + rows["unsupported"]),
+            "Not run": _unless_all_zero("{:,}".format, rows["skipped"] + rows["unsupported"]),
         }
     )
 

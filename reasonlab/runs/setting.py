@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from reasonlab.errors import InputError
 from reasonlab.runs.effort import parse_effort
@@ -81,7 +83,47 @@ def settings_table(settings: Iterable[Setting]) -> pd.DataFrame:
 
 def with_settings_apart(runs: pd.DataFrame) -> pd.DataFrame:
     """A copy in which runs share a model, an effort and a variant only if they are of one setting."""
-    return with_details_split(with_labels_split(runs))
+    return with_details_split(_with_prompts_split(with_labels_split(runs)))
+
+
+def _with_prompts_split(runs: pd.DataFrame) -> pd.DataFrame:
+    """Where a task's prompt was edited, the latest keeps its variant and each earlier one gets a new variant."""
+    if not {"task", "prompt"} <= set(runs.columns):
+        return runs
+    asked = runs.reindex(columns=["variant", "task", "repeat", "started_at"]).reset_index(drop=True)
+    asked["prompt"] = _prompt_numbers(runs)
+    # Repeats may differ by design, as when options are shuffled. An edit gives one repeat two prompts.
+    is_edited = asked.groupby(["variant", "task", "repeat"], dropna=False)["prompt"].transform("nunique") > 1
+    if not is_edited.any():
+        return runs
+    edited = asked[is_edited.groupby([asked["variant"], asked["task"]]).transform("any") & asked["prompt"].notna()]
+    times = pd.to_datetime(edited["started_at"], utc=True, format="ISO8601", errors="coerce")
+    latest_first = edited.loc[times.sort_values(kind="stable", na_position="first").index[::-1]]
+    ages = latest_first.groupby(["variant", "task"])["prompt"].transform(lambda prompts: pd.factorize(prompts)[0])
+    variants = [
+        _extended(variant, f"earlier prompt {age:.0f}" if age else "")
+        for variant, age in zip(runs["variant"], ages.reindex(asked.index, fill_value=0), strict=True)
+    ]
+    return runs.assign(variant=pd.Series(variants, runs.index, dtype=TEXT))
+
+
+def _prompt_numbers(runs: pd.DataFrame) -> NDArray[np.float64]:
+    """Equal for runs with one prompt, one system prompt of the task's, and the same files. NaN with no prompt."""
+    parts = pd.DataFrame(
+        {name: runs[name].astype(TEXT) for name in ("prompt", "system", "attachments") if name in runs}
+    )
+    if "attachments" in parts:
+        parts["attachments"] = parts["attachments"].map(_file_contents, na_action="ignore")
+    numbers = parts.fillna("").groupby(list(parts), sort=False).ngroup()
+    return np.where(runs["prompt"].isna(), np.nan, numbers)
+
+
+def _file_contents(attachments: str) -> str:
+    """A file that was only moved is the same file."""
+    try:
+        return " ".join(each.get("sha256") or each["url"] for each in json.loads(attachments))
+    except (ValueError, TypeError, KeyError, AttributeError):  # a user's own column
+        return attachments
 
 
 def with_details_split(runs: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from reasonlab.errors import notify
 from reasonlab.runs.table import from_rows, in_order
 from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.storage.opening import open_store
@@ -30,9 +29,6 @@ def read_store(path: Path) -> pd.DataFrame:
         runs["attachments"] = runs["attachments"].map(lambda text: _found_in(path, text), na_action="ignore")
     runs["server"] = _with_unrecorded_servers(runs, [each.facts.get("format_1_key") for each in stored])
     runs["variant"] = _without_needless_options(runs)
-    prompts = runs.groupby(["task", "variant"])["prompt"].nunique()
-    if changed := [task for task, _ in prompts[prompts > 1].index]:
-        notify(f"The task {changed[0]!r} was run with more than one prompt. Filter on prompt, or they are pooled.")
     return with_plain_runs_counted(runs)
 
 

@@ -160,8 +160,10 @@ def test_a_limit_met_by_failing_is_not_settled(limit):
     high = setting("high", score=right(80), cost_usd=1, latency_s=1, status=["ok"] * 80 + ["error"] * 20)
     pick = recommend(table(setting("low", score=right(80), cost_usd=2, latency_s=60), high), **limit)
     assert (pick.effort, pick.settled) == ("high", False)
-    assert f"it meets {next(iter(limit))} only without its 20 failed calls" in str(pick)
-    assert "count in no mean: 20 of m at high" in str(pick)
+    headline, failed = pick.sentences()[:2]
+    assert headline.startswith("Run the failed calls again")
+    assert next(iter(limit)) in headline
+    assert failed == "Failed calls: 20 of 100 for m at high."
 
 
 def test_what_a_limit_set_aside_is_named():

@@ -11,19 +11,11 @@ from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask
 from reasonlab.display.wording import listing, percent, plural, points
 
 
-def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Mask) -> list[str]:
+def caveats(evidence: Evidence, pick: int, against: int, ranked: Mask, too_slow: Mask) -> list[str]:
     sample, scores = evidence.sample, evidence.scores
     said = []
-    if skipped := sample.count_uncounted("skipped").sum():
-        said.append(
-            f"This rests on a partial table: {skipped:,} of its {plural(len(sample.all_rows), 'call')} were skipped. "
-            "The calls that finished may be the quicker and easier ones."
-        )
     if slow := [sample.settings[group] for group in np.flatnonzero(too_slow)]:
         said.append(f"Set aside as slower than {evidence.max_latency:g} s at the 95th percentile: {listing(slow)}.")
-    if scores.mean[best] == 0:
-        cause = "allow more time" if scores.mean[too_slow].any() else "check the expected answers and the grader"
-        said.append(f"No setting that qualifies got anything right: {cause}.")
     if unread := Unread(sample).warning():
         said.append(unread)
     if sample.cost_measure != "cost_usd":
@@ -35,15 +27,12 @@ def caveats(evidence: Evidence, pick: int, against: int, best: int, too_slow: Ma
         said.append("All runs are of one prompt, so this speaks of that prompt only.")
     elif dropped := scores.n[pick] + scores.n[against] - 2 * evidence.changes.n[pick, against]:
         said.append(f"The comparison leaves out {plural(dropped, 'task')} that only one of the two has.")
+    said += _uneven_tasks(sample, ranked)
     said += _token_limits(sample, pick, against)
     out_of_steps = rate(sample, "max_steps")
     for group in dict.fromkeys((pick, against)):
         if out_of_steps[group] > 0:
             said.append(f"{out_of_steps[group]:.1%} of the runs of {sample.settings[group]} ran out of steps.")
-    if (errors := sample.count_uncounted("error")).any():
-        worst_first = np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)]
-        where = listing([f"{errors[group]:,} of {sample.settings[group]}" for group in worst_first])
-        said.append(f"Failed calls count in no mean: {where}.")
     return said
 
 
@@ -80,6 +69,14 @@ def won_by_being_free(sample: Sample, pick: int, good_enough: Integers) -> str:
     if next_best is None:
         return said
     return f"{said} The cheapest paid setting that is good enough is {sample.settings[next_best]}."
+
+
+def _uneven_tasks(sample: Sample, ranked: Mask) -> list[str]:
+    """The unranked settings, such as those that a race dropped, are listed elsewhere with their counts."""
+    tried = sample.tasks_tried()
+    tasks = max(tried.max(), len(sample.task_names))
+    fewer = [f"{sample.settings[group]} ran {tried[group]:,}" for group in np.flatnonzero(ranked & (tried < tasks))]
+    return [f"The settings have not all run the same tasks: of {tasks:,}, {listing(fewer)}."] if fewer else []
 
 
 def _token_limits(sample: Sample, pick: int, against: int) -> list[str]:

@@ -8,11 +8,9 @@ import numpy as np
 
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
-from reasonlab.analysis.stats.contrasts import more_tasks
-from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask, Moments
+from reasonlab.analysis.stats.contrasts import all_differences, more_tasks
+from reasonlab.analysis.stats.intervals import Integers, Mask, Moments
 from reasonlab.display.wording import listing, percent, plural, points
-
-RUN_AGAIN = "Run the failed calls again."
 
 
 class Doubt(NamedTuple):
@@ -21,6 +19,14 @@ class Doubt(NamedTuple):
     words: str
     more_tasks: float = 0
     remedy: str = ""
+
+
+class Field(NamedTuple):
+    """The groups that a pick is held against, and which of all the groups cost less than it."""
+
+    ranked: Integers
+    unranked: Integers
+    cheaper: Mask
 
 
 class Evidence(NamedTuple):
@@ -33,8 +39,14 @@ class Evidence(NamedTuple):
     min_score: float | None
     max_latency: float | None
 
-    def doubts(self, pick: int, best: int, ranked: Integers, unranked: Integers, cheaper: Mask) -> list[Doubt]:
-        found = [*self._left_open(pick, best, unranked, cheaper), *self._failures(pick)]
+    def on(self, rescored: Sample) -> "Evidence":
+        """The same question, of other scores."""
+        changes = all_differences(rescored.grid("score"), paired=rescored.paired)
+        return self._replace(scores=rescored.moments("score"), changes=changes)
+
+    def doubts(self, pick: int, best: int, field: Field) -> list[Doubt]:
+        ranked, unranked, cheaper = field
+        found = self._left_open(pick, best, unranked, cheaper)
         if len(ranked) == 1 and self.min_score is None and not len(unranked):
             return [Doubt("there is no other setting to compare it with", remedy="Add one."), *found]
         behind = {rival: self._needed_to_match(pick, rival) for rival in ranked if rival != pick}
@@ -77,17 +89,6 @@ class Evidence(NamedTuple):
         lacks = self.sample.tasks_in_group("score") < self.sample.tasks_in_part("score")
         remedy = "Run the missing tasks." if lacks[open_ones].all() else "Give every setting a price and all the tasks."
         return [Doubt(f"{self._names(pick, open_ones)} could be neither ranked nor ruled out", remedy=remedy)]
-
-    def _failures(self, pick: int) -> list[Doubt]:
-        """A limit must not be met by failing on the hard or slow tasks."""
-        failed = self.sample.count_uncounted("error")[pick]
-        share = failed / (failed + (self.sample.group == pick).sum())
-        calls, found = plural(failed, "failed call"), []
-        if self.min_score is not None and self.scores.mean[pick] * (1 - share) < self.min_score - ROUNDING:
-            found.append(Doubt(f"it meets min_score only without its {calls}", remedy=RUN_AGAIN))
-        if self.max_latency is not None and share > 0.05:
-            found.append(Doubt(f"it meets max_latency only without its {calls}", remedy=RUN_AGAIN))
-        return found
 
     def _doubt(self, pick: int, needs: dict[int, float], words: str) -> Doubt:
         unsettled = sorted((rival for rival in needs if needs[rival]), key=lambda rival: -needs[rival])

@@ -5,9 +5,10 @@ import pandas as pd
 
 from reasonlab.analysis.describing.summary import summary_of
 from reasonlab.analysis.samples.comparability import Comparability
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import describe_unranked, require_ranked, unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import Mask
+from reasonlab.analysis.stats.intervals import Floats, Mask
 from reasonlab.errors import notify
 
 
@@ -19,7 +20,7 @@ def frontier(runs: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         Those settings' rows of `summarize`, cheapest first. Unranked settings are left out, with a notice that
-        names them.
+        names them. A setting is beaten only if it is also beaten with failed runs counted as wrong.
 
     Example:
         rl.frontier(rl.example("nonobench"))[["model", "effort", "score", "cost_usd"]]
@@ -40,8 +41,16 @@ def on_frontier(sample: Sample) -> Mask:
     sample.require_cost()
     require_ranked(sample, reasons := unranked_reasons(sample))
     ranked: Mask = np.array([not reason for reason in reasons])
+    cost = sample.moments(sample.cost_measure).mean
+    beats = _beats(sample.moments("score").mean, cost)
+    if failures := Failures(sample):  # no setting is beaten by one that failed where it answered
+        beats &= _beats(failures.as_wrong.moments("score").mean, cost)
+    return ranked & ~np.asarray(beats[ranked].any(axis=0))
+
+
+def _beats(score: Floats, cost: Floats) -> Mask:
+    """At `[i, j]`, whether setting `i` is as good as `j` on both, and better on one."""
     # Rounded, so that the order in which equal means were summed does not break a tie.
-    score, cost = sample.moments("score").mean.round(12), sample.moments(sample.cost_measure).mean.round(12)
+    score, cost = score.round(12), cost.round(12)
     as_good = (score[:, None] >= score) & (cost[:, None] <= cost)
-    beaten = np.asarray((as_good & ~as_good.T)[ranked].any(axis=0))
-    return ranked & ~beaten
+    return as_good & ~as_good.T

@@ -6,16 +6,19 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.choice.caveats import better_but_unpriced, caveats, won_by_being_free
-from reasonlab.analysis.choice.evidence import Doubt, Evidence
+from reasonlab.analysis.choice.caveats import caveats
+from reasonlab.analysis.choice.evidence import Evidence, Field
 from reasonlab.analysis.choice.recommendation import Recommendation
+from reasonlab.analysis.choice.rule import choose
+from reasonlab.analysis.choice.standing import standing_of
 from reasonlab.analysis.describing.summary import latency_quantile
-from reasonlab.analysis.samples.comparability import Comparability
+from reasonlab.analysis.samples.alerts import alerts
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import require_ranked, unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import Contrast, all_differences
-from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask, Moments
+from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask
 from reasonlab.display.wording import amount
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike
@@ -41,7 +44,8 @@ def recommend(
 
     Returns:
         A `Recommendation`, which prints as a few sentences. Its `settled` says whether the runs establish the
-        choice. If the pick wins through costs of 0 that you did not set, the first sentence is a warning.
+        choice. It opens with a warning in place of advice where the pick should not be followed: for example, if it
+        does not hold with failed runs counted as wrong, or if there are under three tasks.
 
     Example:
         >>> pick = rl.recommend(rl.example("nonobench"), margin=0.05)
@@ -57,7 +61,10 @@ def recommendation_of(
     min_score: float | None = None,
     max_latency: float | None = None,
     baseline: SettingLike | None = None,
+    *,
+    stopped: bool = False,
 ) -> Recommendation:
+    """`stopped` says that the work was cut short, whether or not the table shows it."""
     check_share("margin", margin)
     sample.require("score")
     sample.require_cost()
@@ -68,9 +75,8 @@ def recommendation_of(
     fast = _fast_enough(sample, ranked, max_latency)
     rivals = np.flatnonzero(ranked & fast)
     allowed = _high_enough(sample, rivals, scores.mean, min_score, max_latency)
-    best = leader(changes, allowed, tie_break=_comparable_costs(sample, costs, allowed))
-    close = allowed[changes.mean[allowed, best] >= -margin - ROUNDING]
-    pick = int(close[np.lexsort((-changes.mean[close, best], _comparable_costs(sample, costs, close)[close]))[0]])
+    choice = choose(sample, changes, allowed, margin)
+    pick, best = choice.pick, choice.best
     against = best if baseline is None else sample.find(baseline)
     if not changes.n[pick, against]:
         raise InputError(f"The baseline {sample.settings[against]} has no shared task with {sample.settings[pick]}.")
@@ -78,11 +84,9 @@ def recommendation_of(
     cheaper = Contrast.of(costs[pick], costs, paired=sample.paired).difference().mean < 0
     unranked = np.flatnonzero(~ranked & fast & (changes.n[pick] > 0))
     evidence = Evidence(sample, scores, changes, margin, min_score, max_latency)
-    doubts = evidence.doubts(pick, best, rivals, unranked, cheaper)
-    if free_warning := won_by_being_free(sample, pick, close):
-        doubts.append(Doubt("its cost of 0 may not last", remedy="Give it a price with `reprice`."))
-    if unlike := Comparability(sample).warnings():
-        doubts = [Doubt("the settings must first be put on one basis")]
+    failures, field = Failures(sample), Field(rivals, unranked, cheaper)
+    standing = standing_of(evidence, failures, choice, field, stopped=stopped)
+    doubts = standing.doubts
     needed = max((doubt.more_tasks for doubt in doubts), default=0)
     score_low, score_high = map(float, intervals.score_interval(scores.at(pick)))
     change = changes.at((pick, against))
@@ -109,20 +113,17 @@ def recommendation_of(
         settled=not doubts,
         more_tasks=_more_tasks(needed, settled=not doubts),
         unranked={setting: why for setting, why in zip(sample.settings, reasons, strict=True) if why},
-        caveats=tuple(caveats(evidence, pick, against, best, too_slow=ranked & ~fast)),
+        alerts=tuple(alerts(sample, failures)),
+        caveats=tuple(caveats(evidence, pick, against, ranked, too_slow=ranked & ~fast)),
         _certainty=evidence.certainty(pick, doubts, any_cheaper=bool(cheaper[rivals].any())),
-        _warning=" ".join(unlike) or free_warning or better_but_unpriced(evidence, pick, unranked),
+        _warning=standing.warning,
+        _is_provisional=standing.is_provisional,
+        _score_with_failures=float(failures.as_wrong.moments("score").mean[pick]) if failures.count[pick] else None,
         _unit=sample.unit_name,
         _rivals=len(rivals),
         _left_out=len(np.unique(sample.group)) > len(rivals),
         _units=int(scores.n[pick]),
     )
-
-
-def leader(changes: Moments, among: Integers, tie_break: Floats) -> int:
-    """The setting furthest ahead of the others on shared tasks, so that skipping hard tasks gains nothing."""
-    lead = intervals.moments(changes.mean[np.ix_(among, among)]).mean.round(9)
-    return int(among[np.lexsort((tie_break[among], lead))[-1]])
 
 
 def check_share(name: str, value: float) -> None:
@@ -159,12 +160,6 @@ def _high_enough(
             f"The best, {sample.settings[best]}, scores {scores[best]:.2f}."
         )
     return passed
-
-
-def _comparable_costs(sample: Sample, costs: Floats, groups: Integers) -> Floats:
-    """On the tasks that all these groups have, if those are most: a setting that lost its long runs is not cheap."""
-    shared = ~np.isnan(costs[groups]).any(axis=0)
-    return intervals.moments(costs[:, shared] if sample.paired and shared.mean() >= 0.5 else costs).mean.round(12)
 
 
 def _more_tasks(needed: float, *, settled: bool) -> int | None:

@@ -32,10 +32,12 @@ class Recommendation(Prose):
         score_change_low: The lower end of that change's interval.
         score_change_high: The upper end.
         margin: The loss of score that was accepted.
-        settled: Whether the choice holds over the whole of every interval.
+        settled: Whether the choice holds over the whole of every interval, also with failed runs counted as wrong.
+            A partial table is never settled.
         more_tasks: About how many more tasks would settle it. It is 0 when settled, and None when no number of new
             tasks is known to do so.
         unranked: The settings that could not be compared, each with the reason.
+        alerts: Sentences on failed runs, skipped calls and replies from another model. They follow the first line.
         caveats: Sentences on what else to know.
 
     Example:
@@ -63,10 +65,13 @@ class Recommendation(Prose):
     settled: bool
     more_tasks: int | None
     unranked: dict[Setting, str]
+    alerts: tuple[str, ...]
     caveats: tuple[str, ...]
     _setting: Setting
     _certainty: str
     _warning: str
+    _is_provisional: bool
+    _score_with_failures: float | None
     _unit: str
     _units: int
     _rivals: int
@@ -85,12 +90,17 @@ class Recommendation(Prose):
     def findings(self) -> list[str]:
         """The advice, the numbers behind it, and how sure it is."""
         verb = {"cost_usd": "costs", "latency_s": "takes", "output_tokens": "generates"}[self.cost_measure]
+        subject = self.setting if self._warning or self.alerts else "it"
         measured = (
-            f"Over {plural(self._units, self._unit)} it scores {percent(self.score)} "
+            f"Over {plural(self._units, self._unit)} {subject} scores {percent(self.score)} "
             f"(95%: {100 * self.score_low:.0f} to {100 * self.score_high:.0f}) "
             f"and {verb} {amount(self.cost, self.cost_measure)} a call."
         )
-        return [self._warning or f"Use {self.setting}: {self._reason()}.", measured, self._certainty]
+        if self._score_with_failures is not None:
+            measured += f" With its failed runs counted as wrong, it scores {percent(self._score_with_failures)}."
+        opening = "The best so far is" if self._is_provisional else "Use"
+        headline = self._warning or f"{opening} {self.setting}: {self._reason()}."
+        return [headline, *self.alerts, measured, self._certainty]
 
     def _reason(self) -> str:
         if self.baseline == self.setting and self._rivals == 1:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.choice.pick import check_share
-from reasonlab.analysis.describing.summary import PARTIAL
+from reasonlab.analysis.describing.summary import FAILED, PARTIAL
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ladders import deepest, ladders
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
@@ -41,6 +42,7 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
         PRICED_APART: comparability.priced_apart,
         GRADED_APART: comparability.graded_apart,
+        FAILED: Failures(sample).count > 0,
         PARTIAL: sample.is_partial(),
     }
     tables = [_of_model(sample, ladder, grids, min_score, remarks) for ladder in ladders(sample)]

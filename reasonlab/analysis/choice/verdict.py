@@ -4,6 +4,8 @@ from typing import NamedTuple, Self
 
 from reasonlab.analysis.choice.pick import recommendation_of
 from reasonlab.analysis.choice.recommendation import Recommendation
+from reasonlab.analysis.samples.alerts import alerts
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting, SettingLike
@@ -19,19 +21,22 @@ class Verdict(NamedTuple):
 
     found: Recommendation | None
     why_not: str = ""
+    alerts: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, found: Recommendation) -> Self:
-        return cls(found, found._warning)
+        return cls(found, found._warning, found.alerts)
 
     @classmethod
     def on(cls, sample: Sample, margin: float, baseline: SettingLike | None = None) -> Self:
         if not sample.has("score") and len(sample.rows):
-            return cls(None, "The answers were not graded, so cost and depth can be compared, but not quality.")
-        try:
-            return cls.of(recommendation_of(sample, margin, baseline=baseline))
-        except InputError as error:
-            return cls(None, str(error))
+            why_not = "The answers were not graded, so cost and depth can be compared, but not quality."
+        else:
+            try:
+                return cls.of(recommendation_of(sample, margin, baseline=baseline))
+            except InputError as error:
+                why_not = str(error)
+        return cls(None, why_not, tuple(alerts(sample, Failures(sample))))
 
     @property
     def advice(self) -> Recommendation | None:
@@ -41,6 +46,11 @@ class Verdict(NamedTuple):
     def pick(self) -> Setting | None:
         return self.advice.setting if self.advice else None
 
+    @property
+    def title(self) -> str:
+        """What a picture calls the pick."""
+        return "best so far" if self.found and self.found._is_provisional else "recommended"
+
     def findings(self) -> list[str]:
         """The first is the headline."""
-        return self.advice.findings() if self.advice else [NO_ADVICE, self.why_not]
+        return self.advice.findings() if self.advice else [NO_ADVICE, self.why_not, *self.alerts]

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.describing.summary import PARTIAL
+from reasonlab.analysis.describing.summary import PARTIAL, other_model_remarks
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import CutOff
 from reasonlab.analysis.stats import intervals
@@ -21,6 +22,7 @@ from reasonlab.runs.transcript import step_counts
 MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s")
 COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
 NOT_COMPARABLE = "not comparable"
+DEPENDS_ON_FAILURES = "depends on failures"
 
 
 def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
@@ -33,10 +35,13 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
 
     Returns:
         A row per measure, such as `score` or `cost_usd`. `difference` is b - a and `ratio` is b / a, each with a
-        95% interval. `verdict` is `b higher`, `b lower`, `no measurable effect` (within 5 points of score, or a
-        ratio within 0.8-1.25) or `too few runs`; then `more_tasks` is about how many more would settle it. It is
-        `not comparable` where the two were not graded or priced alike. `dropped` counts the tasks that only one of
-        the two has.
+        95% interval. `verdict` is `b higher` or `b lower` where the interval shows a change. Otherwise it is
+        `no measurable effect` (within 5 points of score, or a ratio within 0.8-1.25) or `too few runs`; then
+        `more_tasks` is about how many more would settle it. It is `not comparable` where the two were not graded or
+        priced alike. `dropped` counts the tasks that only one of the two has.
+
+        If a call, a grader or a tool failed, the first rows are `failure_rate` and `score_with_failures`, which counts
+        those runs as wrong. The verdict on `score` is `depends on failures` if those runs could change it.
 
     Example:
         >>> change = rl.compare(rl.example("gpt-oss-mmlu"), ("gpt-oss-20b", "low"), ("gpt-oss-20b", "high"))
@@ -50,16 +55,24 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
     if first == second:
         raise InputError(f"Both settings are {first}. Name two different ones.")
     ran = ~np.isnan(sample.grid(np.zeros(len(sample.rows)))[pair])
-    if not (ran.all(axis=0).any() if sample.paired else ran.any(axis=1).all()):
+    failures = Failures(sample)
+    of_failures = _failure_rows(sample, failures, pair)
+    if not of_failures and not (ran.all(axis=0).any() if sample.paired else ran.any(axis=1).all()):
         done = sample.tasks_in_group()[pair]
         raise InputError(f"{first} and {second} have no shared task: they completed {done[0]} and {done[1]}.")
     counts = [name for name in step_counts(sample.rows) if name in ("steps", "tool_calls")]
-    rows = {name: row for name in (*MEASURES, *counts) if (row := _row(sample, pair, name, int(ran.any(axis=0).sum())))}
+    rows = {name: row for name in (*MEASURES, *counts) if (row := _row(sample, pair, name))}
+    for name, row in rows.items():
+        row["note"] = "; ".join(filter(None, (row.get("note"), _note(sample, pair, name))))
+    if "score" in rows and of_failures and _depends_on_failures(rows["score"], failures, pair):
+        rows["score"] |= {"verdict": DEPENDS_ON_FAILURES, "more_tasks": None}
+    rows = of_failures | rows
     if not rows:
         raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")
     comparability = Comparability(sample, pair)
     for name, is_apart, why in (
         ("score", comparability.graded_apart, GRADED_APART),
+        ("score_with_failures", comparability.graded_apart, GRADED_APART),
         ("cost_usd", comparability.priced_apart, PRICED_APART),
     ):
         if name in rows and is_apart.any():
@@ -69,14 +82,28 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
     return table.astype({"more_tasks": "Int64"}).rename_axis("measure")
 
 
-def _row(sample: Sample, pair: list[int], measure: str, tasks_of_either: int) -> dict[str, Any]:
+def _failure_rows(sample: Sample, failures: Failures, pair: list[int]) -> dict[str, dict[str, Any]]:
+    if not failures.count[pair].any():
+        return {}
+    recounts = {"failure_rate": failures.rates, "score_with_failures": failures.as_wrong}
+    rows = {name: _row(recounted, pair, "score") for name, recounted in recounts.items()}
+    return {name: row | {"note": _note(sample, pair, name)} for name, row in rows.items() if row}
+
+
+def _depends_on_failures(score: dict[str, Any], failures: Failures, pair: list[int]) -> bool:
+    """Whether a verdict on the score would be another with the failed runs counted as wrong, or left out."""
+    verdicts = {_row(recounted, pair, "score").get("verdict") for recounted in (failures.as_wrong, failures.left_out)}
+    return bool(score["verdict"] != OPEN and verdicts != {score["verdict"]})
+
+
+def _row(sample: Sample, pair: list[int], measure: str) -> dict[str, Any]:
     contrast = Contrast.of(*sample.grid(measure)[pair], paired=sample.paired)
     change = contrast.difference()
     if not (tasks := int(change.n)):
         return {}
     a, b = float(np.nanmean(contrast.a)), float(np.nanmean(contrast.b))
     row: dict[str, Any] = {"a": a, "b": b, "difference": float(change.mean), "tasks": tasks}
-    row |= {"dropped": (tasks_of_either - tasks) * sample.paired, "note": _note(sample, pair, measure)}
+    row["dropped"] = (_tasks_of_either(sample, pair) - tasks) * sample.paired
     if measure == "score":
         row["low"], row["high"] = map(float, intervals.score_change_interval(change))
         return row | _judged(change, intervals.score_change_interval, SAME_SCORE, no_change=0)
@@ -88,8 +115,12 @@ def _row(sample: Sample, pair: list[int], measure: str, tasks_of_either: int) ->
     row["ratio_low"], row["ratio_high"] = map(float, intervals.ratio_of_means_interval(log_ratio))
     row |= _judged(log_ratio, intervals.ratio_of_means_interval, SAME_AMOUNT, no_change=1)
     if (row["low"] <= 0 <= row["high"]) != (row["ratio_low"] <= 1 <= row["ratio_high"]):
-        row["note"] = f"the verdict is the ratio's; {row['note']}".removesuffix("; ")
+        row["note"] = "the verdict is the ratio's"
     return row
+
+
+def _tasks_of_either(sample: Sample, pair: list[int]) -> int:
+    return len(np.unique(sample.task[np.isin(sample.group, pair)]))
 
 
 def _judged(
@@ -110,12 +141,15 @@ def _note(sample: Sample, pair: list[int], measure: str) -> str:
         return np.array(sample.count(sample.where(column, value))[pair].any())
 
     is_cut_off = sample.count(CutOff(sample).runs)[pair].any()
+    tried = sample.tasks_tried()[pair]
     remarks = {
+        **{remark: np.array(applies[pair].any()) for remark, applies in other_model_remarks(sample).items()},
         "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),
         "estimated token counts": either_has("tokens_source", "estimated") & measure.endswith("tokens"),
         "some runs were truncated": np.array(is_cut_off),
         "some runs ran out of steps": either_has("status", "max_steps"),
         PARTIAL: np.array(sample.is_partial()[pair].any()),
+        "the two have not run the same tasks": np.array(tried.min() < max(tried.max(), _tasks_of_either(sample, pair))),
         "one prompt: the counts are of its repeats": sample.from_repeats[:1],
     }
     return notes(1, remarks)[0]

@@ -3,16 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.describing.summary import PARTIAL, reasoned_while_off
+from reasonlab.analysis.describing.summary import FAILED, PARTIAL, reasoned_while_off
 from reasonlab.analysis.samples.comparability import GRADED_APART, Comparability
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ladders import steps_between_levels
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import Unread
-from reasonlab.analysis.stats.contrasts import SAME_AMOUNT, Contrast, verdict
+from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS, NO_EFFECT, SAME_AMOUNT, Contrast, verdict, within
 from reasonlab.analysis.stats.intervals import Integers, Interval, Mask, ratio_interval, score_change_interval
 from reasonlab.display.wording import notes
 from reasonlab.runs.table import EFFORT
 
+# A level that adds only a few percent of tokens has not made the model think more, however steady the gap is.
+SAME_DEPTH = (1 / 1.1, 1.1)
 UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
 
 
@@ -26,8 +29,9 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row per step from a `lower` level to the next `higher` one. `token_ratio` is the paired geometric mean of
-        `output_tokens`, higher over lower. `verdict` is `no measurable effect` when its 95% interval lies within
-        0.8-1.25, else `deeper`, `shallower` or `too few runs`. `score_change` is what the step gained.
+        `output_tokens`, higher over lower. `verdict` is `deeper` or `shallower` when its 95% interval excludes 1 and
+        reaches past 10%. Otherwise it is `no measurable effect` if the interval lies within 0.8-1.25, and `too few
+        runs` if not. `score_change` is what the step gained.
         `off_reasoned` flags a step from an `off` that reasoned all the same.
 
     Example:
@@ -48,12 +52,14 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
     truncated = sample.count(sample.where("status", "truncated")) > 0
     out_of_steps = sample.count(sample.where("status", "max_steps")) > 0
     off_reasoned = reasoned_while_off(sample)[lower]
+    failed = Failures(sample).count > 0
     remarks = {
         "no shared task with a token count": growth.n == 0,
         "reasoned while off": off_reasoned,
         "truncated runs hide some depth": truncated[lower] | truncated[higher],
         "some runs ran out of steps": out_of_steps[lower] | out_of_steps[higher],
         GRADED_APART: _graded_apart(sample, lower, higher),
+        FAILED: (failed[lower] | failed[higher]),
         PARTIAL: sample.is_partial()[lower] | sample.is_partial()[higher],
         UNREAD_GAP: Unread(sample).differs(lower, higher),
         "one prompt: the counts are of its repeats": sample.from_repeats[lower],
@@ -66,8 +72,7 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
             "lower": pd.Series([setting.effort for setting in steps], dtype=EFFORT),
             "higher": pd.Series([sample.settings[group].effort for group in higher], dtype=EFFORT),
             "verdict": [
-                verdict(Interval(low, high), pairs, same=SAME_AMOUNT, no_change=1, up="deeper", down="shallower")
-                for low, high, pairs in zip(*ratio, growth.n, strict=True)
+                _verdict(Interval(low, high), pairs) for low, high, pairs in zip(*ratio, growth.n, strict=True)
             ],
             "token_ratio": np.exp(growth.mean),
             "token_ratio_low": ratio.low,
@@ -81,6 +86,12 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
             "note": notes(len(steps), remarks),
         }
     )
+
+
+def _verdict(ratio: Interval, pairs: float) -> str:
+    if pairs >= FEWEST_PAIRS and within(ratio, SAME_DEPTH):
+        return NO_EFFECT
+    return verdict(ratio, pairs, same=SAME_AMOUNT, no_change=1, up="deeper", down="shallower")
 
 
 def _graded_apart(sample: Sample, lower: Integers, higher: Integers) -> Mask:

@@ -7,17 +7,20 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import CUT_OFF, CutOff
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
 from reasonlab.display.wording import notes
 from reasonlab.errors import InputError
+from reasonlab.runs.served import other_models
 from reasonlab.runs.setting import KEYS
 from reasonlab.runs.transcript import step_counts
 
 TOKENS = ("input_tokens", "reasoning_tokens", "answer_tokens", "output_tokens")
 LACKS_TASKS = "measured on only some of the tasks, which may be the easier ones"
+FAILED = "some runs failed"
 PARTIAL = "a partial table: some calls were skipped"
 
 
@@ -32,8 +35,9 @@ def summarize(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.D
 
     Returns:
         A row per setting. `n` counts its runs and `tasks` its tasks. `score`, `cost_usd`, the token counts and
-        `latency_s` are means, and `_low` and `_high` are the ends of an interval. `unranked` says why a row cannot
-        be compared with the others, and `note` what else to know, such as that a token limit cut many runs off.
+        `latency_s` are means, and `_low` and `_high` are the ends of an interval. `failure_rate` is the share of runs
+        whose call, grader or tool failed, and `score_with_failures` counts those as wrong. `unranked` says why a row
+        cannot be compared with the others, and `note` what else to know, such as that a token limit cut many runs off.
         What was not measured is NaN. `server` and `thinking_budget` come last, where the runs record them.
 
     Example:
@@ -51,6 +55,9 @@ def summary_of(sample: Sample) -> pd.DataFrame:
     n = np.bincount(sample.group, minlength=sample.size)
     columns: dict[str, Any] = {"n": n, "tasks": sample.tasks_in_group(), "score": score.mean}
     columns["score_low"], columns["score_high"] = score_interval(score)
+    failures = Failures(sample)
+    columns["score_with_failures"] = failures.as_wrong.moments("score").mean if failures else score.mean
+    columns["failure_rate"] = failures.rates.moments("score").mean if failures else np.where(n > 0, 0.0, np.nan)
     for status in ("truncated", "empty", "refused"):
         columns[f"{status}_rate"] = rate(sample, status)
     columns["cost_usd"] = cost.mean
@@ -67,7 +74,9 @@ def summary_of(sample: Sample) -> pd.DataFrame:
     for name, status in (("errors", "error"), ("unsupported", "unsupported"), ("skipped", "skipped")):
         columns[name] = sample.count_uncounted(status)
     columns["unranked"] = unranked_reasons(sample)
-    columns["note"] = notes(sample.size, {remark: applies & (n > 0) for remark, applies in _remarks(sample).items()})
+    remarks = {remark: applies & (n > 0) for remark, applies in _remarks(sample).items()}
+    remarks[PARTIAL] = sample.is_partial()
+    columns["note"] = notes(sample.size, {FAILED: failures.count > 0} | remarks)
     if taken := [name for name in sample.keys if name in columns]:
         raise InputError(f"Cannot split by {taken[0]!r}, which is a column of the summary. Copy it to another name.")
     details = sample.details.drop(columns=sample.keys.columns, errors="ignore")
@@ -106,9 +115,17 @@ def cost_remarks(sample: Sample) -> dict[str, Mask]:
     }
 
 
+def other_model_remarks(sample: Sample) -> dict[str, Mask]:
+    others = other_models(sample.rows)
+    return {
+        f"answered by {name}": sample.count(others.isin([name]).to_numpy()) > 0 for name in others.dropna().unique()
+    }
+
+
 def _remarks(sample: Sample) -> dict[str, Mask]:
     ungraded = np.isnan(sample.values("score"))
     return {
+        **other_model_remarks(sample),
         "estimated token counts": sample.count(sample.where("tokens_source", "estimated")) > 0,
         **cost_remarks(sample),
         CUT_OFF: CutOff(sample).is_notable & sample.has("score"),
@@ -117,6 +134,5 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
         "reasoned while off": reasoned_while_off(sample),
         GRADED_APART: Comparability(sample).graded_apart,
         LACKS_TASKS: sample.lacks_tasks(),
-        PARTIAL: sample.is_partial(),
         "one prompt: intervals are from its repeats": sample.from_repeats,
     }

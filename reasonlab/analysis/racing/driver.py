@@ -11,6 +11,8 @@ from reasonlab.analysis.choice.pick import check_share, recommendation_of
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.racing.drops import Drop, drops, round_ends
 from reasonlab.analysis.racing.result import HEURISTIC, Race
+from reasonlab.analysis.samples.alerts import alerts
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide, moments
@@ -18,7 +20,7 @@ from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting, SettingLike, parse_setting
 from reasonlab.runs.spend import paid
-from reasonlab.runs.table import numbers
+from reasonlab.runs.table import NOT_REPLIED, numbers
 
 Task = TypeVar("Task", bound=Hashable)
 # The round after which each setting left, and why.
@@ -104,9 +106,9 @@ def _conclude(
         if stopped:
             caveats.append(f"The race stopped early: {stopped}.")
             sample = _without_unfinished_tasks(sample, finished, dropped)
-        recommendation = recommendation_of(sample, margin)
+        recommendation = recommendation_of(sample, margin, stopped=bool(stopped))
     except InputError as error:  # The runs were paid for, so they are returned even so.
-        return None, [*caveats, str(error)]
+        return None, [*alerts(sample, Failures(sample)), *caveats, str(error)]
     if unranked := [f"{each} ({why})" for each, why in recommendation.unranked.items() if each not in dropped]:
         caveats.append(f"Unranked: {listing(unranked)}.")
     if dropped and not recommendation.settled:
@@ -123,7 +125,7 @@ def _without_unfinished_tasks(sample: Sample, finished: list[Task], dropped: Dro
     kept = rows["task"].isin([*finished, *sample.task_names[np.flatnonzero(scored[racing].all(axis=0))]])
     if not kept.any() or (not finished and racing.sum() < min(2, sample.size)):
         raise InputError("No task was completed by every setting.")
-    return Sample(rows[kept])
+    return Sample(rows[kept | rows["status"].isin(NOT_REPLIED)])
 
 
 def _spend(sample: Sample) -> Floats:

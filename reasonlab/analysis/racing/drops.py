@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reasonlab.analysis.choice.pick import leader
+from reasonlab.analysis.choice.rule import leader
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Integers, divide, paired_moments
@@ -54,14 +55,21 @@ def drops(runs: pd.DataFrame, task_count: int, margin: float) -> list[Drop]:
     if not scored.any() or not len(ranked):
         return list(dropped.values())
 
-    changes, cost = paired_moments(scores), sample.moments(sample.cost_measure).mean
+    # A setting's failed runs count as wrong when it would put another out, and are left out when it would be put out.
+    failures, cost = Failures(sample), sample.moments(sample.cost_measure).mean
+    lenient = strict = scores
+    if failures:
+        lenient, strict = _by_task(failures.left_out, sample), _by_task(failures.as_wrong, sample)
+    both = paired_moments(np.r_[lenient, strict])
+    changes = both.at((slice(sample.size), slice(sample.size, None)))
     # The doubt about each final difference, which shrinks to nothing as the tasks run out. Half a task
     # of disagreement is added, since a few tasks with equal scores do not show two settings equal.
     unseen = np.maximum(1 - changes.n / task_count, 1e-12)
     spread = np.sqrt(divide(changes.squares + 0.5, changes.n * (changes.n - 1)) * unseen)
-    ends_close, ends_ahead = special.ndtr((changes.mean + margin) / spread), special.ndtr(changes.mean / spread)
+    ends_close = special.ndtr((changes.mean + margin) / spread)
+    rival_ends_close, ends_ahead = (special.ndtr((lead - changes.mean) / spread).T for lead in (margin, 0))
 
-    first = leader(changes, ranked, -cost)
+    first = leader(paired_moments(strict), ranked, -cost)
     relative_cost = np.nan_to_num(divide(cost, cost[ranked].mean()))
     needed = np.clip(CHANCE_AT_MEAN_COST * relative_cost, LEAST_CHANCE, MOST_CHANCE)
     for group in np.flatnonzero(ends_close[:, first].round(9) < needed).tolist():
@@ -70,7 +78,7 @@ def drops(runs: pd.DataFrame, task_count: int, margin: float) -> list[Drop]:
 
     standing = [group for group in ranked[np.argsort(cost[ranked], kind="stable")].tolist() if group not in dropped]
     # A rival that may itself fall out of the margin is no reason to give up a setting that is inside it.
-    stays_close = np.minimum(ends_close, ends_close[:, [first]])
+    stays_close = np.minimum(rival_ends_close, rival_ends_close[:, [first]])
     for group in standing[1:]:
         rivals = np.array([rival for rival in standing if rival not in dropped and rival != group])
         if (rival := _undercut_by(group, rivals, cost, stays_close, ends_ahead)) is not None:
@@ -78,6 +86,12 @@ def drops(runs: pd.DataFrame, task_count: int, margin: float) -> list[Drop]:
             reason = f"{_name(sample, rival, group)} seems as good for {percent(share)} of the cost"
             dropped[group] = Drop(sample.settings[group], "costlier", reason)
     return list(dropped.values())
+
+
+def _by_task(rescored: Sample, sample: Sample) -> Floats:
+    """Its scores on the tasks of `sample`, in their order."""
+    scores = pd.DataFrame(rescored.task_grid("score"), columns=rescored.task_names)
+    return scores.reindex(columns=sample.task_names).to_numpy(dtype=float)
 
 
 def _undercut_by(group: int, rivals: Integers, cost: Floats, stays_close: Floats, ends_ahead: Floats) -> int | None:

@@ -67,8 +67,9 @@ class Race(Prose):
         return getattr(self.recommendation, name)
 
     def sentences(self) -> list[str]:
-        found = self.recommendation.findings() if self.recommendation else ["There is no recommendation."]
-        return [*found, self.spending(), *self._drops(), *self.caveats]
+        if self.recommendation is None:
+            return ["There is no recommendation.", *self.caveats, self.spending(), *self._drops()]
+        return [*self.recommendation.findings(), self.spending(), *self._drops(), *self.caveats]
 
     def spending(self) -> str:
         spent, grid = amount(self.spent, self.cost_measure), amount(self.grid_cost, self.cost_measure)

@@ -30,8 +30,11 @@ class Sample:
         self.keys = self.all_rows[[*KEYS, *by]].iloc[first_rows].reset_index(drop=True)
         self.size = len(self.keys)
         self.has_status = "status" in runs
+        self._by = by
 
-        counted = self.all_rows["status"].isin(REPLIED).to_numpy()
+        self.unmade = _unmade(self.all_rows, self.all_groups)
+        self.set_aside = _of_tasks_cut_by_cap(self.all_rows, self.unmade)
+        self.counted = counted = self.all_rows["status"].isin(REPLIED).to_numpy() & ~self.set_aside
         self.rows = self.all_rows if counted.all() else self.all_rows[counted]
         self.group = self.all_groups[counted]
         self.task, self.task_names = pd.factorize(self.rows["task"])
@@ -93,12 +96,16 @@ class Sample:
 
     def require(self, *measures: str) -> None:
         """Refuse a table in which no run counts, or which lacks one of these measures."""
+        if self.rows.empty and self.set_aside.any():
+            raise InputError("The spend cap cut off a reply in every task that ran. Raise the cap and run them again.")
         if self.rows.empty:
             counts = self.all_rows["status"].value_counts()
             listed = ", ".join(f"{count} {status}" for status, count in counts.items())
             raise InputError(f"No run was completed ({listed}). The column 'error' says why.")
         for measure in measures:
             if measure == "score" and not self.has(measure):
+                if "grading_note" in self.rows and len(notes := self.rows["grading_note"].dropna()):
+                    raise InputError(f"The grader scored no answer. Its commonest note is: {notes.mode().iloc[0]}")
                 raise InputError(
                     "These runs have no 'score'. Give sweep `expected=` or a grader, or score them now with "
                     "`grade(runs, grader)`; `reference=` lets one setting's answers stand in for expected ones."
@@ -150,12 +157,27 @@ class Sample:
         return (tasks > 0) & (tasks < self.tasks_in_part())
 
     def is_partial(self) -> Mask:
-        """Whether a stop or a cap left some of each group's calls unmade."""
-        return self.count_uncounted("skipped") > 0
+        """Whether a stop or a cap left some of each group's calls unmade, or took some of its tasks away."""
+        return self.count_all(self.unmade | self.set_aside) > 0
+
+    def count_all(self, rows: Mask) -> Integers:
+        """As `count`, for a mask of `all_rows`."""
+        return np.bincount(self.all_groups[rows], minlength=self.size)
+
+    def tasks_tried(self) -> Integers:
+        """How many tasks each group was sent, whether or not it replied."""
+        is_tried = ~self.all_rows["status"].isin(["skipped", "unsupported"]) & ~self.set_aside
+        return self.all_rows["task"].where(is_tried).groupby(self.all_groups).nunique().to_numpy()
+
+    def rescored(self, scores: Floats) -> "Sample":
+        """The same groups with a new score for each of `all_rows`, and no other measure. NaN leaves a row out."""
+        status = np.where(np.isnan(scores), "unsupported", "ok")
+        names = list(dict.fromkeys(["task", *KEYS, *self._by]))
+        return Sample(self.all_rows[names].assign(score=scores, status=status), self._by)
 
     def count_uncounted(self, status: str) -> Integers:
         """How many `error`, `unsupported` or `skipped` rows each group has."""
-        return np.bincount(self.all_groups[self.all_rows["status"].isin([status]).to_numpy()], minlength=self.size)
+        return self.count_all(self.unmade if status == "skipped" else self.all_rows["status"].isin([status]).to_numpy())
 
     def find(self, given: SettingLike) -> int:
         """The group of a setting. The variant may be left out where there is no doubt."""
@@ -208,6 +230,22 @@ def once_each(runs: pd.DataFrame, apart_by: Sequence[str] = ()) -> pd.DataFrame:
         return runs
     is_copy = runs.duplicated(["run_id", *apart_by], keep="last") & runs["run_id"].notna() & (runs["run_id"] != "")
     return runs[~is_copy.to_numpy(dtype=bool)].reset_index(drop=True)
+
+
+def _unmade(rows: pd.DataFrame, groups: Integers) -> Mask:
+    """The skipped calls, less those that the table shows were made later, as after a `concat` with a second sweep."""
+    skipped = rows["status"].isin(["skipped"])
+    if skipped.any() and "repeat" in rows:
+        skipped &= skipped.groupby([groups, rows["task"], rows["repeat"]], dropna=False).transform("all")
+    return skipped.to_numpy(dtype=bool)
+
+
+def _of_tasks_cut_by_cap(rows: pd.DataFrame, unmade: Mask) -> Mask:
+    """Every row of a task on which the cap cut a reply off, since the replies that survive are the short ones."""
+    if "cut_by_cap" not in rows or rows["task"].nunique() == 1:
+        return np.zeros(len(rows), dtype=bool)
+    is_cut = unmade & rows["cut_by_cap"].isin([True]).to_numpy(dtype=bool)
+    return rows["task"].isin(rows["task"][is_cut]).to_numpy(dtype=bool)
 
 
 def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from reasonlab.analysis.stats.intervals import Floats, Interval, Mask, Moments, 
 NO_EFFECT = "no measurable effect"
 OPEN = "too few runs"
 
-# A change inside these bounds does not matter.
+# An interval that holds no change and lies inside these bounds shows that there is none to speak of.
 SAME_AMOUNT = (0.8, 1.25)
 SAME_SCORE = (-0.05, 0.05)
 
@@ -66,11 +66,11 @@ def verdict(
 ) -> str:
     if pairs < FEWEST_PAIRS:
         return OPEN
-    if within(interval, same):
-        return NO_EFFECT
     if interval.low > no_change:
         return up
-    return down if interval.high < no_change else OPEN
+    if interval.high < no_change:
+        return down
+    return NO_EFFECT if within(interval, same) else OPEN
 
 
 def more_tasks(observed: Moments, settles: Callable[[Moments], Mask]) -> int | None:

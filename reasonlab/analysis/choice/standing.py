@@ -1,0 +1,74 @@
+"""How far a pick may be trusted: whether it is settled, only the best so far, or not to be followed at all."""
+
+from typing import NamedTuple
+
+from reasonlab.analysis.choice.caveats import better_but_unpriced, won_by_being_free
+from reasonlab.analysis.choice.evidence import Doubt, Evidence, Field
+from reasonlab.analysis.choice.failed_runs import overturned, recounted_doubts
+from reasonlab.analysis.choice.rule import Choice
+from reasonlab.analysis.samples.comparability import Comparability
+from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS
+from reasonlab.analysis.stats.intervals import ROUNDING
+from reasonlab.display.wording import percent, plural
+
+# On fewer tasks, one answer moves a score by more than 10 points.
+FEWEST_FOR_ADVICE = 10
+# A best score this low says more about the grader or the tasks than about any setting.
+NEARLY_NOTHING = 0.05
+
+
+class Standing(NamedTuple):
+    """A `warning` takes the place of the advice. A provisional pick is only the best so far."""
+
+    doubts: list[Doubt]
+    warning: str
+    is_provisional: bool = False
+
+
+def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: Field, *, stopped: bool) -> Standing:
+    sample, pick = evidence.sample, choice.pick
+    if unlike := Comparability(sample).warnings():
+        return Standing([Doubt("the settings must first be put on one basis")], " ".join(unlike))
+    if all_wrong := _nothing_right(evidence, failures, choice):
+        return Standing([Doubt("wrong answers cannot show which setting is good enough")], all_wrong)
+
+    doubts = evidence.doubts(pick, choice.best, field)
+    if by_failures := overturned(evidence, failures, pick, field):
+        doubts.append(Doubt("the choice depends on the runs that failed"))
+    elif not doubts and recounted_doubts(evidence, failures, pick, choice.best, field):
+        doubts.append(Doubt("it may not hold with failed runs counted as wrong", remedy=f"{failures.remedy()}."))
+    if is_partial := stopped or bool(sample.unmade.any()):
+        doubts.append(Doubt("some calls were never made", remedy="Run them."))
+    if by_being_free := won_by_being_free(sample, pick, choice.good_enough):
+        doubts.append(Doubt("its cost of 0 may not last", remedy="Give it a price with `reprice`."))
+
+    units, too_few = _units_compared(evidence, pick, field), ""
+    if units < FEWEST_PAIRS:
+        noun = "task" if sample.paired else "run"
+        too_few = f"Too few runs to choose: {sample.settings[pick]} leads, but on only {plural(units, noun)}."
+        doubts = doubts or [Doubt("there are too few runs", FEWEST_PAIRS - units)]
+    warning = by_failures or too_few or by_being_free or better_but_unpriced(evidence, pick, field.unranked)
+    return Standing(doubts, warning, is_provisional=is_partial or (bool(doubts) and units < FEWEST_FOR_ADVICE))
+
+
+def _units_compared(evidence: Evidence, pick: int, field: Field) -> int:
+    shared = [evidence.changes.n[pick, rival] for rival in field.ranked if rival != pick]
+    return int(max(shared, default=evidence.scores.n[pick]))
+
+
+def _nothing_right(evidence: Evidence, failures: Failures, choice: Choice) -> str:
+    scores, settings = evidence.scores.mean, evidence.sample.settings
+    top = scores[choice.best]
+    if top > NEARLY_NOTHING + ROUNDING:
+        if scores[choice.pick] > 0:
+            return ""
+        return f"Lower the margin before you choose: it admits {settings[choice.pick]}, which got nothing right."
+    if failures.tools.any() or failures.ungraded.any():
+        remedy = failures.remedy()
+    elif evidence.max_latency is not None and (scores > NEARLY_NOTHING + ROUNDING).any():
+        remedy = "Allow more time"
+    else:
+        remedy = "Check the expected answers, the grader and the token limit"
+    found = "got anything right" if top == 0 else f"scored over {percent(top)}"
+    return f"{remedy} before you choose: no setting that qualifies {found}."
