@@ -28,7 +28,7 @@ def test_a_partial_table_is_never_settled_until_its_calls_are_made():
     pick = rl.recommend(partial)
     assert not pick.settled
     assert pick.sentences()[0].startswith("The best so far is m at low")
-    assert pick.sentences()[1].startswith("The table is partial: 20 of its 200 calls were skipped")
+    assert pick.sentences()[1].startswith("This is a partial table: 20 of its 200 calls were skipped")
     assert "Best so far: " in rl.plot.frontier(partial).get_label()
     assert rl.recommend(pd.concat([partial, whole[whole["task"] >= 90]])).settled
 

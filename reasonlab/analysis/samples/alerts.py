@@ -18,7 +18,7 @@ def _partial(sample: Sample) -> list[str]:
     if not (skipped := sample.unmade.sum()):
         return []
     said = (
-        f"The table is partial: {skipped:,} of its {plural(len(sample.all_rows), 'call')} "
+        f"This is a partial table: {skipped:,} of its {plural(len(sample.all_rows), 'call')} "
         f"{'was' if skipped == 1 else 'were'} skipped, and the rest may be the quicker and easier ones."
     )
     if tasks := tasks_set_aside(sample):
