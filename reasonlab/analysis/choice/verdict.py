@@ -47,9 +47,13 @@ class Verdict(NamedTuple):
         return self.advice.setting if self.advice else None
 
     @property
+    def is_provisional(self) -> bool:
+        return bool(self.found and self.found._is_provisional)
+
+    @property
     def title(self) -> str:
         """What a picture calls the pick."""
-        return "best so far" if self.found and self.found._is_provisional else "recommended"
+        return "best so far" if self.is_provisional else "recommended"
 
     def findings(self) -> list[str]:
         """The first is the headline."""
