@@ -1,14 +1,14 @@
 """Check an answer against the whole of the user's schema, whatever part of it the provider enforced."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from reasonlab.answers.text import as_json
-from reasonlab.request import Schema
+from reasonlab.request import Json, Schema
 
 
 def misfit(schema: Schema, answer: str) -> str | None:
@@ -17,14 +17,13 @@ def misfit(schema: Schema, answer: str) -> str | None:
     >>> misfit(Schema({"properties": {"stars": {"maximum": 5}}}), '{"stars": 7}')
     "$.stars breaks the rule 'maximum'"
     """
-    from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
 
     if schema.json_schema is None:  # not every format can ask for this, so a code fence is let pass
         return None if isinstance(as_json(answer), dict) else "it is not a JSON object"
     try:
         value = json.loads(answer, parse_constant=int)  # which refuses NaN and Infinity
-        error = best_match(_any_validator().evolve(schema=schema.json_schema).iter_errors(value))
+        error = next(_validator_maker()(schema.json_schema).iter_errors(value), None)
     except (ValueError, RecursionError):
         return "it is not JSON"
     except Unresolvable:
@@ -33,7 +32,7 @@ def misfit(schema: Schema, answer: str) -> str | None:
 
 
 @cache
-def _any_validator() -> Any:
+def _validator_maker() -> Callable[[Json], Any]:
     from jsonschema import Draft202012Validator, FormatChecker, validators
     from referencing import Registry
 
@@ -41,7 +40,7 @@ def _any_validator() -> Any:
     formats = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
     formats.checks("date-time", raises=ValueError)(_is_date_time)
     exact = validators.extend(Draft202012Validator, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
-    return exact({}, registry=Registry(), format_checker=formats)  # an empty registry never fetches a $ref
+    return partial(exact, registry=Registry(), format_checker=formats)  # an empty registry never fetches a $ref
 
 
 def _is_date_time(value: object) -> bool:

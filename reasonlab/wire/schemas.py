@@ -195,9 +195,9 @@ def _with_root_in_place(schema: Json) -> Json:
 def _with_children(node: Json, change: Callable[[Any], Any]) -> Json:
     changed = dict(node)
     for keyword, value in node.items():
-        if keyword in _BY_NAME:
+        if keyword in _BY_NAME and value:
             changed[keyword] = {name: change(child) for name, child in value.items()}
-        elif keyword in _IN_A_LIST:
+        elif keyword in _IN_A_LIST and value:
             changed[keyword] = [change(child) for child in value]
         elif keyword in _SINGLE and value is not False:
             changed[keyword] = change(value)
@@ -229,5 +229,5 @@ def _definitions(schema: Json) -> Json:
 
 
 def _types(node: Mapping[str, Any]) -> set[str]:
-    kind = node.get("type", ())
+    kind = node.get("type") or ()
     return {kind} if isinstance(kind, str) else set(kind)
