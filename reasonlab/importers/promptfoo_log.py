@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from reasonlab.display.wording import listing, plural
@@ -45,9 +45,16 @@ def read_output(file: LogFile) -> Log:
     providers = _Providers((document.get("config") or {}).get("providers"), summary.get("prompts") or [], results)
     log = Log(name, "promptfoo", str(summary.get("timestamp", "")), [])
     unmatched, guessed = set(), 0
+    columns_by_name: dict[tuple[Any, ...], list[int | None]] = defaultdict(list)
     for number, result in enumerate(results):
         config = providers.config_of(result)
         run, is_guessed = _run(result, config or {})
+        if config is None:  # providers of one name may differ in any way, so each column is a variant
+            column = result.get("promptIdx")
+            namesakes = columns_by_name[run.cells["model"], run.ways["label"], run.ways["prompt"]]
+            if column not in namesakes:
+                namesakes.append(column)
+            run.ways["provider"] = namesakes.index(column) + 1
         run.cells["run_id"] = digest([document.get("evalId"), log.created, number, run.cells, run.ways], 32)
         run.cells["started_at"] = summary.get("timestamp")
         log.runs.append(run)
@@ -55,8 +62,8 @@ def read_output(file: LogFile) -> Log:
         guessed += is_guessed
     if unmatched:
         log.notices.append(
-            f"{name} does not say how {listing(sorted(unmatched))} was configured, so its effort is 'auto' and its "
-            "settings may be pooled. List the providers in promptfoo's main configuration, each with its own label."
+            f"{name} does not say how {listing(sorted(unmatched))} was configured, so its effort is 'auto'. "
+            "List the providers in promptfoo's main configuration, each with its own label."
         )
     if guessed:
         log.notices.append(

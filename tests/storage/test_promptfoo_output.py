@@ -165,3 +165,8 @@ def test_a_test_that_nothing_checked_has_no_score(unchecked):
     runs = rl.load(promptfoo_output(result(0, success=False, score=0), result(1, **unchecked)))
     assert runs[["score", "score_pass"]].isna().values.tolist() == [[False, False], [True, True]]
     assert runs["status"].tolist() == ["ok", "ok"]
+
+
+def test_columns_of_one_name_and_no_known_configuration_are_not_pooled(notices):
+    runs = rl.load(promptfoo_output(result(0, column=0), result(0, column=1), providers=["file://providers.yaml"]))
+    assert runs[["variant", "repeat"]].values.tolist() == [["provider=1", 0], ["provider=2", 0]]
