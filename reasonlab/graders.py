@@ -21,7 +21,7 @@ class _CallableJudge(Judge):
         """Grade one answer at once. A sweep does not come this way: it makes the calls itself and counts their cost."""
         judging = Judging(self)
         call = judging.call_about(task, answer, "direct")
-        wait_for_calls([call], Runner(checked({"progress": False})))
+        wait_for_calls([call], Runner(checked({"progress": False, "journal": False})))
         verdict = judging.grade_in(call)
         if verdict.score is None:
             raise InputError(verdict.note)

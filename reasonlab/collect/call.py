@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 from reasonlab.collect.outcome import Outcome, Stop
+from reasonlab.collect.prompt_size import TEMPLATE_TOKENS, typical_input
 from reasonlab.collect.target import Target
-from reasonlab.request import Attachment, Json, Other, Request
-from reasonlab.runs.table import REPLIED
+from reasonlab.request import Json, Request
 from reasonlab.storage.store import Identity
 from reasonlab.tasks.task import Task
+
+LEAST_ROOM, TIMES_THE_ROOM = 16_384, 4
+MARGIN = 1.1  # on a guess at the prompt's tokens
 
 
 @dataclass(slots=True, eq=False)
@@ -22,10 +25,12 @@ class Call:
     outcome: Outcome | None = None
     role: str = "run"  # how the store files it: "run", "step", "judge" or "probe"
     part_of: str | None = None  # what it serves, if it is not a run itself
-    parent: "Call | None" = None  # the run whose share of the cap it draws on
-    more_steps: int = 0  # the requests that may have to follow it
+    parent: "Call | None" = None  # the run that it is a step of
     lane: int | None = None  # a provider's calls in one lane go one after another
     needs_answer: bool = False  # a reply with no whole answer is no use, and is not reused
+    with_room: bool = False  # its own limit cut the answer off, so it is asked with a higher one
+    cap_limit: int | None = None  # the token limit that the cap chose for its latest attempt
+    key: str | None = None  # in the store, once it has been worked out
     looked_up: bool = False  # in the store
     from_store: bool = False
     ran_before: bool = False  # it takes steps, and the store has a finished run of it
@@ -38,18 +43,58 @@ class Call:
     @property
     def is_answered(self) -> bool:
         """Whether it need not be asked again."""
-        return self.outcome is not None and self.outcome.status in (("ok",) if self.needs_answer else REPLIED)
+        if self.outcome is None or not self.needs_answer:
+            return self.outcome is not None and self.outcome.replied
+        return self.outcome.status == "ok" or (self.outcome.status == "truncated" and self.outcome.had_room)
+
+    @property
+    def lacked_room(self) -> bool:
+        """Whether it has no answer yet, and would be given a higher limit if it were asked again."""
+        is_cut_off = self.outcome is not None and self.outcome.status == "truncated"
+        return is_cut_off and not self.is_answered
 
     @property
     def takes_steps(self) -> bool:
         return self.part_of is None and self.target.takes_steps
 
     @property
-    def is_bounded(self) -> bool:
-        """What stands at a URL, or is of a type that we do not know, may have any number of tokens."""
-        parts = self.request.contents()
-        is_open = any(isinstance(part, Other) or (isinstance(part, Attachment) and part.url) for part in parts)
-        return self.target.is_bounded and not is_open
+    def own_limit(self) -> int | None:
+        """The token limit that it would be sent with if there were no cap."""
+        limit = self.target.limit
+        if not self.with_room:
+            return limit
+        roomy = max(LEAST_ROOM, TIMES_THE_ROOM * (limit or 0))
+        return min(roomy, self.target.profile.output_limit or roomy)
+
+    @property
+    def most_output(self) -> int | None:
+        """The most tokens that a reply can have, if that is known."""
+        profile = self.target.profile
+        if not self.target.obeys_limit:
+            return profile.most_output
+        if self.own_limit:
+            return self.own_limit
+        limits = [profile.output_limit, None if self.request.stream else profile.unstreamed_limit]
+        if profile.context_window:
+            room = profile.context_window - int(MARGIN * typical_input(self.request)) - TEMPLATE_TOKENS
+            limits.append(max(room, 0))
+        return min(filter(None, limits), default=None)
+
+    @property
+    def takes_our_limit(self) -> bool:
+        """Whether a cap may choose its limit. A `max_tokens` of the user's stands."""
+        return self.target.obeys_limit and (self.request.max_tokens is None or self.with_room)
+
+    @property
+    def cut_at(self) -> int:
+        """The length at which a cap cut its last reply off, or 0."""
+        return (self.outcome.output_tokens or 0) if self.outcome and self.outcome.stop is Stop.CUT else 0
+
+    def as_sent(self) -> Request:
+        """Limits that reasonlab chooses are no part of what was asked, and so none of the store's key."""
+        if self.cap_limit or self.with_room:
+            return self.request.replace(max_tokens=self.cap_limit or self.own_limit)
+        return self.request
 
     def identity(self) -> Identity:
         target, label = self.target, self.target.options["label"]

@@ -21,6 +21,9 @@ _OVER_ALLOWANCE = re.compile(r"Limit (\d+), Requested (\d+)")
 FREE_PLAN_TOKENS = 8000
 # Groq's and Anthropic's words for a limit above the model's own.
 _OVER_MAXIMUM = re.compile(r"max_\w{0,11}tokens`?(?: must be less than or equal to `?|: \d+ > )(\d+)")
+# Other providers' words for that, and for a limit that leaves the prompt no room in the context.
+_ABOUT_THE_LIMIT = re.compile(r"max[_ ]?\w{0,11}[_ ]?tokens|maximum context|output token", re.IGNORECASE)
+LEAST_MAXIMUM = 1024
 
 # A signature holds only for the account or the model that made it.
 _BAD_SEAL = re.compile(r"invalid .?signature|encrypted.content", re.IGNORECASE)
@@ -54,13 +57,13 @@ class Fallbacks:
         """The path and body of the call's request, less what its model is known to refuse."""
         target, learnt = call.target, self._models[call.target.profile]
         dialect = replace(target.dialect, **learnt.dialect) if learnt.dialect else target.dialect
-        path, body = write_request(call.request, dialect, target.profile.model.id)
+        path, body = write_request(call.as_sent(), dialect, target.profile.model.id)
         if learnt.no_summary:
             body = _without_summary(body)
         if learnt.no_stream:
             body = _without(body, "stream_options") | {"stream": False}
         if (learnt.maximum or learnt.allowance is not None) and _has_our_limit(call):
-            body = _with_lower_limit(body, dialect.limit, learnt)
+            body = _with_lower_limit(body, dialect.limit, learnt, must_have_one=call.cap_limit is not None)
         return path, body
 
     def effort_sent(self, call: Call) -> str | None:
@@ -114,6 +117,8 @@ class Fallbacks:
             learnt.notices["maximum"] = (
                 f"{profile.name} writes at most {learnt.maximum:,} tokens, so that is its limit."
             )
+        elif (call.cap_limit or call.with_room) and fault.status != 413 and _ABOUT_THE_LIMIT.search(fault.message):
+            learnt.maximum = _lower_limit(sent, limit_field, fault.message) or learnt.maximum
         if fault.status != 413 or call.target.api != "chat":
             return
         guess = _prompt_tokens(sent, limit_field)
@@ -130,21 +135,34 @@ class Fallbacks:
         else:
             remedy = "It was asked again with no limit, and so with the provider's own"
         learnt.notices["allowance"] = (
-            f"{profile.name} refused a limit of {call.target.limit:,} tokens (HTTP 413), as Groq's free plan does. "
+            f"{profile.name} refused a limit of {sent[limit_field]:,} tokens (HTTP 413), as Groq's free plan does. "
             f"{remedy}, so long reasoning may be truncated."
         )
 
 
 def _has_our_limit(call: Call) -> bool:
-    return call.target.limit is not None and call.target.options["max_tokens"] is None
+    is_default = call.target.limit is not None and call.request.max_tokens is None
+    return is_default or call.cap_limit is not None or call.with_room
 
 
-def _with_lower_limit(body: Json, limit_field: str, learnt: _Learnt) -> Json:
+def _lower_limit(sent: Json, limit_field: str, refusal: str) -> int | None:
+    """The highest figure in the refusal that may be the model's maximum, or else half of what was sent."""
+    limit, prompt = sent[limit_field], int(MARGIN * _prompt_tokens(sent, limit_field))
+    figures = [int(each.replace(",", "")) for each in re.findall(r"\b\d[\d,]{3,9}\b", refusal)]
+    if "context" in refusal.lower():  # which the prompt shares
+        figures = [each - prompt for each in figures if each != limit]
+    lower = max((each for each in figures if LEAST_MAXIMUM <= each < limit), default=limit // 2)
+    return lower if lower >= LEAST_MAXIMUM else None
+
+
+def _with_lower_limit(body: Json, limit_field: str, learnt: _Learnt, *, must_have_one: bool) -> Json:
     limit = min(body[limit_field], learnt.maximum or body[limit_field])
     if learnt.allowance is None:
         return body | {limit_field: limit}
     room = int(learnt.allowance - learnt.prompt_scale * _prompt_tokens(body, limit_field))
-    return body | {limit_field: min(limit, room)} if room >= LEAST_USEFUL_LIMIT else _without(body, limit_field)
+    if room >= LEAST_USEFUL_LIMIT:
+        return body | {limit_field: min(limit, room)}
+    return body | {limit_field: min(limit, LEAST_MAXIMUM)} if must_have_one else _without(body, limit_field)
 
 
 def _prompt_tokens(body: Json, limit_field: str) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 from reasonlab.answers.reading import gist
 from reasonlab.collect.checks import checked
 from reasonlab.collect.options import Options
+from reasonlab.collect.results import announce_reuse
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
 from reasonlab.collect.scoring import Judging, cost_with
@@ -38,6 +39,7 @@ def grade(
     reference: tuple[str, ...] | None = None,
     max_cost: float | None = None,
     store: str | Path | None = None,
+    journal: bool = True,
 ) -> pd.DataFrame:
     """Score the answers in a table again. The graded models are not called, so only a judge costs money.
 
@@ -49,6 +51,7 @@ def grade(
             The score then measures agreement with that setting, and not correctness.
         max_cost: The most that a judge's calls may cost, in dollars.
         store: The path of a SQLite file that caches a judge's calls.
+        journal: Whether, with no store, paid calls are kept until the end, so that a crash loses none.
 
     Returns:
         A copy of `runs` with new values in `score`.
@@ -57,7 +60,7 @@ def grade(
         lenient = rl.grade(rl.example("arithmetic"), rl.graders.numeric(relative=0.1))
     """
     check_grader(grader)
-    options = checked({"max_cost": max_cost, "store": store})
+    options = checked({"max_cost": max_cost, "store": store, "journal": journal})
     if missing := [name for name in ("task", "answer") if name not in runs]:
         raise InputError(f"Grading needs the column {' and '.join(map(repr, missing))}.")
     if not {"score", "error"} <= set(runs.columns):  # every table that we graded has both
@@ -115,7 +118,10 @@ def _judged(
     judge.check_rubric(tasks)
     judging = Judging(judge)
     calls = [judging.call_about(*case) if judge.shown(case[1]) else None for case in cases]
-    wait_for_calls([call for call in calls if call], Runner(options))
+    to_make = [call for call in calls if call]
+    with Runner(options) as runner:
+        wait_for_calls(to_make, runner)
+    announce_reuse(to_make, options, "verdict")
     grades = [judging.grade_in(call) if call else Grade(0.0) for call in calls]
     costs = zip(calls, runs["judge_cost_usd"], strict=True)
     return grades, [cost_with(before, call) if call else before for call, before in costs]

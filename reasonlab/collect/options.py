@@ -77,7 +77,7 @@ class Options(TypedDict, total=False):
     timeout: Annotated[float | None, Option("Seconds of silence after which an attempt fails.", 900.0, float)]
     max_cost: Annotated[
         float | None,
-        Option("The spend cap in dollars. Stored calls are free. Set max_tokens too, for a hard cap.", kind=float),
+        Option("The spend cap in dollars. It is never passed. Stored calls are free.", kind=float),
     ]
     max_total_tokens: Annotated[int | None, Option("The spend cap in tokens, input and output together.", kind=int)]
     label: Annotated[
@@ -88,6 +88,9 @@ class Options(TypedDict, total=False):
     ]
     store: Annotated[
         str | Path | None, Option("The path of a SQLite file that caches calls. A rerun makes only the missing ones.")
+    ]
+    journal: Annotated[
+        bool, Option("Whether, with no store, paid calls are kept until the end, so that a crash loses none.", True)
     ]
     progress: Annotated[bool, Option("Whether to show a progress bar.", True)]
 

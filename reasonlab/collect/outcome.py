@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import Enum
-from math import isnan
+from math import inf, isnan
 from typing import Self
 from uuid import uuid4
 
@@ -38,9 +38,10 @@ class Stop(Enum):
 
     INTERRUPTED = "Stopped by the user."
     CAP = (
-        "The spend cap was reached. You may have spent less than the cap, because a call starts only if its whole "
-        "max_tokens would fit. Raise max_cost or max_total_tokens to go on."
+        "The spend cap was reached. You may have spent less than the cap, because a task starts only if there is "
+        "room for all its calls. Raise max_cost or max_total_tokens to go on."
     )
+    CUT = "The spend cap could pay for no more of this reply. Raise max_cost or max_total_tokens to get it whole."
     STORE_FAILED = "The store failed. Save the rows that were returned."
     CRASHED = "reasonlab failed. Please report this."
 
@@ -79,6 +80,7 @@ class Outcome:
     steps: Json | None = None  # the columns of a run that takes steps
     step_ids: list[str] | None = None
     stop: Stop | None = None
+    had_room: bool = False  # it is of a call that was asked again with a higher limit
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap
     turn: Message | None = None  # if it calls tools
     logprobs: list[tuple[str, float]] | None = None  # token by token, of an answer that continues a thought
@@ -97,11 +99,13 @@ class Outcome:
         outcome.steps = {name: row[name] for name in FROM_STEPS if name in row} or None
         outcome.turn = msgspec.convert(facts.get("turn"), Message | None)
         outcome.step_ids, outcome.logprobs = facts.get("step_ids"), facts.get("logprobs")
+        outcome.had_room, outcome.stop = facts.get("had_room", False), Stop.CUT if row.get("cut_by_cap") else None
         return outcome
 
     def facts(self) -> Json:
         """What the store keeps of it beside its row."""
         facts = {"turn": msgspec.to_builtins(self.turn), "step_ids": self.step_ids, "logprobs": self.logprobs}
+        facts["had_room"] = self.had_room or None
         return {name: value for name, value in facts.items() if value is not None}
 
     def columns(self) -> Json:
@@ -109,6 +113,8 @@ class Outcome:
         columns |= self.cache_writes()
         if self.effort_sent is None:
             del columns["effort_sent"]
+        if self.stop is Stop.CUT:
+            columns["cut_by_cap"] = True
         columns |= {"score": self.grade.score, "error": with_grading_note(self.error, self.grade.grading_note)}
         return columns | {**(self.about_grader or {}), **(self.rates or {}), **(self.steps or {})}
 
@@ -194,8 +200,8 @@ def _status(target: Target, request: Request, reply: Reply, texts: Texts) -> tup
     if reply.finish == "refusal" or (reply.refusal and not texts.answer):
         return "refused", f"The model or its filter refused. {_shown(target, reply.refusal)}".strip()
     # On Responses, llama.cpp and vLLM say "completed" even when the limit cut the reply short.
-    at_limit = target.api == "responses" and target.is_bounded and (reply.usage.output or 0) >= (target.limit or 0)
-    if reply.finish == "length" or at_limit:
+    at_limit = target.obeys_limit and (reply.usage.output or 0) >= (request.max_tokens or inf)
+    if reply.finish == "length" or (at_limit and target.api == "responses"):
         when = "during the answer" if texts.answer else "before any answer"
         return "truncated", f"The token limit was reached {when}. Raise max_tokens or lower the effort."
     if reply.turn:

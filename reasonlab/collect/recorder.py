@@ -4,8 +4,11 @@ import asyncio
 import json
 from collections import deque
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from reasonlab.catalog.bundled import undated
 from reasonlab.catalog.profile import generic_dialect
@@ -13,7 +16,7 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.outcome import Outcome
 from reasonlab.display.wording import plural
 from reasonlab.errors import InputError, ReasonlabError
-from reasonlab.request import Json
+from reasonlab.request import Json, digest
 from reasonlab.runs.table import REPLIED
 from reasonlab.storage import format_1
 from reasonlab.storage.opening import open_store
@@ -21,7 +24,10 @@ from reasonlab.storage.store import Entry, Store, Stored, grading_of
 from reasonlab.storage.text import as_json
 from reasonlab.wire.effort import read_effort
 
+T = TypeVar("T")
+
 AT_ONCE = 1000
+UNMADE = "The sweep ended before this call was made. Run it again to go on."
 
 
 class Recorder:
@@ -29,6 +35,7 @@ class Recorder:
 
     def __init__(self, path: str | Path | None, *, create: bool = True, read_only: bool = False) -> None:
         self.failure: str | None = None
+        self.is_empty = False  # known once it is closed
         self.failed_before: set[str] = set()  # the tasks with a failed call in the store
         file = Path(path or "").expanduser()
         is_wanted = path is not None and (create or (file.is_file() and file.stat().st_size > 0))
@@ -38,6 +45,10 @@ class Recorder:
         self._matched: list[Entry] = []  # migrated calls whose new keys are yet to be written
         self._gradings: dict[Call, int] = {}  # a hash of how each stored run was last graded
         self._waiting: deque[Call] = deque()
+        self._regraded: deque[Call] = deque()
+        self._claiming: deque[tuple[Call, Future[bool]]] = deque()
+        self._has_claimed = False
+        self._ended: deque[str] = deque()  # the keys of the claims to give up
         self._thread = ThreadPoolExecutor(1, "reasonlab-store")
 
     def check_writable(self) -> None:
@@ -57,6 +68,26 @@ class Recorder:
     async def recall(self, calls: Sequence[Call]) -> None:
         for start in range(0, len(calls) if self._store else 0, AT_ONCE):
             await asyncio.wrap_future(self._thread.submit(self.look_up, calls[start : start + AT_ONCE]))
+
+    async def hold_places(self, runs: Sequence[Call]) -> None:
+        """Write a `skipped` row for each, which stands until the run is made."""
+        for start in range(0, len(runs) if self._store else 0, AT_ONCE):
+            await asyncio.wrap_future(self._thread.submit(self._hold_places, runs[start : start + AT_ONCE]))
+
+    async def claim(self, call: Call) -> bool:
+        """False while another process is making this call. If one has made it, the call is given its outcome."""
+        if not self._store or self._store.is_read_only:
+            return True
+        self._has_claimed = True
+        is_ours: Future[bool] = Future()
+        self._claiming.append((call, is_ours))
+        self._thread.submit(self._flush)
+        return await asyncio.wrap_future(is_ours)
+
+    def end_claim(self, call: Call) -> None:
+        """With the next commit."""
+        if self._store and self._has_claimed:
+            self._ended.append(_key(call))
 
     async def recognize(self, run: Call) -> None:
         """A run that took the same steps to the same answer as a stored one is that run."""
@@ -93,6 +124,11 @@ class Recorder:
         if self._store and outcome and (outcome.replied or outcome.status == "error" or outcome.paid != 0):
             self._waiting.append(call)
 
+    def keep_grade(self, run: Call) -> None:
+        """Of a run that is written already."""
+        if self._store:
+            self._regraded.append(run)
+
     async def commit(self) -> None:
         """Calls that finish while a commit is under way share the next one."""
         if self._store:
@@ -102,11 +138,14 @@ class Recorder:
         self._thread.shutdown()
         if self._store:
             self._flush()
+            with suppress(ReasonlabError):
+                self.is_empty = self._store.is_empty
             self._store.close()
 
     def _find(self, call: Call, store: Store) -> list[Stored]:
         """Its answers, oldest first, or else its failures."""
-        found = store.find(key := _key(call))
+        key = _key(call)
+        found = [each for each in store.find(key) if not each.facts.get("is_unmade")]
         # The provider may have been sent an option that it is now known to refuse or ignore.
         if not found and call.target.dialect.without_rejected(call.request) != call.request:
             found = store.find(call.identity().key(call.request))
@@ -114,7 +153,7 @@ class Recorder:
             found = self._match(call, key, store)
         replies = [each for each in found if each.row["status"] in REPLIED]
         if alike := [each for each in replies if self._is_alike(call, each)]:
-            return [each for each in alike if each.row["status"] == "ok"] if call.needs_answer else alike
+            return _usable_first(alike) if call.needs_answer else alike
         return [each for each in found if each not in replies]
 
     def _match(self, call: Call, key: str, store: Store) -> list[Stored]:
@@ -150,8 +189,10 @@ class Recorder:
         call.outcome = outcome = Outcome.of(stored)
         call.from_store = call.is_answered
         if not call.from_store:
-            self.failed_before |= {call.task.id} if outcome.status == "error" else set()
+            if outcome.status == "error" or outcome.stop:
+                self.failed_before.add(call.task.id)
             # What these failures cost is in the row of the run that was judged, or in the rows of the steps.
+            call.with_room = call.needs_answer and (call.lacked_room or outcome.had_room)
             if call.needs_answer or call.takes_steps or outcome.paid == 0:
                 call.outcome = None
             return
@@ -159,21 +200,61 @@ class Recorder:
         if price := call.target.profile.model.price:
             outcome.set_price(price)
 
+    def _hold_places(self, runs: Sequence[Call]) -> None:
+        assert self._store is not None
+        if not self._store.is_read_only:
+            self._store.hold_places(map(_place_for, runs))
+
     def _flush(self) -> None:
+        claiming = [each for each in _taken(self._claiming) if each[1].set_running_or_notify_cancel()]
+        others: set[str] = set()
+        try:
+            if self._store and not (self.failure or self._store.is_read_only):
+                self._write(self._store)
+                others = self._claim([call for call, _ in claiming], self._store) if claiming else others
+        except Exception as error:  # nobody may be left waiting
+            self.failure = str(error) if isinstance(error, ReasonlabError) else repr(error)
+        for call, is_ours in claiming:
+            is_ours.set_result(_key(call) not in others)
+
+    def _write(self, store: Store) -> None:
         """A stored call is never rewritten. A new grade for it is kept beside it."""
-        while self._store and self._waiting and not (self.failure or self._store.is_read_only):
-            calls = dict.fromkeys(self._waiting.popleft() for _ in range(min(len(self._waiting), AT_ONCE)))
-            entries = [_entry(call, _key(call), call.row()) for call in calls if not call.from_store]
-            gradings = {call: grading_of(call.row()) for call in calls if call.from_store}
+        while self._waiting or self._regraded or self._ended:
+            # In this order, since each was added after what it depends on.
+            ended, regraded = _taken(self._ended), _taken(self._regraded, AT_ONCE)
+            calls = dict.fromkeys(_taken(self._waiting))
+            entries = (_entry(call, _key(call), call.row()) for call in calls if not call.from_store)
+            gradings = {call: grading_of(call.row()) for call in regraded}
             changed = [each for call, each in gradings.items() if hash(as_json(each)) != self._gradings.get(call)]
-            try:
-                self._store.put(entries, changed)
-            except ReasonlabError as error:
-                self.failure = str(error)
+            store.put(entries, changed, ended)
+
+    def _claim(self, calls: Sequence[Call], store: Store) -> set[str]:
+        others = store.claim(map(_key, calls))
+        if store.is_shared:
+            for call in (call for call in calls if not (call.takes_steps or _key(call) in others)):
+                self.look_up([again := replace(call, outcome=None)])
+                if again.from_store:
+                    call.outcome, call.from_store = again.outcome, True
+        return others
+
+
+def work_of(calls: Iterable[Call]) -> str:
+    """A name that is the same whenever the same calls are asked for."""
+    return digest(sorted(_key(call) for call in calls if not call.target.unsupported))[:32]
+
+
+def _taken(queue: deque[T], most: int | None = None) -> list[T]:
+    """Another thread may be adding to it."""
+    return [queue.popleft() for _ in range(min(len(queue), most or len(queue)))]
+
+
+def _usable_first(verdicts: list[Stored]) -> list[Stored]:
+    return sorted(verdicts, key=lambda each: (each.row["status"] != "ok", not each.facts.get("had_room")))
 
 
 def _key(call: Call) -> str:
-    return call.identity().key(call.target.dialect.without_rejected(call.request))
+    call.key = call.key or call.identity().key(call.target.dialect.without_rejected(call.request))
+    return call.key
 
 
 def _entry(call: Call, key: str, row: Json) -> Entry:
@@ -182,6 +263,11 @@ def _entry(call: Call, key: str, row: Json) -> Entry:
         request = request.replace(extra_body=json.loads(redactor.error(json.dumps(request.extra_body))))
     facts = call.outcome.facts() if call.outcome else {}
     return Entry(key, call.role, call.is_answered, row, facts, request, redactor.answer)
+
+
+def _place_for(run: Call) -> Entry:
+    row = replace(run, outcome=Outcome.skipped(UNMADE)).row()
+    return Entry(_key(run), run.role, False, row, {"is_unmade": True})
 
 
 def _may_be(call: Call, stored: Stored) -> bool:

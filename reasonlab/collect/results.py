@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
 from reasonlab.collect.call import Call
+from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Stop
 from reasonlab.collect.progress import Result
 from reasonlab.display.wording import plural
@@ -61,6 +63,20 @@ def rows_kept(calls: Callable[[], Sequence[Call]]) -> Iterator[None]:
 def announce(runs: pd.DataFrame, result: Result) -> None:
     for notice in (*trouble(runs, result), *_doubts(runs), *_reasoning_while_off(runs)):
         notify(notice, may_raise=False)
+
+
+def announce_reuse(calls: Sequence[Call], options: Options, noun: str = "run") -> None:
+    """So that last month's results do not pass for today's."""
+    reused = [call.outcome for call in calls if call.from_store and call.outcome]
+    if not reused:
+        return
+    days = sorted({datetime.fromisoformat(each.started_at).date() for each in reused if each.started_at})
+    said = f"{len(reused):,} of {plural(len(calls), noun)} came from "
+    said += "the journal of the same work, which had not finished." if options["store"] is None else "the store."
+    if days:
+        when = f"on {days[0]}" if len(days) == 1 else f"between {days[0]} and {days[-1]}"
+        said += f" {'It was' if len(reused) == 1 else 'They were'} made {when}, and not paid for again."
+    notify(said, may_raise=False)
 
 
 def trouble(runs: pd.DataFrame, result: Result) -> Iterator[str]:

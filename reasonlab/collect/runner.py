@@ -1,11 +1,12 @@
 """The runner, and its one operation: `ask`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import aclosing, asynccontextmanager, closing
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Self
 
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import Provider, require_key
@@ -15,15 +16,19 @@ from reasonlab.collect.fallbacks import Fallbacks
 from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Outcome, Stop, read_reply
 from reasonlab.collect.progress import Attempted, Listener, Loading, Sent, Streaming
-from reasonlab.collect.recorder import Recorder
-from reasonlab.collect.spend_cap import NOTHING, Spend, SpendCap
+from reasonlab.collect.recorder import Recorder, work_of
+from reasonlab.collect.spend_cap import NOTHING, SpendCap
 from reasonlab.collect.target import Target
 from reasonlab.collect.throttle import TRIAL_S, Breaker, Gate, Retries
 from reasonlab.collect.transport import Exchange, LiveTransport, Transport
-from reasonlab.errors import ReasonlabError
+from reasonlab.errors import ReasonlabError, notify
 from reasonlab.local.server import SLOTS
 from reasonlab.local.weights import check_extra
+from reasonlab.storage.journal import Journal
 from reasonlab.wire.fault import Cause, Fault
+
+LOOK_AGAIN_S = 0.2
+NEARLY = 0.75  # some servers leave a reply's markers or its unfinished tool call out of their count
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +40,10 @@ class Ticket:
 
 
 class Runner:
-    """Owns the transport, gates, cap and store. Its cap and breaker last from one `opened` to the next."""
+    """Owns the transport, gates, cap and store. Its cap, breaker and journal last from one `opened` to the next.
+
+    Use it in a `with` block that lasts until the user's result is made. The journal is deleted if that ends normally.
+    """
 
     def __init__(self, options: Options, cap: SpendCap | None = None) -> None:
         self.options = options
@@ -44,19 +52,33 @@ class Runner:
         self.fallbacks = Fallbacks()
         self.cap_reached = False
         self.told: set[str] = set()  # the notices that were given already
+        self.is_unfinished = False  # it was stopped, and the same work should resume
+        self._journal: Journal | None = None
+        self._has_kept_calls = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        if self._journal:
+            self._journal.close(keep=self._has_kept_calls and (self.is_unfinished or error_type is not None))
+            self._journal = None
 
     @asynccontextmanager
-    async def opened(self, listen: Listener) -> AsyncIterator[None]:
+    async def opened(self, calls: Sequence[Call], listen: Listener) -> AsyncIterator[None]:
         self.listen, self.cap_reached = listen, False
         self.cap.begin()
         self._gates: dict[Provider, Gate] = {}
         self._connected: set[Profile] = set()
         self._connecting = asyncio.Lock()
-        self.recorder = await threads.off_loop(partial(Recorder, self.options["store"]))
-        with closing(self.recorder):
+        self.recorder = await threads.off_loop(partial(self._new_recorder, calls))
+        try:
             self._transport: Transport = LiveTransport(self.options["timeout"], progress=self.options["progress"])
             async with aclosing(self._transport):
                 yield
+        finally:
+            self.recorder.close()
+            self._has_kept_calls = not self.recorder.is_empty
 
     def check(self, targets: list[Target]) -> None:
         """Refuse what could not be called, or could not be held under the cap."""
@@ -64,7 +86,7 @@ class Runner:
             require_key(profile.provider)
             if profile.is_local:
                 check_extra()
-        self.cap.check_priced(targets)
+        self.cap.check(targets)
 
     async def connect(self, targets: Iterable[Target]) -> None:
         async with self._connecting:
@@ -90,30 +112,42 @@ class Runner:
             self._gate(ticket.slot).leave(ticket.slot)
             ticket.slot = None
 
-    async def ask(self, call: Call, ticket: Ticket, later: Callable[[], Spend] = lambda: NOTHING) -> None:
-        """Give the call an outcome: look in the store, reserve under the cap, send, retry, price and commit.
-
-        `later` is what the run's remaining calls need, which a retry must leave room for.
-        """
+    async def ask(self, call: Call, ticket: Ticket) -> None:
+        """Give the call an outcome: look in the store, reserve under the cap, send, retry, price and commit."""
         try:
             if not call.looked_up:
                 await self.recorder.recall([call])
             if not call.is_answered:
-                await self._send(call, ticket, later)
-                # The slot is held until now, so that a crash loses no more calls than can be in flight.
-                self.recorder.keep(call)
-                await self.recorder.commit()
+                await self.claim(call, ticket)
+                await self._send_and_commit(call, ticket)
+            if call.lacked_room:
+                call.with_room = True
+                await self._send_and_commit(call, ticket)
         finally:
             self.leave_slot(ticket)
+
+    async def claim(self, call: Call, ticket: Ticket) -> None:
+        """Wait for any other process that is making this call on the same store."""
+        while self.options["store"] is not None and not await self.recorder.claim(call):
+            self.leave_slot(ticket)
+            await asyncio.sleep(LOOK_AGAIN_S)
 
     async def ask_for(self, run: Call, step: Call, of_run: Ticket) -> None:
         """`ask`, for one of a run's several requests. They may go side by side, so each has its own ticket."""
         step.parent = run
-        ticket, of_run.slot = Ticket(step, of_run.slot), None
+        ticket, of_run.slot = Ticket(run, of_run.slot), None
+        await self.ask(step, ticket)
+
+    def _new_recorder(self, calls: Sequence[Call]) -> Recorder:
+        if self.options["store"] is not None or not self.options["journal"]:
+            return Recorder(self.options["store"])
         try:
-            await self.ask(step, ticket)
-        finally:
-            self.cap.hand_back(step, run)
+            self._journal = self._journal or Journal(work_of(calls))
+            return Recorder(self._journal.path)
+        except ReasonlabError as error:
+            notify(f"No journal is kept, so a crash would lose calls. {error} Pass store=, or set REASONLAB_CACHE.")
+            self.options["journal"] = False
+            return Recorder(None)
 
     def _gate(self, target: Target) -> Gate:
         profile = target.profile
@@ -122,23 +156,35 @@ class Runner:
             self._gates[profile.provider] = Gate(min(width, SLOTS) if profile.is_local else width)
         return self._gates[profile.provider]
 
-    async def _send(self, call: Call, ticket: Ticket, later: Callable[[], Spend]) -> None:
-        if refusal := await self._connect_late(call.target) or await self._clear(call, ticket, later):
+    async def _send_and_commit(self, call: Call, ticket: Ticket) -> None:
+        """The slot is held until the commit, so that a crash loses no more calls than can be in flight."""
+        try:
+            if not call.is_answered:  # by another process, meanwhile
+                await self._send(call, ticket)
+        finally:
+            self.cap.give_back(call)
+        self.recorder.keep(call)
+        if not call.lacked_room:
+            self.recorder.end_claim(call)
+        await self.recorder.commit()
+
+    async def _send(self, call: Call, ticket: Ticket) -> None:
+        if refusal := await self._connect_late(call.target) or await self._clear(call, ticket):
             return call.skip(refusal)
         gate = self._gate(call.target)
         retries = Retries(call, self.options["retries"], gate, self.breaker)
         while True:
             sent_at = threads.CLOCK.now()
-            if (fault := await self._attempt(call, ticket)) is None:
+            if (fault := await self._attempt(call)) is None:
                 gate.succeeded(sent_at)
-                return self.breaker.record_success(call.target)
+                return self.breaker.record_success(call.target, sent_at)
             if (wait_s := retries.wait_after(fault, sent_at)) is None:
-                return self.breaker.record_failure(call, fault.cause)
+                return self.breaker.record_failure(call, Cause.PROMPT if retries.is_too_slow else fault.cause)
             await threads.CLOCK.sleep(wait_s)
             # Otherwise it keeps its slot, so that an outage does not draw in call after call.
             if gate.is_holding_back:
                 self.leave_slot(ticket)
-            if refusal := await self._clear(call, ticket, later):
+            if refusal := await self._clear(call, ticket):
                 assert call.outcome is not None
                 if refusal is Stop.CAP:
                     call.outcome.error = f"{call.outcome.error} The spend cap left no room to try again."
@@ -154,25 +200,17 @@ class Runner:
             return str(error)
         return None
 
-    async def _clear(self, call: Call, ticket: Ticket, later: Callable[[], Spend]) -> Stop | str | None:
-        """Get room under the cap and a slot at the gate. Returns the reason if the call cannot go."""
+    async def _clear(self, call: Call, ticket: Ticket) -> Stop | str | None:
+        """Get a slot at the gate and room under the cap. Returns the reason if the call cannot go."""
         if refusal := self.refusal(call):
             return refusal
-        needs = self.cap.reservation(call) + later() if self.cap.capped else NOTHING
-        if call.parent:
-            self.cap.draw(call, needs, on=call.parent)
-        has_room = self.cap.covers(ticket.run, needs)
-        if not has_room:
-            self.leave_slot(ticket)  # the calls whose reservations it must wait for may need that slot
-            has_room = await self.cap.claim(ticket.run, needs)
-        if has_room:
-            await self.take_slot(ticket, call.target)
-        if not has_room or self.cap.used_up:
+        await self.take_slot(ticket, call.target)
+        if not await self.cap.reserve(call, ticket.run):
             self.cap_reached = True
             return Stop.CAP
         return self.refusal(call)
 
-    async def _attempt(self, call: Call, ticket: Ticket) -> Fault | None:
+    async def _attempt(self, call: Call) -> Fault | None:
         """Send the call once, and give it the outcome. If this is cancelled, the outcome has the text so far."""
         target, gate = call.target, self._gate(call.target)
 
@@ -189,35 +227,38 @@ class Runner:
                 await self._transport.send(exchange)
         except asyncio.CancelledError:
             if exchange.is_over:  # a stop while its tokens are counted must not lose a finished reply
-                self._take_reply(call, ticket, exchange, effort_sent)
+                self._take_reply(call, exchange, effort_sent)
             else:
-                self._take_stop(call, ticket, exchange)
+                self._take_stop(call, exchange)
             self.recorder.keep(call)
             raise
         finally:
             if trial:
                 trial.cancel()
-        return self._take_reply(call, ticket, exchange, effort_sent)
+        return self._take_reply(call, exchange, effort_sent)
 
-    def _take_reply(self, call: Call, ticket: Ticket, exchange: Exchange, effort_sent: str | None) -> Fault | None:
-        outcome = read_reply(call.target, call.request, exchange.reply, exchange.tokenized)
+    def _take_reply(self, call: Call, exchange: Exchange, effort_sent: str | None) -> Fault | None:
+        outcome = read_reply(call.target, call.as_sent(), exchange.reply, exchange.tokenized)
         outcome.effort_sent = effort_sent
         fault = exchange.reply.fault and self._reconsidered(call, exchange, exchange.reply.fault)
         maybe_billed = not fault or fault.maybe_billed
         _record(call, outcome, exchange, maybe_billed=maybe_billed)
+        if _was_cut_by_cap(call, outcome):
+            outcome.status, outcome.error, outcome.stop = "skipped", Stop.CUT.value, Stop.CUT
+            self.cap_reached = True
         # An attempt that may have been billed and gave no usage counts in full.
-        self.cap.settle(ticket.run, call, self.cap.reservation(call) if maybe_billed else NOTHING)
+        self.cap.settle(call, self.cap.reserved(call) if maybe_billed else NOTHING)
         self.listen(Attempted(call, self.cap.spent, fault))
         return fault
 
-    def _take_stop(self, call: Call, ticket: Ticket, exchange: Exchange) -> None:
+    def _take_stop(self, call: Call, exchange: Exchange) -> None:
         if exchange.sent_at is None:
             return call.skip(Stop.INTERRUPTED)
         outcome, so_far = Outcome.skipped(Stop.INTERRUPTED), exchange.reply.texts(so_far=True)
         outcome.reasoning, outcome.answer = map(call.target.redactor.answer, (so_far.reasoning, so_far.answer))
         _record(call, outcome, exchange, maybe_billed=True)
         seconds = (datetime.now(UTC) - exchange.sent_at).total_seconds()
-        self.cap.settle(ticket.run, call, self.cap.stopped_at(call, seconds, outcome.reasoning + outcome.answer))
+        self.cap.settle(call, self.cap.stopped_at(call, seconds, outcome.reasoning + outcome.answer))
         return self.listen(Attempted(call, self.cap.spent, None))
 
     def _reconsidered(self, call: Call, exchange: Exchange, fault: Fault) -> Fault:
@@ -232,8 +273,17 @@ class Runner:
         return fault
 
 
+def _was_cut_by_cap(call: Call, outcome: Outcome) -> bool:
+    """A reply that ends well short of the cap's limit met another, such as the end of the context."""
+    limit = call.cap_limit
+    if outcome.status != "truncated" or limit is None or limit == call.most_output:
+        return False
+    return outcome.output_tokens is None or outcome.output_tokens >= NEARLY * limit
+
+
 def _record(call: Call, outcome: Outcome, exchange: Exchange, *, maybe_billed: bool) -> None:
     outcome.started_at, outcome.attempts = (exchange.sent_at or datetime.now(UTC)).isoformat(), 1
+    outcome.had_room = call.with_room
     if earlier := call.outcome:
         outcome.attempts, outcome.retry_cost_usd = earlier.attempts + 1, earlier.paid
     if maybe_billed and not outcome.replied and outcome.cost_usd is None:

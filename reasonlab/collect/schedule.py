@@ -11,13 +11,12 @@ from itertools import groupby
 
 from reasonlab.catalog.provider import Provider
 from reasonlab.collect.call import Call
-from reasonlab.collect.options import is_capped
 from reasonlab.collect.outcome import Outcome, Stop
 from reasonlab.collect.progress import Began, Ended, Finished, Listener, Progress, Result
 from reasonlab.collect.runner import Runner, Ticket
 from reasonlab.collect.scoring import Scorer
 from reasonlab.collect.solving import Solving
-from reasonlab.collect.spend_cap import NOTHING, Spend
+from reasonlab.collect.spend_cap import Need
 from reasonlab.collect.target import Target, unlisted_tiers
 from reasonlab.collect.threads import Blocking, off_loop
 from reasonlab.display.wording import plural
@@ -63,7 +62,7 @@ class _Schedule:
         runner = self._runner
         try:
             with closing(self._scorer):
-                async with runner.opened(listen):
+                async with runner.opened(self._runs, listen):
                     await self._work()
                     await self._tell([*_changed_runs(self._runs), *runner.fallbacks.notices], may_raise=False)
             if runner.recorder.failure:
@@ -73,6 +72,7 @@ class _Schedule:
         for run in self._runs:
             if run.outcome is None:
                 run.skip(Stop.INTERRUPTED)
+        runner.is_unfinished = self._stop is not None
         stop = self._stop or (Stop.CAP if runner.cap_reached else None)
         return Result(runner.cap.spent, stop, self._cause, runner.cap.counted_more)
 
@@ -115,16 +115,17 @@ class _Schedule:
         to_send = [run for run in pending if not (run.is_answered or run.ran_before)]
         targets = [*dict.fromkeys(run.target for run in to_send), *(judges if to_send or verdicts_due else ())]
         runner.check(targets)
-        await self._tell([*runner.recorder.notices([*to_send, *verdicts_due]), *_warnings(runner, targets, to_send)])
+        await self._tell([*runner.recorder.notices([*to_send, *verdicts_due]), *_warnings(runner, targets)])
         await runner.connect(targets)
+        if runner.cap.capped and pending:
+            runner.cap.check_room(self._needs(_units_of(pending)[0]))
+        if runner.options["store"] is not None:
+            await runner.recorder.hold_places([run for run in to_send if run.role == "run"])
         # Last, since a few failing prompts in a row would look like a failing model and stop the rest.
         return sorted(pending, key=lambda run: run.task.id in runner.recorder.failed_before)
 
     async def _start(self, runs: list[Call]) -> None:
-        # With one task, its repeats are what the settings are compared on.
-        one_task = all(run.task.id == runs[0].task.id for run in runs)
-        units = groupby(runs, lambda run: (run.repeat if one_task else run.task.id, run.request.continuation))
-        self._units = [tuple(unit) for _, unit in units]
+        self._units = _units_of(runs)
         self._admitted = 0 if self._runner.cap.capped else len(self._units)
         lanes: dict[tuple[Provider, int | None], deque[tuple[int, Call]]] = defaultdict(deque)
         for number, unit in enumerate(self._units):
@@ -165,9 +166,12 @@ class _Schedule:
 
     async def _perform(self, run: Call, ticket: Ticket) -> None:
         if run.takes_steps and not run.is_answered:
+            await self._runner.claim(run, ticket)
             await Solving(run, ticket, self._runner).solve()
+            self._runner.recorder.end_claim(run)
+            await self._runner.recorder.commit()
         elif not run.is_answered:
-            await self._runner.ask(run, ticket, later=lambda: self._scorer.needs(run))
+            await self._runner.ask(run, ticket)
         await self._scorer.score(run, ticket)
         self._finish(run)
 
@@ -194,10 +198,13 @@ class _Schedule:
             self._is_full = self._runner.cap_reached = True
         self._admitting = None
 
-    def _needs_of_next_unit(self) -> dict[Call, Spend]:
-        runs = [run for run in self._units[self._admitted] if not (run.ran_before or self._runner.refusal(run))]
-        own = {run: NOTHING if run.is_answered else self._runner.cap.needs_of(run) for run in runs}
-        return {run: needs + self._scorer.needs(run) for run, needs in own.items()}
+    def _needs_of_next_unit(self) -> dict[Call, Need]:
+        return self._needs(self._units[self._admitted])
+
+    def _needs(self, unit: Sequence[Call]) -> dict[Call, Need]:
+        runs = [run for run in unit if not (run.ran_before or self._runner.refusal(run))]
+        own = {run: Need() if run.is_answered else self._runner.cap.need_of_run(run) for run in runs}
+        return {run: need + self._scorer.need(run) for run, need in own.items()}
 
     async def _tell(self, notices: Sequence[str], *, may_raise: bool = True) -> None:
         for notice in notices:
@@ -246,23 +253,15 @@ def _changed_runs(runs: Sequence[Call]) -> list[str]:
     return [notice] if count else []
 
 
-def _warnings(runner: Runner, targets: Sequence[Target], pending: Sequence[Call]) -> list[str]:
+def _units_of(runs: Sequence[Call]) -> list[tuple[Call, ...]]:
+    """The runs that are admitted under the cap together. With one task, the settings are compared on its repeats."""
+    one_task = all(run.task.id == runs[0].task.id for run in runs)
+    units = groupby(runs, lambda run: (run.repeat if one_task else run.task.id, run.request.continuation))
+    return [tuple(unit) for _, unit in units]
+
+
+def _warnings(runner: Runner, targets: Sequence[Target]) -> list[str]:
     options, notices = runner.options, unlisted_tiers(targets)
-    # Under max_cost alone, a model that is free cannot overshoot.
-    spending = [target for target in targets if target.profile.tariff or options["max_total_tokens"] is not None]
-    loose = {run.target for run in pending if not run.is_bounded} if is_capped(options) else set()
-    unbounded = sorted({target.profile.name for target in spending if target in loose or not target.is_bounded})
-    if is_capped(options) and unbounded:
-        why = (
-            "max_tokens leaves out reasoning, or what stands at a URL"
-            if options["max_tokens"]
-            else "max_tokens is not set"
-        )
-        at_once = options["concurrency"] or max(target.profile.concurrency for target in spending)
-        notices.append(
-            f"Nothing bounds a call to {', '.join(unbounded)} ({why}), so each is reserved at the most that its "
-            f"setting has cost so far. The cap may be overshot by the calls in flight: up to {at_once} per provider."
-        )
     at_once = min(SLOTS, options["concurrency"] or 1)
     if at_once > 1 and any(target.profile.is_local for target in targets):
         notices.append(

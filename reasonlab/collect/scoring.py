@@ -15,7 +15,7 @@ from reasonlab.catalog.lookup import look_up
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.runner import Runner, Ticket
-from reasonlab.collect.spend_cap import NOTHING, Spend
+from reasonlab.collect.spend_cap import Need
 from reasonlab.collect.target import Target, targets_of
 from reasonlab.collect.threads import off_loop
 from reasonlab.errors import InputError
@@ -122,12 +122,12 @@ class Scorer:
     def awaits_judge(self, run: Call) -> bool:
         return self._judging is not None and self._judging.is_due(run)
 
-    def needs(self, run: Call) -> Spend:
+    def need(self, run: Call) -> Need:
         """What grading this run may cost. It is made exact once the answer is in."""
         if self._judging is None:
-            return NOTHING
+            return Need()
         unwritten = 0 if run.is_answered else min(run.target.limit or ANSWER_TOKENS_GUESS, ANSWER_TOKENS_GUESS)
-        return self._runner.cap.reservation(self._judging.call_for(run), more_input=BYTES_PER_TOKEN * unwritten)
+        return self._runner.cap.need(self._judging.call_for(run), more_input=BYTES_PER_TOKEN * unwritten)
 
     async def take_stored(self, runs: Sequence[Call]) -> list[Call]:
         """Stored runs are graded afresh. Returns the judge's calls whose verdicts are not stored too."""
@@ -202,9 +202,9 @@ class Scorer:
         assert run.outcome is not None
         run.outcome.set_grade(grade, self._about_grader)
         if grade.score is not None or not run.from_store:
-            self._runner.recorder.keep(run)
+            self._runner.recorder.keep_grade(run)
 
     def _take_verdict(self, run: Call, judged: Call) -> None:
         assert self._judging is not None
         self._judging.take_verdict(run, judged)
-        self._runner.recorder.keep(run)
+        self._runner.recorder.keep_grade(run)

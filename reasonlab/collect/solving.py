@@ -189,7 +189,7 @@ class Solving:
         part_of = json.dumps([run.task.id, run.target.effort, occurrence])  # not the run's id, which is new each time
         only_declared = {tool.name for tool in request.tools} - set(toolbox.functions if toolbox else ())
         while self._may_go_on():
-            call = Call(task, target, request, repeat, role="step", part_of=part_of, more_steps=target.max_steps - 1)
+            call = Call(task, target, request, repeat, role="step", part_of=part_of)
             self._steps.append(step := _Step(call, prompt if request.messages == question.request.messages else None))
             await self._runner.ask_for(run, call, self._ticket)
             assert call.outcome is not None

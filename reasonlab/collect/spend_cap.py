@@ -1,43 +1,43 @@
-"""The spend cap: reserve before a call, settle after it."""
+"""The spend cap. What is spent, and the most that the attempts in flight can cost, never add up to more than it.
+
+Besides, a task starts only once money is set aside for all of its runs, so that settings end with the same tasks.
+"""
 
 import asyncio
-import json
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-
-import msgspec
+from typing import NamedTuple
 
 from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options, is_capped
+from reasonlab.collect.prompt_size import input_bound, is_of_known_size
 from reasonlab.collect.target import Target
 from reasonlab.errors import InputError
-from reasonlab.request import Attachment, Other, Request, Text, ToolResult
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.traces import BYTES_PER_TOKEN
-from reasonlab.tasks.media import most_tokens
 
-# A token is at least a byte, so a prompt's bytes bound its tokens, once the chat template is allowed for.
-TEMPLATE_TOKENS, TOKENS_PER_TURN = 100, 10
-# A schema or an extra field can make the provider add a prompt of its own; Venice's is up to 1,750 tokens.
-FEATURE_TOKENS = 2000
-# What an unbounded call is taken to generate until its setting has been seen.
-GUESSED_OUTPUT_TOKENS = 32_000
-GUESSED_TOKENS_A_SECOND = 250  # for a call that was stopped: faster than most hosted models write
+# The limits that the cap may choose. A call waits for the ample one while others are in flight, since few replies
+# are longer. The highest is for a model whose own maximum is not known.
+LOWEST_LIMIT, AMPLE_LIMIT, HIGHEST_LIMIT = 64, 32_000, 128_000
+SHARE_BEYOND_AMPLE = 1 / 8  # of the money left, so that several calls still go at once
+GUESSED_TOKENS_A_SECOND = 250  # for a stream that was stopped: faster than most hosted models write
 
 
 @dataclass(frozen=True, slots=True)
 class Spend:
     usd: float = 0.0
     tokens: float = 0
-    guessed: "Spend | None" = None  # the share that rests on neither a limit nor an observation
 
     def __add__(self, other: "Spend") -> "Spend":
-        guessed = self.guessed + other.guessed if self.guessed and other.guessed else self.guessed or other.guessed
-        return Spend(self.usd + other.usd, self.tokens + other.tokens, guessed)
+        return Spend(self.usd + other.usd, self.tokens + other.tokens)
 
     def __sub__(self, other: "Spend") -> "Spend":
         return Spend(self.usd - other.usd, self.tokens - other.tokens)
+
+    def __mul__(self, times: float) -> "Spend":
+        return Spend(self.usd * times, self.tokens * times)
 
     def __le__(self, other: "Spend") -> bool:
         return self.usd <= other.usd + 1e-12 and self.tokens <= other.tokens
@@ -48,12 +48,43 @@ class Spend:
     def at_least(self, other: "Spend") -> "Spend":
         return Spend(max(self.usd, other.usd), max(self.tokens, other.tokens))
 
+    def at_most(self, other: "Spend") -> "Spend":
+        return Spend(min(self.usd, other.usd), min(self.tokens, other.tokens))
+
 
 NOTHING = Spend()
 
 
+@dataclass(frozen=True, slots=True)
+class Need:
+    """With less than `wanted`, a call or a task goes only by itself. With less than `least`, it does not go."""
+
+    least: Spend = NOTHING
+    wanted: Spend = NOTHING
+
+    def __add__(self, other: "Need") -> "Need":
+        return Need(self.least + other.least, self.wanted + other.wanted)
+
+
+class _Flight(NamedTuple):
+    run: Call
+    reserved: Spend
+    drawn: Spend  # from what was set aside for its run
+
+
+@dataclass
+class _Seen:
+    """Of one setting's replies so far."""
+
+    replies: int = 0
+    output_tokens: int = 0
+    longest: int = 0
+    beyond_bound: Spend = NOTHING  # the dearest that cost more than was reserved, as a hidden prompt would make it
+    dearest_run: Spend | None = None  # of those that take steps
+
+
 class SpendCap:
-    """Lasts across the rounds of a race and the clicks of a playground. Each call in hand has one reservation."""
+    """Lasts across the rounds of a race and the clicks of a playground."""
 
     def __init__(self, options: Options) -> None:
         self.capped = is_capped(options)
@@ -61,100 +92,123 @@ class SpendCap:
         self._cap = Spend(usd, tokens)
         self.spent = NOTHING
         self.counted_more = False  # than the rows show
-        self._dearest: dict[Setting, Spend] = {}
-        self._dearest_runs: dict[Setting, Spend] = {}  # of those that take steps
+        self._seen: dict[Setting, _Seen] = defaultdict(_Seen)
         self.begin()
 
     def begin(self) -> None:
-        self._held: dict[Call, Spend] = {}
-        self._reserved = NOTHING
-        self._claimants: set[Call] = set()
+        self._aside: dict[Call, Spend] = {}  # for each run that was admitted
+        self._flights: dict[Call, _Flight] = {}
+        self._all_aside = self._all_reserved = NOTHING
+        self._waiting = 0
         self._changed = asyncio.Event()
 
-    def check_priced(self, targets: Iterable[Target]) -> None:
-        unpriced = {s.profile.name for s in targets if not (s.profile.tariff or s.profile.self_hosted)}
+    def check(self, targets: Iterable[Target]) -> None:
+        """Refuse models that cannot be held under the cap."""
+        targets = list(targets)
+        unpriced = {each.profile.name for each in targets if not (each.profile.tariff or each.profile.self_hosted)}
         if unpriced and self._cap.usd < math.inf:
             raise InputError(
                 f"max_cost cannot be held, because no price is known for {', '.join(sorted(unpriced))}. "
                 "Give one with Model(id, provider, price=Price(input, output)), or cap with max_total_tokens."
             )
+        for target in filter(self._counts, targets):
+            if not (target.obeys_limit or target.profile.most_output):
+                raise InputError(
+                    f"No cap can be held on {target.profile.name}: its token limit leaves out reasoning, and the most "
+                    "that it can write is not known. See what it costs with estimate, and then run it with no cap."
+                )
 
-    @property
-    def used_up(self) -> bool:
-        return not self.spent <= self._cap
+    def check_room(self, needs: dict[Call, Need]) -> None:
+        """Refuse a cap that cannot start the first task because nothing that we send bounds its calls."""
+        least = sum(needs.values(), Need()).least
+        unbounded = [run for run in needs if not (run.target.obeys_limit and is_of_known_size(run.request))]
+        if unbounded and not least <= self._cap:
+            if unbounded[0].target.obeys_limit:
+                why = "The size of what stands at a URL is not known"
+            else:
+                why = f"No token limit bounds the reasoning of {unbounded[0].target.profile.name}"
+            raise InputError(
+                f"{why}, so each call must reserve the most that it could cost. To start one task, "
+                f"{self._that_would_do(least)}. Only what the calls use is spent, and nothing has been so far."
+            )
 
-    def reservation(self, call: Call, more_input: int = 0) -> Spend:
-        """The most that an attempt can cost or, where nothing bounds it, the most that its setting has cost."""
-        if not self.capped:
-            return NOTHING
+    def need(self, call: Call, more_input: int = 0) -> Need:
+        """Of one attempt."""
         target = call.target
-        if call.is_bounded:
-            return most_for(call, more_input).at_least(self._dearest.get(target.setting, NOTHING))
-        prompt = input_bound(call.request) + more_input
-        if target.setting in self._dearest:
-            return self._dearest[target.setting].at_least(priced(target, prompt, 0))
-        guess = priced(target, prompt, GUESSED_OUTPUT_TOKENS)
-        return Spend(guess.usd, guess.tokens, guessed=guess - priced(target, prompt, 0))
+        if not self._counts(target):
+            return Need()
+        prompt, seen = input_bound(call.request) + more_input, self._seen[target.setting]
+        limits = self._limits(call) if call.takes_our_limit else (call.most_output or 0,) * 2
+        return Need(*(priced(target, prompt, limit).at_least(seen.beyond_bound) for limit in limits))
 
-    def needs_of(self, run: Call) -> Spend:
-        """What a run reserves before it starts. One that takes steps reserves enough to finish, as far as is known."""
-        step = self.reservation(run)
-        if not (self.capped and run.takes_steps):
+    def need_of_run(self, run: Call) -> Need:
+        """One that takes steps needs enough to finish, as far as is known."""
+        step, dearest = self.need(run), self._seen[run.target.setting].dearest_run
+        if not run.takes_steps:
             return step
-        if run.target.setting in self._dearest_runs:
-            return self._dearest_runs[run.target.setting] + step
-        return _with_room_to_go_on(step, run.target.max_steps - 1)
+        return step + Need(dearest, dearest) if dearest else Need(step.least, step.wanted * run.target.max_steps)
 
     def learn_from(self, run: Call) -> None:
         if (outcome := run.outcome) and outcome.replied and outcome.output_tokens is not None:
             cost = Spend(outcome.cost_usd or 0.0, outcome.output_tokens + (outcome.input_tokens or 0))
-            self._dearest_runs[run.target.setting] = cost.at_least(self._dearest_runs.get(run.target.setting, NOTHING))
+            seen = self._seen[run.target.setting]
+            seen.dearest_run = cost.at_least(seen.dearest_run or NOTHING)
 
-    def draw(self, step: Call, amount: Spend, *, on: Call) -> None:
-        """Have a step hold this much of its run's reservation. If that falls short, the step must `claim`."""
-        self.hand_back(step, on)
-        if on in self._held and self.covers(on, amount) and self._has_room_for_step(amount):
-            self._hold(on, self._held[on] - amount)
-            self._hold(step, amount)
-        else:  # two runs that each kept a remainder could wait on one another for ever
-            self.release(on)
+    async def admit(self, needs: Callable[[], dict[Call, Need]]) -> bool:
+        """Set money aside for all of a task's runs, waiting for others to end if that could make room."""
+        while True:
+            if not self._waiting:
+                by_run = needs()
+                total, is_alone = sum(by_run.values(), Need()), not (self._aside or self._flights)
+                is_ample = total.wanted <= self._free - self._all_aside
+                if is_ample or (is_alone and total.least <= self._free):
+                    for run, need in by_run.items():
+                        self._set_aside(run, need.wanted if is_ample else need.least)
+                    return True
+                if is_alone:
+                    return False
+            await self._next_change()
 
-    def hand_back(self, step: Call, run: Call) -> None:
-        """Unless another of the run's steps is waiting for room, which it would then wait for in vain."""
-        if step in self._held and all(claimant.parent is not run for claimant in self._claimants):
-            self._hold(run, self._held.get(run, NOTHING) + self._held[step])
-        self.release(step)
+    def release(self, run: Call) -> None:
+        if run in self._aside:
+            self._set_aside(run, NOTHING)
+            del self._aside[run]
 
-    async def admit(self, needs: Callable[[], dict[Call, Spend]]) -> bool:
-        """Reserve for all of a task's calls, waiting for others to settle if that could make room."""
-        return await self._reserve(needs, yields_to_claims=True)
-
-    def covers(self, call: Call, amount: Spend) -> bool:
-        return amount <= self._held.get(call, NOTHING)
-
-    async def claim(self, call: Call, amount: Spend) -> bool:
-        """Make sure that a call already begun holds this much, for a retry or for its judge."""
-        if self.covers(call, amount):
+    async def reserve(self, call: Call, run: Call) -> bool:
+        """For one attempt, whose limit this may choose. It waits only for those in flight, so it cannot hang."""
+        if not self._counts(call.target):
             return True
-        self.release(call)
-        amount = _with_room_to_go_on(amount, call.more_steps)
-        self._claimants.add(call)
+        self._waiting += 1
         try:
-            return await self._reserve(lambda: {call: amount}, yields_to_claims=False)
+            while self._flights and not self.need(call).wanted <= self._room_for(run):
+                await self._next_change()
         finally:
-            self._claimants.remove(call)
+            self._waiting -= 1
             self._changed.set()
+        reserved = self.need(call).least
+        if not reserved <= self._free:
+            return False
+        if call.takes_our_limit:
+            call.cap_limit = self._limit_for(call, run)
+            reserved = reserved.at_least(priced(call.target, input_bound(call.request), call.cap_limit))
+        drawn = reserved.at_most(self._aside.get(run, NOTHING))
+        self._add_aside(run, NOTHING - drawn)
+        self._flights[call] = _Flight(run, reserved, drawn)
+        self._all_reserved += reserved
+        return True
+
+    def reserved(self, call: Call) -> Spend:
+        return self._flights[call].reserved if call in self._flights else NOTHING
 
     def stopped_at(self, call: Call, seconds: float, text: str) -> Spend:
         """What an attempt is taken to have cost when it is stopped. Time counts, since reasoning may be hidden."""
-        if not self.capped:
-            return NOTHING
-        output = max(seconds * GUESSED_TOKENS_A_SECOND, len(text.encode()) / BYTES_PER_TOKEN)
-        most = call.target.limit if call.is_bounded else None
-        return priced(call.target, input_bound(call.request), math.ceil(min(output, most or output)))
+        if not call.request.stream:  # the provider may not notice that nobody is waiting
+            return self.reserved(call)
+        output = math.ceil(max(seconds * GUESSED_TOKENS_A_SECOND, len(text.encode()) / BYTES_PER_TOKEN))
+        return priced(call.target, input_bound(call.request), output).at_most(self.reserved(call))
 
-    def settle(self, owner: Call, call: Call, unseen: Spend) -> None:
-        """Count the call's last attempt against its owner's reservation. `unseen` stands in for missing usage."""
+    def settle(self, call: Call, unseen: Spend) -> None:
+        """Count the call's last attempt. `unseen` stands in for missing usage."""
         outcome = call.outcome
         assert outcome is not None
         cost = Spend(
@@ -163,49 +217,72 @@ class SpendCap:
         )
         self.spent += cost
         self.counted_more |= cost.usd > (outcome.cost_usd or 0)
-        # A bounded setting is remembered only if it broke its bound, as a provider's hidden prompt would.
-        if outcome.replied and outcome.output_tokens and not (call.is_bounded and cost <= self.reservation(call)):
-            self._dearest[call.target.setting] = cost.at_least(self._dearest.get(call.target.setting, NOTHING))
-        if owner in self._held:
-            self._hold(owner, (self._held[owner] - cost).at_least(NOTHING))
+        if call in self._flights and outcome.output_tokens:
+            seen = self._seen[call.target.setting]
+            seen.replies += 1
+            seen.output_tokens += outcome.output_tokens
+            seen.longest = max(seen.longest, outcome.output_tokens)
+            if not cost <= self.reserved(call):
+                seen.beyond_bound = seen.beyond_bound.at_least(cost)
+        self.give_back(call, less=cost)
 
-    def release(self, call: Call) -> None:
-        if call in self._held:
-            self._hold(call, NOTHING)
-            del self._held[call]
+    def give_back(self, call: Call, less: Spend = NOTHING) -> None:
+        """End the call's reservation, if it has one."""
+        if flight := self._flights.pop(call, None):
+            self._all_reserved = self._all_reserved - flight.reserved if self._flights else NOTHING
+            self._add_aside(flight.run, (flight.drawn - less).at_least(NOTHING))
+            self._changed.set()
 
-    async def _reserve(self, needs: Callable[[], dict[Call, Spend]], *, yields_to_claims: bool) -> bool:
-        while True:
-            if not (yields_to_claims and self._claimants):
-                wanted = needs()
-                total = sum(wanted.values(), NOTHING)
-                # A guess alone must not keep a small cap from being used: such a task goes by itself.
-                alone = not self._held and self.spent + (total - (total.guessed or NOTHING)) <= self._cap
-                if alone or self.spent + self._reserved + total <= self._cap:
-                    for call, amount in wanted.items():
-                        self._hold(call, amount)
-                    return True
-                if not self._held:
-                    return False
-            self._changed.clear()
-            await self._changed.wait()
+    def _counts(self, target: Target) -> bool:
+        if not self.capped:
+            return False
+        return self._cap.tokens < math.inf or priced(target, 1000, 1000).usd > 0
 
-    def _has_room_for_step(self, amount: Spend) -> bool:
-        """A task that was admitted on a guess holds more than the cap has, so its reservation promises nothing."""
-        if self.spent + self._reserved <= self._cap:
-            return True
-        requests = (held for call, held in self._held.items() if not call.takes_steps)
-        return self.spent + sum(requests, NOTHING) + (amount - (amount.guessed or NOTHING)) <= self._cap
+    @property
+    def _free(self) -> Spend:
+        return self._cap - self.spent - self._all_reserved
 
-    def _hold(self, call: Call, amount: Spend) -> None:
-        self._reserved = self._reserved + amount - self._held.get(call, NOTHING)
-        self._held[call] = amount
+    def _room_for(self, run: Call) -> Spend:
+        """What was set aside for it, and what was set aside for nobody."""
+        unclaimed = (self._free - self._all_aside).at_least(NOTHING)
+        return (unclaimed + self._aside.get(run, NOTHING)).at_most(self._free)
+
+    def _limits(self, call: Call) -> tuple[int, int]:
+        """The lowest that is worth sending, and an ample one."""
+        seen, most = self._seen[call.target.setting], call.most_output or HIGHEST_LIMIT
+        # Anthropic refuses a limit that is not above the thinking budget.
+        lowest = LOWEST_LIMIT + ((call.request.thinking_budget or 0) if call.target.profile.min_budget else 0)
+        lowest = max(lowest, seen.output_tokens // max(seen.replies, 1), call.cut_at + 1)
+        return min(lowest, most), min(max(lowest, AMPLE_LIMIT, 2 * seen.longest), most)
+
+    def _limit_for(self, call: Call, run: Call) -> int:
+        lowest, ample = self._limits(call)
+        of_all_that_is_left = _most_tokens_within(self._free, call)
+        of_a_share = _most_tokens_within(self._room_for(run) * SHARE_BEYOND_AMPLE, call)
+        return max(lowest, min(ample, of_all_that_is_left), of_a_share)
+
+    def _that_would_do(self, least: Spend) -> str:
+        if least.usd > self._cap.usd:
+            return f"max_cost must be at least {math.ceil(least.usd * 100) / 100:.2f}"
+        return f"max_total_tokens must be at least {least.tokens:,.0f}"
+
+    def _add_aside(self, run: Call, amount: Spend) -> None:
+        if run in self._aside:
+            self._set_aside(run, self._aside[run] + amount)
+
+    def _set_aside(self, run: Call, amount: Spend) -> None:
+        self._all_aside += amount - self._aside.get(run, NOTHING)
+        self._aside[run] = amount
         self._changed.set()
+
+    async def _next_change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
 
 
 def most_for(call: Call, more_input: int = 0) -> Spend:
-    """The most that one attempt at a bounded call can cost."""
-    return priced(call.target, input_bound(call.request) + more_input, call.target.limit or 0)
+    """The most that one attempt can cost, if its output has a bound."""
+    return priced(call.target, input_bound(call.request) + more_input, call.most_output or 0)
 
 
 def priced(target: Target, input_tokens: int, output_tokens: int) -> Spend:
@@ -213,33 +290,9 @@ def priced(target: Target, input_tokens: int, output_tokens: int) -> Spend:
     return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
 
 
-def input_bound(request: Request) -> int:
-    """The most input tokens that a request can have."""
-    features = [each for each in (request.schema, request.extra_body, request.tools) if each]
-    tokens = TEMPLATE_TOKENS + TOKENS_PER_TURN * max(0, len(request.messages) - 2)
-    tokens += FEATURE_TOKENS + len(json.dumps(msgspec.to_builtins(features))) if features else 0
-    tokens += len(request.continuation.thought.encode()) if request.continuation else 0
-    for part in request.contents():
-        if isinstance(part, Text):
-            tokens += len(part.text.encode())
-        elif isinstance(part, Attachment):
-            tokens += most_tokens(part)
-        elif isinstance(part, ToolResult | Other):
-            tokens += TOKENS_PER_TURN
-        else:
-            tokens += len(json.dumps(msgspec.to_builtins(part)))
-    return tokens
-
-
-def typical_input(request: Request) -> int:
-    """A guess at its input tokens, for use before any are counted."""
-    text = sum(len(message.text.encode()) for message in request.messages)
-    return text // BYTES_PER_TOKEN + sum(map(most_tokens, request.attachments()))
-
-
-def _with_room_to_go_on(step: Spend, more: int) -> Spend:
-    """Where the cap lacks this much, the run goes by itself, so that one run finishes and not all of them nearly do."""
-    if not more:
-        return step
-    guess = Spend(more * step.usd, more * step.tokens)
-    return step + Spend(guess.usd, guess.tokens, guessed=guess)
+def _most_tokens_within(room: Spend, call: Call) -> int:
+    """The highest limit that this pays for."""
+    prompt, most = input_bound(call.request), call.most_output or HIGHEST_LIMIT
+    of_prompt = priced(call.target, prompt, 0)
+    left, usd_per_token = room - of_prompt, (priced(call.target, prompt, most).usd - of_prompt.usd) / most
+    return math.floor(min(most, left.tokens, left.usd / usd_per_token if usd_per_token else most))

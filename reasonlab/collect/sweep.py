@@ -16,7 +16,7 @@ from reasonlab.collect.options import Options, lists_options
 from reasonlab.collect.outcome import Stop
 from reasonlab.collect.progress import Result
 from reasonlab.collect.recorder import Recorder
-from reasonlab.collect.results import announce, rows_kept, to_table
+from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import run_calls, wait_for_calls
 from reasonlab.collect.target import Efforts
@@ -77,10 +77,11 @@ async def asweep(
     runs: list[Call] = []
     with rows_kept(lambda: runs):
         runs, runner = await asyncio.to_thread(_planned, prompts, models, efforts, options)
-        result = await run_calls(runs, runner)
-        if result.stop is Stop.INTERRUPTED:
-            raise asyncio.CancelledError
-        return await asyncio.to_thread(_table_of, runs, result)
+        with runner:
+            result = await run_calls(runs, runner)
+            if result.stop is Stop.INTERRUPTED:
+                raise asyncio.CancelledError
+            return await asyncio.to_thread(_table_of, runs, result, runner.options)
 
 
 @lists_options()
@@ -112,9 +113,9 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
 def run_sweep(prompts: Prompts, models: Models, efforts: Efforts, options: Options) -> tuple[pd.DataFrame, Result]:
     """`sweep`, with how it ended."""
     runs, runner = _planned(prompts, models, efforts, options)
-    with rows_kept(lambda: runs):
+    with runner, rows_kept(lambda: runs):
         result = wait_for_calls(runs, runner)
-        return _table_of(runs, result), result
+        return _table_of(runs, result, runner.options), result
 
 
 def _planned(prompts: Prompts, models: Models, efforts: Efforts, given: Options) -> tuple[list[Call], Runner]:
@@ -122,8 +123,9 @@ def _planned(prompts: Prompts, models: Models, efforts: Efforts, given: Options)
     return experiment.calls(experiment.targets), Runner(experiment.options)
 
 
-def _table_of(runs: Sequence[Call], result: Result) -> pd.DataFrame:
+def _table_of(runs: Sequence[Call], result: Result, options: Options) -> pd.DataFrame:
     table = to_table(runs)
+    announce_reuse(runs, options)
     announce(table, result)
     return table
 

@@ -105,10 +105,14 @@ class Target:
         return self.options["max_tokens"] or self.dialect.default_limit
 
     @property
+    def obeys_limit(self) -> bool:
+        """Whether a token limit bounds all that a call can generate."""
+        return self.profile.limit_bounds_reasoning or self.effort == "off"
+
+    @property
     def is_bounded(self) -> bool:
         """Whether the user's max_tokens bounds all that a call can generate."""
-        bounds_all = self.profile.limit_bounds_reasoning or self.effort == "off"
-        return self.options["max_tokens"] is not None and bounds_all
+        return self.options["max_tokens"] is not None and self.obeys_limit
 
     def request(self, task: Task, repeat: int = 0) -> Request:
         """What the task asks, with this setting's options. A task's own schema and tools come first."""

@@ -33,6 +33,8 @@ LONGEST_RETRY_AFTER_S = 600
 RATE_WINDOW_S = 90
 # Such a 429, or an outage in mid-sweep, is not the call's fault, and this many of them use up no retry.
 FREE_RETRIES = 20
+# Each of these may be billed in full, and a prompt that needs longer than the server waits will do so again.
+MOST_TIMEOUTS = 2
 
 
 class Gate:
@@ -126,6 +128,7 @@ class Breaker:
         self._stopped: dict[Hashable, str] = {}
         self._strikes: dict[Hashable, set[Hashable]] = defaultdict(set)  # who was refused since the last success
         self._answered_at: dict[Hashable, float] = {}
+        self._slowest_s: dict[Hashable, float] = defaultdict(float)  # of each model's answers
         self._outages: dict[Hashable, _Outage] = defaultdict(_Outage)
         self._in_flight: dict[Hashable, dict[Call, None]] = defaultdict(dict)  # oldest first
         self._ended_out_of_order = False  # the last attempt, while an older one was still running
@@ -153,7 +156,14 @@ class Breaker:
         """How long ago the model last answered."""
         return threads.CLOCK.now() - self._answered_at.get(target.profile.name, -math.inf)
 
-    def record_success(self, target: Target) -> None:
+    def is_up(self, target: Target, *, since: float, waited_s: float) -> bool:
+        """Whether a call that timed out is itself to blame: others were answered meanwhile, or always sooner."""
+        model = target.profile.name
+        return model in self._answered_at and (self._answered_at[model] >= since or waited_s > self._slowest_s[model])
+
+    def record_success(self, target: Target, sent_at: float) -> None:
+        model = target.profile.name
+        self._slowest_s[model] = max(self._slowest_s[model], threads.CLOCK.now() - sent_at)
         for scope in _scopes(target):
             self._answered_at[scope] = threads.CLOCK.now()
             self._strikes.pop(scope, None)
@@ -221,12 +231,20 @@ class Retries:
     def __init__(self, call: Call, allowed: int, gate: Gate, breaker: Breaker) -> None:
         self._call, self._gate, self._breaker = call, gate, breaker
         self._left, self._free = allowed, FREE_RETRIES if allowed else 0
-        self._failures = 0
+        self._failures = self._timeouts = 0
+        self._began = threads.CLOCK.now()
+        self.is_too_slow = False  # the prompt, and not the server
 
     def wait_after(self, fault: Fault, sent_at: float) -> float | None:
         """Seconds to wait before the next attempt, or None to give up. After a 429 it is the gate that waits."""
         if fault.cause is Cause.AVOIDABLE:
             return 0
+        self._timeouts += fault.timed_out
+        if fault.timed_out and self._timeouts >= MOST_TIMEOUTS:
+            waited_s = threads.CLOCK.now() - sent_at
+            self.is_too_slow = self._breaker.is_up(self._call.target, since=self._began, waited_s=waited_s)
+            if self.is_too_slow:
+                return None
         may_retry = fault.is_retried and (fault.retry_after or 0) <= LONGEST_RETRY_AFTER_S
         is_free = fault.cause is Cause.TRANSIENT and self._breaker.record_transient_fault(self._call)
         if may_retry and fault.cause is Cause.RATE_LIMIT:

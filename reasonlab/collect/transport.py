@@ -198,7 +198,8 @@ class LiveTransport:
         if "Can not write request body" in reason:  # aiohttp's words for a kept connection that the server had closed
             return Fault(f"The connection closed before the request was sent: {reason}", maybe_billed=False)
         if isinstance(error, TimeoutError) and self._timeout:
-            return Fault(f"The reply stalled past the timeout of {self._timeout:g} s. Raise timeout= to wait longer.")
+            stalled = f"The reply stalled past the timeout of {self._timeout:g} s. Raise timeout= to wait longer."
+            return Fault(stalled, timed_out=True)
         return Fault(f"The connection broke and the reply was cut off: {reason}")
 
 

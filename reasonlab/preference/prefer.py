@@ -11,7 +11,7 @@ import pandas as pd
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.collect.checks import checked
-from reasonlab.collect.results import to_table
+from reasonlab.collect.results import announce_reuse, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
 from reasonlab.collect.scoring import Judging
@@ -42,6 +42,7 @@ def prefer(
     rubric: str | None = None,
     store: str | Path | None = None,
     max_cost: float | None = None,
+    journal: bool = True,
 ) -> Preference:
     """Ask a judge model which of two settings gave the better answer to each task.
 
@@ -55,6 +56,7 @@ def prefer(
         rubric: What makes an answer better. `{column}` is filled from the task's column of that name.
         store: The path of a SQLite file that caches the judge's calls.
         max_cost: The most that the judge's calls may cost, in dollars.
+        journal: Whether, with no store, paid calls are kept until the end, so that a crash loses none.
 
     Returns:
         A `Preference`, which displays as a few sentences. It has `win_rate`, `low`, `high` and `longer_won`, and a
@@ -64,7 +66,7 @@ def prefer(
         model = "local/smollm3-3b"
         print(rl.prefer(rl.example("freeform"), (model, "off"), (model, "high"), "openai/gpt-5.2", max_cost=1))
     """
-    options = checked({"store": store, "max_cost": max_cost})
+    options = checked({"store": store, "max_cost": max_cost, "journal": journal})
     require_columns(runs, "answer")
     sample = Sample(runs)
     groups = sample.find(a), sample.find(b)
@@ -76,7 +78,9 @@ def prefer(
         raise InputError(f"{first} and {second} have no shared task.")
     judging.judge.check_rubric([pair.task for pair in pairs])
     calls = [call for pair in pairs for call in pair.calls]
-    wait_for_calls(calls, Runner(options))
+    with Runner(options) as runner:
+        wait_for_calls(calls, runner)
+    announce_reuse(calls, options, "verdict")
     rows = pd.DataFrame([pair.row() for pair in pairs])
     # Past a stop, only the pairs that need no judge have a result. Counting them would pull the rate to a half.
     past_a_stop = pd.Series([pair.was_skipped for pair in pairs]).cummax() & ~rows["was_judged"]

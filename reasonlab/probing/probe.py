@@ -12,7 +12,7 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.experiment import MAX_CALLS
 from reasonlab.collect.options import Options
-from reasonlab.collect.results import trouble
+from reasonlab.collect.results import announce_reuse, trouble
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
 from reasonlab.display.wording import listing, plural
@@ -47,6 +47,7 @@ def probe(
     concurrency: int | None = None,
     retries: int = 5,
     timeout: float | None = 900,
+    journal: bool = True,
     progress: bool = True,
 ) -> pd.DataFrame:
     """Cut each run's reasoning at several points, and have the model answer from there.
@@ -67,6 +68,7 @@ def probe(
         concurrency: How many traces are probed at once on each provider.
         retries: Further attempts after a failure that may pass.
         timeout: Seconds of silence after which an attempt has failed.
+        journal: Whether, with no store, paid calls are kept until the end, so that a crash loses none.
         progress: Whether to show a progress bar.
 
     Returns:
@@ -80,7 +82,7 @@ def probe(
     cuts = checked_cuts(cuts)
     limits = {"max_cost": max_cost, "max_total_tokens": max_total_tokens, "max_tokens": max_tokens}
     sending = {"concurrency": concurrency, "retries": retries, "timeout": timeout, "progress": progress}
-    options = checked({"grader": grader, "store": store, **limits, **sending})
+    options = checked({"grader": grader, "store": store, "journal": journal, **limits, **sending})
     runs = _completed(runs)
     targets = Targets(runs, models, options)
     runs = _probeable(runs, targets)
@@ -88,8 +90,11 @@ def probe(
         raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Probe fewer runs, and share a store.")
     options["grader"] = grader or _grader_of(runs)
     traces = _planned(runs, targets, cuts, options)
-    result = wait_for_calls([call for each in traces for call in each.calls.values()], Runner(options))
-    probes = probes_table(traces)
+    calls = [call for each in traces for call in each.calls.values()]
+    with Runner(options) as runner:
+        result = wait_for_calls(calls, runner)
+        probes = probes_table(traces)
+    announce_reuse(calls, options, "probe")
     for notice in (*trouble(probes, result), *_ignored(traces), *_unpriced(traces)):
         notify(notice, may_raise=False)
     return probes

@@ -23,6 +23,7 @@ TEXT = pd.StringDtype("python")
 EFFORT = pd.CategoricalDtype(list(LEVELS), ordered=True)
 COUNT = "Int64"
 REAL = "float64"
+FLAG = "boolean"
 TIME = "datetime64[us, UTC]"
 
 # Every sweep has these.
@@ -74,6 +75,7 @@ FROM_PRICING: dict[str, Any] = CACHE_WRITES | RATES | WRITE_RATES | TERMS
 FROM_STEPS = {"steps": COUNT, "tool_calls": COUNT, "tool_errors": COUNT, "tool_time_s": REAL, "transcript": TEXT}
 # A table has one of these only if some run has a use for it.
 OPTIONAL: dict[str, Any] = FROM_GRADING | FROM_PRICING | FROM_STEPS | {"serves": TEXT, "attachments": TEXT}
+OPTIONAL |= {"cut_by_cap": FLAG}
 TYPES = COLUMNS | OPTIONAL
 
 # Empty, never NA, so that they group and search without special cases.
@@ -166,11 +168,13 @@ def typed_column(name: str, values: "pd.Series[Any]") -> "pd.Series[Any]":
     try:
         if dtype == TIME:
             values = pd.to_datetime(values, utc=True, format="ISO8601")
+        if dtype == FLAG:
+            values = values.astype(TEXT).str.lower().replace({"true": "1", "false": "0"})
         if pd.api.types.is_string_dtype(values.dtype):
             values = values.astype(object).where(values.notna()).astype(float)
         return values.astype(dtype)
     except (TypeError, ValueError) as error:
-        kind = {COUNT: "whole numbers", REAL: "numbers", TIME: "ISO 8601 times"}[dtype]
+        kind = {COUNT: "whole numbers", REAL: "numbers", TIME: "ISO 8601 times", FLAG: "True or False"}[dtype]
         raise InputError(f"The column {name!r} must hold {kind}: {error}") from None
 
 

@@ -25,7 +25,7 @@ def open_store(path: str | Path, *, read_only: bool = False) -> Store:
     with explained(file):
         if file.is_file() and file.stat().st_size == 1:  # SQLite would take it for empty
             raise sqlite3.DatabaseError("file is not a database")
-        read_only = read_only or (file.exists() and not all(os.access(each, os.W_OK) for each in (file, file.parent)))
+        read_only = read_only or (file.exists() and not (_may_write(file) and _may_write(file.parent)))
         file.parent.mkdir(parents=True, exist_ok=True)
         db = _connect(file)
         try:
@@ -37,6 +37,10 @@ def open_store(path: str | Path, *, read_only: bool = False) -> Store:
         except BaseException:
             db.close()
             raise
+
+
+def _may_write(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:

@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 import msgspec
 
 from reasonlab.errors import InputError, ReasonlabError
 from reasonlab.request import Json, Request, digest, spelled_contents
 from reasonlab.runs.table import FROM_GRADING, TYPES
+from reasonlab.storage.presence import Presence, is_present
 from reasonlab.storage.text import as_json
 
 FORMAT_VERSION = 2
@@ -31,6 +33,7 @@ SCHEMA = (
         grading TEXT
     )""",
     "CREATE INDEX calls_by_key ON calls (key)",
+    "CREATE TABLE claims (key TEXT PRIMARY KEY, owner TEXT NOT NULL) WITHOUT ROWID",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
 
@@ -87,9 +90,38 @@ class Store:
     def __init__(self, db: sqlite3.Connection, path: Path, *, is_read_only: bool) -> None:
         self._db, self.path, self.is_read_only = db, path, is_read_only
         self.has_unmatched = bool(self._fetch("SELECT 1 FROM calls WHERE key GLOB ? LIMIT 1", f"{UNMATCHED}*"))
+        self._owner = uuid4().hex  # of our claims
+        self._presence: Presence | None = None
+        self._as_opened = self._fetch("PRAGMA data_version")
 
     def close(self) -> None:
         self._db.close()
+        if self._presence:
+            self._presence.leave()
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether anyone else has written to it since it was opened."""
+        return self._fetch("PRAGMA data_version") != self._as_opened
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._fetch("SELECT 1 FROM calls LIMIT 1")
+
+    def claim(self, keys: Iterable[str]) -> set[str]:
+        """Announce that we are making these calls. Returns the keys of those that someone else is making."""
+        with self._transaction():
+            self._presence = self._presence or Presence.taken(self._lock_of(self._owner))
+            for (owner,) in self._fetch("SELECT DISTINCT owner FROM claims WHERE owner != ?", self._owner):
+                if not is_present(self._lock_of(owner)):
+                    self._db.execute("DELETE FROM claims WHERE owner = ?", [owner])
+            self._db.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?)", [(key, self._owner) for key in keys])
+            return {key for (key,) in self._fetch("SELECT key FROM claims WHERE owner != ?", self._owner)}
+
+    def hold_places(self, entries: Iterable[Entry]) -> None:
+        """Commit calls that are yet to be made, so that a store shows what an unfinished sweep lacks."""
+        with self._transaction():
+            self.insert(each for each in entries if not self._fetch("SELECT 1 FROM calls WHERE key = ?", each.key))
 
     def find(self, key: str) -> list[Stored]:
         """Oldest first."""
@@ -115,12 +147,15 @@ class Store:
         found = self._fetch("SELECT content FROM contents WHERE digest = ?", name)
         return found[0][0] if found else None
 
-    def put(self, entries: Iterable[Entry], gradings: Iterable[Json] = ()) -> None:
-        """Commit these calls, and these new grades of stored ones."""
+    def put(self, entries: Iterable[Entry], gradings: Iterable[Json] = (), ended: Iterable[str] = ()) -> None:
+        """Commit these calls, and these new grades of stored ones, and give up our claims to the keys in `ended`."""
         with self._transaction():
             self.insert(entries)
             changes = [(as_json(each), each["run_id"]) for each in gradings]
             self._db.executemany("UPDATE calls SET grading = ? WHERE run_id = ?", changes)
+            self._db.executemany(
+                "DELETE FROM claims WHERE key = ? AND owner = ?", [(key, self._owner) for key in ended]
+            )
 
     def insert(self, entries: Iterable[Entry]) -> None:
         """Within a transaction. Each takes the place of its own older version, and of failures under its key."""
@@ -141,6 +176,11 @@ class Store:
                     "UPDATE calls SET key = ?, request = ?, row = json_set(row, '$.server', ?) WHERE run_id = ?",
                     [(each.key, self._keep_request(each), each.row["server"], each.row["run_id"]) for each in entries],
                 )
+
+    def _lock_of(self, owner: str) -> Path:
+        """Hashed, so that no text in a store can name a file to delete."""
+        file = self.path.resolve()
+        return file.with_name(f".{file.name}.{digest(owner)[:16]}.lock")
 
     def _keep_request(self, entry: Entry) -> str | None:
         if (request := entry.request) is None:

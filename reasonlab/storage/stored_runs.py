@@ -3,11 +3,12 @@
 import json
 from collections import Counter
 from contextlib import closing
+from itertools import filterfalse
 from pathlib import Path
 
 import pandas as pd
 
-from reasonlab.runs.table import from_rows, in_order
+from reasonlab.runs.table import REPLIED, from_rows, in_order
 from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.storage.opening import open_store
 from reasonlab.storage.store import Stored
@@ -17,7 +18,7 @@ _SAME_CALL = ("model", "effort", "variant", "api", "effort_sent", "options", "ta
 
 def read_store(path: Path) -> pd.DataFrame:
     with closing(open_store(path, read_only=True)) as store:
-        stored = store.runs()
+        stored = _with_unmade_last(store.runs())
     _set_earlier_code_apart(stored)
     runs = from_rows(each.row for each in stored)
     if runs.empty:
@@ -30,6 +31,18 @@ def read_store(path: Path) -> pd.DataFrame:
     runs["server"] = _with_unrecorded_servers(runs, [each.facts.get("format_1_key") for each in stored])
     runs["variant"] = _without_needless_options(runs)
     return with_plain_runs_counted(runs)
+
+
+def _with_unmade_last(stored: list[Stored]) -> list[Stored]:
+    """A setting that never answered has none, so that a misspelt model does not leave the store partial for ever."""
+    settings = [(each.row["model"], each.row["effort"], each.row["variant"]) for each in stored]
+    made = {setting for setting, each in zip(settings, stored, strict=True) if each.row["status"] in REPLIED}
+    unmade = [each for setting, each in zip(settings, stored, strict=True) if setting in made and _is_unmade(each)]
+    return [*filterfalse(_is_unmade, stored), *unmade]
+
+
+def _is_unmade(stored: Stored) -> bool:
+    return "is_unmade" in stored.facts
 
 
 def _set_earlier_code_apart(stored: list[Stored]) -> None:

@@ -17,7 +17,7 @@ from reasonlab.collect.experiment import Experiment
 from reasonlab.collect.options import Options, lists_options
 from reasonlab.collect.outcome import Outcome
 from reasonlab.collect.recorder import Recorder
-from reasonlab.collect.results import announce, rows_kept, to_table
+from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
 from reasonlab.collect.scoring import Judging, judging_of
@@ -106,7 +106,7 @@ def estimate(
     _look_up(calls, runner, judging)
 
     trial, spent = pilot_calls(calls, pilot or PILOT_TASKS, judging), Total(0.0)
-    with rows_kept(lambda: trial):
+    with runner, rows_kept(lambda: trial):
         if trial and (pilot or (pilot is None and runs is None)):
             spent = _run_pilot(trial, runner, judging)
             remarks.insert(0, _about_pilot(trial, spent, is_stored=options["store"] is not None))
@@ -132,6 +132,7 @@ def _run_pilot(trial: Sequence[Call], runner: Runner, judging: Judging | None) -
     runner.check([*targets, judging.target] if judging else targets)
     notify(pilot_notice(trial, judging, runner.options["max_cost"]))
     result = wait_for_calls(trial, runner)
+    announce_reuse(trial, runner.options)
     announce(to_table(trial), result)
     sent = [run for run in trial if not run.from_store]
     return paid(to_table([*sent, *_verdicts(trial)]).drop(columns="judge_cost_usd")).total()

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasonlab.collect.call import Call
+from reasonlab.collect.prompt_size import is_of_known_size, typical_input
 from reasonlab.collect.scoring import Judging
-from reasonlab.collect.spend_cap import most_for, typical_input
+from reasonlab.collect.spend_cap import most_for
 from reasonlab.display.wording import dollars, plural
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 
@@ -57,11 +58,15 @@ def pilot_notice(runs: Sequence[Call], judging: Judging | None, max_cost: float 
 
 
 def _cost_in_words(requests: Sequence[_Planned]) -> str:
-    if all(call.is_bounded and (awaits is None or awaits.is_bounded) for call, awaits in requests):
+    if all(_is_bounded(call) and (awaits is None or _is_bounded(awaits)) for call, awaits in requests):
         return f"at most {dollars(sum(map(_most, requests)))}, retries aside"
     few, many = TYPICAL_OUTPUT_TOKENS
     low, high = (sum(_typical(each, tokens) for each in requests) for tokens in (few, many))
     return f"{dollars(low)} if each generates {few} tokens and {dollars(high)} if {many:,}; nothing bounds them"
+
+
+def _is_bounded(call: Call) -> bool:
+    return call.target.is_bounded and is_of_known_size(call.request)
 
 
 def _most(request: _Planned) -> float:

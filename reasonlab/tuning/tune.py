@@ -12,7 +12,7 @@ from reasonlab.collect.experiment import Experiment
 from reasonlab.collect.options import Options, lists_options
 from reasonlab.collect.outcome import Stop
 from reasonlab.collect.progress import Result
-from reasonlab.collect.results import announce, rows_kept, to_table
+from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
 from reasonlab.collect.target import Efforts
@@ -71,8 +71,9 @@ def run_tune(
     for target in experiment.targets:
         if target.unsupported:
             notify(f"{target.unsupported} It is left out of the race.")
-    rounds = _Rounds(experiment)
-    with rows_kept(lambda: rounds.calls):
+    runner = Runner(experiment.options)
+    rounds = _Rounds(experiment, runner)
+    with runner, rows_kept(lambda: rounds.calls):
         race = run_race(
             [task.id for task in experiment.tasks],
             list(rounds.targets),
@@ -81,6 +82,7 @@ def run_tune(
             order_seed=order_seed,
             why_stop=rounds.why_stop,
         )
+        announce_reuse(rounds.calls, runner.options)
         announce(race.runs, rounds.results[-1])
     return race, rounds.results[-1]
 
@@ -88,11 +90,11 @@ def run_tune(
 class _Rounds:
     """One runner makes all the rounds, so that one cap covers them."""
 
-    def __init__(self, experiment: Experiment) -> None:
+    def __init__(self, experiment: Experiment, runner: Runner) -> None:
         self.targets = {target.setting: target for target in experiment.runnable}
         self.calls: list[Call] = []
         self.results: list[Result] = []
-        self._experiment, self._runner = experiment, Runner(experiment.options)
+        self._experiment, self._runner = experiment, runner
 
     def run(self, task_ids: list[str], racing: list[Setting]) -> pd.DataFrame:
         targets = [self.targets[setting] for setting in racing]

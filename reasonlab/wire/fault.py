@@ -74,6 +74,7 @@ class Fault:
     maybe_billed: bool = True
     status: int | None = None
     should_retry: bool | None = None  # where the provider says so, whatever the cause
+    timed_out: bool = False
 
     @property
     def is_retried(self) -> bool:
@@ -95,7 +96,8 @@ def read_fault(body: Any, status: int = 200) -> Fault:
 
     code = details.get("code")
     words = f"{code} {details.get('type')} {message}".lower()
-    cause = _cause(code if status == 200 and isinstance(code, int) and code >= 400 else status, words)
+    meant = code if status == 200 and isinstance(code, int) and code >= 400 else status
+    cause = _cause(meant, words)
     if _is_policy_refusal(details, message, words):
         cause = Cause.POLICY
     return Fault(
@@ -104,6 +106,7 @@ def read_fault(body: Any, status: int = 200) -> Fault:
         _retry_after(details, message),
         maybe_billed=status in (200, *_GATEWAY_TIMEOUTS),
         status=status,
+        timed_out=meant in (408, *_GATEWAY_TIMEOUTS) or "timeout_error" in words,
     )
 
 

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -37,7 +38,6 @@ def test_spend_stays_under_the_cap_stops_near_it_and_tasks_stay_whole(hosted, no
     assert runs.cost_usd.sum() == pytest.approx(sum(bill))
     assert set(runs.groupby("task").status.nunique()) == {1}
     assert "spend cap was reached" in notices()
-    assert "overshot" not in notices()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -63,14 +63,16 @@ def test_a_call_that_was_turned_away_costs_nothing(hosted):
     assert rl.sweep("q", model, "low", max_tokens=1000, max_cost=RESERVATION).status[0] == "ok"
 
 
-def test_where_nothing_bounds_a_call_it_reserves_from_experience_and_says_so(shannon, notices):
-    model = rl.Model("Kimi-K3-3BIT-REAP", "shannon", price=rl.Price(0, 1000))
-    runs = rl.sweep(PROMPTS, model, ["low", "high"], max_tokens=20, max_cost=1, concurrency=32)
-    assert runs.cost_usd.sum() == pytest.approx(8 * (0.022 + 0.102))
-    assert "may be overshot by the calls in flight: up to 32" in notices()
+def test_where_no_limit_bounds_reasoning_a_small_cap_is_refused_with_one_that_would_do(shannon):
+    model = rl.Model("Kimi-K3-3BIT-REAP", "shannon", price=rl.Price(0, 10))
+    with pytest.raises(rl.InputError, match="No token limit bounds the reasoning") as refusal:
+        rl.sweep(PROMPTS, model, ["low", "high"], max_tokens=20, max_cost=1)
+    assert not shannon.requests
+    enough = float(re.search(r"max_cost must be at least ([\d.]+\d)", str(refusal.value))[1])
+    assert list(rl.sweep("q", model, ["low", "high"], max_cost=enough).status) == ["ok", "ok"]
 
 
-def test_an_unbounded_sweep_stops_once_the_cap_is_passed(hosted):
+def test_a_server_that_ignores_the_limit_gets_no_more_calls(hosted):
     server, model = hosted(lambda request: Said(answer_tokens=10**6 if request.number else 1).to(request))
     rl.sweep(PROMPTS, model, "low", max_cost=0.01, concurrency=2)
     assert len(server.requests) <= 3
@@ -132,11 +134,15 @@ def test_a_failure_that_may_have_been_billed_counts_at_its_reservation(hosted, r
     assert len(server.requests) == 2
 
 
-def test_an_image_is_not_reserved_by_the_length_of_its_address(hosted, notices):
-    _, model = hosted(Said(input_tokens=3000).to)
+def test_what_stands_at_a_url_is_reserved_at_its_largest(hosted):
+    server, model = hosted(Said(input_tokens=48_000).to)
     prompts = [[{"role": "user", "content": [{"type": "image_url", "image_url": {"url": each}}]}] for each in PROMPTS]
-    assert 0.01 < rl.sweep(prompts, model, "low", max_tokens=20, max_cost=0.02).cost_usd.sum() <= 0.02
-    assert "may be overshot" in notices()
+    assert 0.14 < rl.sweep(prompts, model, "low", max_tokens=20, max_cost=0.2).cost_usd.sum() <= 0.2
+    server.requests.clear()
+    upload = [[{"role": "user", "content": [{"type": "file", "file": {"file_id": "file-1"}}]}]]
+    with pytest.raises(rl.InputError, match=r"not known.*max_cost must be at least 2\.01"):
+        rl.sweep(upload, model, "low", max_tokens=20, max_cost=1)
+    assert not server.requests
 
 
 def test_the_cap_counts_a_reported_charge_that_is_above_the_users_price(hosted, notices):

@@ -260,7 +260,7 @@ def test_ctrl_c_closes_the_streams_and_returns_the_rows_so_far(hosted, clock):
     assert list(runs.status) == ["ok"] * 3 + ["skipped"] * 7
     assert list(runs.score[:3]) == [1] * 3
     assert runs.reasoning[3].startswith("so far")
-    assert list(rl.load("runs.db").status) == ["ok"] * 3 + ["skipped"]  # it may have been billed
+    assert list(rl.load("runs.db").status) == list(runs.status)
     deadline = time.monotonic() + HANG_S
     while server.open and time.monotonic() < deadline:
         time.sleep(0.01)

@@ -74,7 +74,7 @@ def test_a_fault_of_ours_in_mid_sweep_returns_the_rows(hosted, notices, monkeypa
     monkeypatch.setattr("reasonlab.collect.throttle.Breaker.record_success", lambda *_: next(succeeded))
     runs = rl.sweep(PROMPTS, hosted()[1], "low", concurrency=1, expected="no", store="runs.db")
     assert list(runs.status) == ["ok"] * 4 + ["skipped"] * 6
-    assert list(rl.load("runs.db").score) == [1] * 4
+    assert list(rl.load("runs.db").score.dropna()) == [1] * 4
     assert "Please report this" in notices()
 
 
@@ -114,7 +114,7 @@ def test_a_cancelled_asweep_loses_nothing(hosted, notices, store):
     assert list(runs.status) == ["ok"] * 3 + ["skipped"] * 7
     assert list(runs.score[:3]) == [1] * 3
     assert set(rl.sweep(PROMPTS, model, "low", **options).status) == {"ok"}
-    assert len(server.requests) == 4 + (7 if store else 10)
+    assert len(server.requests) == 4 + 7
 
 
 def test_a_timeout_around_asweep_is_a_timeout_and_its_cause_has_the_rows(hosted):

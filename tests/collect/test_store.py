@@ -107,9 +107,11 @@ def test_after_kill_9_only_calls_in_flight_are_paid_again(hosted):
             stuck.wait()
         finally:
             process.kill()
-    assert len(rl.load("runs.db")) == 10
+    assert list(rl.load("runs.db").status) == ["ok"] * 10 + ["skipped"] * 10
     assert set(rl.sweep(PROMPTS, model, "low", store="runs.db").status) == {"ok"}
     assert len(server.requests) == 24
+    assert list(rl.load("runs.db").status) == ["ok"] * 20
+    assert [each.name for each in Path().glob("*runs.db*")] == ["runs.db"]
 
 
 def test_several_sweeps_can_share_a_new_store(hosted):

@@ -11,6 +11,7 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Stop
 from reasonlab.collect.progress import Attempted, Began, Ended, Event, Finished, Loading, Sent, Streaming
+from reasonlab.collect.results import announce_reuse
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import run_calls
 from reasonlab.collect.spend_cap import SpendCap
@@ -52,9 +53,11 @@ class Job:
         self.failure: str | None = None  # why the runner refused to start
         self.halted: str | None = None  # why it ended early, unless the user stopped it
         self.done = False
+        self._new = [call for call in calls if not call.is_answered]
         self._loading: str | None = None
         self._began = time.monotonic()
-        self._calls_made = Blocking(partial(run_calls, calls, Runner(options, cap), self._hear))
+        self._runner = Runner(options, cap)
+        self._calls_made = Blocking(partial(run_calls, calls, self._runner, self._hear))
         threading.Thread(target=self._work, name="reasonlab-job", daemon=True).start()
 
     @property
@@ -86,7 +89,14 @@ class Job:
                 self.progress[run].finished = True
             case Ended(result):  # a download cannot be cancelled, so the job's thread may outlast this
                 self.halted = None if result.stop is Stop.INTERRUPTED else result.message
+                self._note_resumed()
                 self.done = True
+
+    def _note_resumed(self) -> None:
+        """The grid shows what a store holds before any press, but not what a journal does."""
+        if self._runner.options["store"] is None:
+            with notices_to(self.notes.append):
+                announce_reuse(self._new, self._runner.options)
 
     def _hear_sent(self, request: Call) -> None:
         progress, now = self.progress[request.parent or request], time.monotonic()
@@ -97,8 +107,9 @@ class Job:
 
     def _work(self) -> None:
         try:
-            with notices_to(self.notes.append):
+            with notices_to(self.notes.append), self._runner:
                 self._calls_made.wait()
+                self._runner.is_unfinished = False  # what a stopped press paid for is in the history
         except ReasonlabError as error:
             self.failure = str(error)
         except Exception as error:  # a traceback from this thread would land in another cell, or in none

@@ -7,8 +7,8 @@ from dataclasses import replace
 from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.call import Call
 from reasonlab.collect.outcome import Outcome, Stop
+from reasonlab.collect.prompt_size import typical_input
 from reasonlab.collect.scoring import LEFT_UNGRADED
-from reasonlab.collect.spend_cap import typical_input
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job, Progress, Wait

@@ -1,0 +1,39 @@
+"""The journal: a private store that keeps paid calls until the work ends, for those who have no store of their own."""
+
+import os
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+import platformdirs
+
+from reasonlab.storage.presence import Presence
+from reasonlab.storage.store import explained
+
+
+class Journal:
+    """`work` names what is being done. The same work finds the journal again, unless that is still in use."""
+
+    def __init__(self, work: str) -> None:
+        folder = Path(os.environ.get("REASONLAB_CACHE") or platformdirs.user_cache_dir("reasonlab")) / "journals"
+        with explained(folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for number in count(1):
+                self.path = folder / f"{work}-{number}.db"
+                if presence := Presence.taken(_private(self.path.with_suffix(".lock"))):
+                    self._presence = presence
+                    break
+            _private(self.path)
+
+    def close(self, *, keep: bool) -> None:
+        if not keep:
+            with suppress(OSError):
+                self.path.unlink()
+        self._presence.leave()
+
+
+def _private(file: Path) -> Path:
+    """Never opened if it is there, since closing a file drops this process's locks on it."""
+    with suppress(FileExistsError):
+        file.touch(mode=0o600, exist_ok=False)
+    return file

@@ -1,0 +1,166 @@
+"""The cap with no max_tokens: it chooses each call's limit."""
+
+import random
+
+import pytest
+
+import reasonlab as rl
+from tests.standins.replies import Said, delta
+from tests.standins.server import HANG_UP, Response, json_response
+from tests.standins.tools import Calls, results_in
+
+pytestmark = pytest.mark.usefixtures("notices", "quick_waits")
+PROMPTS = [f"q{number:02}" for number in range(30)]
+
+
+def limit_of(request):
+    names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+    return next((request.body[name] for name in names if name in request.body), 10**9)
+
+
+def writing(tokens, request, answer="7", **fields):
+    """A reply that would have this many tokens, and obeys the limit."""
+    limit = limit_of(request)
+    return Said(answer, answer_tokens=min(tokens, limit), truncated=tokens > limit, **fields).to(request)
+
+
+def look_up(word: str) -> str:
+    """Look a word up."""
+    return word * 200
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_no_mix_of_prices_lengths_tools_and_judges_passes_the_cap(hosted, seed):
+    rng, bills = random.Random(seed), []
+
+    def model(name):
+        price, longest = rl.Price(10 ** rng.uniform(-1, 1.3), 10 ** rng.uniform(0, 2.1)), 10 ** rng.uniform(2, 5.3)
+
+        def respond(request):
+            dice = random.Random(f"{seed} {name} {request.number}")
+            if "tools" in request.body and not results_in(request):
+                bills.append(price.cost(20, 12))
+                return Calls([("look_up", {"word": "a"})]).to(request)
+            tokens = int(longest * dice.random() ** 3) + 1
+            prompt_tokens = len(str(request.body.get("messages") or request.body["input"])) // 3
+            bills.append(price.cost(prompt_tokens, min(tokens, limit_of(request))))
+            if dice.random() < 0.05:
+                return Response([delta(content="a"), HANG_UP])
+            return writing(tokens, request, "VERDICT: CORRECT", input_tokens=prompt_tokens, pause=dice.random() / 1000)
+
+        return hosted(respond, name=name, api=rng.choice(["chat", "responses", "messages"]), price=price)[1]
+
+    cap = 10 ** rng.uniform(-1.2, 1)
+    options = {"concurrency": rng.choice([1, 3, 32]), "repeats": rng.choice([1, 2])}
+    options |= {"tools": [look_up]} if seed % 2 else {}
+    options |= {"grader": rl.graders.judge(model("judge"), max_tokens=300)} if seed % 3 == 0 else {}
+    rl.sweep(PROMPTS[:8], [model("a"), model("b")], max_cost=cap, **options)
+    assert sum(bills) <= cap
+    assert bills or cap < 0.5
+
+
+def test_a_small_cap_buys_a_small_job_of_uneven_replies(hosted):
+    _, model = hosted(lambda request: writing(3000 if request.number == 5 else 20, request))
+    runs = rl.sweep(PROMPTS, model, max_cost=0.05)
+    assert set(runs.status) == {"ok"}
+    assert runs.cost_usd.sum() > 0.04
+
+
+def test_a_large_cap_cuts_nothing_and_calls_go_side_by_side(hosted):
+    server, model = hosted(lambda request: writing(100_000 if request.number == 20 else 20, request, pause=0.01))
+    assert set(rl.sweep(PROMPTS, model, max_cost=100).status) == {"ok"}
+    assert server.most_open > 1
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "messages"])
+def test_a_reply_that_the_cap_cut_off_is_skipped_and_is_made_by_a_larger_cap(hosted, api):
+    server, model = hosted(lambda request: writing(9000 if request.prompt == "q02" else 20, request), api=api)
+    options = {"expected": "7", "store": "runs.db"}
+    runs = rl.sweep(PROMPTS[:3], model, "low", max_cost=0.05, **options)
+    for table in (runs, rl.load("runs.db")):
+        assert list(table.status) == ["ok", "ok", "skipped"]
+        assert list(table.cut_by_cap.fillna(False)) == [False, False, True]
+        assert table.score.isna()[2]
+        assert 0.04 < table.cost_usd.sum() <= 0.05
+
+    rl.sweep(PROMPTS[:3], model, "low", max_cost=0.04, **options)
+    assert len(server.requests) == 3  # it would be cut off again
+    again = rl.sweep(PROMPTS[:3], model, "low", max_cost=1, **options)
+    assert list(again.score) == [1, 1, 1]
+    assert again.retry_cost_usd[2] == runs.cost_usd[2]
+    assert "cut_by_cap" not in again
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "parquet"])
+def test_a_saved_table_remembers_what_the_cap_cut(hosted, suffix):
+    _, model = hosted(lambda request: writing(9000 if request.prompt == "q01" else 20, request))
+    rl.save(rl.sweep(PROMPTS[:2], model, "low", max_cost=0.05), f"runs.{suffix}")
+    assert list(rl.load(f"runs.{suffix}").cut_by_cap.fillna(False)) == [False, True]
+
+
+def test_a_reply_that_met_another_limit_than_the_caps_is_truncated(hosted):
+    _, model = hosted(Said(answer_tokens=500, truncated=True).to)
+    assert rl.sweep("q", model, "low", max_cost=1).status[0] == "truncated"
+    _, model = hosted(lambda request: writing(10**6, request), api="messages")
+    assert rl.sweep("q", model, "low", max_cost=1).status[0] == "truncated"
+
+
+def test_runs_made_under_a_cap_are_the_same_runs_without_it(hosted):
+    server, model = hosted()
+    for max_cost in (0.05, 5, None):
+        runs = rl.sweep("q", model, max_cost=max_cost, store="runs.db")
+    assert len(server.requests) == 2
+    assert set(runs.variant) == {""}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+        "This model's maximum context length is 8,192 tokens. However, you requested {limit} tokens.",
+        "max_tokens is too large.",
+    ],
+)
+def test_a_limit_above_the_models_maximum_is_lowered(hosted, words):
+    def respond(request):
+        if limit_of(request) > 8192:
+            return json_response({"error": {"message": words.format(limit=limit_of(request))}}, 400)
+        return writing(7000, request)
+
+    server, model = hosted(respond)
+    assert set(rl.sweep(PROMPTS[:5], model, "low", max_cost=100, concurrency=1).status) == {"ok"}
+    assert len(server.requests) <= 9
+
+
+def test_a_limit_stays_above_a_thinking_budget_where_it_must(built_in):
+    server = built_in("anthropic")
+    model = rl.Model("claude-haiku-4-5", "anthropic", efforts={"low": 4000}, price=rl.Price(0, 10))
+    assert rl.sweep("q", model, max_cost=0.039).status[0] == "skipped"
+    assert rl.sweep("q", model, max_cost=0.05).status[0] == "ok"
+    assert 4000 < limit_of(server.requests[0]) <= 5000
+
+
+def test_a_free_model_is_sent_no_limit(hosted):
+    server, model = hosted(price=rl.Price(0, 0))
+    rl.sweep("q", model, "low", max_cost=0)
+    assert "max_tokens" not in server.bodies[0]
+
+
+def test_tokens_are_capped_in_the_same_way(hosted):
+    _, model = hosted(lambda request: writing(3000, request), price=None)
+    runs = rl.sweep(PROMPTS, model, "low", max_total_tokens=10_000)
+    assert list(runs.status[:4]) == ["ok", "ok", "ok", "skipped"]
+    assert runs.input_tokens.sum() + runs.output_tokens.sum() <= 10_000
+
+
+@pytest.mark.parametrize(("tokens", "score"), [(3000, 0), (10**6, None)])
+def test_a_judge_that_is_cut_off_is_asked_once_more_with_room(hosted, tokens, score):
+    def respond(request):
+        return writing(tokens, request, "VERDICT: INCORRECT" if tokens <= limit_of(request) else "")
+
+    (_, model), (server, judge) = hosted(), hosted(respond, name="judge")
+    for _ in range(2):
+        runs = rl.sweep("q", model, "low", grader=rl.graders.judge(judge), store="runs.db")
+        assert runs.score.isna()[0] if score is None else runs.score[0] == score
+        assert runs.judge_cost_usd[0] == pytest.approx((40 + 10 * (2048 + min(tokens, 16384))) / 1e6)
+    assert list(map(limit_of, server.requests)) == [2048, 16384]
