@@ -100,13 +100,14 @@ def test_with_no_expected_answer_it_still_finds_where_the_answer_stopped_changin
         ),
     ],
 )
-def test_other_providers_continue_a_trace_as_the_catalogue_says(provider, path, turn, built_in):
+def test_other_providers_continue_a_trace_as_the_catalogue_says(provider, path, turn, built_in, notices):
     server = built_in(provider, thinker.respond)
     model = rl.Model("m", provider, efforts=["high"], price=rl.Price(1, 10))
     probes = rl.probe(rl.sweep(TASKS[:1], model, progress=False), cuts=[1], models=model, progress=False)
     assert (server.requests[-1].path, server.bodies[-1]["messages"][-1]) == (path, {"role": "assistant", **turn})
     assert probes["cut_source"].tolist() == ["estimated"]
     assert probes["confidence"].notna().tolist() == [provider == "vllm"]
+    assert ("does not take temperature" in notices()) == (provider == "deepseek")
 
 
 @pytest.mark.parametrize(
