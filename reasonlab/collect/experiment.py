@@ -16,7 +16,7 @@ from reasonlab.grading.graders import notify_of_sentences
 from reasonlab.grading.judge import Judge
 from reasonlab.local.weights import check_model_id
 from reasonlab.tasks.task import Prompts, Task, as_tasks
-from reasonlab.tasks.templates import with_template
+from reasonlab.tasks.templates import check_for_solver, with_template
 
 MAX_CALLS = 1_000_000
 
@@ -33,6 +33,8 @@ class Experiment:
         variants = variants_of(options)
         templates = list(dict.fromkeys(variant["template"] for variant in variants))
         tasks = as_tasks(prompts, options["expected"], [each for each in templates if each is not None])
+        if any(variant["solver"] and variant["template"] is None for variant in variants):
+            check_for_solver(tasks)
         _check_grading(tasks, options)
         efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
         targets = _targets(models, efforts, variants, with_schema=any(task.request.schema for task in tasks))

@@ -165,7 +165,7 @@ def test_expected_that_is_no_column_is_the_answer_to_every_task(shannon, capsys)
 def test_a_notice_about_the_file_is_given_once(shannon, capsys):
     Path("t.csv").write_text("prompt,A,B\nq,up,down\n")
     assert main(["run", "--tasks", "t.csv", "-m", KIMI, "-e", "low"]) == 0
-    assert capsys.readouterr().err.count("is not sent") == 1
+    assert capsys.readouterr().err.count("is sent with its") == 1
 
 
 @pytest.mark.parametrize(

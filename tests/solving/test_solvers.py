@@ -305,3 +305,16 @@ def test_a_judge_grades_the_solvers_answer_once(hosted):
 def test_a_solver_that_takes_other_arguments_is_refused(hosted):
     with pytest.raises(rl.InputError, match=r"function of \(task, ask\)"):
         rl.sweep("q", hosted()[1], solver=lambda task: "")
+
+
+def test_a_solver_with_a_passage_needs_a_template(hosted):
+    server, model = hosted()
+    tasks = [{"prompt": "Who ran?", "context": "Ann ran home."}]
+
+    def reads(task, ask):
+        return ask(f"{task['context']} {task['prompt']}").answer
+
+    with pytest.raises(rl.InputError, match="your solver may or may not send"):
+        rl.sweep(tasks, model, "low", solver=reads)
+    rl.sweep(tasks, model, "low", solver=reads, template="{prompt}")
+    assert [request.prompt for request in server.requests] == ["Ann ran home. Who ran?"]
