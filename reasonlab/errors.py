@@ -44,7 +44,7 @@ class Notice(UserWarning):
         import warnings
 
         with warnings.catch_warnings(action="ignore", category=rl.Notice):
-            calls = rl.plan("Is 221 a prime number?", "anthropic/claude-opus-5-6")
+            calls = rl.plan("Is 221 a prime number?", "anthropic/claude-opus-5-7")
     """
 
 

@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import warnings
+from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -44,6 +45,8 @@ def isolated(monkeypatch, tmp_path, closed_url, request):
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+    # Long before any model's shutdown, so that no test depends on the day that it is run.
+    monkeypatch.setattr("reasonlab.catalog.retirement.today", lambda: date(2025, 1, 1))
 
 
 @pytest.fixture

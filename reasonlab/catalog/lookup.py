@@ -81,7 +81,15 @@ def look_up(models: Models) -> list[Profile]:
     for model in named.values():
         provider = providers[model.provider]
         profiles.append(Profile.of(model, provider, _entry(model, provider, listings[provider])))
+        _notify_if_going(profiles[-1])
     return profiles
+
+
+def _notify_if_going(profile: Profile) -> None:
+    if profile.retirement and (notice := profile.retirement.notice(profile.name)):
+        notify(notice)
+    elif profile.listed.get("is_listed") is False:
+        notify(f"{profile.name} is not in its provider's listing. It may be shut down, or closed to your key.")
 
 
 def _in_use(provider: Provider) -> bool:

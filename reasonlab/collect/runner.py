@@ -83,6 +83,7 @@ class Runner:
     def check(self, targets: list[Target]) -> None:
         """Refuse what could not be called, or could not be held under the cap."""
         for profile in dict.fromkeys(target.profile for target in targets):
+            profile.check_not_shut_down()
             require_key(profile.provider)
             if profile.is_local:
                 check_extra()

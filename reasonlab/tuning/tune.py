@@ -57,7 +57,7 @@ def tune(
 
     Example:
         tasks = rl.read_tasks("tasks.csv")
-        print(rl.tune(tasks, ["openai/gpt-5.2", "openai/gpt-5-mini"], max_tokens=4000, max_cost=5, store="runs.db"))
+        print(rl.tune(tasks, ["openai/gpt-5.2", "openai/gpt-5.4-mini"], max_tokens=4000, max_cost=5, store="runs.db"))
     """
     return run_tune(tasks, models, efforts, options, margin, order_seed)[0]
 

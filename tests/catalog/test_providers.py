@@ -1,5 +1,4 @@
 import json
-from datetime import date
 from pathlib import Path
 
 import pytest
@@ -70,8 +69,7 @@ def test_the_limit_goes_in_the_field_that_is_obeyed(model, api, field):
 
 
 @pytest.mark.parametrize("provider", BUILT_IN)
-def test_every_bundled_model_plans_at_all_its_levels(monkeypatch, provider):
-    monkeypatch.setattr("reasonlab.catalog.retirement.today", lambda: date.min)
+def test_every_bundled_model_plans_at_all_its_levels(provider):
     listed = rl.list_models(provider)
     assert list(listed.model) == [f"{provider}/{name}" for name in bundled_ids(provider)]
     for row in listed.itertuples():

@@ -88,4 +88,5 @@ class Menu:
             listing = listing_of(provider).models
         listing = listing or {model_id: {} for model_id in bundled_ids(name)}
         profiles = [Profile.of(Model(model_id, name), provider, facts) for model_id, facts in listing.items()]
-        return sorted(profiles, key=lambda profile: (len(profile.efforts or ()) < 2, profile.name))
+        offered = [profile for profile in profiles if not profile.is_retired]
+        return sorted(offered, key=lambda profile: (len(profile.efforts or ()) < 2, profile.name))
