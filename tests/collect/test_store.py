@@ -61,12 +61,12 @@ def test_another_server_or_budget_is_another_request(hosted):
     assert (list(stored.thinking_budget), list(stored.server)) == ([10, 10, 20], [first.url, second.url, first.url])
 
 
-def test_a_prompt_edited_under_its_old_id_is_run_again_and_pointed_out(hosted, notices):
+def test_a_prompt_edited_under_its_old_id_is_run_again_and_kept_apart(hosted):
     _, model = hosted()
     for prompt in ("old", "new"):
         rl.sweep(pd.DataFrame({"task": ["t"], "prompt": prompt}), model, "low", store="runs.db")
     assert list(rl.load("runs.db").prompt) == ["old", "new"]
-    assert "more than one prompt" in notices()
+    assert list(rl.summarize(rl.load("runs.db")).variant) == ["", "earlier prompt 1"]
 
 
 def test_reused_rows_take_the_new_expected_answer_and_price(hosted):
