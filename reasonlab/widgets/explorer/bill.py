@@ -29,7 +29,8 @@ def bill_html(sample: Sample, verdict: Verdict, calls: int) -> str:
     if verdict.pick:
         bill = bills.loc[sample.find(verdict.pick)]
         total = tag("b", f"{bill['total']} a month" if priced else f"{bill['total']} of model time a month")
-        headline = f'<p class="rl-total">{total} with the recommended setting</p>'
+        which = "the best setting so far" if verdict.is_provisional else "the recommended setting"
+        headline = f'<p class="rl-total">{total} with {which}</p>'
     note = _remarks(projected) if priced else "These runs have no price: assume one to see a bill."
     table = _table(sample, verdict, bills, "Bill a month" if priced else "Time a month")
     scroller = f'<div class="rl-bills" tabindex="0" data-lm-suppress-shortcuts>{table}</div>'
