@@ -65,6 +65,7 @@ def models_table(listed: pd.DataFrame) -> None:
 
 def _summary_table(summary: pd.DataFrame) -> None:
     scores = summary[["score", "score_low", "score_high"]].itertuples(index=False)
+    has_failures = summary["failure_rate"] > 0
     _print(
         {
             "model": list(summary["model"]),
@@ -77,6 +78,8 @@ def _summary_table(summary: pd.DataFrame) -> None:
             "score\n(95% range)": [
                 "" if pd.isna(score) else f"{percent(score)} ({low:.0%}-{high:.0%})" for score, low, high in scores
             ],
+            "failed": _cells(summary["failure_rate"].where(has_failures), percent),
+            "score with\nfailures": _cells(summary["score_with_failures"].where(has_failures), percent),
             "truncated": _cells(summary["truncated_rate"], percent),
         }
     )
