@@ -11,7 +11,6 @@ from .analysis import frontier as frontier
 from .analysis import overthinking as overthinking
 from .analysis import project as project
 from .analysis import recommend as recommend
-from .analysis import reprice as reprice
 from .analysis import steps as steps
 from .analysis import sufficient_effort as sufficient_effort
 from .analysis import summarize as summarize
@@ -29,6 +28,7 @@ from .importers.loading import load as load
 from .preference.prefer import prefer as prefer
 from .probing.probe import probe as probe
 from .report import write_report as write_report
+from .repricing import reprice as reprice
 from .runs.price import Price as Price
 from .storage.examples import example as example
 from .storage.examples import examples as examples
