@@ -25,7 +25,7 @@ from reasonlab.collect.threads import Returned, call_user_code
 from reasonlab.collect.tools import Output, Toolbox
 from reasonlab.errors import InputError
 from reasonlab.request import Json, Message, Request, Schema, Text, ToolResult, digest
-from reasonlab.runs.table import with_own_names
+from reasonlab.runs.table import CACHE_WRITES, with_own_names
 from reasonlab.runs.transcript import STEP_FIELDS, write_transcript
 from reasonlab.tasks.conversations import checked_schema, without_data
 from reasonlab.tasks.task import Task, check_unicode, read_prompt
@@ -260,6 +260,8 @@ def _with_totals(total: Outcome, steps: list[_Step]) -> Outcome:
 
 def _describe(total: Outcome, replies: list[Outcome]) -> None:
     total.served_model, total.rates = replies[-1].served_model, replies[-1].rates
+    for name in CACHE_WRITES:
+        setattr(total, name, sum(getattr(outcome, name) or 0 for outcome in replies))
     total.reasoning = "\n\n".join(outcome.reasoning for outcome in replies if outcome.reasoning)
     kinds = {outcome.reasoning_kind for outcome in replies} - {"none"}
     total.reasoning_kind = "summary" if len(kinds) > 1 else next(iter(kinds), "none")

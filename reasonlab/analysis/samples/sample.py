@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reasonlab.analysis.samples.caching.production import as_in_production
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import DETAILS, KEYS, Setting, SettingLike, parse_setting, settings_of, with_settings_apart
@@ -35,7 +36,9 @@ class Sample:
         self.unmade = _unmade(self.all_rows, self.all_groups)
         self.set_aside = _of_tasks_cut_by_cap(self.all_rows, self.unmade)
         self.counted = counted = self.all_rows["status"].isin(REPLIED).to_numpy() & ~self.set_aside
-        self.rows = self.all_rows if counted.all() else self.all_rows[counted]
+        # `all_rows` has the costs that were paid, and `rows` has those to compare and project.
+        in_production = as_in_production(self.all_rows)
+        self.rows = in_production if counted.all() else in_production[counted]
         self.group = self.all_groups[counted]
         self.task, self.task_names = pd.factorize(self.rows["task"])
         if (self.task < 0).any():
