@@ -70,6 +70,11 @@ def _price_caveats(facts: Facts) -> list[str]:
     )
     said = [f"The cost of {plural(count, 'run')} was {source}." for source, count in sources.items()]
     said += _rates(costs)
+    if not np.allclose(costs["cost_usd"], facts.every["cost_usd"][costs.index]):
+        said.append(
+            "Costs per call are those of production, where a prefix that all tasks share is cached and each task is "
+            "sent once. These runs were billed differently, because they sent the same prompts again."
+        )
     if unknown := len(facts.counted) - len(costs):
         said.append(f"The cost of {plural(unknown, 'run')} is unknown, and is not treated as free.")
     if free := ((costs["cost_usd"] == 0) & (costs["output_tokens"].fillna(0) > 0)).sum():
@@ -91,6 +96,8 @@ def _rates(costs: pd.DataFrame) -> list[str]:
     for model, runs in costs.groupby("model"):
         if price := only_price(runs):
             shown = price if runs["cached_tokens"].sum() else replace(price, cached_input=None)
+            if not runs["cache_write_tokens"].sum():
+                shown = replace(shown, cache_write=None, cache_write_1h=None)
             models.setdefault(shown, []).append(str(model))
     return [
         f"The costs of {listing(names, limit=len(names))} come to {_in_words(price)}, per million tokens."
@@ -99,7 +106,8 @@ def _rates(costs: pd.DataFrame) -> list[str]:
 
 
 def _in_words(price: Price) -> str:
-    rates = {"input": price.input, "cached input": price.cached_input, "output": price.output}
+    writes = {"cache writes": price.cache_write, "one-hour cache writes": price.cache_write_1h}
+    rates = {"input": price.input, "cached input": price.cached_input, **writes, "output": price.output}
     return listing(
         [
             f"${np.format_float_positional(rate, min_digits=2)} for {kind}"

@@ -12,7 +12,7 @@ from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import amount, plural
 from reasonlab.runs.setting import SettingLike, settings_of
-from reasonlab.runs.table import COLUMNS, RATES, misfits, typed
+from reasonlab.runs.table import COLUMNS, FROM_PRICING, misfits, typed
 
 SAMPLE_CALLS = 1000
 
@@ -88,7 +88,7 @@ class Facts:
 
 
 def _with_all_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    ours = rows.reindex(columns=[*COLUMNS, *RATES, "attachments"])
+    ours = rows.reindex(columns=[*COLUMNS, *FROM_PRICING, "attachments"])
     return typed(ours.assign(**dict.fromkeys(misfits(ours))))
 
 

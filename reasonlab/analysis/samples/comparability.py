@@ -11,7 +11,7 @@ from reasonlab.analysis.samples.rates import gives_costs, recorded_prices
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask
 from reasonlab.display.wording import listing, plural
-from reasonlab.runs.table import RATES
+from reasonlab.runs.table import FROM_PRICING
 
 GRADED_APART = "not graded alike, so the scores cannot be compared"
 PRICED_APART = "not priced alike, so the costs cannot be compared"
@@ -106,7 +106,8 @@ class Comparability:
 
     @cached_property
     def _billing(self) -> pd.DataFrame:
-        return self._sample.rows.reindex(columns=["input_tokens", "cached_tokens", "output_tokens", "cost_usd", *RATES])
+        names = ["input_tokens", "cached_tokens", "output_tokens", "cost_usd", *FROM_PRICING]
+        return self._sample.rows.reindex(columns=names)
 
 
 def _varies(values: Any, keys: Integers, runs: Mask) -> Mask:

@@ -5,17 +5,17 @@ import pandas as pd
 from scipy.optimize import nnls
 
 from reasonlab.analysis.stats.intervals import Floats, divide
-from reasonlab.runs.price import Price
-from reasonlab.runs.spend import at_price
-from reasonlab.runs.table import RATES, misfits, numbers
+from reasonlab.runs.price import Price, price_of
+from reasonlab.runs.spend import at_price, billed_parts, recorded_rates, token_counts
+from reasonlab.runs.table import numbers
 
 TOLERANCE = 0.01
 MOST_DECIMALS = 9
 
 
 def recorded_prices(runs: pd.DataFrame) -> list[Price]:
-    rates = pd.DataFrame(_rates(runs)).dropna().drop_duplicates()
-    return [Price(*each) for each in rates.to_numpy().tolist()]
+    rates = pd.DataFrame(recorded_rates(runs)).dropna().drop_duplicates()
+    return [price_of(*each) for each in rates.to_numpy().tolist()]
 
 
 def only_price(runs: pd.DataFrame) -> Price | None:
@@ -39,7 +39,7 @@ def output_shares(runs: pd.DataFrame, of_the_model: pd.DataFrame) -> tuple[Float
     Some tables have costs and no rates, such as published results. There the share is estimated from how cost grows
     with tokens. Failing that, an input token is taken to cost as much as an output token, which understates the share.
     """
-    tokens, recorded = _billed_parts(runs), _rates(runs)
+    tokens, recorded = _billed_parts(runs), recorded_rates(runs)
     is_recorded = ~np.isnan(recorded).any(axis=1)
     weights = np.c_[recorded, np.zeros(len(runs))]
     is_known = True
@@ -53,15 +53,6 @@ def output_shares(runs: pd.DataFrame, of_the_model: pd.DataFrame) -> tuple[Float
     return divide(parts[:, 1], parts.sum(axis=1), otherwise=0), is_known
 
 
-def _rates(runs: pd.DataFrame) -> Floats:
-    """Each run's price of input, output and cached input; NaN where none is recorded."""
-    columns = runs.reindex(columns=list(RATES))
-    columns = columns.drop(columns=misfits(columns))
-    fresh, output, cached = (numbers(columns, name) for name in RATES)
-    rates: Floats = np.c_[fresh, output, np.where(np.isnan(cached), fresh, cached)]
-    return rates
-
-
 def _fitted_rates(runs: pd.DataFrame) -> Floats | None:
     paid = runs[(numbers(runs, "cost_usd") > 0) & (numbers(runs, "output_tokens") >= 0)]
     tokens = _billed_parts(paid)
@@ -72,9 +63,6 @@ def _fitted_rates(runs: pd.DataFrame) -> Floats | None:
 
 
 def _billed_parts(runs: pd.DataFrame) -> Floats:
-    """Fresh input, output and cached input. An input that was not counted is taken to be the same in every run."""
-    inputs = numbers(runs, "input_tokens")
-    cached = np.minimum(np.nan_to_num(numbers(runs, "cached_tokens")), np.nan_to_num(inputs))
-    counted = np.nan_to_num(np.c_[inputs - cached, numbers(runs, "output_tokens"), cached])
-    parts: Floats = np.c_[counted, np.isnan(inputs)]
+    """The tokens under each rate. An input that was not counted is taken to be the same in every run."""
+    parts: Floats = np.c_[billed_parts(*token_counts(runs)), np.isnan(numbers(runs, "input_tokens"))]
     return parts

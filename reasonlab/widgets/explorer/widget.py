@@ -13,7 +13,7 @@ from reasonlab.display.wording import plural, points
 from reasonlab.errors import ReasonlabError
 from reasonlab.plot.scales import TITLES
 from reasonlab.plot.style import model_colors
-from reasonlab.runs.table import COLUMNS, RATES, typed
+from reasonlab.runs.table import COLUMNS, RATES, WRITE_RATES, typed
 from reasonlab.widgets.explorer.bill import bill_html
 from reasonlab.widgets.explorer.changed import ChangedTasks
 from reasonlab.widgets.explorer.filters import Filters
@@ -197,7 +197,7 @@ def _measures(runs: pd.DataFrame) -> list[tuple[str, str]]:
     own = [
         name
         for name in runs.select_dtypes("number")
-        if isinstance(name, str) and name not in COLUMNS | RATES and has(name)
+        if isinstance(name, str) and name not in COLUMNS | RATES | WRITE_RATES and has(name)
     ]
     titles = {name: TITLES.get(name, name) for name in (*ours, *own)} | {"cost": "Cost", "depth": "Depth"}
     return [(titles[name], name) for name in dict.fromkeys(("cost", "depth", *titles))]
