@@ -130,8 +130,7 @@ def _venice_rates(pricing: Row) -> Rates:
     usd = {kind: rate["usd"] for kind, rate in pricing.items() if isinstance(rate, dict) and "usd" in rate}
     extended = pricing.get("extended")
     return Rates(
-        Price(usd["input"], usd["output"], usd.get("cache_input")),
-        usd.get("cache_write"),
+        Price(usd["input"], usd["output"], usd.get("cache_input"), usd.get("cache_write")),
         (extended["context_token_threshold"], _venice_rates(extended)) if extended else None,
     )
 
@@ -186,11 +185,11 @@ def _openrouter(row: Row, bundled: Facts) -> Facts:
 
 
 def _openrouter_rates(pricing: Row) -> Rates | None:
-    kinds = ("prompt", "completion", "input_cache_read", "input_cache_write")
-    prompt, completion, read, write = (float(pricing[kind]) * 1e6 if pricing.get(kind) else None for kind in kinds)
+    kinds = ("prompt", "completion", "input_cache_read", "input_cache_write", "input_cache_write_1h")
+    prompt, completion, *caching = (float(pricing[kind]) * 1e6 if pricing.get(kind) else None for kind in kinds)
     if prompt is None or completion is None or prompt < 0:  # routers list -1
         return None
-    rates = Rates(Price(prompt, completion, read), write)
+    rates = Rates(Price(prompt, completion, *caching))
     tiers = sorted(
         (tier for tier in pricing.get("overrides") or () if tier.get("min_prompt_tokens")),
         key=lambda tier: tier["min_prompt_tokens"],

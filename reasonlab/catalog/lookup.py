@@ -16,6 +16,7 @@ from reasonlab.catalog.provider import BuiltIn, Provider, find_provider
 from reasonlab.catalog.retirement import bundled_retirement
 from reasonlab.catalog.tariff import base_price
 from reasonlab.errors import InputError, did_you_mean, notify
+from reasonlab.runs.price import every_rate
 
 Models = str | Model | Iterable[str | Model]
 
@@ -25,6 +26,8 @@ _LISTING_TYPES: dict[str, Any] = {
     "input_price": float,
     "output_price": float,
     "cached_input_price": float,
+    "cache_write_price": float,
+    "cache_write_1h_price": float,
     "output_limit": "Int64",
     "source": object,
 }
@@ -43,9 +46,9 @@ def list_models(provider: str | Provider) -> pd.DataFrame:
 
     Returns:
         A DataFrame with the columns `model`, `efforts`, `input_price`, `output_price`, `cached_input_price`,
-        `output_limit` and `source`. Prices are in dollars per million tokens. `source` is `listing` for the provider's
-        live list, `kept listing` for the last one that could be fetched, or `catalogue` for reasonlab's own. It ends
-        in `levels assumed` if the levels are a guess. Models that have been shut down are left out.
+        `cache_write_price`, `cache_write_1h_price`, `output_limit` and `source`. Prices are in dollars per million
+        tokens. `source` is `listing` for the provider's live list, `kept listing` for the last one that could be
+        fetched, or `catalogue` for reasonlab's own. It ends in `levels assumed` if the levels are a guess.
 
     Example:
         rl.list_models("openai")
@@ -60,7 +63,7 @@ def list_models(provider: str | Provider) -> pd.DataFrame:
         if profile.is_retired:
             continue
         price = base_price(profile.tariff) if profile.tariff else None
-        rates = (price.input, price.output, price.cached_input) if price else (None,) * 3
+        rates = every_rate(price) if price else (None,) * 5
         efforts = list(profile.efforts) if profile.efforts else None
         origin = f"{source}, levels assumed" if profile.assumed else source
         rows.append((profile.name, efforts, *rates, profile.output_limit, origin))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Protocol
@@ -48,7 +48,6 @@ class Tariff(Hashable, Protocol):
 @dataclass(frozen=True)
 class Rates:
     price: Price
-    cache_write: float | None = None
     # An input longer than the threshold moves the whole call to other rates.
     long_input: "tuple[int, Rates] | None" = None
 
@@ -57,8 +56,7 @@ class Rates:
     ) -> float:
         if self.long_input and input_tokens > self.long_input[0]:
             return self.long_input[1].cost(input_tokens, output_tokens, cached, written, written_for_hour)
-        price = self.price if self.cache_write is None else replace(self.price, cache_write=self.cache_write)
-        return float(price.cost(input_tokens, output_tokens, cached, written, written_for_hour))
+        return float(self.price.cost(input_tokens, output_tokens, cached, written, written_for_hour))
 
     def ceiling(self, input_tokens: int, output_tokens: int) -> float:
         cache_uses = ((0, 0, 0), (input_tokens, 0, 0), (0, input_tokens, 0), (0, input_tokens, input_tokens))
