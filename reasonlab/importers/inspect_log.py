@@ -320,11 +320,13 @@ def _counts(usage: Json, created: str) -> Json:
     prompt, read = amount(usage.get("input_tokens")), amount(usage.get("input_tokens_cache_read"))
     if prompt is None:
         return usage
-    cache = (read or 0) + (amount(usage.get("input_tokens_cache_write")) or 0)
+    written = amount(usage.get("input_tokens_cache_write"))
+    cache = (read or 0) + (written or 0)
     # In an older log, the total shows whether this provider's cached tokens were already counted.
     adds_up = usage.get("total_tokens") == total([prompt, amount(usage.get("output_tokens"))])
     is_counted = created < _CACHE_APART_SINCE and cache <= prompt and adds_up
-    return usage | {"input_tokens": prompt if is_counted else prompt + cache, "cached_tokens": read}
+    whole = prompt if is_counted else prompt + cache
+    return usage | {"input_tokens": whole, "cached_tokens": read, "cache_write_tokens": written}
 
 
 def _grading_cost(sample: Json, calls: Calls, model: str) -> float | None:

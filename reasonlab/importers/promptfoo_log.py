@@ -123,6 +123,7 @@ def _counts(response: Json) -> Json:
     return {
         "input_tokens": usage.get("prompt"),
         "cached_tokens": details.get("cacheReadInputTokens") or (None if _is_cached(response) else usage.get("cached")),
+        "cache_write_tokens": details.get("cacheCreationInputTokens"),
         "output_tokens": amount(usage.get("completion")),
         "reasoning_tokens": amount(details.get("reasoning")),
         "total_tokens": usage.get("total"),

@@ -128,7 +128,8 @@ def reply_cells(reply: Reply, counts: Json, finish: str | None, *, calls_tools: 
     if source != "reported" and not usage.unitemised:  # a log lacks some of the output's text, so nothing is estimated
         kind, reasoning, source = texts.kind, None, None
     status = "ok" if texts.answer or calls_tools else "empty"
-    return {
+    writes = {"cache_write_tokens": usage.cache_written, "cache_write_1h_tokens": usage.written_for_hour}
+    return {name: tokens for name, tokens in writes.items() if tokens} | {
         "status": _STATUS_BY_FINISH.get(finish or "", status),
         "reasoning": texts.reasoning,
         "answer": texts.answer,
