@@ -6,14 +6,15 @@ from contextlib import suppress
 
 import pandas as pd
 
+from reasonlab.analysis.samples.caching.production import as_in_production
 from reasonlab.collect.target import Target
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.setting import with_details_split
-from reasonlab.runs.spend import at_price
-from reasonlab.runs.table import COLUMNS, typed
-from reasonlab.wire.usage import tier_in
+from reasonlab.runs.spend import at_price, token_counts
+from reasonlab.runs.table import CACHE_WRITES, COLUMNS, typed
+from reasonlab.wire.usage import region_in, tier_in
 
 _AS_PLANNED = ("variant", "options", "server", "serves", "api", "effort_sent", "thinking_budget")
 
@@ -25,8 +26,10 @@ def as_if_planned(runs: pd.DataFrame, targets: Sequence[Target]) -> tuple[pd.Dat
     """
     if not isinstance(runs, pd.DataFrame) or not {"task", "model", "effort"} <= set(runs):
         raise InputError("runs must be a table of earlier runs, with task, model and effort.")
-    runs = runs.reset_index(drop=True)
-    earlier = typed(runs.assign(retry_cost_usd=runs.get("retry_cost_usd", 0.0)).reindex(columns=list(COLUMNS)))
+    # The cache hits of the earlier sweep came from its own repeats and levels, which the planned one may not have.
+    runs = as_in_production(runs.reset_index(drop=True))
+    kept = [*COLUMNS, *CACHE_WRITES]
+    earlier = typed(runs.assign(retry_cost_usd=runs.get("retry_cost_usd", 0.0)).reindex(columns=kept))
     if "grader" in runs:
         earlier["grader"] = runs["grader"]
     earlier["status"] = earlier["status"].fillna("ok")
@@ -71,18 +74,18 @@ def _adjusted(runs: pd.DataFrame, target: Target) -> pd.DataFrame:
         return typed(runs.assign(**at_price(runs, profile.model.price), cost_source="assumed"))
     tariff, source = target.prices()
     if tariff:
-        planned_tier = target.tier
-        other_tiers = [each for each in runs["options"].unique() if _tier_asked(each) != planned_tier]
-        stale = runs[was_cut | runs["cost_usd"].isna() | runs["options"].isin(other_tiers)]
-        cached = stale["cached_tokens"].fillna(0).clip(upper=stale["input_tokens"])
-        counts = zip(stale["input_tokens"].tolist(), stale["output_tokens"].tolist(), cached.tolist(), strict=True)
+        planned = (target.tier, target.region)
+        other_terms = [each for each in runs["options"].unique() if _terms_asked(each) != planned]
+        stale = runs[was_cut | runs["cost_usd"].isna() | runs["options"].isin(other_terms)]
+        counts = zip(*(tokens.astype(int).tolist() for tokens in token_counts(stale)), strict=True)
         runs.loc[stale.index, "cost_usd"] = [tariff.cost(*each) for each in counts]
         runs.loc[stale.index, "cost_source"] = source
     return runs
 
 
-def _tier_asked(options: str) -> str | None:
-    """By a row's `options`, which a table from elsewhere may lack."""
+def _terms_asked(options: str) -> tuple[str | None, str | None]:
+    """The tier and the region, by a row's `options`, which a table from elsewhere may lack."""
     with suppress(ValueError, TypeError, KeyError, AttributeError):
-        return tier_in(json.loads(options)["extra_body"])
-    return None
+        body = json.loads(options)["extra_body"]
+        return tier_in(body), region_in(body)
+    return None, None
