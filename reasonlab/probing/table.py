@@ -14,7 +14,7 @@ from reasonlab.collect.outcome import Outcome
 from reasonlab.probing.cuts import Cut
 from reasonlab.probing.requests import Run
 from reasonlab.runs.price import Price
-from reasonlab.runs.table import COUNT, TEXT, from_rows, typed
+from reasonlab.runs.table import CACHE_WRITES, COUNT, TEXT, from_rows, typed
 from reasonlab.runs.traces import Trace
 
 # Over a shorter span, a cut's tokens could hide in the ones that close it.
@@ -95,7 +95,9 @@ def confidence(outcome: Outcome, question: str) -> float | None:
 def _rows(probed: Probed) -> Iterator[dict[str, Any]]:
     run, price, was_ignored = probed.run, probed.price, probed.was_ignored
     prompt_tokens, cached = run.get("input_tokens"), run.get("cached_tokens")
-    about_the_run = {
+    writes = {f"run_{name}": run[name] for name in CACHE_WRITES if run.get(name)}
+    cache_use = [cached or 0, *(run.get(name) or 0 for name in CACHE_WRITES)]
+    about_the_run = writes | {
         "trace_tokens": probed.trace.tokens,
         "trace_complete": probed.trace.is_complete,
         "run_answer": run.get("answer"),
@@ -103,7 +105,7 @@ def _rows(probed: Probed) -> Iterator[dict[str, Any]]:
         "run_input_tokens": prompt_tokens,
         "run_cached_tokens": cached,
         "run_output_tokens": run.get("output_tokens"),
-        "run_input_usd": price.cost(prompt_tokens, 0, cached or 0) if price and prompt_tokens is not None else None,
+        "run_input_usd": price.cost(prompt_tokens, 0, *cache_use) if price and prompt_tokens is not None else None,
         "output_price": price.output if price else None,
     }
     for tokens, call in probed.calls.items():

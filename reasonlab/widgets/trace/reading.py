@@ -10,7 +10,7 @@ from reasonlab.analysis.samples.rates import only_price
 from reasonlab.analysis.samples.sample import once_each, require_columns
 from reasonlab.errors import InputError
 from reasonlab.runs.price import Price
-from reasonlab.runs.table import plain_rows, typed
+from reasonlab.runs.table import CACHE_WRITES, plain_rows, typed
 from reasonlab.runs.traces import Trace, are_probes
 
 
@@ -38,7 +38,8 @@ class Reading:
     def dollars_to(self, stop: Stop) -> float | None:
         """For the prompt and the thinking so far."""
         if self.price and self.run.get("input_tokens") is not None:
-            return float(self.price.cost(self.run["input_tokens"], stop.tokens, self.run.get("cached_tokens") or 0))
+            cache_use = (self.run.get(name) or 0 for name in ("cached_tokens", *CACHE_WRITES))
+            return float(self.price.cost(self.run["input_tokens"], stop.tokens, *cache_use))
         return self.probed.cost_of(stop.tokens)
 
 
