@@ -1,5 +1,6 @@
 """All that is known of a model, from the user, the live listing and the bundled catalogue."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Self
@@ -15,6 +16,8 @@ from reasonlab.wire.dialect import Dialect
 
 ROOM_TO_ANSWER = 4096  # tokens beyond a thinking budget, where the format needs a limit and the user gave none
 DEEP_LEVELS = ("xhigh", "max")
+# OpenAI's and Anthropic's rules for schemas hold behind any gateway.
+_CLOSES_SCHEMAS = re.compile(r"claude|\bgpt-\d|(?:^|/)o\d\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +172,8 @@ class Profile:
         limit = self._default_limit(level, api) if facts.get("needs_limit") or self.hidden_limit else None
         if limit and self.unstreamed_limit and not stream:
             limit = min(limit, self.unstreamed_limit)
-        return Dialect(api, closes_schemas=self.wants_closed_schema, default_limit=limit, **known)
+        closes = self.wants_closed_schema or bool(_CLOSES_SCHEMAS.search(self.model.id))
+        return Dialect(api, closes_schemas=closes, default_limit=limit, **known)
 
     def _default_limit(self, level: str, api: str) -> int:
         usual = self.default_limit

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.answers.reading import gist
+from reasonlab.answers.unfinished import gradable_answers
 from reasonlab.collect.checks import checked
 from reasonlab.collect.options import Options
 from reasonlab.collect.results import announce_reuse
@@ -78,13 +79,13 @@ def grade(
             "These runs have no expected answers. Pass reference=(model, effort), a judge or your own grader."
         )
 
-    due = graded[counted]
+    due = graded[counted].assign(answer=gradable_answers)
     tasks = list(compress(task_rows(graded, with_steps=not isinstance(grader, Judge)), counted))
     if grader is DEFAULT:
         notify_of_sentences(task["expected"] for task in tasks)
     if isinstance(grader, Judge):
         graded["judge_cost_usd"] = graded.get("judge_cost_usd", 0.0)
-        grades, paid = _judged(grader, graded[counted], tasks, options)
+        grades, paid = _judged(grader, graded[counted].assign(answer=due["answer"]), tasks, options)
         graded.loc[counted, "judge_cost_usd"] = pd.Series(paid, index=due.index, dtype=float)
     else:
         grades = [apply_grader(grader, answer, task) for answer, task in zip(due["answer"], tasks, strict=True)]

@@ -34,9 +34,7 @@ class Options(TypedDict, total=False):
     ]
     system: Annotated[str | None, Option("A system prompt. A task's own system prompt follows it.", kind=str)]
     template: Annotated[str | None, Option("The prompt, with {column} where a task's value goes.", kind=str)]
-    schema: Annotated[
-        Any, Option("A JSON schema or pydantic model that the answer must fit. A misfit is noted in error.")
-    ]
+    schema: Annotated[Any, Option("A JSON schema or pydantic model that the answer must fit. A misfit scores 0.")]
     max_tokens: Annotated[
         int | None,
         Option("The most output tokens for a call. On most providers this includes reasoning.", None, int, 1),
@@ -74,7 +72,9 @@ class Options(TypedDict, total=False):
     ]
     retries: Annotated[int, Option("How many times to retry a call after a temporary failure.", 5, int)]
     # Some models think for many minutes before their first byte.
-    timeout: Annotated[float | None, Option("Seconds of silence after which an attempt fails.", 900.0, float)]
+    timeout: Annotated[
+        float | None, Option("Seconds of silence after which an attempt, a tool or a solver fails.", 900.0, float)
+    ]
     max_cost: Annotated[
         float | None,
         Option("The spend cap in dollars. It is never passed. Stored calls are free.", kind=float),

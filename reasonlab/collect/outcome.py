@@ -11,11 +11,13 @@ from uuid import uuid4
 
 import msgspec
 
+from reasonlab.answers.misfit import misfit
 from reasonlab.answers.tool_calls import calls_as_answer
+from reasonlab.answers.unfinished import gradable
 from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.target import Target
 from reasonlab.grading.grader import Grade, with_grading_note, without_grading_note
-from reasonlab.request import Json, Message, Request, Schema
+from reasonlab.request import Json, Message, Request
 from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price, paid
 from reasonlab.runs.table import CACHE_WRITES, COLUMNS, FROM_STEPS, RATES, REPLIED, TERMS, WRITE_RATES
@@ -23,12 +25,14 @@ from reasonlab.runs.transcript import transcript_at_price
 from reasonlab.storage.store import Stored
 from reasonlab.wire.fault import MAX_MESSAGE, Cause, Fault
 from reasonlab.wire.reply import Reply, Texts, split_output
+from reasonlab.wire.stray_calls import stray_call
 
 THOUGHT_ON = Fault(
     "The model went on thinking after the cut, so its answer is not the one at that point. "
     "The server or its chat template may be unable to close a thought.",
     Cause.SETTING,
 )
+CUT_BEFORE_ANSWER = "The token limit was reached before any answer. Raise max_tokens or lower the effort."
 NO_GRADE = Grade(None)
 _BILLING = ("status", "input_tokens", "cached_tokens", *CACHE_WRITES, "output_tokens", "cost_usd", "retry_cost_usd")
 
@@ -82,7 +86,8 @@ class Outcome:
     stop: Stop | None = None
     had_room: bool = False  # it is of a call that was asked again with a higher limit
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap
-    turn: Message | None = None  # if it calls tools
+    turn: Message | None = None  # if it calls tools, or was paused
+    template_thinks: bool = False  # its thought had only a closing marker
     logprobs: list[tuple[str, float]] | None = None  # token by token, of an answer that continues a thought
 
     @classmethod
@@ -100,12 +105,14 @@ class Outcome:
         outcome.turn = msgspec.convert(facts.get("turn"), Message | None)
         outcome.step_ids, outcome.logprobs = facts.get("step_ids"), facts.get("logprobs")
         outcome.had_room, outcome.stop = facts.get("had_room", False), Stop.CUT if row.get("cut_by_cap") else None
+        outcome.template_thinks = facts.get("template_thinks", False)
         return outcome
 
     def facts(self) -> Json:
         """What the store keeps of it beside its row."""
         facts = {"turn": msgspec.to_builtins(self.turn), "step_ids": self.step_ids, "logprobs": self.logprobs}
         facts["had_room"] = self.had_room or None
+        facts["template_thinks"] = self.template_thinks or None
         return {name: value for name, value in facts.items() if value is not None}
 
     def columns(self) -> Json:
@@ -125,6 +132,10 @@ class Outcome:
     @property
     def replied(self) -> bool:
         return self.status in REPLIED
+
+    @property
+    def gradable(self) -> str:
+        return gradable(self.answer, self.status)
 
     @property
     def paid(self) -> float | None:
@@ -184,6 +195,7 @@ def read_reply(target: Target, request: Request, reply: Reply, tokenized: int | 
         cost_source=cost_source,
         rates=None if cost is None else target.rates(usage),
         charged_usd=usage.cost or 0.0,
+        template_thinks=texts.template_thinks,
         logprobs=reply.logprobs if request.continuation else None,
     )
     if reply.turn and status == "ok":
@@ -202,14 +214,25 @@ def _status(target: Target, request: Request, reply: Reply, texts: Texts) -> tup
     # On Responses, llama.cpp and vLLM say "completed" even when the limit cut the reply short.
     at_limit = target.obeys_limit and (reply.usage.output or 0) >= (request.max_tokens or inf)
     if reply.finish == "length" or (at_limit and target.api == "responses"):
-        when = "during the answer" if texts.answer else "before any answer"
-        return "truncated", f"The token limit was reached {when}. Raise max_tokens or lower the effort."
+        during_answer = "The token limit was reached during the answer. Raise max_tokens or lower the effort."
+        return "truncated", during_answer if texts.answer else CUT_BEFORE_ANSWER
+    if reply.finish == "invalid":
+        return "invalid", "The provider could not hold the reply to its schema."
+    if reply.finish == "pause" and not (reply.turn and target.takes_steps):
+        return "truncated", "The provider paused its own tools. Give them in tools=, and the turn is continued."
     if reply.turn:
         return "ok", None
     if not texts.answer:
         return "empty", "The model stopped without an answer. Look at its reasoning, or try another level."
-    if request.schema and not _fits(request.schema, texts.answer):  # some servers accept a schema and ignore it
-        return "ok", "The answer does not fit the schema."
+    return status_of_answer(request, texts.answer)
+
+
+def status_of_answer(request: Request, answer: str) -> tuple[str, str | None]:
+    """For a whole answer. A provider enforces only part of a schema, and some servers none of it."""
+    if tool := stray_call(answer, request.tools):
+        return "invalid", f"A call to {tool} was left in the text. Turn on the server's tool call parser."
+    if request.schema and (reason := misfit(request.schema, answer)):
+        return "invalid", f"The answer does not fit the schema: {reason}."
     return "ok", None
 
 
@@ -228,18 +251,3 @@ def _explained(target: Target, fault: Fault) -> str:
 
 def _shown(target: Target, message: str) -> str:
     return target.redactor.error(message)[:MAX_MESSAGE]
-
-
-def _fits(schema: Schema, answer: str) -> bool:
-    from jsonschema import Draft202012Validator
-    from referencing import Registry
-    from referencing.exceptions import Unresolvable
-
-    # An empty registry, so that a $ref is never fetched.
-    wanted = {"type": "object"} if schema.json_schema is None else schema.json_schema
-    try:
-        return Draft202012Validator(wanted, registry=Registry()).is_valid(json.loads(answer))
-    except (ValueError, RecursionError):
-        return False
-    except Unresolvable:
-        return True

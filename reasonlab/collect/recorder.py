@@ -13,7 +13,7 @@ from typing import TypeVar
 from reasonlab.catalog.bundled import undated
 from reasonlab.catalog.profile import generic_dialect
 from reasonlab.collect.call import Call
-from reasonlab.collect.outcome import Outcome
+from reasonlab.collect.outcome import Outcome, status_of_answer
 from reasonlab.display.wording import plural
 from reasonlab.errors import InputError, ReasonlabError
 from reasonlab.request import Json, digest
@@ -187,6 +187,9 @@ class Recorder:
 
     def _take(self, call: Call, stored: Stored) -> None:
         call.outcome = outcome = Outcome.of(stored)
+        # An earlier release let an answer pass that broke its schema.
+        if outcome.status == "ok" and not (outcome.turn or outcome.steps):
+            outcome.status, outcome.error = status_of_answer(call.request, outcome.answer)
         call.from_store = call.is_answered
         if not call.from_store:
             if outcome.status == "error" or outcome.stop:

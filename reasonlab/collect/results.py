@@ -1,5 +1,6 @@
 """What calls leave the user with: the runs table, and what they must be told of it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,7 +14,7 @@ from reasonlab.collect.outcome import Stop
 from reasonlab.collect.progress import Result
 from reasonlab.display.wording import plural
 from reasonlab.errors import notify
-from reasonlab.runs.table import COLUMNS, REPLIED, TYPES, in_order, typed_column
+from reasonlab.runs.table import COLUMNS, REPLIED, TYPES, in_order, read_transcript, typed_column
 from reasonlab.runs.transcript import with_plain_runs_counted
 
 _OUTCOMES = {
@@ -23,10 +24,12 @@ _OUTCOMES = {
     "truncated": "were truncated",
     "empty": "gave no answer",
     "refused": "were refused",
+    "invalid": "gave an answer in the wrong form",
     "max_steps": "ran out of steps",
     "ok": "need a look",
 }
 REASONS_SHOWN = 3
+LONGEST_TOOL_ERROR = 200  # characters
 FLAT_RATIO, FLAT_RUNS = 1.1, 3
 # With no reasoning text to show, fewer tokens than these prove nothing: an empty thought's markers are counted, and
 # an estimate includes a provider's own framing, such as the tool call behind a schema.
@@ -61,7 +64,7 @@ def rows_kept(calls: Callable[[], Sequence[Call]]) -> Iterator[None]:
 
 
 def announce(runs: pd.DataFrame, result: Result) -> None:
-    for notice in (*trouble(runs, result), *_doubts(runs), *_reasoning_while_off(runs)):
+    for notice in (*trouble(runs, result), *_tool_errors(runs), *_doubts(runs), *_reasoning_while_off(runs)):
         notify(notice, may_raise=False)
 
 
@@ -95,6 +98,18 @@ def trouble(runs: pd.DataFrame, result: Result) -> Iterator[str]:
             lines += ["  The error column has the rest."] if len(reasons) > REASONS_SHOWN else []
     if lines:
         yield "\n".join(lines)
+
+
+def _tool_errors(runs: pd.DataFrame) -> Iterator[str]:
+    """The model reads such an error and answers anyway, so no status shows it."""
+    if "tool_errors" not in runs:
+        return
+    transcripts = runs.loc[runs["tool_errors"].fillna(0) > 0, "transcript"]
+    calls = [call for text in transcripts for step in read_transcript(text) or () for call in step["tool_calls"]]
+    errors = Counter(call["result"][:LONGEST_TOOL_ERROR] for call in calls if call["is_error"])
+    if errors:
+        lines = [f"{len(transcripts)} of {plural(len(runs), 'run')} had a tool error. A rerun calls the tools again."]
+        yield "\n".join(lines + [f"  {count} × {error}" for error, count in errors.most_common(REASONS_SHOWN)])
 
 
 def _doubts(runs: pd.DataFrame) -> Iterator[str]:

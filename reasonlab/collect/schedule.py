@@ -80,6 +80,7 @@ class _Schedule:
         try:
             if pending := await self._prepare():
                 await self._start(pending)
+            await self._scorer.settle_cut_thoughts(self._runs)
             await self._scorer.score_the_rest()
             return
         except asyncio.CancelledError:

@@ -14,6 +14,7 @@ from functools import cached_property, lru_cache, partial
 from reasonlab.catalog.lookup import look_up
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
+from reasonlab.collect.cut_thoughts import may_be_thought, refile_thoughts
 from reasonlab.collect.runner import Runner, Ticket
 from reasonlab.collect.spend_cap import Need
 from reasonlab.collect.target import Target, targets_of
@@ -73,7 +74,7 @@ class Judging:
         return call
 
     def is_due(self, run: Call) -> bool:
-        return bool(run.outcome and run.is_answered and run.verdict is None and self.judge.shown(run.outcome.answer))
+        return bool(run.outcome and run.is_answered and run.verdict is None and self.judge.shown(run.outcome.gradable))
 
     def calls_due(self, runs: Sequence[Call]) -> dict[Call, Call]:
         return {run: self.call_for(run) for run in runs if self.is_due(run)}
@@ -111,6 +112,7 @@ class Scorer:
         self._is_bounded = isinstance(self._grader, BuiltIn) and self._grader.is_bounded
         self._thread = ThreadPoolExecutor(1, "reasonlab-grader")
         self._waiting: list[Call] = []
+        self._maybe_thoughts: list[Call] = []  # no judge is paid for these until their settings' other replies are in
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
@@ -131,6 +133,7 @@ class Scorer:
 
     async def take_stored(self, runs: Sequence[Call]) -> list[Call]:
         """Stored runs are graded afresh. Returns the judge's calls whose verdicts are not stored too."""
+        refile_thoughts(runs)
         for run in runs:
             self._await_grade(run)
         verdicts = self._judging.calls_due(runs) if self._judging else {}
@@ -146,7 +149,12 @@ class Scorer:
         """Grade a run that has just ended, or leave it to `score_the_rest`."""
         if not (run.outcome and run.is_answered):
             return
-        if self._judging and self._judging.is_due(run):
+        if refile_thoughts([run]):
+            self._runner.recorder.keep(run)
+        if self.awaits_judge(run) and may_be_thought(run):
+            self._await_grade(run)
+            self._maybe_thoughts.append(run)
+        elif self._judging and self._judging.is_due(run):
             judged = self._judging.call_for(run)
             try:
                 if run.takes_steps:
@@ -159,6 +167,23 @@ class Scorer:
         elif self._await_grade(run) and self._is_bounded and len(run.outcome.answer) <= LONGEST_BESIDE_STREAMS:
             self._waiting.pop()
             self._take(run, await asyncio.get_running_loop().run_in_executor(self._thread, self._grade, run))
+
+    async def settle_cut_thoughts(self, runs: Sequence[Call]) -> None:
+        """Once every reply is in, so that their order cannot matter."""
+        for run in refile_thoughts(runs):
+            self._await_grade(run)
+            self._runner.recorder.keep(run)
+        await asyncio.gather(*map(self._judge_late, filter(self.awaits_judge, self._maybe_thoughts)))
+
+    async def _judge_late(self, run: Call) -> None:
+        assert self._judging is not None
+        judged = self._judging.call_for(run)
+        try:
+            await self._runner.ask(judged, Ticket(judged))
+        finally:
+            self._runner.cap.release(judged)
+            if judged.outcome:
+                self._take_verdict(run, judged)
 
     def leave_for_later(self, run: Call) -> None:
         """For a run that was stopped between its answer and its grade."""
@@ -196,7 +221,7 @@ class Scorer:
         assert run.outcome is not None
         if isinstance(self._grader, Judge):  # there is nothing to show it
             return Grade(0.0)
-        return apply_grader(self._grader, run.outcome.answer, run.shown_to_grader())
+        return apply_grader(self._grader, run.outcome.gradable, run.shown_to_grader())
 
     def _take(self, run: Call, grade: Grade) -> None:
         assert run.outcome is not None

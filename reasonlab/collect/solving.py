@@ -6,8 +6,9 @@ The user's code always runs, and requests that have not changed come from the st
 import asyncio
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Number
@@ -17,7 +18,9 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.answers.tool_calls import calls_as_answer
+from reasonlab.collect import threads
 from reasonlab.collect.call import Call
+from reasonlab.collect.cut_thoughts import refile_thoughts
 from reasonlab.collect.outcome import Outcome, Stop
 from reasonlab.collect.runner import Runner, Ticket
 from reasonlab.collect.target import Target
@@ -47,7 +50,7 @@ _SOURCES = {"tokens_source": ("estimated", "derived", "reported"), "cost_source"
 
 @dataclass(frozen=True)
 class Answer:
-    """The reply to a solver's `ask`. `status` is `ok`, `truncated`, `empty` or `refused`, as in the runs table."""
+    """The reply to a solver's `ask`. `status` is as in the runs table: `ok`, `truncated`, `invalid` and so on."""
 
     answer: str
     reasoning: str
@@ -79,6 +82,7 @@ class Solving:
         self._steps: list[_Step] = []
         self._asked: Counter[str] = Counter()
         self._under_way: set[asyncio.Task[Any]] = set()
+        self._stirred = asyncio.Event()  # an ask began or ended, or the solver returned
         self._ending: Outcome | None = None  # its status, error and answer
 
     async def solve(self) -> None:
@@ -87,7 +91,7 @@ class Solving:
         try:
             if solver:
                 row = pd.Series(with_own_names(run.task.row()))
-                self._end(self._ending_of(await call_user_code(partial(solver, row, self.ask))))
+                await self._run_solver(partial(solver, row, self.ask))
             elif last := await self._converse(
                 _Question(run.task, run.target, run.request, run.target.options["tools"])
             ):
@@ -124,6 +128,23 @@ class Solving:
         question = self._question(prompt, system, schema, tools, effort)
         return self._ask_from_a_loop(question) if _in_a_loop() else _answer(self._submit(question).result())
 
+    async def _run_solver(self, solver: Callable[[], Any]) -> None:
+        """`timeout` bounds each stretch in which the solver has no request under way."""
+        timeout = self._run.target.options["timeout"]
+        running = asyncio.create_task(call_user_code(solver))
+        running.add_done_callback(lambda _: self._stirred.set())
+        try:
+            while not running.done():
+                self._stirred.clear()
+                async with nullcontext() if self._under_way else threads.CLOCK.timeout(timeout):
+                    await self._stirred.wait()
+            self._end(self._ending_of(running.result()))
+        except TimeoutError:
+            self._end(Outcome("error", f"The solver neither asked nor answered within the timeout of {timeout:g} s."))
+            await threads.leave_blocked_loop()
+        finally:
+            running.cancel()
+
     def _question(self, prompt: Any, system: Any, schema: Any, tools: Any, effort: Any) -> _Question:
         task, options = self._run.task, self._run.target.options
         # The task's own prompt may be a conversation, which a solver is shown as JSON.
@@ -159,6 +180,8 @@ class Solving:
         assert task is not None
         self._under_way.add(task)
         task.add_done_callback(self._under_way.discard)
+        task.add_done_callback(lambda _: self._stirred.set())
+        self._stirred.set()
         return await self._converse(question)
 
     async def _wait_for_steps(self) -> None:
@@ -193,11 +216,14 @@ class Solving:
             self._steps.append(step := _Step(call, prompt if request.messages == question.request.messages else None))
             await self._runner.ask_for(run, call, self._ticket)
             assert call.outcome is not None
+            refile_thoughts([call])
             outcome, turn = call.outcome, call.outcome.turn
             if not outcome.replied:
                 self._end(Outcome(outcome.status, outcome.error, stop=outcome.stop))
             elif turn is None:
                 return outcome
+            elif not turn.tool_calls:  # the provider paused in the midst of its own tools
+                request = request.replace(messages=(*request.messages, turn))
             elif not toolbox or any(each.name in only_declared for each in turn.tool_calls):
                 return replace(outcome, answer=calls_as_answer(turn.tool_calls))
             elif self._may_go_on():
@@ -263,6 +289,7 @@ def _describe(total: Outcome, replies: list[Outcome]) -> None:
     for name in CACHE_WRITES:
         setattr(total, name, sum(getattr(outcome, name) or 0 for outcome in replies))
     total.reasoning = "\n\n".join(outcome.reasoning for outcome in replies if outcome.reasoning)
+    total.template_thinks = any(outcome.template_thinks for outcome in replies)
     kinds = {outcome.reasoning_kind for outcome in replies} - {"none"}
     total.reasoning_kind = "summary" if len(kinds) > 1 else next(iter(kinds), "none")
     for name, worst_first in _SOURCES.items():

@@ -94,7 +94,15 @@ class Target:
     def takes_steps(self) -> bool:
         """Whether a run may make several requests."""
         tools = self.options["tools"]
-        return self.options["solver"] is not None or bool(tools and tools.functions)
+        return self.options["solver"] is not None or bool(tools and tools.functions) or self._may_pause
+
+    @property
+    def _may_pause(self) -> bool:
+        """Anthropic pauses a long turn that uses its own tools, and must be asked to go on."""
+        declared = self.options["tools"].declarations if self.options["tools"] else []
+        in_body = self.asked.get("extra_body", {}).get("tools") or ()
+        has_own_tools = any(tool.built_in for tool in declared) or any("input_schema" not in each for each in in_body)
+        return self.api == "messages" and has_own_tools
 
     @property
     def max_steps(self) -> int:

@@ -16,6 +16,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 
 TICK_S = 0.1  # on Windows, and for a notebook's stop button there, a wait with no timeout cannot be interrupted
+BLOCKED_S = 1.0
 
 _waiting_thread: contextvars.ContextVar[SimpleQueue[Callable[[], None]]] = contextvars.ContextVar("waiting_thread")
 
@@ -74,6 +75,15 @@ async def call_user_code(function: Callable[[], Any]) -> Returned:
         return returned
     loop = _loop_apart() if _waiting_thread.get(None) else asyncio.get_running_loop()
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(_awaited(returned.value), loop))
+
+
+async def leave_blocked_loop() -> None:
+    """Async code that never yields holds its loop for good, so later code gets a new one."""
+    if _waiting_thread.get(None):
+        loop, has_turned = _loop_apart(), threading.Event()
+        loop.call_soon_threadsafe(has_turned.set)
+        if not await on_a_thread(partial(has_turned.wait, BLOCKED_S)) and loop is _loop_apart():
+            _loop_apart.cache_clear()
 
 
 class Blocking(Generic[T]):

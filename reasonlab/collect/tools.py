@@ -110,7 +110,9 @@ class _Function:
                 if not (returned.error or isinstance(returned.value, str)):  # a generator does its work only now
                     returned = await threads.call_user_code(partial(_as_json, returned.value))
         except TimeoutError:
-            return _error(f"{self.name} gave no result within {timeout:g} s.", time.perf_counter() - started)
+            seconds = time.perf_counter() - started
+            await threads.leave_blocked_loop()
+            return _error(f"{self.name} gave no result within {timeout:g} s.", seconds)
         seconds = time.perf_counter() - started
         if returned.error:
             return _error(f"{self.name} raised {returned.failure}", seconds)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from reasonlab.analysis.samples.sample import Sample, require_columns
+from reasonlab.answers.unfinished import gradable_answers
 from reasonlab.catalog.lookup import Models
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
@@ -143,7 +144,7 @@ def _notify_of_other_scores(scored: pd.DataFrame) -> None:
     """The first release recorded no grader."""
     if "answer" not in scored or scored.empty:
         return
-    cases = zip(scored["answer"], task_rows(scored, with_steps=False), scored["score"], strict=True)
+    cases = zip(gradable_answers(scored), task_rows(scored, with_steps=False), scored["score"], strict=True)
     if differing := sum(apply_grader(DEFAULT, answer, task).score != score for answer, task, score in cases):
         notify(
             f"The default grader does not give the recorded score for {differing} of these {len(scored)} runs. "

@@ -35,6 +35,7 @@ def caveats(facts: Facts) -> list[str]:
         "truncated": "cut off by the token limit",
         "empty": "with no answer",
         "refused": "refused",
+        "invalid": "with an answer in the wrong form",
         "max_steps": "out of steps",
     }
     for kinds, treatment in ((lost, "Left out of every mean"), (poor, "Counted in cost and score")):

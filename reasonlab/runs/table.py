@@ -15,7 +15,7 @@ from reasonlab.errors import InputError, notify
 from reasonlab.runs.effort import LEVELS, parse_effort
 
 # The model replied and was paid, so the run counts in cost and score.
-REPLIED = ("ok", "truncated", "empty", "refused", "max_steps")
+REPLIED = ("ok", "truncated", "empty", "refused", "invalid", "max_steps")
 NOT_REPLIED = ("error", "unsupported", "skipped")
 
 # Python storage lets every row of a task share one copy of its prompt.

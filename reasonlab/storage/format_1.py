@@ -61,6 +61,7 @@ def possible_keys(identity: Identity, request: Request, prompt: str, own: Dialec
     as_generic = {"level": generic.level, "off": generic.off, "budget": own.budget and generic.budget}
     guesses: list[list[Json]] = [
         [{}, as_generic | {"closes_schemas": False, "asks_for_usage": generic.asks_for_usage, "seed": "seed"}],
+        [{}, {"closes_schemas": False}] if own.closes_schemas and request.schema else [{}],
         [{}, *({"limit": name} for name in LIMIT_FIELDS)],
         [{}, *({"default_limit": tokens} for tokens in (None, 16384, 32000))],
     ]

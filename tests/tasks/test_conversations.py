@@ -171,7 +171,7 @@ def test_a_tasks_response_format_is_sent_and_checked(hosted, notices, api, respo
     server, model = hosted(Said("[]").to, api=api)
     runs = rl.sweep([{"prompt": "a", "response_format": response_format}, {"prompt": "b"}], model, "low", concurrency=1)
     assert [json.dumps(PARAMETERS) in json.dumps(body) for body in server.bodies] == [True, False]
-    assert list(runs.error.fillna("")) == ["The answer does not fit the schema.", ""]
+    assert list(runs.status) == ["invalid", "ok"]
 
 
 def test_a_tasks_schema_chooses_a_format_that_takes_one():

@@ -26,6 +26,7 @@ _ABOUT_STATUS = {
     "truncated": "The token limit was reached. Raise max_tokens or lower the effort.",
     "empty": "The model stopped without an answer. Try another level.",
     "refused": "The model or its filter refused. Reword the prompt.",
+    "invalid": "The answer does not fit the schema, or holds a call to a tool that was not made.",
     "max_steps": "The run gave no answer within max_steps requests.",
     "error": "The call failed.",
     "unsupported": "The model has no such level.",

@@ -17,7 +17,7 @@ class Grades:
         self._verdicts: dict[tuple[Call, str | None], Outcome] = {}  # paid for, by the expected answer
 
     def awaits_judge(self, run: Call) -> bool:
-        if not (self._judging and run.outcome and self._judging.judge.shown(run.outcome.answer)):
+        if not (self._judging and run.outcome and self._judging.judge.shown(run.outcome.gradable)):
             return False
         return run.verdict is None or run.verdict.status != "ok"
 
@@ -39,7 +39,7 @@ class Grades:
         elif task.expected is None and needs_expected(self._grader):
             run.outcome.set_grade(Grade(None))
         else:
-            grade = apply_grader(self._grader, run.outcome.answer, run.shown_to_grader())
+            grade = apply_grader(self._grader, run.outcome.gradable, run.shown_to_grader())
             run.outcome.set_grade(grade, grader_columns(self._grader))
 
     def _take_known_verdict(self, run: Call, judging: Judging, store: Recorder) -> None:
