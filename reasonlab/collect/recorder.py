@@ -151,6 +151,8 @@ class Recorder:
             found = store.find(call.identity().key(call.request))
         if not found and store.has_unmatched:
             found = self._match(call, key, store)
+        if found and _met_hidden_limit(call, found[0]):  # only the first, so that it is asked again once
+            found = found[1:]
         replies = [each for each in found if each.row["status"] in REPLIED]
         if alike := [each for each in replies if self._is_alike(call, each)]:
             return _usable_first(alike) if call.needs_answer else alike
@@ -271,6 +273,11 @@ def _entry(call: Call, key: str, row: Json) -> Entry:
 def _place_for(run: Call) -> Entry:
     row = replace(run, outcome=Outcome.skipped(UNMADE)).row()
     return Entry(_key(run), run.role, False, row, {"is_unmade": True})
+
+
+def _met_hidden_limit(call: Call, stored: Stored) -> bool:
+    is_cut = stored.row["status"] == "truncated" and call.request.max_tokens is None
+    return is_cut and call.target.profile.was_cut_by_hidden_limit(stored.row["output_tokens"])
 
 
 def _may_be(call: Call, stored: Stored) -> bool:

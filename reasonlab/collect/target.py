@@ -43,7 +43,7 @@ class Target:
 
     @cached_property
     def dialect(self) -> Dialect:
-        return self.profile.dialect(self.effort, self.api)
+        return self.profile.dialect(self.effort, self.api, stream=self.stream)
 
     @cached_property
     def thinking_budget(self) -> int | None:

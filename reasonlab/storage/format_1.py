@@ -63,7 +63,8 @@ def possible_keys(identity: Identity, request: Request, prompt: str, own: Dialec
         [{}, as_generic | {"closes_schemas": False, "asks_for_usage": generic.asks_for_usage, "seed": "seed"}],
         [{}, {"closes_schemas": False}] if own.closes_schemas and request.schema else [{}],
         [{}, *({"limit": name} for name in LIMIT_FIELDS)],
-        [{}, *({"default_limit": tokens} for tokens in (None, 16384, 32000))],
+        [{}, *({"default_limit": tokens} for tokens in (None, 16384, 32000, 64000))],
+        [{}, {"body": {}}, {"rejects": tuple(name for name in own.rejects if name != "temperature")}],
     ]
     for changes in product(*guesses):
         dialect = replace(own, auto={}, **merged(*changes))

@@ -20,6 +20,7 @@ def read_store(path: Path) -> pd.DataFrame:
     with closing(open_store(path, read_only=True)) as store:
         stored = _with_unmade_last(store.runs())
     _set_earlier_code_apart(stored)
+    _set_cut_off_apart(stored)
     runs = from_rows(each.row for each in stored)
     if runs.empty:
         return runs
@@ -53,6 +54,17 @@ def _set_earlier_code_apart(stored: list[Stored]) -> None:
             if number := later[same := (key, row["effort_sent"], row.get("serves", ""))]:
                 row["variant"] += f" (earlier {number})"
             later[same] += 1
+
+
+def _set_cut_off_apart(stored: list[Stored]) -> None:
+    """A truncated run is made again only if the provider's own short limit cut it off."""
+    answered_later = set()
+    for key, row, facts in reversed(stored):
+        same = (key, row["effort_sent"], row.get("serves"))
+        if row["status"] == "truncated" and same in answered_later and "step_ids" not in facts:
+            row["variant"] = f"{row['variant']} (cut off)".lstrip()
+        if row["status"] in REPLIED:
+            answered_later.add(same)
 
 
 def _with_unrecorded_servers(runs: pd.DataFrame, old_keys: list[str | None]) -> "pd.Series[str]":
