@@ -11,6 +11,7 @@ import pytest
 
 import reasonlab as rl
 from reasonlab.catalog.bundled import BUILT_IN
+from reasonlab.redaction import forget_secrets
 from tests.standins import shannon as shannon_rules
 from tests.standins import venice as venice_rules
 from tests.standins.clock import HANG_S, StandInClock
@@ -47,6 +48,8 @@ def isolated(monkeypatch, tmp_path, closed_url, request):
     monkeypatch.chdir(tmp_path)
     # Long before any model's shutdown, so that no test depends on the day that it is run.
     monkeypatch.setattr("reasonlab.catalog.retirement.today", lambda: date(2025, 1, 1))
+    yield
+    forget_secrets()
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from reasonlab.catalog.bundled import Facts, model_rule, provider_facts
 from reasonlab.catalog.kept import keep
 from reasonlab.catalog.provider import KeyFunctionFailed, Provider
 from reasonlab.catalog.tariff import Rates
+from reasonlab.redaction import redact_error
 from reasonlab.runs.effort import LEVELS, parse_efforts
 from reasonlab.runs.price import Price
 
@@ -47,7 +48,7 @@ def fetch_listing(provider: Provider) -> Listing:
         OSError,
         ImportError,
     ) as error:  # the last two from CA and proxy settings
-        raise ListingUnavailable(provider.redactor().error(str(error)) or type(error).__name__) from None
+        raise ListingUnavailable(redact_error(str(error)) or type(error).__name__) from None
     except _ODD_DATA:
         raise ListingUnavailable("the reply is not a list of models") from None
     if rows and facts["listing"] in LISTS_LEVELS:

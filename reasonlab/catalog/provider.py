@@ -9,9 +9,9 @@ from typing import Self
 import httpx
 
 from reasonlab.catalog.bundled import APIS, BUILT_IN, provider_facts
-from reasonlab.catalog.environment import access_to, key_variables, note_environment, read_sources, url_variables
+from reasonlab.catalog.environment import access_to, key_variables, read_sources, url_variables
 from reasonlab.catalog.headers import checked_headers, is_sendable
-from reasonlab.catalog.secrets import Redactor, note_headers, note_key, note_url
+from reasonlab.catalog.secrets import note_headers, note_key, note_url
 from reasonlab.errors import InputError, ReasonlabError, did_you_mean
 from reasonlab.redaction import redact, redact_error, redact_reversibly, remember_token
 
@@ -94,15 +94,6 @@ class Provider:
         headers.update(self.headers)
         return headers
 
-    def redact(self, text: str) -> str:
-        return redact_error(text)
-
-    def redactor(self, *other_secrets: str) -> Redactor:
-        note_environment()
-        for secret in other_secrets:
-            note_key(secret)
-        return Redactor()
-
     def _note_secrets(self) -> None:
         note_url(httpx.URL(self.base_url))
         note_headers(self.headers or {})
@@ -165,8 +156,10 @@ class BuiltIn(Provider):
 
     @property
     def key_variable(self) -> str:
-        """What to set, and where."""
+        """Its name and, if no key was found, where to set it."""
         variables = " or ".join(key_variables(self.name))
+        if self.api_key:
+            return variables
         if self.address_source is None:
             return f"{variables} in the environment or in .env"
         return f"{variables} in {self.address_source}, where its address is set"

@@ -10,8 +10,6 @@ from reasonlab.redaction import (
     KNOWN_KEY_FORMAT,
     MASK,
     redact,
-    redact_error,
-    redact_reversibly,
     redacted_values,
     remember_key,
     remember_private,
@@ -137,13 +135,3 @@ def _are_headers(name: Any, value: Any) -> bool:
 def _texts_in(value: Any) -> list[str]:
     values = value if isinstance(value, list | tuple) else [value]
     return [each for each in values if isinstance(each, str)]
-
-
-class Redactor:
-    error = staticmethod(redact_error)
-    answer = staticmethod(redact_reversibly)
-
-
-def secrets_in(fields: Any) -> list[str]:
-    note_fields(fields)
-    return []

@@ -8,6 +8,8 @@ from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, cast
 
+from reasonlab.catalog.environment import note_environment
+from reasonlab.catalog.secrets import note_fields
 from reasonlab.collect.options import DECLARED, SHAPING, Option, Options
 from reasonlab.collect.tools import Toolbox
 from reasonlab.errors import InputError, did_you_mean
@@ -19,6 +21,7 @@ from reasonlab.wire.dialect import check_extra_body
 
 def checked(given: Mapping[str, Any], own_arguments: Iterable[str] = ()) -> Options:
     """Every option, with its default where it was not given. `own_arguments` are other names that may be meant."""
+    note_environment()
     for name in given:
         if name not in DECLARED:
             known = [*DECLARED, "prompts", "models", "efforts", *own_arguments]
@@ -102,4 +105,5 @@ def check_body(extra_body: object) -> None:
         json.dumps(dict(extra_body), allow_nan=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"extra_body must hold only JSON values: {error}.") from None
+    note_fields(extra_body)
     check_extra_body(extra_body)

@@ -17,6 +17,7 @@ from reasonlab.answers.unfinished import gradable
 from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.target import Target
 from reasonlab.grading.grader import Grade, with_grading_note, without_grading_note
+from reasonlab.redaction import redact, redact_error, redact_reversibly, well_formed
 from reasonlab.request import Json, Message, Request
 from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price, paid
@@ -161,7 +162,7 @@ _COLUMNS = tuple(each.name for each in fields(Outcome) if each.name in COLUMNS)
 
 def read_reply(target: Target, request: Request, reply: Reply, tokenized: int | None) -> Outcome:
     """`tokenized` is the reasoning's length by the server's tokenizer. This may find a fault in the reply."""
-    texts, usage, redact = reply.texts(), reply.usage, target.redactor.answer
+    texts, usage = reply.texts(), reply.usage
     hides_reasoning = target.profile.hides_reasoning(target.api, target.stream, with_schema=bool(request.schema))
     if texts.kind == "summary" and target.profile.summary_is_full:
         texts = replace(texts, kind="full")
@@ -177,8 +178,8 @@ def read_reply(target: Target, request: Request, reply: Reply, tokenized: int | 
         status,
         error,
         served_model=sys.intern(redact(reply.served_model)) if isinstance(reply.served_model, str) else None,
-        reasoning=redact(texts.reasoning),
-        answer=redact(texts.answer),
+        reasoning=redact_reversibly(texts.reasoning),
+        answer=redact_reversibly(texts.answer),
         reasoning_kind=None if reply.fault and shares.kind == "none" else shares.kind,
         input_tokens=usage.input,
         cached_tokens=usage.cached,
@@ -196,11 +197,11 @@ def read_reply(target: Target, request: Request, reply: Reply, tokenized: int | 
         rates=None if cost is None else target.rates(usage),
         charged_usd=usage.cost or 0.0,
         template_thinks=texts.template_thinks,
-        logprobs=reply.logprobs if request.continuation else None,
+        logprobs=_without_a_key(reply.logprobs) if request.continuation else None,
     )
     if reply.turn and status == "ok":
         spelled = json.dumps(msgspec.to_builtins(reply.turn), ensure_ascii=False)
-        outcome.turn = msgspec.json.decode(redact(spelled), type=Message)
+        outcome.turn = msgspec.json.decode(redact_reversibly(spelled), type=Message)
         if not target.takes_steps:
             outcome.answer = calls_as_answer(outcome.turn.tool_calls)
     return outcome
@@ -210,7 +211,7 @@ def _status(target: Target, request: Request, reply: Reply, texts: Texts) -> tup
     if reply.fault:
         return "error", _explained(target, reply.fault)
     if reply.finish == "refusal" or (reply.refusal and not texts.answer):
-        return "refused", f"The model or its filter refused. {_shown(target, reply.refusal)}".strip()
+        return "refused", f"The model or its filter refused. {_shown(reply.refusal)}".strip()
     # On Responses, llama.cpp and vLLM say "completed" even when the limit cut the reply short.
     at_limit = target.obeys_limit and (reply.usage.output or 0) >= (request.max_tokens or inf)
     if reply.finish == "length" or (at_limit and target.api == "responses"):
@@ -243,11 +244,17 @@ def _explained(target: Target, fault: Fault) -> str:
         Cause.NO_TOKEN: "Nothing was sent.",
         Cause.BALANCE: f"Check your balance at {provider.name}.",
         Cause.MODEL: "Check the model's name and the base URL.",
-        Cause.UNREACHABLE: f"Check that {provider.redact(provider.public_url)} is up.",
+        Cause.UNREACHABLE: f"Check that {redact(provider.public_url)} is up.",
     }
-    message = _shown(target, fault.message)
+    message = _shown(fault.message)
     return f"{message.rstrip('.')}. {advice[fault.cause]}" if fault.cause in advice else message
 
 
-def _shown(target: Target, message: str) -> str:
-    return target.redactor.error(message)[:MAX_MESSAGE]
+def _without_a_key(logprobs: list[tuple[str, float]] | None) -> list[tuple[str, float]] | None:
+    """A key that is spread over several tokens cannot be masked."""
+    text = "".join(token for token, _ in logprobs or ())
+    return logprobs if redact(text) == well_formed(text) else None
+
+
+def _shown(message: str) -> str:
+    return redact_error(message)[:MAX_MESSAGE]

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from reasonlab.catalog.bundled import undated
 from reasonlab.catalog.profile import generic_dialect
+from reasonlab.catalog.secrets import without_secrets
 from reasonlab.collect.call import Call
 from reasonlab.collect.outcome import Outcome, status_of_answer
 from reasonlab.display.wording import plural
@@ -263,11 +264,11 @@ def _key(call: Call) -> str:
 
 
 def _entry(call: Call, key: str, row: Json) -> Entry:
-    request, redactor = call.request, call.target.redactor
+    request = call.request
     if request.extra_body:
-        request = request.replace(extra_body=json.loads(redactor.error(json.dumps(request.extra_body))))
+        request = request.replace(extra_body=without_secrets(request.extra_body))
     facts = call.outcome.facts() if call.outcome else {}
-    return Entry(key, call.role, call.is_answered, row, facts, request, redactor.answer)
+    return Entry(key, call.role, call.is_answered, row, facts, request)
 
 
 def _place_for(run: Call) -> Entry:

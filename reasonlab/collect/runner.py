@@ -24,6 +24,7 @@ from reasonlab.collect.transport import Exchange, LiveTransport, Transport
 from reasonlab.errors import ReasonlabError, notify
 from reasonlab.local.server import SLOTS
 from reasonlab.local.weights import check_extra
+from reasonlab.redaction import redact_reversibly
 from reasonlab.storage.journal import Journal
 from reasonlab.wire.fault import Cause, Fault
 
@@ -256,7 +257,7 @@ class Runner:
         if exchange.sent_at is None:
             return call.skip(Stop.INTERRUPTED)
         outcome, so_far = Outcome.skipped(Stop.INTERRUPTED), exchange.reply.texts(so_far=True)
-        outcome.reasoning, outcome.answer = map(call.target.redactor.answer, (so_far.reasoning, so_far.answer))
+        outcome.reasoning, outcome.answer = map(redact_reversibly, (so_far.reasoning, so_far.answer))
         _record(call, outcome, exchange, maybe_billed=True)
         seconds = (datetime.now(UTC) - exchange.sent_at).total_seconds()
         self.cap.settle(call, self.cap.stopped_at(call, seconds, outcome.reasoning + outcome.answer))

@@ -23,6 +23,7 @@ from reasonlab.errors import InputError
 from reasonlab.grading.grader import BuiltIn, Grade, Grader, TaskRow, apply_grader, needs_expected
 from reasonlab.grading.graders import DEFAULT, grader_columns
 from reasonlab.grading.judge import Judge
+from reasonlab.redaction import redact_reversibly
 from reasonlab.request import Message, Request, Text
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.tasks.conversations import without_data
@@ -56,6 +57,8 @@ class Judging:
     def call(self, name: str, part_of: str, instructions: str, case: str, task: TaskRow) -> Call:
         """With no expected answer to go by, the judge is shown the task's pictures."""
         prompt = str(task.get("prompt"))
+        # A key in the answer and in what is expected gets the same mask, so the judge can still compare them.
+        instructions, case = redact_reversibly(instructions), redact_reversibly(case)
         case = without_data(case) if conversation_in(prompt) else case
         shown = self._attachments(prompt, task.get("attachments")) if task.get("expected") is None else ()
         asked = Task(name, case, Request((Message("user", (*shown, Text(case))),)), system=instructions)

@@ -27,6 +27,7 @@ from reasonlab.collect.target import Target
 from reasonlab.collect.threads import Returned, call_user_code
 from reasonlab.collect.tools import Output, Toolbox
 from reasonlab.errors import InputError
+from reasonlab.redaction import redact_error, redact_reversibly, redacted_values, restored
 from reasonlab.request import Json, Message, Request, Schema, Text, ToolResult, digest
 from reasonlab.runs.table import CACHE_WRITES, with_own_names
 from reasonlab.runs.transcript import STEP_FIELDS, write_transcript
@@ -147,9 +148,10 @@ class Solving:
 
     def _question(self, prompt: Any, system: Any, schema: Any, tools: Any, effort: Any) -> _Question:
         task, options = self._run.task, self._run.target.options
+        system = redacted_values(system)
         # The task's own prompt may be a conversation, which a solver is shown as JSON.
         if not (isinstance(prompt, str) and prompt == task.prompt):
-            text, turns = read_prompt(prompt, "The prompt of ask")
+            text, turns = read_prompt(redacted_values(prompt), "The prompt of ask")
             task = (replace(task, attachments=()) if turns else task).with_prompt(text, turns)
         if not isinstance(system, str | None):
             raise InputError(f"system must be a str, not {system!r}.")
@@ -189,13 +191,13 @@ class Solving:
             await asyncio.wait(self._under_way)
 
     def _ending_of(self, returned: Returned) -> Outcome:
-        redactor, value = self._run.target.redactor, returned.value
+        value = returned.value
         if returned.error:
-            return Outcome("error", redactor.error(f"The solver raised {returned.failure}"))
+            return Outcome("error", redact_error(f"The solver raised {returned.failure}"))
         value = value.answer if isinstance(value, Answer) else value
         if not isinstance(value, str | Number | np.bool_):
             return Outcome("error", f"The solver returned {type(value).__name__}, and must return the answer as text.")
-        answer = redactor.answer(str(value).strip())
+        answer = redact_reversibly(str(value).strip())
         last = self._steps[-1].call.outcome if self._steps else None
         if last and last.replied and last.answer == answer:
             return Outcome(last.status, last.error, answer=answer)
@@ -227,7 +229,7 @@ class Solving:
             elif not toolbox or any(each.name in only_declared for each in turn.tool_calls):
                 return replace(outcome, answer=calls_as_answer(turn.tool_calls))
             elif self._may_go_on():
-                step.outputs = await toolbox.run(turn.tool_calls, target.options["timeout"], target.redactor)
+                step.outputs = await toolbox.run(turn.tool_calls, target.options["timeout"])
                 pairs = zip(turn.tool_calls, step.outputs, strict=True)
                 results = tuple(ToolResult(each.id, (Text(output.text),), output.is_error) for each, output in pairs)
                 # A tool that was forced once must not be forced for ever.
@@ -248,7 +250,7 @@ class Solving:
 def _answer(outcome: Outcome | None) -> Answer:
     if outcome is None:
         raise RunEnded
-    return Answer(outcome.answer, outcome.reasoning, outcome.status)
+    return Answer(restored(outcome.answer), restored(outcome.reasoning), outcome.status)
 
 
 def _in_a_loop() -> bool:

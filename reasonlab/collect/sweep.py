@@ -9,6 +9,7 @@ from typing import Unpack
 import pandas as pd
 
 from reasonlab.catalog.lookup import Models
+from reasonlab.catalog.secrets import without_secrets
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.experiment import Experiment
@@ -20,6 +21,7 @@ from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_ta
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import run_calls, wait_for_calls
 from reasonlab.collect.target import Efforts
+from reasonlab.redaction import redact
 from reasonlab.runs.table import typed
 from reasonlab.tasks.conversations import without_data
 from reasonlab.tasks.task import Prompts
@@ -136,8 +138,9 @@ def _planned_row(call: Call) -> dict[str, object]:
     if target.unsupported:
         status = "unsupported"
     elif not target.options["solver"]:  # whose requests are not known until it runs
-        _, written = write_request(call.request, target.dialect, target.profile.model.id)
-        body = target.redactor.answer(json.dumps(written, ensure_ascii=False))
+        shown = call.request.replace(extra_body=without_secrets(call.request.extra_body))
+        _, written = write_request(shown, target.dialect, target.profile.model.id)
+        body = redact(json.dumps(written, ensure_ascii=False))
         body = without_data(body) if call.request.attachments() else body
     row = {"task": call.task.id, "prompt": call.task.prompt, "repeat": call.repeat, **target.columns}
     return row | {"stream": target.stream, "status": status, "error": target.unsupported, "request": body}

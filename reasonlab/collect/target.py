@@ -8,12 +8,13 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from reasonlab.catalog.profile import Profile
-from reasonlab.catalog.secrets import Redactor, secrets_in
+from reasonlab.catalog.secrets import without_secrets
 from reasonlab.catalog.tariff import Quote, Tariff, base_price, billed_tier, is_standard
 from reasonlab.collect.checks import check_body
 from reasonlab.collect.options import Options
 from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.local.weights import fingerprint
+from reasonlab.redaction import redact, redact_reversibly
 from reasonlab.request import Json, Request, Schema
 from reasonlab.runs.effort import LEVELS, parse_effort
 from reasonlab.runs.price import rate_columns
@@ -71,10 +72,10 @@ class Target:
         serves = self.profile.model.serves
         return {
             "variant": self.options["label"] or self.usual_variant,
-            "options": self.redactor.error(json.dumps(sent, ensure_ascii=False, sort_keys=True)),
+            "options": json.dumps(without_secrets(sent), ensure_ascii=False, sort_keys=True),
             "model": self.profile.name,
             "provider": self.profile.provider.name,
-            "server": self.redactor.error(self.server) or None,
+            "server": redact_reversibly(self.server) or None,
             "api": self.api,
             "effort": self.effort,
             "thinking_budget": self.thinking_budget,
@@ -85,10 +86,6 @@ class Target:
     @cached_property
     def setting(self) -> Setting:
         return Setting(self.profile.name, self.effort, self.columns["variant"])
-
-    @cached_property
-    def redactor(self) -> Redactor:
-        return self.profile.provider.redactor(*secrets_in([self.options["extra_body"], self.profile.model.extra_body]))
 
     @cached_property
     def takes_steps(self) -> bool:
@@ -184,7 +181,7 @@ class Target:
         billed = (tariff.at_tier(tier) or tariff).in_region(region)
         columns: Json = dict(_base_rates(billed, int(time.time() // 60)))
         if tier and (self.tier or not is_standard(tier)):
-            columns["service_tier"] = self.redactor.error(tier)
+            columns["service_tier"] = redact(tier)
         if region == "us":
             columns["inference_geo"] = region
         return columns

@@ -16,9 +16,9 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
-from reasonlab.catalog.secrets import Redactor
 from reasonlab.collect import threads
 from reasonlab.errors import InputError
+from reasonlab.redaction import redact, redact_error
 from reasonlab.request import Tool, ToolCall, digest
 from reasonlab.runs.variants import name_of
 from reasonlab.tasks.conversations import declared_tool
@@ -66,7 +66,7 @@ class Toolbox:
     def __len__(self) -> int:
         return len(self.declarations)
 
-    async def run(self, calls: Sequence[ToolCall], timeout: float | None, redactor: Redactor) -> list[Output]:
+    async def run(self, calls: Sequence[ToolCall], timeout: float | None) -> list[Output]:
         slots = asyncio.Semaphore(TOOLS_AT_ONCE)
 
         async def run_one(call: ToolCall) -> Output:
@@ -75,7 +75,8 @@ class Toolbox:
                 return _error(f"There is no tool named {call.name[:100]!r}. The tools are: {names}.")
             async with slots:
                 output = await self.functions[call.name].run(call.arguments, timeout)
-            return output._replace(text=_shortened(redactor.answer(output.text)))
+            text = redact_error(output.text) if output.is_error else redact(output.text)
+            return output._replace(text=_shortened(text))
 
         return await asyncio.gather(*map(run_one, calls))
 
@@ -146,10 +147,11 @@ class _WithoutTitles(GenerateJsonSchema):
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """What a `partial` has fixed is not the model's to choose."""
+    """What a `partial` has fixed is not the model's to choose. Nor is a key, which a declaration would show it."""
     fixed = function.keywords if isinstance(function, partial) else {}
     parameters = inspect.signature(function, eval_str=True).parameters.values()
-    return [each for each in parameters if each.name not in fixed and each.kind is not each.VAR_POSITIONAL]
+    free = [each for each in parameters if each.name not in fixed and each.kind is not each.VAR_POSITIONAL]
+    return [each for each in free if not (isinstance(each.default, str) and redact(each.default) != each.default)]
 
 
 def _model(parameters: list[inspect.Parameter], meanings: Mapping[str, str | None]) -> type[BaseModel]:

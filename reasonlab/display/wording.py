@@ -9,8 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from reasonlab.redaction import printable
-from reasonlab.redaction import well_formed as well_formed
+from reasonlab.redaction import printable, well_formed
 
 
 class Prose(ABC):

@@ -11,6 +11,7 @@ from uuid import uuid4
 import msgspec
 
 from reasonlab.errors import InputError, ReasonlabError
+from reasonlab.redaction import redact
 from reasonlab.request import Json, Request, digest, spelled_contents
 from reasonlab.runs.table import FROM_GRADING, TYPES
 from reasonlab.storage.presence import Presence, is_present
@@ -68,7 +69,6 @@ class Entry(NamedTuple):
     row: Json
     facts: Json
     request: Request | None = None
-    redact: Callable[[str], str] = str  # applied to the copy of the request
 
 
 class Stored(NamedTuple):
@@ -188,8 +188,8 @@ class Store:
         for media in (part.media for part in request.attachments() if part.media):
             self._keep(media.sha256, lambda media=media: media.data)
         for message in request.messages:
-            self._keep(message.digest, lambda message=message: entry.redact(json.dumps(message.as_json())))
-        spelled = entry.redact(json.dumps(request.as_json()))
+            self._keep(message.digest, lambda message=message: redact(json.dumps(message.as_json())))
+        spelled = redact(json.dumps(request.as_json()))
         return self._keep(digest(spelled), lambda: spelled)
 
     def _keep(self, name: str, content: Callable[..., str | bytes]) -> str:

@@ -20,8 +20,9 @@ import PIL.ImageOps
 
 from reasonlab.answers.text import as_json
 from reasonlab.answers.tool_calls import calls_in
-from reasonlab.display.wording import plural, question_in, shorten, well_formed
+from reasonlab.display.wording import plural, question_in, shorten
 from reasonlab.errors import InputError
+from reasonlab.redaction import well_formed
 from reasonlab.request import File, Image, Json, Media, Message, Other, Part, Reasoning, Text, ToolCall, ToolResult
 from reasonlab.tasks.conversations import without_data
 from reasonlab.tasks.media import read_recorded, size_of

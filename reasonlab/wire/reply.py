@@ -8,7 +8,7 @@ from itertools import accumulate
 from secrets import token_hex
 from typing import Any, NamedTuple
 
-from reasonlab.display.wording import well_formed
+from reasonlab.redaction import well_formed
 from reasonlab.request import Json, Message, ToolCall
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.wire.fault import Fault

@@ -257,12 +257,12 @@ def test_a_paid_answer_outlasts_a_later_run_that_gives_none(model, server, setba
 
 def test_a_corrected_key_is_used_by_the_next_press(monkeypatch, server):
     server.key = "the-right-key"
-    monkeypatch.setenv("VENICE_BASE_URL", server.url)
-    Path(".env").write_text("VENICE_API_KEY=a-mistyped-key")
+    monkeypatch.delenv("VENICE_BASE_URL")
+    Path(".env").write_text(f"VENICE_BASE_URL={server.url}\nVENICE_API_KEY=a-mistyped-key")
     playground = Playground(rl.Model("plain", "venice", efforts=["auto"]))
     press(playground, "Run")
     assert "Check VENICE_API_KEY. Press Run" in text(playground, "rl-answer")
-    Path(".env").write_text("VENICE_API_KEY=the-right-key")
+    Path(".env").write_text(f"VENICE_BASE_URL={server.url}\nVENICE_API_KEY=the-right-key")
     press(playground, "Run")
     assert playground.runs["status"].tolist() == ["error", "ok"]
 

@@ -74,7 +74,7 @@ class Menu:
             why = "it sets its own depth" if profile.reasons else "it does not reason before it answers"
             notes.append(f"{profile.name} has no effort control: {why}. It runs as 'auto'.")
         if isinstance(provider := profile.provider, BuiltIn) and provider.lacks_key:
-            notes.append(f"Set {provider.key_variable} in the environment or in .env. Each press of Run reads it.")
+            notes.append(f"Set {provider.key_variable}. Each press of Run reads it.")
         return Levels(runnable, notes)
 
     def _within_reach(self) -> list[Profile]:

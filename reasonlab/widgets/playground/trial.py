@@ -9,6 +9,7 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.outcome import Outcome, Stop
 from reasonlab.collect.prompt_size import typical_input
 from reasonlab.collect.scoring import LEFT_UNGRADED
+from reasonlab.redaction import redact
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.widgets.parts.snapshot import HIDDEN, Snapshot, phase
 from reasonlab.widgets.playground.job import Job, Progress, Wait
@@ -121,8 +122,8 @@ class Trial:
         return replace(
             shown,
             state=phase(texts.reasoning, texts.answer),
-            reasoning=self.call.target.redactor.answer(texts.reasoning),
-            answer=self.call.target.redactor.answer(texts.answer),
+            reasoning=redact(texts.reasoning),
+            answer=redact(texts.answer),
             reasoning_tokens=None if texts.kind == "hidden" else reasoning,
             output_tokens=reasoning + answer,
             cost_usd=tariff.cost(sent, reasoning + answer) if tariff else None,
