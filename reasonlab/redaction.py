@@ -17,7 +17,7 @@ SHORTEST_SECRET = 6
 # A shorter key that is all letters, or all digits, could be an ordinary word or number. It is masked only in errors.
 SHORTEST_WORD = 12
 # A function may return a new token for every request, and each one kept makes every reply slower to redact.
-TOKENS_KEPT = 2048
+TOKEN_SPELLINGS_KEPT = 2048
 
 KNOWN_KEY_FORMAT = re.compile(r"\b(?:sk-|csk-|gsk_|xai-|hf_|fw_|gh[pousr]_|AIza|AKIA|eyJ)[\w.-]{15,}\w")
 # Where an error shows a key that nobody has told us of, such as a tool's own. Each has the text before it as a group.
@@ -50,7 +50,7 @@ class _Secrets:
             self.spellings = spellings[-self._most :] if self._most else spellings
 
 
-_keys, _tokens, _only_in_errors = _Secrets(), _Secrets(TOKENS_KEPT), _Secrets()
+_keys, _tokens, _only_in_errors = _Secrets(), _Secrets(TOKEN_SPELLINGS_KEPT), _Secrets()
 
 
 def remember_key(key: str) -> None:

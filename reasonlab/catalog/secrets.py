@@ -31,9 +31,9 @@ _MEDIA_TYPE = re.compile(r"(?:application|text)/[\w.+-]+")
 _WITH_SCHEME = re.compile(r"(?:bearer|basic|token|key|api-?key) +(\S+)", re.IGNORECASE)
 _RANDOM_TEXT = re.compile(
     r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}"  # a UUID
-    r"|(?=[a-z]{0,15}[A-Z0-9])[A-Za-z0-9]{16}"  # too long for a word
+    r"|(?=[A-Za-z]{0,14}(?:[0-9]|[A-Z]{2}))[A-Za-z0-9]{16}|[a-z]{24}"  # too long for a word, and not in CamelCase
     r"|(?:[A-Za-z]{1,8}[0-9]{1,8}){3}[A-Za-z]"  # letters and digits by turns
-    r"|(?i:secret|token|key)[-_]?[\w-]{8}"
+    r"|(?<![A-Za-z])(?i:secret|token|key)[-_][\w-]{6}"
 )
 _VARIABLE_OF_A_KEY = re.compile(r"API_?KEY$|TOKEN$|SECRET$|PASSWORD$", re.IGNORECASE)
 _PART_OF_A_SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|AUTH", re.IGNORECASE)

@@ -6,6 +6,7 @@ import json
 import os
 import random
 import string
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,7 @@ def planted(place, key, url, api, monkeypatch):
 
 def echoing(echo, text):
     def respond(request):
+        request = replace(request, path=request.path.partition("?")[0], body=dict(request.body))
         if is_a_probe(request):
             return Said(text, input_tokens=len(str(request.body))).to(request)
         if "tools" in request.body and not results_in(request):
@@ -123,7 +125,7 @@ def test_a_planted_key_reaches_nothing_but_its_own_server(seed, serve, notices, 
     home, other = (serve(watching(echoing(chance.choice(ECHOES), text))) for _ in range(2))
     judges = serve(watching(Said(f"{text}\nVERDICT: CORRECT").to))
     models = [
-        planted(place, key, home.url, "chat" if place == "query" else chance.choice(APIS), monkeypatch),
+        planted(place, key, home.url, chance.choice(APIS), monkeypatch),
         rl.Model("m", rl.Provider("vllm", other.url), efforts=["low"], price=rl.Price(1, 10)),
     ]
     judge = rl.Model("j", rl.Provider("court", judges.url), efforts=["low"], price=rl.Price(1, 10))
@@ -149,6 +151,6 @@ def test_a_planted_key_reaches_nothing_but_its_own_server(seed, serve, notices, 
     seen["reprs"] = repr([models, preference, rl.graders.judge(models[0])])
     seen["notices"] = notices() + "".join(capsys.readouterr())
     for name, server in {"another provider": other, "the judge": judges}.items():
-        seen[name] = str([(each.path, each.headers, each.body.get("messages")) for each in server.requests])
+        seen[name] = str([(each.path, each.headers, each.body) for each in server.requests])
     assert runs["status"].eq("ok").any()
     assert [name for name, held in seen.items() if key[-16:-4].lower() in held.lower()] == []

@@ -88,9 +88,22 @@ def test_a_key_that_only_a_tool_knows_is_masked_in_its_exception(serve, message)
     assert KEY not in runs.to_csv() + str(server.bodies)
 
 
-@pytest.mark.parametrize("segment", ["openai/deployments/gpt4omini2024", "Meta-Llama-3.1-70B-Instruct", "team-42/v1"])
+@pytest.mark.parametrize(
+    "segment", ["openai/deployments/gpt4omini2024", "Meta-Llama-3.1-70B-Instruct", "keyword-search/CustomerSupportTeam"]
+)
 def test_an_ordinary_path_is_shown(segment):
     assert segment in repr(rl.Provider("own", f"https://llm.example/{segment}"))
+
+
+def test_a_key_that_is_a_tools_default_is_used_and_not_declared(serve, monkeypatch):
+    monkeypatch.setenv("SEARCH_API_KEY", KEY)
+
+    def search(query: str, api_key: str = KEY) -> str:
+        return f"{query} {api_key == KEY}"
+
+    server = serve(calling(("search", {"query": "a"})))
+    assert rl.sweep("q", model_on(server), tools=[search]).answer[0] == "a True"
+    assert "api_key" not in str(server.bodies)
 
 
 def test_a_short_password_and_any_header_in_extra_body_are_masked_by_their_names(serve):
