@@ -87,7 +87,7 @@ def test_the_schema_comes_from_the_annotations_and_the_docstring(hosted):
         (("stock", {"item": "bolt", "colour": "red"}), "colour: Extra inputs"),
     ],
 )
-def test_what_goes_wrong_goes_back_to_the_model_and_is_counted(hosted, api, call, told):
+def test_what_goes_wrong_goes_back_to_the_model_and_is_counted(hosted, notices, api, call, told):
     def leave():
         sys.exit()
 
@@ -99,7 +99,7 @@ def test_what_goes_wrong_goes_back_to_the_model_and_is_counted(hosted, api, call
     assert '"{\\"item\\": \\"bo"' not in json.dumps(server.bodies[1])
 
 
-def test_any_signature_and_any_result(hosted):
+def test_any_signature_and_any_result(hosted, notices):
     def odd(json, _id: int, /, *, schema: float = 1, table=None, **more):
         return pd.DataFrame({"seen": [f"{json} {_id + 1} {schema} {table} {more}"]})
 
@@ -111,7 +111,7 @@ def test_any_signature_and_any_result(hosted):
     assert "table: Extra inputs" in refused
 
 
-def test_pydantic_fields_validators_tables_and_generators(hosted):
+def test_pydantic_fields_validators_tables_and_generators(hosted, notices):
     def checked(item: Annotated[str, AfterValidator(lambda name: {}[name])]):
         return item
 
@@ -205,7 +205,7 @@ def test_a_slow_tool_delays_no_other_stream_and_its_time_is_apart(hosted, is_asy
     assert runs.latency_s[0] == pytest.approx(rl.steps(runs).latency_s[:2].sum())
 
 
-def test_a_tool_that_never_returns_is_given_up_on(hosted, clock):
+def test_a_tool_that_never_returns_is_given_up_on(hosted, notices, clock):
     released = threading.Event()
 
     def slow():
