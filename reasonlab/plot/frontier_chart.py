@@ -72,7 +72,7 @@ def frontier(
         legend |= _draw_pick(plane, pick, plane.y.mean[sample.find(advice.best)], margin, verdict.title)
         name, sure = setting_names(sample.settings)[pick], "settled" if advice.settled else "not settled"
         said = [f"{verdict.title.capitalize()}{_among(min_score, max_latency)}: {name} ({sure})."]
-    if sample.lacks_tasks().any():
+    if sample.lacks_tasks().any() and pick is not None:
         said.append("Each point is on its own tasks, which may flatter it; the pick is on shared ones.")
     corners = "; ".join(map(plane.in_words, cheapest_first))
     shows = f"Of {plural(len(plane.groups), 'setting')}, the frontier has {corners}."
@@ -81,7 +81,9 @@ def frontier(
 
 
 def _draw_stairs(ax: Axes, corners: Floats) -> Floats:
-    stairs: Floats = np.c_[np.r_[corners[:, 0].repeat(2)[1:], ax.get_xlim()[1]], corners[:, 1].repeat(2)]
+    # A setting that is on the frontier only because a cheaper one fails lies under the line.
+    heights = np.maximum.accumulate(corners[:, 1])
+    stairs: Floats = np.c_[np.r_[corners[:, 0].repeat(2)[1:], ax.get_xlim()[1]], heights.repeat(2)]
     ax.plot(*stairs.T, color=MUTED, linewidth=1.3, zorder=1.8, gid="frontier")
     return stairs
 

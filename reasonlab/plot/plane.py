@@ -9,8 +9,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from reasonlab.analysis.describing.measures import Measured
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import Floats, Mask
+from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import Size, add_heading, add_legend, axes_for, size_in_points
 from reasonlab.plot.labels import Labels
@@ -44,7 +45,8 @@ class Plane:
         self._bars: list[Floats] = []
         self._cut_off = False
         self.ax = axes_for(ax, size)
-        set_scales(self.ax, x.only(self.shown), y.only(self.shown))
+        self._with_failures = _scores_with_failures(sample) if y.name == "score" else np.full(sample.size, np.nan)
+        set_scales(self.ax, x.only(self.shown), y._replace(low=np.fmin(y.low, self._with_failures)).only(self.shown))
         # How long a model's name may be before it takes more than half the width.
         self.name_limit = int(np.clip(size_in_points(self.ax)[0] / 13, 22, 44))
 
@@ -93,7 +95,17 @@ class Plane:
             legend[level] = Line2D([], [], marker=mark, linestyle="", color=MUTED)
         if (hollow & self.shown).any():
             legend[hollow_name] = Line2D([], [], marker="o", linestyle="", color=MUTED, markerfacecolor="white")
-        return legend
+        return legend | self._draw_failures()
+
+    def _draw_failures(self) -> dict[str, Artist]:
+        """A dotted line from a point down to its score with failed runs as wrong. Returns the legend's entry."""
+        groups = np.flatnonzero(self.shown & (self._with_failures < self.y.mean - ROUNDING))
+        for group in groups:
+            scores = [self.y.mean[group], self._with_failures[group]]
+            line = Line2D([self.x.mean[group]] * 2, scores, color=self.color[group], linestyle=":", gid="failures")
+            line.set(marker="_", markevery=[1], markersize=9, markeredgewidth=1.5, zorder=2)
+            self.ax.add_line(line)
+        return {"failures as wrong": Line2D([], [], color=MUTED, linestyle=":")} if len(groups) else {}
 
     def in_words(self, group: int) -> str:
         """A point, for the alt text."""
@@ -115,6 +127,14 @@ class Plane:
         texts = setting_tooltips(sample, *measures)
         on_top_last = sorted(self.groups, key=lambda group: bool(self.stressed[group]))
         Tooltips(self.ax, self.xy[on_top_last], [texts[group] for group in on_top_last])
+
+
+def _scores_with_failures(sample: Sample) -> Floats:
+    """NaN for a setting that has no failed run."""
+    failures = Failures(sample)
+    if not failures:
+        return np.full(sample.size, np.nan)
+    return np.where(failures.count > 0, failures.as_wrong.moments("score").mean, np.nan)
 
 
 def _topic(measured: Measured) -> str:

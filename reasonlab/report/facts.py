@@ -11,7 +11,7 @@ from reasonlab.analysis.choice.pick import check_share
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import amount, plural
-from reasonlab.runs.setting import SettingLike, settings_of
+from reasonlab.runs.setting import KEYS, SettingLike, settings_of
 from reasonlab.runs.table import COLUMNS, FROM_PRICING, misfits, typed
 
 SAMPLE_CALLS = 1000
@@ -60,7 +60,8 @@ class Facts:
     def bills(self) -> pd.DataFrame | None:
         if not (self.priced or self.sample.has("latency_s")):
             return None
-        bills = project(self.runs, self.calls).merge(self.summary[["model", "effort", "variant", "score", "unranked"]])
+        scores = self.summary[[*KEYS, "score", "score_with_failures", "failure_rate", "unranked"]]
+        bills = project(self.runs, self.calls).merge(scores)
         columns = ["cost_usd", "cost_low", "cost_high"] if self.priced else ["time_s", "time_low", "time_high"]
         bills = bills.rename(columns=dict(zip(columns, ("total", "low", "high"), strict=True)))
         return bills.sort_values("total", kind="stable").reset_index(drop=True)

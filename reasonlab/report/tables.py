@@ -11,6 +11,7 @@ from reasonlab.report.facts import Facts, names
 Table = dict[str, list[str]]  # heading -> cells
 
 UNKNOWN = "–"
+WITH_FAILURES = "Score with failures as wrong"
 
 
 def bill_table(facts: Facts) -> Table:
@@ -25,6 +26,7 @@ def bill_table(facts: Facts) -> Table:
                 lambda low, high: f"{facts.total(low)} to {facts.total(high)}", bills["low"], bills["high"]
             ),
             "Score": _cells(percent, bills["score"]),
+            WITH_FAILURES: _scores_with_failures(bills),
             "Not ranked": [reason or UNKNOWN for reason in bills["unranked"]],
         }
     )
@@ -38,9 +40,7 @@ def summary_table(facts: Facts) -> Table:
             "Runs": _cells("{:,}".format, rows["n"]),
             "Score (95% range)": _cells(_score, rows["score"], rows["score_low"], rows["score_high"]),
             "Failed": _unless_all_zero(percent, rows["failure_rate"]),
-            "Score with failures as wrong": _cells(
-                percent, rows["score_with_failures"].where(rows["failure_rate"] > 0)
-            ),
+            WITH_FAILURES: _scores_with_failures(rows),
             "Cost per call": _cells(dollars, rows["cost_usd"]),
             "Cost per right answer": _cells(dollars, rows["cost_per_correct"]),
             "Reasoning tokens": _cells("{:,.0f}".format, rows["reasoning_tokens"]),
@@ -71,6 +71,10 @@ def audit_table(facts: Facts) -> Table:
             "Note": [note or UNKNOWN for note in steps["note"]],
         }
     )
+
+
+def _scores_with_failures(rows: pd.DataFrame) -> list[str]:
+    return _cells(percent, rows["score_with_failures"].where(rows["failure_rate"] > 0))
 
 
 def _score(mean: float, low: float, high: float) -> str:

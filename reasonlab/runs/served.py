@@ -14,6 +14,7 @@ _HOSTS_SUFFIX = re.compile(
     r"(-v\d+:\d+|(?<=\d{8})-v\d+|:[a-z]+|[-@]latest|@default|[-.]gguf|[-.](ud-)?i?q\d\w*|[-.](bf|fp?|mxfp)\d+)+$"
 )
 _SNAPSHOT = re.compile(r"[-@](20\d\d-?\d\d-?\d\d|\d\d-20\d\d|[01]\d-[0-3]\d|\d{6}|\d{4}|00\d)$")
+_NAMES = ["model", "serves", "provider", "served_model"]
 _NO_NAME = ("", "unknown", "default")
 
 
@@ -49,20 +50,20 @@ def other_models(runs: pd.DataFrame) -> "pd.Series[str]":
     """For each run, the model that replied if it is not the one asked for, nor the one in `serves`. Otherwise NA."""
     if "served_model" not in runs:
         return pd.Series(None, runs.index, dtype=object)
-    names = runs.reindex(columns=["model", "serves", "provider", "served_model"])
-    ways = names.groupby(list(names), dropna=False, sort=False, observed=True).ngroup()
-    others = [_other_model(*way) for way in plain_rows(names[~ways.duplicated().to_numpy()])]
+    present = [name for name in _NAMES if name in runs]
+    ways = runs.groupby(present, dropna=False, sort=False, observed=True).ngroup()
+    one_of_each = runs[~ways.duplicated().to_numpy()].reindex(columns=_NAMES)
+    others = [_other_model(*way) for way in plain_rows(one_of_each)]
     return ways.map(dict(zip(ways.unique(), others, strict=True)))
 
 
 def other_model_warnings(runs: pd.DataFrame) -> list[str]:
     """A sentence for each model that had some of its replies from another."""
-    replies = runs.reindex(columns=["model", "serves", "provider", "served_model"])
-    if "status" in runs:
-        replies = replies[runs["status"].isin(REPLIED).to_numpy()]
-    replies = replies.assign(other=other_models(replies).to_numpy())
+    replies = runs[["model"]].assign(other=other_models(runs).to_numpy())
     if replies["other"].isna().all():
         return []
+    if "status" in runs:
+        replies = replies[runs["status"].isin(REPLIED).to_numpy()]
     said = []
     for model, others in replies.groupby("model", observed=True)["other"]:
         if len(counts := others.value_counts()):

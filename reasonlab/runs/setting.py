@@ -15,6 +15,8 @@ from reasonlab.runs.variants import with_labels_split
 
 KEYS = ["model", "effort", "variant"]
 DETAILS = ["server", "thinking_budget"]
+# Added by `with_settings_apart` where a prompt was edited, and true of the runs from before the edit.
+IS_OUTDATED = "has_earlier_prompt"
 
 SettingLike = tuple[str, str] | tuple[str, str, str]
 
@@ -90,8 +92,11 @@ def _with_prompts_split(runs: pd.DataFrame) -> pd.DataFrame:
     """Where a task's prompt was edited, the latest keeps its variant and each earlier one gets a new variant."""
     if not {"task", "prompt"} <= set(runs.columns):
         return runs
+    prompts, tasks = _prompt_numbers(runs), pd.factorize(runs["task"])[0]
+    if pd.Series(prompts).groupby(tasks).nunique().le(1).all():
+        return runs
     asked = runs.reindex(columns=["variant", "task", "repeat", "started_at"]).reset_index(drop=True)
-    asked["prompt"] = _prompt_numbers(runs)
+    asked["prompt"] = prompts
     # Repeats may differ by design, as when options are shuffled. An edit gives one repeat two prompts.
     is_edited = asked.groupby(["variant", "task", "repeat"], dropna=False)["prompt"].transform("nunique") > 1
     if not is_edited.any():
@@ -99,12 +104,13 @@ def _with_prompts_split(runs: pd.DataFrame) -> pd.DataFrame:
     edited = asked[is_edited.groupby([asked["variant"], asked["task"]]).transform("any") & asked["prompt"].notna()]
     times = pd.to_datetime(edited["started_at"], utc=True, format="ISO8601", errors="coerce")
     latest_first = edited.loc[times.sort_values(kind="stable", na_position="first").index[::-1]]
-    ages = latest_first.groupby(["variant", "task"])["prompt"].transform(lambda prompts: pd.factorize(prompts)[0])
+    ages = latest_first.groupby(["variant", "task"])["prompt"].transform(lambda own: pd.factorize(own)[0])
+    ages = ages.reindex(asked.index, fill_value=0)
     variants = [
         _extended(variant, f"earlier prompt {age:.0f}" if age else "")
-        for variant, age in zip(runs["variant"], ages.reindex(asked.index, fill_value=0), strict=True)
+        for variant, age in zip(runs["variant"], ages, strict=True)
     ]
-    return runs.assign(variant=pd.Series(variants, runs.index, dtype=TEXT))
+    return runs.assign(variant=pd.Series(variants, runs.index, dtype=TEXT), **{IS_OUTDATED: ages.to_numpy() > 0})
 
 
 def _prompt_numbers(runs: pd.DataFrame) -> NDArray[np.float64]:

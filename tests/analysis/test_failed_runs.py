@@ -9,6 +9,7 @@ import reasonlab as rl
 from reasonlab.analysis import run_race
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.report import section
 from tests.analysis.tables import replayer, setting, table
 
 TASKS = 120
@@ -119,3 +120,13 @@ def test_a_race_never_advises_a_setting_that_wins_by_failing(seed):
     race = run_race(*replayer(runs), order_seed=seed)
     assert not str(race).startswith("Use m at low")
     assert "high" not in race.dropped["effort"].tolist()
+
+
+def test_a_plot_and_a_report_show_the_score_with_failures():
+    runs = failing(perfect(), "low", range(48))
+    ax = rl.plot.tradeoff(runs, x="cost", y="score")
+    (line,) = [each for each in ax.lines if each.get_gid() == "failures"]
+    assert list(line.get_ydata()) == pytest.approx([1, 0.6])
+    assert ax.get_ylim()[0] < 0.6
+    for name in ("money", "table"):
+        assert '"Score with failures as wrong">60%' in section(runs, name).html

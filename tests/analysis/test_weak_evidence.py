@@ -169,3 +169,8 @@ def test_the_latest_prompt_keeps_its_variant_in_any_order_of_rows():
     fixed = setting("low", score=[1], prompt="a", started_at="2026-01-02T00:00:00Z")
     summary = rl.summarize(pd.concat([fixed, old]))
     assert summary[["variant", "tasks", "score"]].to_numpy().tolist() == [["", 3, 1], ["earlier prompt 1", 1, 0]]
+
+
+def test_a_corrected_typo_does_not_unsettle_the_pick():
+    runs = level_pair(100).assign(prompt="Add.")
+    assert rl.recommend(pd.concat([runs[runs["task"] == 0].assign(prompt="Ad."), runs])).settled

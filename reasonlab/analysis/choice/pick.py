@@ -82,7 +82,8 @@ def recommendation_of(
         raise InputError(f"The baseline {sample.settings[against]} has no shared task with {sample.settings[pick]}.")
 
     cheaper = Contrast.of(costs[pick], costs, paired=sample.paired).difference().mean < 0
-    unranked = np.flatnonzero(~ranked & fast & (changes.n[pick] > 0))
+    # The few runs from before a task's prompt was corrected are no rival to rule out.
+    unranked = np.flatnonzero(~ranked & fast & (changes.n[pick] > 0) & ~sample.is_outdated())
     evidence = Evidence(sample, scores, changes, margin, min_score, max_latency)
     failures, field = Failures(sample), Field(rivals, unranked, cheaper)
     standing = standing_of(evidence, failures, choice, field, stopped=stopped)

@@ -96,7 +96,7 @@ class Recommendation(Prose):
             f"(95%: {100 * self.score_low:.0f} to {100 * self.score_high:.0f}) "
             f"and {verb} {amount(self.cost, self.cost_measure)} a call."
         )
-        if self._score_with_failures is not None:
+        if self._score_with_failures is not None and percent(self._score_with_failures) != percent(self.score):
             measured += f" With its failed runs counted as wrong, it scores {percent(self._score_with_failures)}."
         opening = "The best so far is" if self._is_provisional else "Use"
         headline = self._warning or f"{opening} {self.setting}: {self._reason()}."

@@ -35,8 +35,8 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
 
     doubts = evidence.doubts(pick, choice.best, field)
     if by_failures := overturned(evidence, failures, pick, field):
-        doubts.append(Doubt("the choice depends on the runs that failed"))
-    elif not doubts and recounted_doubts(evidence, failures, pick, choice.best, field):
+        doubts.append(Doubt("the choice depends on the runs that failed", remedy=f"{failures.remedy()}."))
+    elif _size(recounted_doubts(evidence, failures, pick, choice.best, field)) > _size(doubts):
         doubts.append(Doubt("it may not hold with failed runs counted as wrong", remedy=f"{failures.remedy()}."))
     if is_partial := stopped or bool(sample.unmade.any()):
         doubts.append(Doubt("some calls were never made", remedy="Run them."))
@@ -50,6 +50,11 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
         doubts = doubts or [Doubt("there are too few runs", FEWEST_PAIRS - units)]
     warning = by_failures or too_few or by_being_free or better_but_unpriced(evidence, pick, field.unranked)
     return Standing(doubts, warning, is_provisional=is_partial or (bool(doubts) and units < FEWEST_FOR_ADVICE))
+
+
+def _size(doubts: list[Doubt]) -> float:
+    """The tasks that it would take to remove them all, or -1 if there are none."""
+    return max((doubt.more_tasks for doubt in doubts), default=-1)
 
 
 def _units_compared(evidence: Evidence, pick: int, field: Field) -> int:

@@ -10,7 +10,16 @@ import pandas as pd
 from reasonlab.analysis.samples.caching.production import as_in_production
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments
 from reasonlab.errors import InputError, did_you_mean
-from reasonlab.runs.setting import DETAILS, KEYS, Setting, SettingLike, parse_setting, settings_of, with_settings_apart
+from reasonlab.runs.setting import (
+    DETAILS,
+    IS_OUTDATED,
+    KEYS,
+    Setting,
+    SettingLike,
+    parse_setting,
+    settings_of,
+    with_settings_apart,
+)
 from reasonlab.runs.table import COLUMNS, NOT_REPLIED, REPLIED, misfits, numbers, typed, typed_column
 from reasonlab.runs.traces import are_probes
 from reasonlab.runs.transcript import with_plain_runs_counted
@@ -158,6 +167,12 @@ class Sample:
     def lacks_tasks(self) -> Mask:
         tasks = self.tasks_in_group()
         return (tasks > 0) & (tasks < self.tasks_in_part())
+
+    def is_outdated(self) -> Mask:
+        """Whether each group holds runs of prompts that have since been edited."""
+        if IS_OUTDATED not in self.all_rows:
+            return np.zeros(self.size, dtype=bool)
+        return self.count_all(self.all_rows[IS_OUTDATED].isin([True]).to_numpy(dtype=bool)) > 0
 
     def is_partial(self) -> Mask:
         """Whether a stop or a cap left some of each group's calls unmade, or took some of its tasks away."""
