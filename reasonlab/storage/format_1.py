@@ -8,17 +8,20 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import product, takewhile
+from typing import Any
+
+import msgspec
 
 from reasonlab.errors import InputError
-from reasonlab.request import Json, Message, Request, Schema, digest
+from reasonlab.request import Json, Message, Request, Schema, ToolCall, digest
 from reasonlab.runs.table import COLUMNS
 from reasonlab.runs.variants import variant_name
 from reasonlab.storage.earlier_tables import upgraded_row
 from reasonlab.storage.store import UNMATCHED, Entry, Identity
 from reasonlab.storage.text import trimmed
 from reasonlab.wire.dialect import LIMIT_FIELDS, Dialect, merged
-from reasonlab.wire.formats import conversation_in, read_conversation, write_request
+from reasonlab.wire.formats import conversation_in, read_conversation, reply_turn, write_request
 
 _FACTS = "_reasonlab"
 _OPTIONS = ("system", "schema", "max_tokens", "temperature", "api", "stream", "extra_body", "template")
@@ -66,12 +69,19 @@ def possible_keys(identity: Identity, request: Request, prompt: str, own: Dialec
         [{}, *({"default_limit": tokens} for tokens in (None, 16384, 32000, 64000))],
         [{}, {"body": {}}, {"rejects": tuple(name for name in own.rejects if name != "temperature")}],
     ]
+    # The key of a step with tools was made from that of its first request without them.
+    asked = request.replace(messages=tuple(takewhile(lambda message: not message.verbatim, request.messages)))
+    plain = asked.replace(continuation=None, tools=())
     for changes in product(*guesses):
         dialect = replace(own, auto={}, **merged(*changes))
-        _, body = write_request(request.replace(continuation=None), dialect, model.partition("/")[2])
+        _, body = write_request(plain, dialect, model.partition("/")[2])
         key = digest([model, server, api, request.effort, body, label, repeat, duplicate, part_of])
         if request.continuation and request.continuation.is_closed:
             key = digest([key, conversation_in(prompt), request.continuation.thought])
+        if request.tools:
+            _, whole = write_request(request, own, model)
+            turns = "input" if api == "responses" else "messages"
+            key = digest([key, conversation_in(prompt), whole["tools"], whole[turns][len(body[turns]) :]])
         yield key
 
 
@@ -89,8 +99,16 @@ def _as_last_graded(old: Json, grading: Json | None) -> tuple[Json, Json]:
     row = upgraded_row({name: value for name, value in old.items() if name != _FACTS}, facts)
     if row["score"] is not None and "added" not in facts:
         row["grader"] = "not recorded"
-    kept = {"logprobs": facts.get("logprobs"), "format_1_turn": facts.get("turn")}
+    kept = {"logprobs": facts.get("logprobs"), "turn": _turn_of(row["api"], facts.get("turn"))}
     return row, {name: value for name, value in kept.items() if value}
+
+
+def _turn_of(api: str, turn: list[Any] | None) -> Json | None:
+    if not turn:
+        return None
+    calls, items = turn
+    spelled: Json = msgspec.to_builtins(reply_turn(api, [ToolCall(*call) for call in calls], items))
+    return spelled
 
 
 def _identified(old: Json, row: Json) -> tuple[str | None, Request | None]:

@@ -49,6 +49,13 @@ def read_conversation(turns: Sequence[Json]) -> tuple[tuple[Message, ...], Conti
         raise InputError(f"a message is not valid in any of the three formats ({error}).") from None
 
 
+def reply_turn(api: str, calls: Sequence[ToolCall], items: Sequence[Json]) -> Message:
+    """A reply that the next request must repeat as it came, which is what `items` hold."""
+    turn = [part for item in items for message in FORMATS[api].read_turn(item) for part in message.parts]
+    said = [part for part in turn if not isinstance(part, ToolCall)]
+    return Message("assistant", (*said, *calls), verbatim=tuple(items))
+
+
 def is_conversation(prompt: object) -> bool:
     return isinstance(prompt, list | tuple) and bool(prompt) and all(map(_is_turn, prompt))
 
@@ -137,11 +144,7 @@ class Decoder:
 
     def _turn(self) -> Message | None:
         calls, items = self._reader.turn()
-        if not (calls or self.reply.finish == "pause"):
-            return None
-        turn = [part for item in items for message in FORMATS[self._api].read_turn(item) for part in message.parts]
-        said = [part for part in turn if not isinstance(part, ToolCall)]
-        return Message("assistant", (*said, *calls), verbatim=tuple(items))
+        return reply_turn(self._api, calls, items) if calls or self.reply.finish == "pause" else None
 
     def _sniff(self, opening: str) -> str:
         opening = opening.lstrip()

@@ -92,12 +92,12 @@ def test_a_read_only_store_pays_for_nothing_that_it_could_not_keep(server, monke
     assert not server.requests
 
 
-def test_runs_with_steps_are_announced_before_they_are_paid_for_again(server):
+def test_the_requests_of_runs_with_steps_prove_to_be_stored(server):
     said = []
     with rl.errors.notices_to(lambda notice: said.append((notice, len(server.requests)))):
         work.steps(OLD)
     told = [sent for notice, sent in said if "1 call from an earlier reasonlab that cannot be matched" in notice]
-    assert (told, len(server.requests)) == ([0, 2], 2)  # the solver's own requests prove to be stored
+    assert (told, len(server.requests)) == ([0, 0], 0)
     assert (rl.load(OLD).steps > 1).sum() == 4
 
 
