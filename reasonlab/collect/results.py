@@ -14,6 +14,7 @@ from reasonlab.collect.outcome import Stop
 from reasonlab.collect.progress import Result
 from reasonlab.display.wording import plural
 from reasonlab.errors import notify
+from reasonlab.runs.served import other_model_warnings
 from reasonlab.runs.table import COLUMNS, REPLIED, TYPES, in_order, read_transcript, typed_column
 from reasonlab.runs.transcript import with_plain_runs_counted
 
@@ -64,7 +65,8 @@ def rows_kept(calls: Callable[[], Sequence[Call]]) -> Iterator[None]:
 
 
 def announce(runs: pd.DataFrame, result: Result) -> None:
-    for notice in (*trouble(runs, result), *_tool_errors(runs), *_doubts(runs), *_reasoning_while_off(runs)):
+    doubts = (*other_model_warnings(runs), *_doubts(runs), *_reasoning_while_off(runs))
+    for notice in (*trouble(runs, result), *_tool_errors(runs), *doubts):
         notify(notice, may_raise=False)
 
 

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from reasonlab.display.wording import listing, plural, well_formed
+from reasonlab.display.wording import listing, plural
 from reasonlab.errors import notify
 from reasonlab.importers.run import Log, LoggedRun
+from reasonlab.redaction import well_formed
 from reasonlab.runs.table import COLUMNS, OPTIONAL, TYPES, from_rows, source_names, with_optional
 from reasonlab.runs.transcript import with_plain_runs_counted
 
