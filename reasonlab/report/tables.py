@@ -50,6 +50,7 @@ def summary_table(facts: Facts) -> Table:
             ),
             "Cut off": _unless_all_zero(percent, rows["truncated_rate"]),
             "No answer": _unless_all_zero(percent, rows["empty_rate"] + rows["refused_rate"]),
+            "Wrong form": _unless_all_zero(percent, rows["invalid_rate"]),
             "Not run": _unless_all_zero("{:,}".format, rows["skipped"] + rows["unsupported"]),
         }
     )

@@ -130,3 +130,8 @@ def test_a_plot_and_a_report_show_the_score_with_failures():
     assert ax.get_ylim()[0] < 0.6
     for name in ("money", "table"):
         assert '"Score with failures as wrong">60%' in section(runs, name).html
+
+
+def test_an_answer_in_the_wrong_form_is_wrong_and_no_failure():
+    summary = rl.summarize(broken(perfect(), "low", range(30), status="invalid", score=0.0))
+    assert summary.loc[0, ["score", "invalid_rate", "failure_rate"]].tolist() == [0.75, 0.25, 0]

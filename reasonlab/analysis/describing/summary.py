@@ -58,7 +58,7 @@ def summary_of(sample: Sample) -> pd.DataFrame:
     failures = Failures(sample)
     columns["score_with_failures"] = failures.as_wrong.moments("score").mean if failures else score.mean
     columns["failure_rate"] = failures.rates.moments("score").mean if failures else np.where(n > 0, 0.0, np.nan)
-    for status in ("truncated", "empty", "refused"):
+    for status in ("truncated", "empty", "refused", "invalid"):
         columns[f"{status}_rate"] = rate(sample, status)
     columns["cost_usd"] = cost.mean
     columns["cost_low"], columns["cost_high"] = amount_interval(cost)
