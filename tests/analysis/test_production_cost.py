@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
+from reasonlab.display.wording import dollars
 from tests.analysis.tables import setting, table
 from tests.standins.caching import OUTPUT, caching
 
@@ -56,6 +57,24 @@ def test_with_no_shared_prefix_nothing_is_cached(sweep):
 def test_a_table_without_the_first_calls_gives_the_same_bill(sweep):
     runs = sweep(concurrency=1)
     assert per_call(runs[runs["cached_tokens"] == 2000]) == pytest.approx([ONE_CALL])
+
+
+def test_a_cache_marked_at_the_end_of_each_prompt_gives_other_tasks_nothing(sweep):
+    runs = sweep(price=WITH_WRITES, extra_body={"cache_control": {"type": "ephemeral"}}, concurrency=1)
+    assert per_call(runs[runs["cached_tokens"] == 2000]) == pytest.approx([WITH_WRITES.cost(2000, OUTPUT, 0, 2000)])
+
+
+def test_the_report_projects_production_and_totals_what_was_paid(sweep):
+    runs = sweep(repeats=3)
+    report = rl.write_report(runs, "report.html", calls_per_month=100_000).read_text("utf-8")
+    assert f"would cost about {dollars(100_000 * ONE_CALL)}" in report
+    assert f"came to {dollars(runs['cost_usd'].sum())}" in report
+
+
+def test_an_estimate_does_not_count_on_the_repeats_of_earlier_runs(hosted):
+    model = replace(hosted(caching())[1], price=PRICE)
+    earlier = rl.sweep(TASKS, model, "low", system=SYSTEM, repeats=3)
+    assert rl.estimate(TASKS, model, "low", system=SYSTEM, runs=earlier).cost_usd == pytest.approx(4 * ONE_CALL)
 
 
 def test_variants_share_a_cache_unless_their_prompts_begin_differently(sweep):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from ipywidgets import HTML, BoundedFloatText, Box, Button, Checkbox, Dropdown
 
-from reasonlab.analysis import reprice
+from reasonlab.analysis.money.repricing import reprice
 from reasonlab.errors import InputError
 from reasonlab.runs.price import Price
 from reasonlab.runs.table import numbers

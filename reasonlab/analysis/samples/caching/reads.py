@@ -76,7 +76,8 @@ def _shared_by_the_text(alike: pd.DataFrame, text: Prefixes) -> Floats:
     """The prefix of all tasks, where no first call shows it. It is never more than the cache was seen to keep."""
     kept = (alike["cached"] + alike["written"]).groupby(alike["task"]).max().to_numpy(dtype=float)
     estimate = np.minimum(text.tokens_in(text.of_all), kept)
-    # A cache that bills its writes is read only up to the point that was marked, which here is past the prefix.
-    is_read = (estimate >= SHORTEST_CACHED_PREFIX) & (not alike["written"].any())
+    # A cache that is told where to write is read only up to that mark, and not up to the end of the prefix.
+    is_marked = alike["written"].any() or alike["marks_end"].any()
+    is_read = (estimate >= SHORTEST_CACHED_PREFIX) & (not is_marked)
     is_all_shared = text.could_hold(text.of_all, kept) & (estimate >= kept / 2)
-    return np.where(is_all_shared, kept, np.where(is_read, estimate, 0))
+    return np.select([is_all_shared, is_read], [kept, estimate], 0)

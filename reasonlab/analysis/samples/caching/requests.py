@@ -1,7 +1,8 @@
 """A row for each request behind a table of runs, with all that decides what a provider's cache held for it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,17 +21,20 @@ def requests_of(runs: pd.DataFrame) -> pd.DataFrame:
 
     `run` is that position. Requests of one `family` go to one `seller`, and begin alike. `step` counts from 0 within
     a run. A request that carries on from an earlier one has that one's `earlier_input` and `earlier_output`.
-    `is_sum` marks a run of several requests whose tokens are known only in total.
+    `is_sum` marks a run of several requests whose tokens are known only in total. `marks_end` says that the
+    provider was told to cache each prompt up to its end.
     """
     whole = pd.DataFrame(dict(zip(COUNTS, token_counts(runs), strict=True)))
-    shapes = _per_value(_texts(runs, "options"), _shape)
+    options = _texts(runs, "options")
+    shapes = _per_value(options, _shape)
     has_options = shapes.notna()
     whole = whole.assign(
         run=runs.index,
         task=pd.factorize(runs["task"])[0],
         seller=sellers(runs),
         has_options=has_options,
-        shared_system=_per_value(_texts(runs, "options"), _system_length),
+        shared_system=_per_value(options, _system_length),
+        marks_end=_per_value(options, _marks_end),
         system=_texts(runs, "system"),
         prompt=_texts(runs, "prompt"),
         start=_starts(runs),
@@ -46,6 +50,7 @@ def requests_of(runs: pd.DataFrame) -> pd.DataFrame:
     steps = pd.DataFrame([step for run, text in transcripts.items() for step in _steps(run, text)])
     if steps.empty:
         return whole.reset_index(drop=True)
+    steps["seconds"] = _numbers(steps, "seconds")
     of_their_runs = whole.loc[steps["run"]].reset_index(drop=True)
     steps = of_their_runs.assign(**{str(name): steps[name] for name in steps}, is_sum=False)
     return pd.concat([whole.drop(index=steps["run"].unique()), steps], ignore_index=True)
@@ -70,7 +75,7 @@ def _steps(run: Any, transcript: str) -> Iterator[dict[str, Any]]:
             each for each in earlier if not prompt or (each["prompt"] and prompt.startswith(each["prompt"][:-1]))
         ]
         source = sources[-1] if sources else {"input": np.nan, "output": np.nan}
-        request |= {"run": run, "step": number, "prompt": prompt, "seconds": float(step.get("latency_s") or np.nan)}
+        request |= {"run": run, "step": number, "prompt": prompt, "seconds": step.get("latency_s")}
         request |= {"earlier_input": source["input"], "earlier_output": source["output"]}
         earlier.append(request)
         yield request
@@ -79,9 +84,17 @@ def _steps(run: Any, transcript: str) -> Iterator[dict[str, Any]]:
 def _shape(text: str) -> str | None:
     if (options := _options(text)) is None:
         return None
-    body = options.get("extra_body")
-    caching = {name: value for name, value in body.items() if "cache" in name} if isinstance(body, dict) else {}
+    caching = {name: value for name, value in _extra_body(text).items() if "cache" in name}
     return json.dumps([*map(options.get, _SHAPING), caching], sort_keys=True)
+
+
+def _marks_end(text: str) -> bool:
+    return "cache_control" in _extra_body(text)
+
+
+def _extra_body(text: str) -> dict[str, Any]:
+    body = (_options(text) or {}).get("extra_body")
+    return body if isinstance(body, dict) else {}
 
 
 def _system_length(text: str) -> int:
@@ -97,12 +110,12 @@ def _options(text: str) -> dict[str, Any] | None:
     return options if isinstance(options, dict) else None
 
 
-def _per_value(texts: "pd.Series[Any]", function: Any) -> "pd.Series[Any]":
-    return texts.map({text: function(text) for text in texts.unique()}.get)
+def _per_value(texts: "pd.Series[Any]", function: Callable[[str], Any]) -> "pd.Series[Any]":
+    return pd.Series(list(map(cache(function), texts.tolist())))
 
 
 def _texts(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":
-    values = runs[name] if name in runs else [""] * len(runs)
+    values = runs[name].tolist() if name in runs else [""] * len(runs)
     return pd.Series([value if isinstance(value, str) else "" for value in values], dtype=object)
 
 
@@ -114,7 +127,7 @@ def _numbers(runs: pd.DataFrame, name: str) -> "pd.Series[float]":
 
 def _starts(runs: pd.DataFrame) -> "pd.Series[float]":
     """In seconds from the first."""
-    if "started_at" not in runs:
+    if "started_at" not in runs or pd.api.types.is_numeric_dtype(runs["started_at"]):
         return pd.Series(np.nan, runs.index)
-    times = pd.to_datetime(runs["started_at"], utc=True, format="ISO8601", errors="coerce")
+    times = pd.to_datetime(runs["started_at"], utc=True, format="ISO8601", errors="coerce", cache=False)
     return (times - times.min()) / pd.Timedelta(seconds=1)
