@@ -80,4 +80,5 @@ def _shared_by_the_text(alike: pd.DataFrame, text: Prefixes) -> Floats:
     is_marked = alike["written"].any() or alike["marks_end"].any()
     is_read = (estimate >= SHORTEST_CACHED_PREFIX) & (not is_marked)
     is_all_shared = text.could_hold(text.of_all, kept) & (estimate >= kept / 2)
-    return np.select([is_all_shared, is_read], [kept, estimate], 0)
+    shared: Floats = np.select([is_all_shared, is_read], [kept, estimate], 0)
+    return shared
