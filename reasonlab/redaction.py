@@ -17,7 +17,7 @@ SHORTEST_SECRET = 6
 # A shorter key that is all letters, or all digits, could be an ordinary word or number. It is masked only in errors.
 SHORTEST_WORD = 12
 # A function may return a new token for every request, and each one kept makes every reply slower to redact.
-TOKEN_SPELLINGS_KEPT = 2048
+TOKEN_SPELLINGS_KEPT = 4096
 
 KNOWN_KEY_FORMAT = re.compile(r"\b(?:sk-|csk-|gsk_|xai-|hf_|fw_|gh[pousr]_|AIza|AKIA|eyJ)[\w.-]{15,}\w")
 # Where an error shows a key that nobody has told us of, such as a tool's own. Each has the text before it as a group.
@@ -45,6 +45,7 @@ class _Secrets:
         # A server may echo a secret as it stood in a URL or in JSON.
         in_json = json.dumps(secret)[1:-1]
         new = {secret, quote(secret), quote(secret, safe=""), quote_plus(secret), in_json, in_json.replace("/", r"\/")}
+        new.add(secret.lower())  # as a user's grader or solver may have it
         with self._lock:
             spellings = (*self.spellings, *new)
             self.spellings = spellings[-self._most :] if self._most else spellings

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.errors import InputError
-from reasonlab.redaction import has_numbered_mask, redact_error, redact_reversibly, restored
+from reasonlab.redaction import MASK, has_numbered_mask, redact_error, restored
 from reasonlab.runs.table import FROM_STEPS, TYPES, plain_rows, with_own_names
 from reasonlab.runs.variants import name_of
 
@@ -97,7 +97,6 @@ def task_rows(runs: pd.DataFrame, *, with_steps: bool) -> list[dict[str, Any]]:
 
 def found(final_answer: str | None, right: float | None, note: str | None = None) -> Grade:
     """The grade of a built-in grader."""
-    final_answer = final_answer and redact_reversibly(final_answer)
     if final_answer and len(final_answer) > LONGEST_FINAL_ANSWER:
         final_answer = final_answer[: LONGEST_FINAL_ANSWER - 1] + "…"
     return Grade(None if right is None else float(right), note, final_answer or None, was_read=True)
@@ -105,10 +104,13 @@ def found(final_answer: str | None, right: float | None, note: str | None = None
 
 def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
     """The grader sees the answer as the model wrote it, and nothing that it says has a key in it."""
-    answer = restored(answer)
-    if has_numbered_mask(answer):
+    as_written = restored(answer)
+    if has_numbered_mask(as_written):
         return Grade(None, "the answer held a key, which was not stored and is no longer set")
-    grade = _grade_of(grader, answer, task)
+    grade = _grade_of(grader, as_written, task)
+    # What a grader reads is cut and respelled, so a key in it could no longer be found.
+    if as_written != answer and grade.final_answer and grade.final_answer.lower() not in answer.lower():
+        grade = grade._replace(final_answer=MASK)
     return grade._replace(note=redact_error(grade.note)) if grade.note else grade
 
 

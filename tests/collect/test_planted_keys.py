@@ -20,7 +20,7 @@ PLACES = ("api_key", "function", "header", "path", "query", "password", "body", 
 APIS = ("chat", "responses", "messages")
 ECHOES = ("answer", "reasoning", "served_model", "error", "tool_call")
 WORKLOADS = ("plain", "tool_result", "tool_raises", "solver_asks", "solver_raises")
-GRADERS = ("default", "raises", "returns", "judge")
+GRADERS = ("default", "exact", "raises", "returns", "judge")
 
 
 def new_key(chance):
@@ -76,11 +76,12 @@ def options_of(workload, grading, text, judge):
 
     def raises(answer, task):
         if task["prompt"] == "first":
-            raise RuntimeError(f"{answer} {text}")
+            raise RuntimeError(f"{answer.lower()} {text}")
         return 1
 
     graders = {
         "default": None,
+        "exact": rl.graders.exact(),
         "raises": raises,
         "returns": lambda answer, task: text if task["prompt"] == "first" else 1,
         "judge": rl.graders.judge(judge),

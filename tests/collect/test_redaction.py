@@ -51,9 +51,13 @@ def test_an_answer_whose_key_is_no_longer_known_gets_no_score(serve, monkeypatch
     assert rl.grade(runs, lambda answer, task: KEY not in answer).score[0] == 0
 
 
-def test_a_built_in_grader_scores_a_key_and_does_not_show_it(serve):
-    (run,) = rl.sweep("q", model_on(serve(Said(KEY).to), api_key=KEY), expected=KEY).itertuples()
-    assert run.score == 1
+@pytest.mark.parametrize(
+    ("grader", "expected", "score"), [(None, f"sk-{KEY}", 1), (None, "x+1", 0), (rl.graders.exact(), f"sk-{KEY}", 1)]
+)
+def test_a_built_in_grader_scores_a_key_and_shows_no_part_of_it(serve, grader, expected, score):
+    model = model_on(serve(Said(f"sk-{KEY}").to), api_key=f"sk-{KEY}")
+    (run,) = rl.sweep("q", model, expected=expected, grader=grader).itertuples()
+    assert run.score == score
     assert KEY.lower() not in f"{run.answer} {run.final_answer}".lower()
 
 
