@@ -12,7 +12,6 @@ from reasonlab.analysis.describing.step_table import steps
 from reasonlab.analysis.describing.summary import summarize
 from reasonlab.analysis.describing.text import agreement, describe_reasoning
 from reasonlab.analysis.money.projection import Forecast, forecast, project
-from reasonlab.analysis.money.repricing import reprice
 from reasonlab.analysis.racing.driver import run_race
 from reasonlab.analysis.racing.result import Race
 from reasonlab.runs.setting import Setting
@@ -32,7 +31,6 @@ __all__ = [
     "overthinking",
     "project",
     "recommend",
-    "reprice",
     "run_race",
     "steps",
     "sufficient_effort",
