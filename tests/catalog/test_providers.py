@@ -179,7 +179,7 @@ def test_an_unknown_model_runs_as_auto_until_levels_are_named(built_in, notices)
 
 def test_keys_come_from_dotenv_and_the_environment_wins(built_in, monkeypatch):
     server = built_in("groq", key="from-the-environment")
-    Path(".env").write_text(f"GROQ_API_KEY='from-the-file'\r\nGROQ_BASE_URL={server.url}?file", "utf-8-sig")
+    Path(".env").write_text(f"GROQ_API_KEY='from-the-file'\r\nGROQ_BASE_URL={server.url}/file", "utf-8-sig")
     rl.sweep("q", "groq/openai/gpt-oss-20b", "low")
     monkeypatch.delenv("GROQ_BASE_URL")
     rl.sweep("q", "groq/openai/gpt-oss-20b", "low")
