@@ -17,7 +17,7 @@ from reasonlab.answers.unfinished import gradable
 from reasonlab.catalog.provider import BuiltIn
 from reasonlab.collect.target import Target
 from reasonlab.grading.grader import Grade, with_grading_note, without_grading_note
-from reasonlab.redaction import redact, redact_error, redact_reversibly, well_formed
+from reasonlab.redaction import redact, redact_error, redact_reversibly, restored, well_formed
 from reasonlab.request import Json, Message, Request
 from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price, paid
@@ -232,8 +232,8 @@ def status_of_answer(request: Request, answer: str) -> tuple[str, str | None]:
     """For a whole answer. A provider enforces only part of a schema, and some servers none of it."""
     if tool := stray_call(answer, request.tools):
         return "invalid", f"A call to {tool} was left in the text. Turn on the server's tool call parser."
-    if request.schema and (reason := misfit(request.schema, answer)):
-        return "invalid", f"The answer does not fit the schema: {reason}."
+    if request.schema and (reason := misfit(request.schema, restored(answer))):
+        return "invalid", f"The answer does not fit the schema: {redact(reason)}."
     return "ok", None
 
 

@@ -61,6 +61,15 @@ def test_a_built_in_grader_scores_a_key_and_shows_no_part_of_it(serve, grader, e
     assert KEY.lower() not in f"{run.answer} {run.final_answer}".lower()
 
 
+def test_a_schema_is_checked_against_the_answer_as_it_came(serve):
+    model = model_on(serve(Said(json.dumps({KEY: KEY})).to), api_key=KEY)
+    fitting, broken = ({"type": "object", "additionalProperties": {"minLength": least}} for least in (20, 21))
+    for _ in range(2):
+        assert rl.sweep("q", model, schema=fitting, store="runs.db").status[0] == "ok"
+    (run,) = rl.sweep("q", model, schema=broken).itertuples()
+    assert (run.status, KEY in run.error) == ("invalid", False)
+
+
 def test_a_solver_works_on_the_answer_as_it_came(serve):
     model = model_on(serve(Said(KEY).to), api_key=KEY)
     assert rl.sweep("q", model, solver=lambda task, ask: len(ask("q").answer), expected=len(KEY)).score[0] == 1
