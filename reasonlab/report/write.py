@@ -16,7 +16,7 @@ from reasonlab.plot.plane import CROWDED_FROM
 from reasonlab.plot.png import Image, render_image
 from reasonlab.report.facts import Facts
 from reasonlab.report.sections import OUTLINE, TEMPLATES, TITLE, plots_of, render
-from reasonlab.runs.setting import SettingLike
+from reasonlab.runs.setting import IS_OUTDATED, SettingLike, with_settings_apart
 from reasonlab.runs.table import TYPES, misfits
 from reasonlab.storage.files import replacing, save
 
@@ -146,8 +146,10 @@ def _notebook(runs: pd.DataFrame, parts: dict[str, list[Block]], options: dict[s
 
 def _used_columns(runs: pd.DataFrame) -> pd.DataFrame:
     """What is packed cannot be seen or searched, so whoever shares the file would not know what else went with it."""
+    if "system" in runs and "variant" in runs:  # it is not packed, so the variants must tell an edited one apart
+        runs = with_settings_apart(runs)
     unused = {*_NEVER_READ, *misfits(runs)}
-    return runs[[name for name in runs if name in TYPES and name not in unused]].reset_index(drop=True)
+    return runs[[name for name in runs if name in (*TYPES, IS_OUTDATED) and name not in unused]].reset_index(drop=True)
 
 
 def _packed(runs: pd.DataFrame) -> str:

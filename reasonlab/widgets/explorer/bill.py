@@ -10,6 +10,7 @@ from reasonlab.analysis import project
 from reasonlab.analysis.choice.pareto import on_frontier
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.money.projection import COST, TIME
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import amount, percent, plural
 from reasonlab.errors import ReasonlabError
@@ -47,17 +48,27 @@ def _in_words(sample: Sample, projected: pd.DataFrame, *, priced: bool) -> pd.Da
     measure = "cost_usd" if priced else "latency_s"
     groups, names = np.unique(sample.group), setting_names(sample.settings)
     scores = sample.moments("score").mean[groups]
+    failures = Failures(sample)
+    with_failures = failures.as_wrong.moments("score").mean[groups] if failures else scores
     totals = projected[COST if priced else TIME].to_numpy()
     rows = [
         {
             "name": names[group],
-            "score": "" if math.isnan(score) else percent(score),
+            "score": _score(score, strict),
             "total": "unknown" if math.isnan(middle) else amount(middle, measure),
             "range": "" if math.isnan(low) else f"{amount(low, measure)} to {amount(high, measure)}",
         }
-        for group, score, (middle, low, high) in zip(groups, scores, totals, strict=True)
+        for group, score, strict, (middle, low, high) in zip(groups, scores, with_failures, totals, strict=True)
     ]
     return pd.DataFrame(rows, index=groups).iloc[np.lexsort((totals[:, 0], -scores))]
+
+
+def _score(score: float, with_failures: float) -> str:
+    if math.isnan(score):
+        return ""
+    if percent(score) == percent(with_failures):
+        return percent(score)
+    return f"{percent(score)} ({percent(with_failures)} with failures)"
 
 
 def _table(sample: Sample, verdict: Verdict, bills: pd.DataFrame, title: str) -> str:
