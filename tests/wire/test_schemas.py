@@ -196,7 +196,7 @@ def test_a_reply_that_anthropic_disowns_earns_nothing_and_runs_no_tool(hosted, n
     _, model = hosted(lambda _: json_response(reply), api="messages")
     runs = rl.sweep("q", model, "low", tools=[pay], expected="4")
     assert (runs.status[0], runs.score[0], called) == ("invalid", 0, [])
-    assert rl.summarize(runs).n[0] == 1
+    assert "wrong form" in rl.summarize(runs).note[0]
 
 
 @pytest.mark.parametrize(

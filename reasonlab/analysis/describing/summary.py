@@ -126,6 +126,7 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
     ungraded = np.isnan(sample.values("score"))
     return {
         **other_model_remarks(sample),
+        "some answers were in the wrong form, and score 0": sample.count(sample.where("status", "invalid")) > 0,
         "estimated token counts": sample.count(sample.where("tokens_source", "estimated")) > 0,
         **cost_remarks(sample),
         CUT_OFF: CutOff(sample).is_notable & sample.has("score"),
