@@ -17,7 +17,7 @@ def tier(name):
 
 def served_on(name):
     def respond(request):
-        whole, _ = getattr(Said(input_tokens=2000, answer_tokens=4000), request.api)("m")
+        whole, _ = getattr(Said(input_tokens=2000, answer_tokens=4000), request.api)(request.body["model"])
         return json_response(whole | {"service_tier": name})
 
     return respond

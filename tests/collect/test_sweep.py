@@ -109,7 +109,8 @@ def test_plan_is_exactly_what_sweep_sends(hosted):
     ("chunks", "status", "score"),
     [
         ([delta(reasoning="r"), delta("length")], "truncated", 0),
-        ([delta(content="No, beca"), delta("length")], "truncated", 1),
+        ([delta(content="No, beca"), delta("length")], "truncated", 0),
+        ([delta(content="Answer: no\n\nTo see why"), delta("length")], "truncated", 1),
         ([delta(content="<think>no."), delta("stop")], "empty", 0),
         ([delta(refusal="I cannot."), delta("stop")], "refused", 0),
         ([delta("content_filter")], "refused", 0),

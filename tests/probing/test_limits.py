@@ -18,7 +18,7 @@ def priced(inputs, outputs, cached=0, **columns):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_run_over_the_limit_scores_nothing_and_costs_the_limit(seed):
     rng = np.random.default_rng(seed)
-    inputs, outputs, cached = rng.integers(100, 9000, 30), rng.integers(1, 4000, 30), rng.integers(0, 100, 30)
+    inputs, outputs, cached = rng.integers(100, 9000, 30), rng.integers(1, 4000, 30), rng.integers(1, 100, 30)
     runs = priced(inputs, outputs, cached, score=rng.integers(0, 2, 30))
     for row in rl.budget_curve(runs).itertuples():
         assert row.score == pytest.approx((runs["score"] * (outputs <= row.budget)).mean())

@@ -207,7 +207,7 @@ def test_shuffled_options_are_still_one_task_graded_alike():
     inspect_log("logs/b.eval", sample(choices=["4", "3"], target="A"), config={"effort": "high"})
     runs = rl.load("logs")
     assert runs[["task", "expected"]].values.tolist() == [["quiz/1", "4"]] * 2
-    assert str(rl.recommend(runs)).startswith("Use")
+    assert rl.recommend(runs).setting is not None
 
 
 def test_no_credential_is_copied_and_no_column_of_ours_is_displaced(notices):

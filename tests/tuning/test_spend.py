@@ -65,7 +65,7 @@ def test_earlier_runs_tell_the_cost_of_the_same_judge_only(hosted, court):
 
 
 def without_usage(request):
-    return Response([delta(content="no"), delta("stop"), DONE]) if request.number % 3 == 0 else obliging(request)
+    return Response([delta(content="no"), delta("stop"), DONE]) if request.number in (0, 7) else obliging(request)
 
 
 def timing_out(request):

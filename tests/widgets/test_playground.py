@@ -214,9 +214,16 @@ def test_refusals_and_notices_are_shown_in_the_widget(model, server):
     assert "no price is known" in text(unpriced, "rl-alerts")
     assert (server.bodies, len(unpriced.runs), control(unpriced, "Run").disabled) == ([], 0, False)
     with warnings.catch_warnings(action="error"):
-        unbounded = Playground(model(), max_cost=1)
-        press(unbounded, ONE)
-    assert "Nothing bounds a call" in text(unbounded, "rl-asides")
+        seeded = Playground(model(), api="messages", seed=1)
+        press(seeded, ONE)
+    assert "does not take seed" in text(seeded, "rl-asides")
+
+
+def test_a_small_cap_sets_the_limit_of_each_press(model, server):
+    playground = Playground(model(price=(0, 10)), max_cost=0.01)
+    press(playground, ONE)
+    assert list(playground.runs.status) == ["ok"]
+    assert 900 < server.bodies[0]["max_tokens"] <= 1000
 
 
 def test_stored_answers_appear_at_once_and_a_press_pays_for_what_it_announced(model, server, drawn):
