@@ -5,7 +5,7 @@ import gc
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import groupby
 
@@ -57,6 +57,7 @@ class _Schedule:
         self._admitted = 0
         self._admitting: asyncio.Task[None] | None = None
         self._is_full = False
+        self._turn = asyncio.Lock()
 
     async def run(self, listen: Listener) -> Result:
         runner = self._runner
@@ -167,14 +168,23 @@ class _Schedule:
 
     async def _perform(self, run: Call, ticket: Ticket) -> None:
         if run.takes_steps and not run.is_answered:
-            await self._runner.claim(run, ticket)
-            await Solving(run, ticket, self._runner).solve()
-            self._runner.recorder.end_claim(run)
-            await self._runner.recorder.commit()
+            await self._solve(run, ticket)
         elif not run.is_answered:
             await self._runner.ask(run, ticket)
         await self._scorer.score(run, ticket)
         self._finish(run)
+
+    async def _solve(self, run: Call, ticket: Ticket) -> None:
+        """Short of money, runs take turns, so that some finish and not all of them nearly do."""
+        runner = self._runner
+        takes_turns = run in runner.cap.short_of_money
+        if takes_turns:
+            runner.leave_slot(ticket)
+        async with self._turn if takes_turns else nullcontext():
+            await runner.claim(run, ticket)
+            await Solving(run, ticket, runner).solve()
+        runner.recorder.end_claim(run)
+        await runner.recorder.commit()
 
     def _finish(self, run: Call) -> None:
         self._runner.cap.release(run)

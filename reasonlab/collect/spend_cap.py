@@ -7,12 +7,12 @@ import asyncio
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options, is_capped
-from reasonlab.collect.prompt_size import input_bound, is_of_known_size
+from reasonlab.collect.prompt_size import input_bound, is_of_known_size, typical_input
 from reasonlab.collect.target import Target
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting
@@ -59,11 +59,16 @@ NOTHING = Spend()
 class Need:
     """With less than `wanted`, a call or a task goes only by itself. With less than `least`, it does not go."""
 
-    least: Spend = NOTHING
+    share: Spend = NOTHING
     wanted: Spend = NOTHING
+    headroom: Spend = NOTHING  # for the worst case of a call that nothing bounds. Such calls can take turns with it
 
     def __add__(self, other: "Need") -> "Need":
-        return Need(self.least + other.least, self.wanted + other.wanted)
+        return Need(self.share + other.share, self.wanted + other.wanted, self.headroom.at_least(other.headroom))
+
+    @property
+    def least(self) -> Spend:
+        return self.share + self.headroom
 
 
 class _Flight(NamedTuple):
@@ -99,6 +104,7 @@ class SpendCap:
         self._aside: dict[Call, Spend] = {}  # for each run that was admitted
         self._flights: dict[Call, _Flight] = {}
         self._all_aside = self._all_reserved = NOTHING
+        self.short_of_money: set[Call] = set()  # the runs of a task that goes by itself
         self._waiting = 0
         self._changed = asyncio.Event()
 
@@ -121,14 +127,14 @@ class SpendCap:
     def check_room(self, needs: dict[Call, Need]) -> None:
         """Refuse a cap that cannot start the first task because nothing that we send bounds its calls."""
         least = sum(needs.values(), Need()).least
-        unbounded = [run for run in needs if not (run.target.obeys_limit and is_of_known_size(run.request))]
+        unbounded = [run for run in needs if not _is_bounded(run)]
         if unbounded and not least <= self._cap:
             if unbounded[0].target.obeys_limit:
                 why = "The size of what stands at a URL is not known"
             else:
                 why = f"No token limit bounds the reasoning of {unbounded[0].target.profile.name}"
             raise InputError(
-                f"{why}, so each call must reserve the most that it could cost. To start one task, "
+                f"{why}, so each call must reserve the most that it could cost. To start, "
                 f"{self._that_would_do(least)}. Only what the calls use is spent, and nothing has been so far."
             )
 
@@ -139,14 +145,18 @@ class SpendCap:
             return Need()
         prompt, seen = input_bound(call.request) + more_input, self._seen[target.setting]
         limits = self._limits(call) if call.takes_our_limit else (call.most_output or 0,) * 2
-        return Need(*(priced(target, prompt, limit).at_least(seen.beyond_bound) for limit in limits))
+        least, wanted = (priced(target, prompt, limit).at_least(seen.beyond_bound) for limit in limits)
+        if _is_bounded(call):
+            return Need(least, wanted)
+        usual = priced(target, typical_input(call.request), self._limits(call)[0]).at_most(least)
+        return Need(usual, wanted, headroom=least - usual)
 
     def need_of_run(self, run: Call) -> Need:
         """One that takes steps needs enough to finish, as far as is known."""
         step, dearest = self.need(run), self._seen[run.target.setting].dearest_run
         if not run.takes_steps:
             return step
-        return step + Need(dearest, dearest) if dearest else Need(step.least, step.wanted * run.target.max_steps)
+        return step + Need(dearest, dearest) if dearest else replace(step, wanted=step.wanted * run.target.max_steps)
 
     def learn_from(self, run: Call) -> None:
         if (outcome := run.outcome) and outcome.replied and outcome.output_tokens is not None:
@@ -163,7 +173,8 @@ class SpendCap:
                 is_ample = total.wanted <= self._free - self._all_aside
                 if is_ample or (is_alone and total.least <= self._free):
                     for run, need in by_run.items():
-                        self._set_aside(run, need.wanted if is_ample else need.least)
+                        self._set_aside(run, need.wanted if is_ample else need.share)
+                    self.short_of_money = set() if is_ample else set(by_run)
                     return True
                 if is_alone:
                     return False
@@ -288,6 +299,11 @@ def most_for(call: Call, more_input: int = 0) -> Spend:
 def priced(target: Target, input_tokens: int, output_tokens: int) -> Spend:
     tariff, _ = target.prices()
     return Spend(tariff.ceiling(input_tokens, output_tokens) if tariff else 0.0, input_tokens + output_tokens)
+
+
+def _is_bounded(call: Call) -> bool:
+    """By what we send, and not only by what the model can take and write."""
+    return call.target.obeys_limit and is_of_known_size(call.request)
 
 
 def _most_tokens_within(room: Spend, call: Call) -> int:

@@ -69,6 +69,7 @@ def test_where_no_limit_bounds_reasoning_a_small_cap_is_refused_with_one_that_wo
         rl.sweep(PROMPTS, model, ["low", "high"], max_tokens=20, max_cost=1)
     assert not shannon.requests
     enough = float(re.search(r"max_cost must be at least ([\d.]+\d)", str(refusal.value))[1])
+    assert enough < 1.01 * 262_144 * 10 / 1e6  # one call's worst case, since they can take turns
     assert list(rl.sweep("q", model, ["low", "high"], max_cost=enough).status) == ["ok", "ok"]
 
 

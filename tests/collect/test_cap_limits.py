@@ -164,3 +164,12 @@ def test_a_judge_that_is_cut_off_is_asked_once_more_with_room(hosted, tokens, sc
         assert runs.score.isna()[0] if score is None else runs.score[0] == score
         assert runs.judge_cost_usd[0] == pytest.approx((40 + 10 * (2048 + min(tokens, 16384))) / 1e6)
     assert list(map(limit_of, server.requests)) == [2048, 16384]
+
+
+def test_short_of_money_one_run_with_steps_finishes_and_not_all_of_them_nearly(hosted):
+    def four_asks(task, ask):
+        return [ask(f"step {number}") for number in range(4)][-1]
+
+    _, model = hosted(lambda request: writing(1000, request), price=rl.Price(0, 10))
+    runs = rl.sweep("q", model, solver=four_asks, max_cost=0.06)
+    assert sorted(runs.status) == ["ok", "skipped"]

@@ -73,7 +73,7 @@ def test_both_formats_pair_by_sample(efforts, logs):
     assert rl.recommend(efforts).effort == "high"
     assert rl.audit(efforts)["verdict"].tolist() == ["deeper"]
     assert main(["report", str(logs / "efforts"), "-o", "report.html"]) == 0
-    assert f"Use {MODEL} at high" in Path("report.html").read_text("utf-8")
+    assert f"The best so far is {MODEL} at high" in Path("report.html").read_text("utf-8")
 
 
 def test_shuffled_samples_pair_by_their_text(logs, notices):
