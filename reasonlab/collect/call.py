@@ -82,13 +82,17 @@ class Call:
 
     @property
     def takes_our_limit(self) -> bool:
-        """Whether a cap may choose its limit. A `max_tokens` of the user's stands."""
-        return self.target.obeys_limit and (self.request.max_tokens is None or self.with_room)
+        """Whether a cap may choose its limit. A run's `max_tokens` stands, as it is part of what is measured."""
+        return self.target.obeys_limit and (self.request.max_tokens is None or self.role == "judge")
+
+    @property
+    def is_cut_by_cap(self) -> bool:
+        return self.outcome is not None and self.outcome.stop is Stop.CUT
 
     @property
     def cut_at(self) -> int:
         """The length at which a cap cut its last reply off, or 0."""
-        return (self.outcome.output_tokens or 0) if self.outcome and self.outcome.stop is Stop.CUT else 0
+        return (self.outcome.output_tokens or 0) if self.outcome and self.is_cut_by_cap else 0
 
     def as_sent(self) -> Request:
         """Limits that reasonlab chooses are no part of what was asked, and so none of the store's key."""
@@ -113,6 +117,8 @@ class Call:
 
     def skip(self, reason: Stop | str) -> None:
         """Keeps what an earlier sweep paid for failing at this call."""
+        if self.is_cut_by_cap:  # which says more, and keeps it from being sent with so low a limit again
+            return
         earlier = self.outcome
         self.outcome = Outcome.skipped(reason)
         if earlier:

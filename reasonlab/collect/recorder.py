@@ -20,6 +20,7 @@ from reasonlab.errors import InputError, ReasonlabError
 from reasonlab.request import Json, digest
 from reasonlab.runs.table import REPLIED
 from reasonlab.storage import format_1
+from reasonlab.storage.journal import Journal, has_journal
 from reasonlab.storage.opening import open_store
 from reasonlab.storage.store import Entry, Store, Stored, grading_of
 from reasonlab.storage.text import as_json
@@ -55,6 +56,15 @@ class Recorder:
     def check_writable(self) -> None:
         if self._store and self._store.is_read_only:
             raise InputError(f"The store {self._store.path} is read-only, so new calls would be lost. Use a copy.")
+
+    def take_in_journal(self, work: str) -> None:
+        """For those who think of a store only after a crash."""
+        if self._store and not self._store.is_read_only and has_journal(work):
+            journal, is_copied = Journal(work), False
+            with suppress(ReasonlabError):  # it is left for a run with no store
+                self._store.copy_answers_from(journal.path)
+                is_copied = True
+            journal.close(keep=not is_copied)
 
     def look_up(self, calls: Sequence[Call]) -> None:
         """Give each call its stored outcome: an answer, or a failure that was paid for and must not be forgotten."""
@@ -239,8 +249,8 @@ class Recorder:
         if store.is_shared:
             for call in (call for call in calls if not (call.takes_steps or _key(call) in others)):
                 self.look_up([again := replace(call, outcome=None)])
-                if again.from_store:
-                    call.outcome, call.from_store = again.outcome, True
+                if again.outcome:  # an answer, or a failure whose cost must not be forgotten
+                    call.outcome, call.from_store = again.outcome, again.from_store
         return others
 
 

@@ -17,7 +17,7 @@ from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Outcome, Stop, read_reply
 from reasonlab.collect.progress import Attempted, Listener, Loading, Sent, Streaming
 from reasonlab.collect.recorder import Recorder, work_of
-from reasonlab.collect.spend_cap import NOTHING, SpendCap
+from reasonlab.collect.spend_cap import HIGHEST_LIMIT, NOTHING, Spend, SpendCap
 from reasonlab.collect.target import Target
 from reasonlab.collect.throttle import TRIAL_S, Breaker, Gate, Retries
 from reasonlab.collect.transport import Exchange, LiveTransport, Transport
@@ -141,8 +141,12 @@ class Runner:
         await self.ask(step, ticket)
 
     def _new_recorder(self, calls: Sequence[Call]) -> Recorder:
-        if self.options["store"] is not None or not self.options["journal"]:
+        if not self.options["journal"]:
             return Recorder(self.options["store"])
+        if self.options["store"] is not None:
+            recorder = Recorder(self.options["store"])
+            recorder.take_in_journal(work_of(calls))
+            return recorder
         try:
             self._journal = self._journal or Journal(work_of(calls))
             return Recorder(self._journal.path)
@@ -179,7 +183,10 @@ class Runner:
             sent_at = threads.CLOCK.now()
             if (fault := await self._attempt(call)) is None:
                 gate.succeeded(sent_at)
-                return self.breaker.record_success(call.target, sent_at)
+                self.breaker.record_success(call.target, sent_at)
+                if call.is_cut_by_cap and await self._has_room_to_finish(call, ticket):
+                    continue
+                return None
             if (wait_s := retries.wait_after(fault, sent_at)) is None:
                 return self.breaker.record_failure(call, Cause.PROMPT if retries.is_too_slow else fault.cause)
             await threads.CLOCK.sleep(wait_s)
@@ -191,6 +198,16 @@ class Runner:
                 if refusal is Stop.CAP:
                     call.outcome.error = f"{call.outcome.error} The spend cap left no room to try again."
                 return None
+
+    async def _has_room_to_finish(self, cut_off: Call, ticket: Ticket) -> bool:
+        """Once the calls in flight have given back what they did not use, the cap may pay for a much higher limit."""
+        self.recorder.keep(cut_off)
+        await self.recorder.commit()
+        may_go_higher = (cut_off.cap_limit or 0) < (cut_off.most_output or HIGHEST_LIMIT)
+        if cut_off.cut_at and may_go_higher and not await self._clear(cut_off, ticket):
+            return True
+        self.cap_reached = True
+        return False
 
     async def _connect_late(self, target: Target) -> str | None:
         """A run that was expected to find all its requests in the store has needed no key so far."""
@@ -206,11 +223,19 @@ class Runner:
         """Get a slot at the gate and room under the cap. Returns the reason if the call cannot go."""
         if refusal := self.refusal(call):
             return refusal
+        is_admitted = await self._admit_late(ticket)
         await self.take_slot(ticket, call.target)
-        if not await self.cap.reserve(call, ticket.run):
+        if not (is_admitted and await self.cap.reserve(call, ticket.run)):
             self.cap_reached = True
             return Stop.CAP
         return self.refusal(call)
+
+    async def _admit_late(self, ticket: Ticket) -> bool:
+        """A run that was expected to find all its requests in the store has had no money set aside."""
+        if self.cap.has_admitted(run := ticket.run):
+            return True
+        self.leave_slot(ticket)  # the runs that it must wait for may need that slot
+        return await self.cap.admit(lambda: {run: self.cap.need_of_run(run)})
 
     async def _attempt(self, call: Call) -> Fault | None:
         """Send the call once, and give it the outcome. If this is cancelled, the outcome has the text so far."""
@@ -247,11 +272,17 @@ class Runner:
         _record(call, outcome, exchange, maybe_billed=maybe_billed)
         if _was_cut_by_cap(call, outcome):
             outcome.status, outcome.error, outcome.stop = "skipped", Stop.CUT.value, Stop.CUT
-            self.cap_reached = True
-        # An attempt that may have been billed and gave no usage counts in full.
-        self.cap.settle(call, self.cap.reserved(call) if maybe_billed else NOTHING)
+        self.cap.settle(call, self._most_billed(call, outcome, fault))
         self.listen(Attempted(call, self.cap.spent, fault))
         return fault
+
+    def _most_billed(self, call: Call, outcome: Outcome, fault: Fault | None) -> Spend:
+        """For an attempt that gave no usage. After a broken connection or a timeout, the model may have gone on."""
+        if fault and not fault.maybe_billed:
+            return NOTHING
+        if fault and (fault.status != 200 or fault.timed_out):
+            return self.cap.reserved(call)
+        return self.cap.most_so_far(call, outcome.latency_s or 0, outcome.reasoning + outcome.answer)
 
     def _take_stop(self, call: Call, exchange: Exchange) -> None:
         if exchange.sent_at is None:

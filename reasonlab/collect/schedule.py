@@ -16,7 +16,7 @@ from reasonlab.collect.progress import Began, Ended, Finished, Listener, Progres
 from reasonlab.collect.runner import Runner, Ticket
 from reasonlab.collect.scoring import Scorer
 from reasonlab.collect.solving import Solving
-from reasonlab.collect.spend_cap import Need
+from reasonlab.collect.spend_cap import NOTHING, Need
 from reasonlab.collect.target import Target, unlisted_tiers
 from reasonlab.collect.threads import Blocking, off_loop
 from reasonlab.display.wording import plural
@@ -73,7 +73,7 @@ class _Schedule:
         for run in self._runs:
             if run.outcome is None:
                 run.skip(Stop.INTERRUPTED)
-        runner.is_unfinished = self._stop is not None
+        runner.is_unfinished = self._stop is not None or runner.breaker.has_stopped
         stop = self._stop or (Stop.CAP if runner.cap_reached else None)
         return Result(runner.cap.spent, stop, self._cause, runner.cap.counted_more)
 
@@ -133,6 +133,7 @@ class _Schedule:
         for number, unit in enumerate(self._units):
             for run in unit:
                 lanes[self._first_target(run).profile.provider, run.lane].append((number, run))
+        self._runner.cap.runs_left = len(runs)
         self._runner.listen(Began(len(runs)))
         try:
             with _short_collections():
@@ -207,6 +208,8 @@ class _Schedule:
             self._admitted += 1
         else:
             self._is_full = self._runner.cap_reached = True
+            if self._runner.cap.spent == NOTHING:
+                self._cause = self._runner.cap.that_would_do(sum(self._needs_of_next_unit().values(), Need()).least)
         self._admitting = None
 
     def _needs_of_next_unit(self) -> dict[Call, Need]:

@@ -18,11 +18,13 @@ from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 
-# The limits that the cap may choose. A call waits for the ample one while others are in flight, since few replies
-# are longer. The highest is for a model whose own maximum is not known.
-LOWEST_LIMIT, AMPLE_LIMIT, HIGHEST_LIMIT = 64, 32_000, 128_000
-SHARE_BEYOND_AMPLE = 1 / 8  # of the money left, so that several calls still go at once
-GUESSED_TOKENS_A_SECOND = 250  # for a stream that was stopped: faster than most hosted models write
+# The limits that the cap may choose. The highest is for a model whose own maximum is not known.
+LOWEST_LIMIT, HIGHEST_LIMIT = 64, 128_000
+# A call waits for an ample limit while others are in flight. After a few replies, that goes by the longest of them.
+FIRST_AMPLE_LIMIT, FEW_REPLIES, TIMES_THE_LONGEST, LEAST_AMPLE_LIMIT = 32_000, 3, 4, 8000
+MOST_SHARES = 8  # beyond the ample limit, a call takes only a share of the money left, so that several go at once
+# Tokens a second. A stopped stream is counted at a rate that few hosted models pass, and none passes the second.
+GUESSED_RATE, FASTEST_RATE = 250, 3000
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,7 @@ class Need:
 
     share: Spend = NOTHING
     wanted: Spend = NOTHING
-    headroom: Spend = NOTHING  # for the worst case of a call that nothing bounds. Such calls can take turns with it
+    headroom: Spend = NOTHING  # needed only while a call is in flight, so calls can take turns with it
 
     def __add__(self, other: "Need") -> "Need":
         return Need(self.share + other.share, self.wanted + other.wanted, self.headroom.at_least(other.headroom))
@@ -87,6 +89,15 @@ class _Seen:
     beyond_bound: Spend = NOTHING  # the dearest that cost more than was reserved, as a hidden prompt would make it
     dearest_run: Spend | None = None  # of those that take steps
 
+    @property
+    def usual(self) -> int:
+        return max(LOWEST_LIMIT, self.output_tokens // max(self.replies, 1))
+
+    @property
+    def ample(self) -> int:
+        least = FIRST_AMPLE_LIMIT if self.replies < FEW_REPLIES else LEAST_AMPLE_LIMIT
+        return max(least, TIMES_THE_LONGEST * self.longest)
+
 
 class SpendCap:
     """Lasts across the rounds of a race and the clicks of a playground."""
@@ -105,6 +116,7 @@ class SpendCap:
         self._flights: dict[Call, _Flight] = {}
         self._all_aside = self._all_reserved = NOTHING
         self.short_of_money: set[Call] = set()  # the runs of a task that goes by itself
+        self.runs_left = 0
         self._waiting = 0
         self._changed = asyncio.Event()
 
@@ -134,9 +146,14 @@ class SpendCap:
             else:
                 why = f"No token limit bounds the reasoning of {unbounded[0].target.profile.name}"
             raise InputError(
-                f"{why}, so each call must reserve the most that it could cost. To start, "
-                f"{self._that_would_do(least)}. Only what the calls use is spent, and nothing has been so far."
+                f"{why}, so each call must reserve the most that it could cost. "
+                f"{self.that_would_do(least)} Only what the calls use is spent, and nothing has been so far."
             )
+
+    def that_would_do(self, least: Spend) -> str:
+        if least.usd > self._cap.usd:
+            return f"To start, max_cost must be at least {math.ceil(least.usd * 100) / 100:.2f}."
+        return f"To start, max_total_tokens must be at least {least.tokens:,.0f}."
 
     def need(self, call: Call, more_input: int = 0) -> Need:
         """Of one attempt."""
@@ -146,9 +163,9 @@ class SpendCap:
         prompt, seen = input_bound(call.request) + more_input, self._seen[target.setting]
         limits = self._limits(call) if call.takes_our_limit else (call.most_output or 0,) * 2
         least, wanted = (priced(target, prompt, limit).at_least(seen.beyond_bound) for limit in limits)
-        if _is_bounded(call):
+        if _is_bounded(call) and not call.takes_our_limit:
             return Need(least, wanted)
-        usual = priced(target, typical_input(call.request), self._limits(call)[0]).at_most(least)
+        usual = priced(target, typical_input(call.request), seen.usual).at_most(least)
         return Need(usual, wanted, headroom=least - usual)
 
     def need_of_run(self, run: Call) -> Need:
@@ -168,7 +185,9 @@ class SpendCap:
         """Set money aside for all of a task's runs, waiting for others to end if that could make room."""
         while True:
             if not self._waiting:
-                by_run = needs()
+                by_run = {run: need for run, need in needs().items() if run not in self._aside}
+                if not by_run:
+                    return True
                 total, is_alone = sum(by_run.values(), Need()), not (self._aside or self._flights)
                 is_ample = total.wanted <= self._free - self._all_aside
                 if is_ample or (is_alone and total.least <= self._free):
@@ -180,7 +199,11 @@ class SpendCap:
                     return False
             await self._next_change()
 
+    def has_admitted(self, run: Call) -> bool:
+        return not self.capped or run in self._aside
+
     def release(self, run: Call) -> None:
+        self.runs_left -= 1
         if run in self._aside:
             self._set_aside(run, NOTHING)
             del self._aside[run]
@@ -211,11 +234,18 @@ class SpendCap:
     def reserved(self, call: Call) -> Spend:
         return self._flights[call].reserved if call in self._flights else NOTHING
 
+    def most_so_far(self, call: Call, seconds: float, text: str) -> Spend:
+        """The most that an attempt can have cost if the server itself ended it, and gave no usage."""
+        if call.cap_limit is None:
+            return self.reserved(call)
+        output = math.ceil(seconds * FASTEST_RATE) + len(text.encode())
+        return priced(call.target, input_bound(call.request), output).at_most(self.reserved(call))
+
     def stopped_at(self, call: Call, seconds: float, text: str) -> Spend:
         """What an attempt is taken to have cost when it is stopped. Time counts, since reasoning may be hidden."""
         if not call.request.stream:  # the provider may not notice that nobody is waiting
             return self.reserved(call)
-        output = math.ceil(max(seconds * GUESSED_TOKENS_A_SECOND, len(text.encode()) / BYTES_PER_TOKEN))
+        output = math.ceil(max(seconds * GUESSED_RATE, len(text.encode()) / BYTES_PER_TOKEN))
         return priced(call.target, input_bound(call.request), output).at_most(self.reserved(call))
 
     def settle(self, call: Call, unseen: Spend) -> None:
@@ -263,19 +293,14 @@ class SpendCap:
         seen, most = self._seen[call.target.setting], call.most_output or HIGHEST_LIMIT
         # Anthropic refuses a limit that is not above the thinking budget.
         lowest = LOWEST_LIMIT + ((call.request.thinking_budget or 0) if call.target.profile.min_budget else 0)
-        lowest = max(lowest, seen.output_tokens // max(seen.replies, 1), call.cut_at + 1)
-        return min(lowest, most), min(max(lowest, AMPLE_LIMIT, 2 * seen.longest), most)
+        lowest = min(max(lowest, seen.usual, 2 * call.cut_at), most)
+        return lowest, most if call.cut_at else min(max(2 * lowest, seen.ample), most)
 
     def _limit_for(self, call: Call, run: Call) -> int:
         lowest, ample = self._limits(call)
         of_all_that_is_left = _most_tokens_within(self._free, call)
-        of_a_share = _most_tokens_within(self._room_for(run) * SHARE_BEYOND_AMPLE, call)
+        of_a_share = _most_tokens_within(self._room_for(run) * (1 / max(1, min(MOST_SHARES, self.runs_left))), call)
         return max(lowest, min(ample, of_all_that_is_left), of_a_share)
-
-    def _that_would_do(self, least: Spend) -> str:
-        if least.usd > self._cap.usd:
-            return f"max_cost must be at least {math.ceil(least.usd * 100) / 100:.2f}"
-        return f"max_total_tokens must be at least {least.tokens:,.0f}"
 
     def _add_aside(self, run: Call, amount: Spend) -> None:
         if run in self._aside:

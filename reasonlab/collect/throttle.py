@@ -149,6 +149,10 @@ class Breaker:
         scopes = (*_scopes(call.target), (call.target, call.task.id)) if self._stopped else ()
         return next(filter(None, map(self._stopped.get, scopes)), None)
 
+    @property
+    def has_stopped(self) -> bool:
+        return bool(self._stopped)
+
     def has_answered(self, target: Target) -> bool:
         return target.profile.name in self._answered_at
 

@@ -168,6 +168,19 @@ class Store:
             values = (row["run_id"], entry.key, entry.role, entry.is_answered, self._keep_request(entry), prompt)
             self._db.execute(_INSERT, (*values, as_json(row), as_json(entry.facts)))
 
+    def copy_answers_from(self, other: Path) -> None:
+        """Those under a key that has none here."""
+        columns = "run_id, key, role, answered, request, prompt, row, facts, grading"
+        theirs = "FROM other.calls WHERE answered AND key NOT IN (SELECT key FROM main.calls WHERE answered)"
+        self._fetch("ATTACH ? AS other", str(other))
+        try:
+            with self._transaction():
+                self._db.execute("INSERT OR IGNORE INTO main.contents SELECT * FROM other.contents")
+                self._db.execute(f"DELETE FROM main.calls WHERE key IN (SELECT key {theirs})")
+                self._db.execute(f"INSERT INTO main.calls ({columns}) SELECT {columns} {theirs} ORDER BY id")
+        finally:
+            self._fetch("DETACH other")
+
     def rekey(self, entries: Iterable[Entry]) -> None:
         """Give migrated calls the key, request and server that they have been proved to have."""
         if not self.is_read_only:

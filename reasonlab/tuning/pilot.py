@@ -62,7 +62,7 @@ def _cost_in_words(requests: Sequence[_Planned]) -> str:
         return f"at most {dollars(sum(map(_most, requests)))}, retries aside"
     few, many = TYPICAL_OUTPUT_TOKENS
     low, high = (sum(_typical(each, tokens) for each in requests) for tokens in (few, many))
-    return f"{dollars(low)} if each generates {few} tokens and {dollars(high)} if {many:,}; nothing bounds them"
+    return f"{dollars(low)} if each generates {few} tokens and {dollars(high)} if {many:,}"
 
 
 def _is_bounded(call: Call) -> bool:

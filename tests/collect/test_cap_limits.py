@@ -5,7 +5,7 @@ import random
 import pytest
 
 import reasonlab as rl
-from tests.standins.replies import Said, delta
+from tests.standins.replies import Said, delta, sse
 from tests.standins.server import HANG_UP, Response, json_response
 from tests.standins.tools import Calls, results_in
 
@@ -84,7 +84,8 @@ def test_a_reply_that_the_cap_cut_off_is_skipped_and_is_made_by_a_larger_cap(hos
         assert 0.04 < table.cost_usd.sum() <= 0.05
 
     rl.sweep(PROMPTS[:3], model, "low", max_cost=0.04, **options)
-    assert len(server.requests) == 3  # it would be cut off again
+    rl.sweep(PROMPTS[:3], model, "low", max_cost=0.08, **options)
+    assert len(server.requests) == 3  # it might well be cut off again
     again = rl.sweep(PROMPTS[:3], model, "low", max_cost=1, **options)
     assert list(again.score) == [1, 1, 1]
     assert again.retry_cost_usd[2] == runs.cost_usd[2]
@@ -173,3 +174,47 @@ def test_short_of_money_one_run_with_steps_finishes_and_not_all_of_them_nearly(h
     _, model = hosted(lambda request: writing(1000, request), price=rl.Price(0, 10))
     runs = rl.sweep("q", model, solver=four_asks, max_cost=0.06)
     assert sorted(runs.status) == ["ok", "skipped"]
+
+
+def test_a_reply_that_was_cut_while_money_is_left_is_asked_for_again_with_all_of_it(hosted, notices):
+    server, model = hosted(lambda request: writing(40_000 if request.prompt == "q09" else 20, request))
+    runs = rl.sweep(PROMPTS, model, "low", max_cost=1)
+    assert set(runs.status) == {"ok"}
+    assert (len(server.requests), runs.attempts[9]) == (31, 2)
+    assert 0 < runs.retry_cost_usd[9] < 0.15
+    assert not notices()
+
+
+def test_a_few_long_prompts_get_all_the_money_at_once(hosted):
+    server, model = hosted(lambda request: writing(90_000, request))
+    assert rl.sweep("q", model, "low", max_cost=1).status[0] == "ok"
+    assert len(server.requests) == 1
+
+
+def test_a_small_cap_buys_a_small_job_with_a_judge(hosted):
+    (_, model), (_, judge) = hosted(), hosted(Said("VERDICT: CORRECT").to, name="judge", price=rl.Price(1, 25))
+    assert list(rl.sweep(["a", "b"], model, repeats=2, grader=rl.graders.judge(judge), max_cost=0.03).score) == [1] * 8
+
+
+def test_a_cap_that_starts_nothing_names_one_that_would(hosted, notices):
+    rl.sweep("q", hosted()[1], max_tokens=10_000, max_cost=0.05)
+    assert "To start, max_cost must be at least 0.21." in notices()
+
+
+def test_an_error_event_does_not_use_up_a_small_cap(hosted, clock):
+    overloaded = Response([sse({"error": {"type": "overloaded_error", "message": "Overloaded"}})])
+    _, model = hosted(lambda request: writing(20, request) if request.number else overloaded)
+    assert set(rl.sweep(PROMPTS, model, "low", max_cost=0.05).status) == {"ok"}
+
+
+def test_stored_runs_whose_requests_have_changed_are_admitted_like_new_ones(hosted):
+    wording = ["first"]
+
+    def four_asks(task, ask):
+        return [ask(f"{wording[0]} {task['prompt']} {number}") for number in range(4)][-1]
+
+    _, model = hosted(lambda request: writing(1000, request), price=rl.Price(0, 10))
+    options = {"solver": four_asks, "max_tokens": 1000, "store": "runs.db"}
+    rl.sweep(PROMPTS[:10], model, "low", **options)
+    wording[0] = "second"
+    assert (rl.sweep(PROMPTS[:10], model, "low", max_cost=0.21, **options).status == "ok").sum() == 5

@@ -65,6 +65,26 @@ def test_work_that_is_killed_resumes_from_a_private_journal_and_is_fresh_once_it
     assert len(server.requests) - 6 - resumed == resumed + 5
 
 
+@pytest.mark.parametrize("store", [None, "runs.db"])
+def test_an_empty_balance_leaves_a_journal_to_resume_from(hosted, store):
+    server, model = hosted(lambda request: json_response({}, 402) if request.number == 8 else obliging(request))
+    first = rl.sweep(PROMPTS, model, "low", concurrency=1)
+    again = rl.sweep(PROMPTS, model, "low", concurrency=1, store=store)
+    assert (len(server.requests), set(again.status)) == (13, {"ok"})
+    assert list(again.run_id[:8]) == list(first.run_id[:8])
+    assert not journals()
+
+
+def test_a_journal_that_nobody_resumes_is_cleared_away(hosted):
+    _, model = hosted(lambda request: json_response({}, 402) if request.number == 1 else obliging(request))
+    rl.sweep(PROMPTS, model, "low", concurrency=1)
+    rl.sweep("q", model)
+    (left,) = journals()
+    os.utime(left, (0, 0))
+    rl.sweep("q", model)
+    assert not journals()
+
+
 def test_the_journal_can_be_turned_off(hosted):
     seen = []
     _, model = hosted(lambda request: seen.append(len(journals())) or obliging(request))
