@@ -3,9 +3,9 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -92,7 +92,7 @@ class Recorder:
         self._has_claimed = True
         is_ours: Future[bool] = Future()
         self._claiming.append((call, is_ours))
-        self._thread.submit(self._flush)
+        self._thread.submit(self._claim_waiting)
         return await asyncio.wrap_future(is_ours)
 
     def end_claim(self, call: Call) -> None:
@@ -222,27 +222,40 @@ class Recorder:
             self._store.hold_places(map(_place_for, runs))
 
     def _flush(self) -> None:
+        """A stored call is never rewritten. A new grade for it is kept beside it."""
+        with self._noting_failure():
+            while (store := self._writable) and (self._waiting or self._regraded or self._ended):
+                # In this order, since each was added after what it depends on.
+                ended, regraded = _taken(self._ended), _taken(self._regraded, AT_ONCE)
+                calls = dict.fromkeys(_taken(self._waiting))
+                entries = (_entry(call, _key(call), call.row()) for call in calls if not call.from_store)
+                gradings = {call: grading_of(call.row()) for call in regraded}
+                store.put(entries, [each for call, each in gradings.items() if self._is_new(call, each)], ended)
+
+    def _is_new(self, call: Call, grading: Json) -> bool:
+        return call not in self._gradings or self._gradings[call] != hash(as_json(grading))
+
+    def _claim_waiting(self) -> None:
+        """Calls that ask while a claim is under way share the next one."""
         claiming = [each for each in _taken(self._claiming) if each[1].set_running_or_notify_cancel()]
         others: set[str] = set()
-        try:
-            if self._store and not (self.failure or self._store.is_read_only):
-                self._write(self._store)
-                others = self._claim([call for call, _ in claiming], self._store) if claiming else others
-        except Exception as error:  # nobody may be left waiting
-            self.failure = str(error) if isinstance(error, ReasonlabError) else repr(error)
+        with self._noting_failure():
+            if claiming and (store := self._writable):
+                others = self._claim([call for call, _ in claiming], store)
         for call, is_ours in claiming:
             is_ours.set_result(_key(call) not in others)
 
-    def _write(self, store: Store) -> None:
-        """A stored call is never rewritten. A new grade for it is kept beside it."""
-        while self._waiting or self._regraded or self._ended:
-            # In this order, since each was added after what it depends on.
-            ended, regraded = _taken(self._ended), _taken(self._regraded, AT_ONCE)
-            calls = dict.fromkeys(_taken(self._waiting))
-            entries = (_entry(call, _key(call), call.row()) for call in calls if not call.from_store)
-            gradings = {call: grading_of(call.row()) for call in regraded}
-            changed = [each for call, each in gradings.items() if hash(as_json(each)) != self._gradings.get(call)]
-            store.put(entries, changed, ended)
+    @property
+    def _writable(self) -> Store | None:
+        return self._store if self._store and not (self.failure or self._store.is_read_only) else None
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        """The sweep then stops, and returns its rows."""
+        try:
+            yield
+        except Exception as error:
+            self.failure = str(error) if isinstance(error, ReasonlabError) else repr(error)
 
     def _claim(self, calls: Sequence[Call], store: Store) -> set[str]:
         others = store.claim(map(_key, calls))
