@@ -1,6 +1,5 @@
 """What each importer hands over, and the helpers that give a log's fields our meanings."""
 
-import hashlib
 import json
 import math
 import re
@@ -10,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from reasonlab.request import digest as full_digest
 from reasonlab.storage.content import check_unpacked_size, explaining, read_content
 from reasonlab.wire.effort import leaves, level_named, read_effort
 from reasonlab.wire.reply import Reply, split_output
@@ -144,7 +144,7 @@ def reply_cells(reply: Reply, counts: Json, finish: str | None, *, calls_tools: 
 
 
 def digest(value: Any, length: int = 12) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+    return full_digest(value)[:length]
 
 
 def amount(value: Any) -> Any:
