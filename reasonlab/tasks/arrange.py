@@ -14,7 +14,7 @@ from reasonlab.errors import InputError, notify
 from reasonlab.tasks.attachments import attachment_columns, located, named_files, short_name
 from reasonlab.tasks.cells import accepted_answers, as_text, nested, result_of, tidy_text, without_arrays
 from reasonlab.tasks.columns import Columns, choose_columns, note_doubts
-from reasonlab.tasks.conversations import is_conversation, is_message_list, split_reply
+from reasonlab.tasks.conversations import is_message_list, split_reply
 from reasonlab.tasks.options import (
     Options,
     are_letters,
@@ -24,6 +24,7 @@ from reasonlab.tasks.options import (
     usual_option_columns,
 )
 from reasonlab.tasks.source import ANSWERS, IDS, OUR_PROMPTS, WORKED_ANSWERS, Source
+from reasonlab.wire.formats import is_conversation
 
 _SUSPICIOUS_RUN = 10  # this many answers with one letter are no accident
 

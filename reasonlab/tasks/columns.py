@@ -40,11 +40,6 @@ def choose_columns(source: Source) -> Columns:
     return Columns(prompt, expected, options)
 
 
-def answer_column(source: Source) -> str | None:
-    """The column of expected answers, for a template that must not show it by mistake."""
-    return choose_columns(source).expected
-
-
 def note_doubts(source: Source, columns: Columns, *, has_answers: bool) -> None:
     """Say which column looks as if it holds the answers and is not used, and which may be used by mistake."""
     origin, used = source.origin, [columns.prompt, columns.expected, *columns.options]

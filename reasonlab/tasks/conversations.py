@@ -10,7 +10,6 @@ from reasonlab.answers.tool_calls import calls_as_answer
 from reasonlab.errors import InputError
 from reasonlab.request import Json, Request, Tool
 from reasonlab.tasks.cells import as_text, nested
-from reasonlab.wire.formats import is_conversation as is_conversation
 from reasonlab.wire.formats import read_conversation
 from reasonlab.wire.parts import read_schema, read_tool, read_tool_choice
 

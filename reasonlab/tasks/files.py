@@ -18,12 +18,13 @@ from reasonlab.storage.sheets import TOTAL, name_key, name_keys
 from reasonlab.storage.text import json_lines, natural_values
 from reasonlab.tasks.arrange import arranged
 from reasonlab.tasks.cells import tidy_text
-from reasonlab.tasks.conversations import is_conversation, is_message_list
+from reasonlab.tasks.conversations import is_message_list
 from reasonlab.tasks.options import READINGS
 from reasonlab.tasks.passages import Passages
 from reasonlab.tasks.placeholders import names_in
 from reasonlab.tasks.sheets import is_table, read_task_sheet
 from reasonlab.tasks.source import OUR_PROMPTS, OURS, QUESTIONS, REQUEST_FIELDS, Layout, Origin, Source, with_tidy_names
+from reasonlab.wire.formats import is_conversation
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
 MAX_FILE_BYTES = 200_000_000

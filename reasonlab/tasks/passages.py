@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from reasonlab.tasks.cells import as_text, nested, tidy_text
-from reasonlab.tasks.conversations import is_conversation
 from reasonlab.tasks.source import OURS, REQUEST_FIELDS, Source
+from reasonlab.wire.formats import is_conversation
 
 _PASSAGES = "context|ctx|passage|paragraph|article|story|body|document|premise|scenario|narrative|dialogue|excerpt"
 _INSTRUCTIONS = ("instruction", "instructions", "input", "inputs")

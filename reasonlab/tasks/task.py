@@ -20,12 +20,12 @@ from reasonlab.storage.content import format_suffix
 from reasonlab.storage.text import as_json
 from reasonlab.tasks.additions import Addition, additions_for
 from reasonlab.tasks.cells import as_text, without_arrays
-from reasonlab.tasks.columns import answer_column
-from reasonlab.tasks.conversations import Messages, asked_in, is_conversation, is_message_list
+from reasonlab.tasks.columns import choose_columns
+from reasonlab.tasks.conversations import Messages, asked_in, is_message_list
 from reasonlab.tasks.files import SUFFIXES, read_source, tasks_in
 from reasonlab.tasks.media import as_column, attachments_of, read_attachment
 from reasonlab.tasks.source import Layout
-from reasonlab.wire.formats import conversation_in, read_conversation
+from reasonlab.wire.formats import conversation_in, is_conversation, read_conversation
 
 Prompts = str | Path | pd.DataFrame | Iterable[Any]
 
@@ -182,7 +182,7 @@ def _read(prompts: Path | pd.DataFrame, expected: object, templates: Sequence[st
         )
     table = tasks_in(source)
     # "Put it in \\boxed{answer}" must not show the model a column of that name.
-    kept = (*table.columns, answer_column(source)) if templates else source.table.columns
+    kept = (*table.columns, choose_columns(source).expected) if templates else source.table.columns
     renamed = [name for name in source.table.columns if name not in kept]
     return _Table(table, {name: source.values(name) for name in renamed})
 
