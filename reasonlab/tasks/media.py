@@ -110,13 +110,11 @@ def check_limits(attachments: Iterable[Attachment], limits: Mapping[str, int]) -
     """`limits` are a provider's own, from the catalogue."""
     files = [part.media for part in attachments if part.media]
     images = {media: size_of(media) for media in files if not size_of(media).pages}
+    sides = [side for size in images.values() for side in (size.width, size.height)]
     found = {
         "total_bytes": ("its files have {:,} bytes", sum(len(media.data) for media in files)),
         "image_bytes": ("an image has {:,} bytes", max((len(media.data) for media in images), default=0)),
-        "image_side": (
-            "an image has a side of {:,} pixels",
-            max((max(each[1:3]) for each in images.values()), default=0),
-        ),
+        "image_side": ("an image has a side of {:,} pixels", max(sides, default=0)),
         "pages": ("its files have {:,} pages", sum(size_of(media).pages for media in files)),
     }
     for name, limit in {"total_bytes": MAX_BYTES, **limits}.items():
