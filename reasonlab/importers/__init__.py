@@ -1,1 +1,1 @@
-"""`load`, and the files of other tools, which it reads through the same wire formats as live calls."""
+"""`load`, and its readers for the logs of other tools. They parse replies with the same code as live calls."""

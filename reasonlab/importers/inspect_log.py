@@ -268,7 +268,7 @@ def _resolved(value: Any, sample: Json) -> str:
 
 
 def _calls_in(sample: Json) -> Calls:
-    """A grader is often the very model under test, so a call is told by where it was made."""
+    """Sort calls into solving and grading by where they were made, since the grader is often the model under test."""
     calls, scoring_spans, in_scoring_step = Calls([], [], {}), set(), False
     for event in _all_events(sample):
         kind = event.get("event")
@@ -286,7 +286,7 @@ def _calls_in(sample: Json) -> Calls:
 
 
 def _seconds(call: Json) -> float | None:
-    """Of the attempt that succeeded. A reply from Inspect's own cache took none."""
+    """The time of the attempt that succeeded. None for a reply from Inspect's own cache."""
     if call.get("cache") == "read":
         return None
     seconds: float | None = amount(call["output"].get("time", call.get("working_time")))

@@ -56,7 +56,7 @@ def load(path: str | Path) -> pd.DataFrame:
 
 
 def _is_log(file: Path) -> bool:
-    """By its name, unless it is a store, which may have any name."""
+    """Whether the file has a log's suffix and is not a store, which may have any name."""
     if all(importer.suffix != format_suffix(file) for importer in IMPORTERS):
         return False
     with file.open("rb") as opened:

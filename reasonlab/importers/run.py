@@ -102,7 +102,7 @@ def safe_options(fields: Json) -> Json:
 
 
 def public_url(url: str) -> str:
-    """Without the parts that may hold a secret."""
+    """The URL without its user, password, query and fragment, any of which may hold a secret."""
     return re.sub(r"(?<=//)[^/]*@|[?#].*", "", url)
 
 

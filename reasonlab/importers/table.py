@@ -93,7 +93,10 @@ def _pair_tasks(runs: list[LoggedRun]) -> None:
 
 
 def _name_variants(runs: list[LoggedRun]) -> None:
-    """By what differs between runs that would otherwise be pooled. So a model's levels stay in one variant."""
+    """Name each variant after the options that differ between runs of one task and setting.
+
+    An option that differs only between levels is left out, so that a model's levels stay in one variant.
+    """
     differing = _differing(runs, beside=set())
     # A label often names the effort too, and would then put each level in a variant of its own.
     if "label" not in _differing(runs, beside=differing - {"label"}):

@@ -72,7 +72,7 @@ def _rates_in(price: object) -> dict[str, float]:
 
 
 def _is_earlier(table: pd.DataFrame) -> bool:
-    """It lacks the new columns, though a user's own may have had the name of one."""
+    """Whether an earlier release saved it. Such a table has no `_NEW` column, unless it is a user's own."""
     present = [name for name in _NEW if name in table]
     return len(present) < len(_NEW) and set(present) <= set(_after_ours(table))
 
@@ -85,7 +85,7 @@ def _after_ours(table: pd.DataFrame) -> list[Any]:
 
 
 def _is_users(table: pd.DataFrame, name: str) -> bool:
-    """A task's columns came last, but `concat` may have moved ours there too."""
+    """Whether a column is the user's own. Those came last, but `concat` may have moved one of ours there too."""
     if name in FROM_STEPS:
         transcripts = table.filter(["transcript"]).dropna()
         return transcripts.empty or bool(misfits(transcripts))

@@ -149,7 +149,7 @@ def _expected_letters(source: Source, answers: list[list[str]], options: list[Op
 
 
 def _own_columns(source: Source, columns: Columns, *, has_options: bool) -> pd.DataFrame:
-    """The columns that are carried along. None keeps a name under which a second reading would take it."""
+    """The user's own columns. Any that a second reading would take for the prompt, answer or options is renamed."""
     layout = source.origin.layout
     used = [columns.prompt, columns.expected, *(columns.options if has_options else [])]
     table = source.table.drop(columns=[name for name in used if name in source.table])

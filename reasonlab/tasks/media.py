@@ -107,7 +107,7 @@ def most_tokens(attachment: Attachment) -> int:
 
 
 def check_limits(attachments: Iterable[Attachment], limits: Mapping[str, int]) -> None:
-    """`limits` are a provider's own, from the catalogue."""
+    """Refuse a task's files if they exceed `MAX_BYTES`, or one of a provider's `limits` from the catalogue."""
     files = [part.media for part in attachments if part.media]
     images = {media: size_of(media) for media in files if not size_of(media).pages}
     sides = [side for size in images.values() for side in (size.width, size.height)]
@@ -130,7 +130,7 @@ def size_of(media: Media) -> Size:
 
 
 def _measure(data: bytes) -> Size:
-    """By what the bytes are, whatever the file is called."""
+    """The type and size of an image or a PDF. The type comes from the bytes, and not from the file's name."""
     import PIL.Image
     import pypdfium2
 

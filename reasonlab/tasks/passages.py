@@ -25,7 +25,7 @@ _UNSPACED_LETTER = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")  # Thai, Japanese
 
 
 class Passages:
-    """Looks at a table that has `prompt`, and perhaps `expected`."""
+    """Finds the passage columns in a table that has `prompt`, and perhaps `expected`."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -67,7 +67,7 @@ class Passages:
         return not is_attached and self._tells_apart(column, [])
 
     def _holds_the_answers(self, column: str) -> bool:
-        """Among other things, as a short note or a record of facts does."""
+        """Whether most cells contain the expected answer among other words, as a short note of facts does."""
         if "expected" not in self._source.table:
             return False
         cells, answers = (map(as_text, self._source.values(name)) for name in (column, "expected"))
@@ -83,7 +83,7 @@ class Passages:
         return _most([any(_is_prose(text, longest_label) for text in _texts_in(nested(cell))) for cell in cells])
 
     def _is_named(self, column: str) -> bool:
-        """As a column `review` is in "Is this review kind?"."""
+        """Whether most prompts mention the column, as "Is this review kind?" mentions `review`."""
         name = re.escape(_words(column).removesuffix(" text"))
         mention = re.compile(rf"\b(this|these|the|following|above|given) {name}s?\b", re.IGNORECASE)
         return _most([bool(mention.search(asked)) for asked in self.asked])
@@ -102,7 +102,7 @@ class Passages:
 
 
 def follows_the_prompt(column: str) -> bool:
-    """An instruction's `input` does."""
+    """Whether the column is sent after the prompt, as an instruction's `input` is. Others go ahead of it."""
     return _words(column) in ("input", "inputs")
 
 

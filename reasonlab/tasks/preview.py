@@ -44,7 +44,7 @@ def prompt_html(prompt: str, attachments: object = None, *, characters: int = MO
 
 
 def conversation_html(prompt: str) -> str | None:
-    """With its pictures only named. None for a prompt that is plain text."""
+    """A conversation as HTML, with its pictures named but not shown. None for a prompt that is plain text."""
     messages = _messages_in(prompt)
     return _Writer(pictures=0).conversation(messages) if messages else None
 

@@ -144,7 +144,11 @@ def with_tidy_names(table: pd.DataFrame, source: str) -> pd.DataFrame:
 
 
 def argument(name: str, value: str | Sequence[str]) -> str:
-    """For a notice that `sweep` repeats. It names no source, so that the command can show it once."""
+    """How to pass an argument, in Python and on the command line.
+
+    Unlike `Origin.call`, it names no file. A notice from `read_tasks` then has the same text when `sweep` repeats it,
+    so the command shows it once.
+    """
     return f"read_tasks(..., {name}={_literal(value)}), or on the command line {_flag(name, value)}"
 
 

@@ -50,7 +50,7 @@ class Task:
 
     @classmethod
     def of_run(cls, row: Mapping[str, Any]) -> Self:
-        """From what a grader is shown of a run."""
+        """The task of an earlier run, rebuilt from the row that a grader is shown."""
         carried = {name: value for name, value in row.items() if name not in ("task", "prompt", "expected")}
         task = cls(row["task"], "", asked_in(row)[0], row.get("expected"), carried=carried, **_system_in(row))
         task = replace(task, attachments=attachments_of("", row.get("attachments")))
@@ -65,7 +65,7 @@ class Task:
         return {"task": self.id, "prompt": self.prompt, "expected": self.expected, **(self.carried or {})}
 
     def with_prompt(self, text: str, turns: Messages | None) -> Self:
-        """Its attachments go ahead of the text of the user's last message, as Anthropic advises."""
+        """A copy with this prompt. Attachments go ahead of the last user message's text, as Anthropic advises."""
         try:
             messages, continuation = read_conversation(turns) if turns else ((Message.of("user", text),), None)
         except InputError as error:

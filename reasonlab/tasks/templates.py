@@ -30,7 +30,10 @@ def with_template(tasks: Sequence[Task], template: str | None) -> list[Task]:
 
 
 def check_for_solver(tasks: Sequence[Task]) -> None:
-    """A solver is handed the whole row, so it may send a passage itself, or be meant to find one."""
+    """Refuse tasks with a passage or options until a template says whether to send them.
+
+    A solver is handed the whole row, so it may send a passage itself, or be meant to find one.
+    """
     if columns := _added_columns(tasks):
         raise InputError(
             f"The tasks seem to need {listing(list(map(repr, columns)))}, which your solver may or may not send. "
