@@ -10,6 +10,7 @@ import reasonlab as rl
 from reasonlab.runs.table import COLUMNS
 from reasonlab.widgets import Playground
 from reasonlab.widgets.parts import frame
+from tests.standins.replies import Said
 from tests.widgets.driving import control, having, markup, text, wait_for
 
 pytestmark = pytest.mark.usefixtures("drawn")
@@ -117,6 +118,18 @@ def test_a_judges_calls_are_announced_and_never_made_by_typing(model, server):
     assert (text(playground, "rl-forecast"), len(server.bodies)) == ("Run makes 1 call to the judge.", 2)
     press(playground, "Run")
     assert [body["model"] for body in server.bodies] == ["plain", "echo", "echo"]
+
+
+@pytest.mark.parametrize("store", [None, "runs.db"])
+def test_a_judge_that_was_cut_off_twice_is_not_asked_again(model, hosted, store):
+    judge_server, judge = hosted(Said("Let me see", truncated=True).to)
+    playground = Playground(model(), efforts="low", expected="no", grader=rl.graders.judge(judge), store=store)
+    press(playground, "Run")
+    for expected in ("yes", "no"):
+        control(playground, "Expected").value = expected
+    assert len(judge_server.bodies) == 2
+    assert "the judge gave no verdict" in text(playground, "rl-answer")
+    assert "1 paid call and 1 call to the judge." in text(playground, "rl-forecast")
 
 
 def test_a_run_with_tools_is_announced_with_its_most_requests(model):

@@ -1,5 +1,7 @@
 """Grade answers that are already there, with no call: stored ones, and any whose expected answer was changed."""
 
+from dataclasses import replace
+
 from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Outcome
@@ -19,7 +21,7 @@ class Grades:
     def awaits_judge(self, run: Call) -> bool:
         if not (self._judging and run.outcome and self._judging.judge.shown(run.outcome.gradable)):
             return False
-        return run.verdict is None or run.verdict.status != "ok"
+        return not _judge_has_answered(run)
 
     def is_stale(self, run: Call, task: Task) -> bool:
         """Whether it was graded against another answer, or was stopped before a grade that needs no call."""
@@ -28,7 +30,7 @@ class Grades:
 
     def grade(self, run: Call, task: Task, store: Recorder) -> None:
         assert run.outcome is not None
-        if run.verdict and run.verdict.status == "ok":
+        if run.verdict and _judge_has_answered(run):
             self._verdicts[run, run.task.expected] = run.verdict
         run.task, run.verdict = task, None
         if self._judging and self.awaits_judge(run):
@@ -50,3 +52,8 @@ class Grades:
             store.look_up([judged])
         if judged.is_answered:
             judging.take_verdict(run, judged)
+
+
+def _judge_has_answered(run: Call) -> bool:
+    """By the same rule as a sweep, which does not ask a judge again once a higher limit has cut it off too."""
+    return replace(run, outcome=run.verdict, needs_answer=True).is_answered
