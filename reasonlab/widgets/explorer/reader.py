@@ -20,7 +20,7 @@ from reasonlab.widgets.parts.snapshot import Row, Snapshot
 SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
 _PROMPT_CHARACTERS = 100_000  # of each text of a prompt, which scrolls
 _NO_RUN = Snapshot(state="no run", about_reasoning="The table has no such run at this level.")
-_MOST_CHARACTERS = 2000
+_MOST_CHARACTERS = 2000  # of each text in a saved notebook
 
 
 class Change(NamedTuple):
@@ -194,6 +194,7 @@ def _offer(dropdown: Dropdown, options: Sequence[tuple[str, Any]]) -> None:
 
 
 def runs_html(by_level: Mapping[str, Snapshot]) -> str:
+    """One task's runs as static HTML, for a saved notebook."""
     return f'<div class="rl-saved-runs">{"".join(_run(level, run) for level, run in by_level.items())}</div>'
 
 

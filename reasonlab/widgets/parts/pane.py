@@ -58,6 +58,7 @@ class Pane:
 
 
 def chunks(text: str) -> list[str]:
+    """Split text into pieces that are rendered separately, so that a growing text redraws only its end."""
     found: list[str] = []
     start, reopening = 0, ""
     while True:
