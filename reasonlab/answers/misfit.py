@@ -19,10 +19,10 @@ def misfit(schema: Schema, answer: str) -> str | None:
     """
     from referencing.exceptions import Unresolvable
 
-    if schema.json_schema is None:  # not every format can ask for this, so a code fence is let pass
+    if schema.json_schema is None:  # any JSON object; not every API can enforce that, so a code fence is allowed
         return None if isinstance(as_json(answer), dict) else "it is not a JSON object"
     try:
-        value = json.loads(answer, parse_constant=int)  # which refuses NaN and Infinity
+        value = json.loads(answer, parse_constant=int)  # int() raises on NaN and Infinity, which are not JSON
         error = next(_validator_maker()(schema.json_schema).iter_errors(value), None)
     except (ValueError, RecursionError):
         return "it is not JSON"
@@ -36,7 +36,7 @@ def _validator_maker() -> Callable[[Json], Any]:
     from jsonschema import Draft202012Validator, FormatChecker, validators
     from referencing import Registry
 
-    # Named, since the rest are checked only where some other package happens to be installed.
+    # Only these formats: jsonschema checks the others only if optional packages happen to be installed.
     formats = FormatChecker(["date", "email", "ipv4", "ipv6", "uuid"])
     formats.checks("date-time", raises=ValueError)(_is_date_time)
     exact = validators.extend(Draft202012Validator, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]

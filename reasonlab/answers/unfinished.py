@@ -18,7 +18,7 @@ _MOST_WORDS_UNSTOPPED = 3  # "Answer: 42" needs no full stop, but a sentence doe
 
 
 def gradable(answer: str, status: str) -> str:
-    """The answer, or nothing if it can earn no credit. Every grader scores nothing as 0, and no judge is asked.
+    """The answer, or "" if it can earn no credit. An empty answer scores 0 with any grader, and no judge is asked.
 
     >>> gradable("6 x 7 = 42, from which we take", "truncated"), gradable("Answer: 42. To see why,", "truncated")
     ('', 'Answer: 42. To see why,')

@@ -103,12 +103,12 @@ def found(final_answer: str | None, right: float | None, note: str | None = None
 
 
 def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
-    """The grader sees the answer as the model wrote it, and nothing that it says has a key in it."""
+    """Grade the answer with its masked API keys put back, then mask any key in the grade."""
     as_written = restored(answer)
     if has_numbered_mask(as_written):
         return Grade(None, "the answer held a key, which was not stored and is no longer set")
     grade = _grade_of(grader, as_written, task)
-    # What a grader reads is cut and respelled, so a key in it could no longer be found.
+    # A grader may shorten or respell the final answer, so that redaction would miss a key in it. Mask all of it.
     if as_written != answer and grade.final_answer and grade.final_answer.lower() not in answer.lower():
         grade = grade._replace(final_answer=MASK)
     return grade._replace(note=redact_error(grade.note)) if grade.note else grade
