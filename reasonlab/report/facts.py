@@ -12,7 +12,7 @@ from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import amount, plural
 from reasonlab.runs.setting import KEYS, SettingLike, settings_of
-from reasonlab.runs.table import COLUMNS, FROM_PRICING, misfits, typed
+from reasonlab.runs.table import COLUMNS, FROM_PRICING, typed, usable_columns
 
 SAMPLE_CALLS = 1000
 
@@ -89,8 +89,8 @@ class Facts:
 
 
 def _with_all_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    ours = rows.reindex(columns=[*COLUMNS, *FROM_PRICING, "attachments"])
-    return typed(ours.assign(**dict.fromkeys(misfits(ours))))
+    columns = [*COLUMNS, *FROM_PRICING, "attachments"]
+    return typed(usable_columns(rows, columns).reindex(columns=columns))
 
 
 def names(table: pd.DataFrame) -> list[str]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reasonlab.errors import InputError
 from reasonlab.runs.effort import parse_effort
-from reasonlab.runs.table import EFFORT, TEXT, misfits, plain_rows, typed
+from reasonlab.runs.table import EFFORT, TEXT, plain_rows, typed, usable_columns
 from reasonlab.runs.variants import with_labels_split
 
 KEYS = ["model", "effort", "variant"]
@@ -136,8 +136,8 @@ def with_details_split(runs: pd.DataFrame) -> pd.DataFrame:
     """Where a variant's runs were called in unlike ways, each way gets a variant, as in "a (thinking_budget=128)"."""
     if runs.columns.intersection(list(_DIFFERENCES)).empty:
         return runs
-    calls = runs.reindex(columns=[*KEYS, "api", *_DIFFERENCES])
-    calls = typed(calls.assign(**dict.fromkeys(misfits(calls))))
+    columns = [*KEYS, "api", *_DIFFERENCES]
+    calls = typed(usable_columns(runs, columns).reindex(columns=columns))
     ways = calls.drop_duplicates().reset_index(drop=True)
     names = _variants_of(ways)
     if names == ways["variant"].tolist():

@@ -1,7 +1,7 @@
 """What was paid for runs, and what they would cost at another price. Each rule takes one row or a whole table."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from reasonlab.display.wording import dollars, listing
 from reasonlab.runs.price import Price
-from reasonlab.runs.table import CACHE_WRITES, RATES, REPLIED, WRITE_RATES, misfits, numbers
+from reasonlab.runs.table import CACHE_WRITES, RATES, REPLIED, WRITE_RATES, numbers, usable_columns
 
 Runs = pd.DataFrame | Mapping[str, Any]
 
@@ -84,7 +84,7 @@ def at_cost(runs: Runs, cost: NDArray[np.float64]) -> dict[str, NDArray[np.float
 def token_counts(runs: Runs) -> tuple[NDArray[np.float64], ...]:
     """The five counts that `Price.cost` takes. A share that exceeds its whole is cut down to it."""
     inputs = _values(runs, "input_tokens")
-    writes = _usable(runs, CACHE_WRITES) if isinstance(runs, pd.DataFrame) else runs
+    writes = usable_columns(runs, CACHE_WRITES) if isinstance(runs, pd.DataFrame) else runs
     written, written_1h = (np.nan_to_num(_values(writes, name)) for name in CACHE_WRITES)
     cached = np.fmin(np.nan_to_num(_values(runs, "cached_tokens")), inputs)
     written = np.fmin(written, inputs - cached)
@@ -101,16 +101,10 @@ def billed_parts(*counts: NDArray[np.float64]) -> NDArray[np.float64]:
 def recorded_rates(runs: pd.DataFrame) -> NDArray[np.float64]:
     """A row for each run, with the five rates of its `Price`; NaN where none is recorded."""
     names = RATES | WRITE_RATES
-    columns = _usable(runs, names)
+    columns = usable_columns(runs, names)
     fresh, output, cached, write, write_1h = (numbers(columns, name) for name in names)
     cached, write = (np.where(np.isnan(rate), fresh, rate) for rate in (cached, write))
     return np.column_stack([fresh, output, cached, write, np.where(np.isnan(write_1h), write, write_1h)])
-
-
-def _usable(runs: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
-    """These optional columns, without any that holds something of the user's own."""
-    present = runs[[name for name in names if name in runs]]
-    return present.drop(columns=misfits(present))
 
 
 def _values(runs: Runs, name: str, absent: float = np.nan) -> NDArray[Any]:

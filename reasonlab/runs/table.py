@@ -120,6 +120,12 @@ def misfits(table: pd.DataFrame) -> list[str]:
     return [name for name in present if not _fits(name, table[name].dropna())]
 
 
+def usable_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """The named columns that the table has, without any that holds the user's own data under one of our names."""
+    present = table[[name for name in names if name in table]]
+    return present.drop(columns=misfits(present))
+
+
 def _fits(name: str, values: "pd.Series[Any]") -> bool:
     if values.empty:
         return True

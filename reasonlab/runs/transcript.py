@@ -8,7 +8,7 @@ import pandas as pd
 
 from reasonlab.runs.price import Price
 from reasonlab.runs.spend import at_price
-from reasonlab.runs.table import REPLIED, misfits, read_transcript, typed_column
+from reasonlab.runs.table import REPLIED, read_transcript, typed_column, usable_columns
 
 Step = dict[str, Any]
 
@@ -53,8 +53,7 @@ def cost_of_steps(text: Any) -> float:
 
 def step_counts(runs: pd.DataFrame) -> list[str]:
     """The columns that count steps and tool calls, if the table has runs with tools or a solver."""
-    present = runs[[name for name in COUNTS if name in runs]]
-    counts = list(present.columns.drop(misfits(present)))
+    counts = list(usable_columns(runs, COUNTS).columns)
     return counts if {"steps", "tool_calls"} <= set(counts) else []
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask
 from reasonlab.display.wording import listing
-from reasonlab.runs.table import misfits, numbers, read_transcript
+from reasonlab.runs.table import numbers, read_transcript, usable_columns
 
 
 class Failures:
@@ -94,10 +94,8 @@ def _ungraded(sample: Sample, scores: Floats) -> Mask:
 
 
 def _in_an_outage(rows: pd.DataFrame) -> Mask:
-    if "tool_errors" not in rows or misfits(rows[["tool_errors"]]):
-        return np.zeros(len(rows), dtype=bool)
-    found: Mask = numbers(rows, "tool_errors") > 0
-    if "transcript" in rows:
+    found: Mask = numbers(usable_columns(rows, ["tool_errors"]), "tool_errors") > 0
+    if found.any() and "transcript" in rows:
         found[found] = [not _recovered(text) for text in rows["transcript"][found]]
     return found
 

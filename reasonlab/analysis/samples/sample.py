@@ -20,7 +20,7 @@ from reasonlab.runs.setting import (
     settings_of,
     with_settings_apart,
 )
-from reasonlab.runs.table import COLUMNS, NOT_REPLIED, REPLIED, misfits, numbers, typed, typed_column
+from reasonlab.runs.table import COLUMNS, NOT_REPLIED, REPLIED, numbers, typed, typed_column, usable_columns
 from reasonlab.runs.traces import are_probes
 from reasonlab.runs.transcript import with_plain_runs_counted
 
@@ -72,8 +72,7 @@ class Sample:
     @cached_property
     def details(self) -> pd.DataFrame:
         """Each group's `server` and `thinking_budget`, if any run records one."""
-        present = self.all_rows[[name for name in DETAILS if name in self.all_rows]]
-        known = typed(present.drop(columns=misfits(present))).dropna(axis="columns", how="all")
+        known = typed(usable_columns(self.all_rows, DETAILS)).dropna(axis="columns", how="all")
         return known.groupby(self.all_groups).first()
 
     @property
