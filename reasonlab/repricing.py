@@ -1,6 +1,5 @@
 """`reprice`, which takes prices from the user or from the catalogue."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field
@@ -18,6 +17,8 @@ from reasonlab.catalog.tariff import Tariff, base_price, billed_tier
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.runs.price import Price
+from reasonlab.runs.table import texts
+from reasonlab.runs.variants import read_extra_body
 from reasonlab.wire.usage import region_in, tier_in
 
 # No provider starts its surcharge for a long input below this many tokens.
@@ -81,7 +82,7 @@ def _own_list_prices(runs: pd.DataFrame) -> list[NewPrice]:
         rows, tariff = rows_of(runs, name), None
         with suppress(InputError):  # a table from elsewhere may name a model in any way
             model = as_model(name)
-            serves = next(filter(None, _texts(runs[rows], "serves")), None)
+            serves = next(filter(None, texts(runs[rows], "serves")), None)
             tariff = _tariff_of(Model(model.id, model.provider, serves=serves))
         if tariff:
             new_prices += _listed(runs, rows, tariff)
@@ -103,21 +104,10 @@ def _tariff_of(model: Model) -> Tariff | None:
 
 def _listed(runs: pd.DataFrame, rows: Mask, tariff: Tariff) -> Iterator[NewPrice]:
     """A price for each service tier and region that these rows were served on."""
-    terms = pd.DataFrame({name: _texts(runs, name) for name in ("options", "service_tier", "inference_geo")})
+    terms = pd.DataFrame({name: texts(runs, name) for name in ("options", "service_tier", "inference_geo")})
     for options, served_tier, served_region in terms[rows].drop_duplicates().to_numpy():
-        asked = _extra_body(options)
+        asked = read_extra_body(options)
         tier = billed_tier(tariff, tier_in(asked), served_tier or None)
         billed = (tariff.at_tier(tier) or tariff).in_region(served_region or region_in(asked))
         alike = (terms.to_numpy() == [options, served_tier, served_region]).all(axis=1)
         yield NewPrice(rows & alike, _ListPrice(*astuple(base_price(billed)), tariff=billed), "listed")
-
-
-def _extra_body(options: str) -> dict[str, Any]:
-    with suppress(ValueError, TypeError, KeyError):
-        return dict(json.loads(options)["extra_body"])
-    return {}
-
-
-def _texts(runs: pd.DataFrame, name: str) -> list[str]:
-    values = runs[name] if name in runs else [""] * len(runs)
-    return [value if isinstance(value, str) else "" for value in values]

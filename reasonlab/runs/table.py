@@ -199,6 +199,12 @@ def numbers(table: pd.DataFrame, name: str) -> NDArray[np.float64]:
     return values
 
 
+def texts(table: pd.DataFrame, name: str) -> list[str]:
+    """A column as strings. Any other value is "", and so is every value of an absent column."""
+    values = table[name].tolist() if name in table else [""] * len(table)
+    return [value if isinstance(value, str) else "" for value in values]
+
+
 def plain_rows(table: pd.DataFrame, *, header: bool = False) -> Iterator[list[Any]]:
     """Each row as Python values, with None for what is missing and times in ISO 8601."""
     if header:

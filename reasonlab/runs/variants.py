@@ -60,6 +60,21 @@ def _fixed_text(value: Any) -> str:
     return repr(value) if isinstance(value, str | int | float) else ""
 
 
+def read_options(text: str) -> dict[str, Any] | None:
+    """The options in a run's `options` cell. None where a table from elsewhere does not record them."""
+    try:
+        options = json.loads(text)
+    except ValueError:
+        return None
+    return options if isinstance(options, dict) else None
+
+
+def read_extra_body(text: str) -> dict[str, Any]:
+    """The `extra_body` in a run's `options` cell; empty if there is none."""
+    body = (read_options(text) or {}).get("extra_body")
+    return body if isinstance(body, dict) else {}
+
+
 def with_labels_split(runs: pd.DataFrame) -> pd.DataFrame:
     """Where one label was used with several options, each gets a variant of its own, as in "a (temperature=0.5)"."""
     if "options" not in runs or not (labelled := runs["variant"].ne("").to_numpy(dtype=bool)).any():

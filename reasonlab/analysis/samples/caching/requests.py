@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.runs.spend import token_counts
-from reasonlab.runs.table import read_transcript
+from reasonlab.runs.table import read_transcript, texts
+from reasonlab.runs.variants import read_extra_body, read_options
 
 COUNTS = ("input", "output", "cached", "written", "written_1h")
 # The options that change how a prompt begins. Settings that differ only in others share a cache.
@@ -82,41 +83,26 @@ def _steps(run: Any, transcript: str) -> Iterator[dict[str, Any]]:
 
 
 def _shape(text: str) -> str | None:
-    if (options := _options(text)) is None:
+    if (options := read_options(text)) is None:
         return None
-    caching = {name: value for name, value in _extra_body(text).items() if "cache" in name}
+    caching = {name: value for name, value in read_extra_body(text).items() if "cache" in name}
     return json.dumps([*map(options.get, _SHAPING), caching], sort_keys=True)
 
 
 def _marks_end(text: str) -> bool:
-    return "cache_control" in _extra_body(text)
-
-
-def _extra_body(text: str) -> dict[str, Any]:
-    body = (_options(text) or {}).get("extra_body")
-    return body if isinstance(body, dict) else {}
+    return "cache_control" in read_extra_body(text)
 
 
 def _system_length(text: str) -> int:
-    return len(str((_options(text) or {}).get("system") or ""))
+    return len(str((read_options(text) or {}).get("system") or ""))
 
 
-def _options(text: str) -> dict[str, Any] | None:
-    """None where a table from elsewhere does not record them."""
-    try:
-        options = json.loads(text)
-    except ValueError:
-        return None
-    return options if isinstance(options, dict) else None
-
-
-def _per_value(texts: "pd.Series[Any]", function: Callable[[str], Any]) -> "pd.Series[Any]":
-    return pd.Series(list(map(cache(function), texts.tolist())))
+def _per_value(values: "pd.Series[Any]", function: Callable[[str], Any]) -> "pd.Series[Any]":
+    return pd.Series(list(map(cache(function), values.tolist())))
 
 
 def _texts(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":
-    values = runs[name].tolist() if name in runs else [""] * len(runs)
-    return pd.Series([value if isinstance(value, str) else "" for value in values], dtype=object)
+    return pd.Series(texts(runs, name), dtype=object)
 
 
 def _numbers(runs: pd.DataFrame, name: str) -> "pd.Series[float]":
