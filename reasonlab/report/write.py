@@ -145,7 +145,10 @@ def _notebook(runs: pd.DataFrame, parts: dict[str, list[Block]], options: dict[s
 
 
 def _used_columns(runs: pd.DataFrame) -> pd.DataFrame:
-    """What is packed cannot be seen or searched, so whoever shares the file would not know what else went with it."""
+    """The runs to pack into a notebook, without the user's own columns or those that no section reads.
+
+    Packed data cannot be seen or searched, so anything extra would be shared without the user knowing.
+    """
     if "system" in runs and "variant" in runs:  # it is not packed, so the variants must tell an edited one apart
         runs = with_settings_apart(runs)
     unused = {*_NEVER_READ, *misfits(runs)}

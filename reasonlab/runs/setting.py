@@ -20,8 +20,8 @@ IS_OUTDATED = "has_earlier_prompt"
 
 SettingLike = tuple[str, str] | tuple[str, str, str]
 
-# What makes runs unlike, and among which of a variant's runs. Each level may have a budget of its own, and each
-# format spells an effort its own way.
+# Runs that differ in one of these columns are different settings. Only runs that match in the columns listed beside
+# it are compared, since each level may have its own budget, and each API format spells an effort its own way.
 _DIFFERENCES = {"server": [], "serves": [], "thinking_budget": ["effort"], "effort_sent": ["effort", "api"]}
 # Effort fields that say how the reasoning is shown, ended or routed, and not how deep it goes.
 _NOT_DEPTH = ("summary", "display", "include_thoughts", "reasoning_format", "reasoning_budget_message", "provider")
@@ -147,7 +147,11 @@ def with_details_split(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _variants_of(ways: pd.DataFrame) -> list[str]:
-    """An unknown value goes with the only known one. Beside several, it stands alone."""
+    """The variant of each row, extended with the values that tell it from other rows.
+
+    A row with an unknown value is pooled with the others if they all have the same value. If they have several, it
+    gets a variant of its own, such as "server=unknown".
+    """
     rows = [dict(zip(ways.columns, values, strict=True)) for values in plain_rows(ways)]
     added: list[list[str]] = [[] for _ in rows]
     for column, among in _DIFFERENCES.items():

@@ -72,7 +72,7 @@ def won_by_being_free(sample: Sample, pick: int, good_enough: Integers) -> str:
 
 
 def _uneven_tasks(sample: Sample, ranked: Mask) -> list[str]:
-    """The unranked settings, such as those that a race dropped, are listed elsewhere with their counts."""
+    """A sentence on the ranked settings that ran fewer tasks. The unranked ones are listed elsewhere."""
     tried = sample.tasks_tried()
     tasks = max(tried.max(), len(sample.task_names))
     fewer = [f"{sample.settings[group]} ran {tried[group]:,}" for group in np.flatnonzero(ranked & (tried < tasks))]

@@ -40,7 +40,7 @@ class Evidence(NamedTuple):
     max_latency: float | None
 
     def on(self, rescored: Sample) -> "Evidence":
-        """The same question, of other scores."""
+        """A copy with the scores of `rescored`, and the same margin, limits and costs."""
         changes = all_differences(rescored.grid("score"), paired=rescored.paired)
         return self._replace(scores=rescored.moments("score"), changes=changes)
 

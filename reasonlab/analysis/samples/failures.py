@@ -68,7 +68,10 @@ class Failures:
 
     @cached_property
     def _could_be_scored(self) -> Mask:
-        """A failure is no wrong answer on a task whose answers get no score, as when it has no expected one."""
+        """The runs whose failure may count as wrong.
+
+        That leaves out any task whose replies are never scored, such as one with no expected answer.
+        """
         tasks, is_graded = self._sample.all_rows["task"], ~np.isnan(self._scores) | self.ungraded
         is_unscored = tasks.isin(tasks[self._sample.counted]) & ~tasks.isin(tasks[is_graded])
         return ~is_unscored.to_numpy(dtype=bool) & is_graded.any()

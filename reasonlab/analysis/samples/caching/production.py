@@ -60,7 +60,11 @@ def _cache_use(requests: pd.DataFrame, rates: Floats) -> pd.DataFrame:
 
 
 def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats, seller: Integers) -> Floats:
-    """Each run's rates: those recorded, unless they do not give its cost and others give all the model's."""
+    """The five rates of each run.
+
+    They are the recorded rates if those give the run's cost. For a seller's other runs, rates are fitted to the costs.
+    If that fit fails, a run keeps its recorded rates, or gets `USUAL_RATES` if it has none.
+    """
     is_recorded = ~np.isnan(rates.sum(axis=1))
     weights = np.where(is_recorded[:, np.newaxis], rates, USUAL_RATES)
     is_explained = np.isclose((before * rates).sum(axis=1) / 1e6, cost, rtol=TOLERANCE, atol=0)
@@ -73,7 +77,7 @@ def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats, seller:
 
 
 def _fitted_rates(before: Floats, after: Floats, cost: Floats) -> Floats | None:
-    """None unless they give these costs closely, and the runs differ enough to show what `after` would cost."""
+    """Rates fitted to the costs by least squares. None if they fit badly, or leave the cost of `after` undetermined."""
     if np.linalg.matrix_rank(np.vstack([before, after])) > np.linalg.matrix_rank(before):
         return None
     rates: Floats = nnls(before, cost)[0]
