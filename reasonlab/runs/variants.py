@@ -60,11 +60,11 @@ def _fixed_text(value: Any) -> str:
     return repr(value) if isinstance(value, str | int | float) else ""
 
 
-def read_options(text: str) -> dict[str, Any] | None:
-    """The options in a run's `options` cell. None where a table from elsewhere does not record them."""
+def read_options(text: Any) -> dict[str, Any] | None:
+    """The options in a run's `options` cell. None if it holds anything else, as a user's own table may."""
     try:
         options = json.loads(text)
-    except ValueError:
+    except (TypeError, ValueError):
         return None
     return options if isinstance(options, dict) else None
 
@@ -103,11 +103,5 @@ def _told_apart(label: str, ways: dict[str, dict[str, Any]]) -> dict[str, str]:
 
 
 def _parsed(text: Any) -> dict[str, Any]:
-    """A user's own table may have anything in a column of this name."""
-    try:
-        options = json.loads(text)
-    except (TypeError, ValueError):
-        return {}
-    if not isinstance(options, dict):
-        return {}
+    options = read_options(text) or {}
     return {name: value for name, value in options.items() if name not in _SAME_THING}
