@@ -95,9 +95,9 @@ class Dialect:
         messages = []
         for message in request.messages:
             if not message.verbatim:
-                parts = self._earlier_turn(message, bool(request.tools)) if message.role == "assistant" else None
-                parts = [self._part(part, own_calls) for part in (message.parts if parts is None else parts)]
-                message = replace(message, parts=tuple(parts))
+                is_assistant = message.role == "assistant"
+                parts = self._earlier_turn(message, bool(request.tools)) if is_assistant else message.parts
+                message = replace(message, parts=tuple(self._part(part, own_calls) for part in parts))
             if message.parts:
                 messages.append(message)
         return self.without_rejected(request).replace(messages=tuple(messages))

@@ -168,7 +168,8 @@ class Reader(ReplyReader):
                 arguments = block.pop("partial_json", None) or parts.as_text(block.get("input"))
                 call = tool_call(block.get("id"), block.get("name"), arguments)
                 block |= {"id": call.id, "input": json.loads(parts.sendable_arguments(call))}
-                calls += [call] if block.get("type") == "tool_use" else []
+                if block.get("type") == "tool_use":
+                    calls.append(call)
             if block.get("type") != "text" or (block.get("text") or "").strip():  # a blank text block is refused
                 blocks.append(block)
         return calls, [{"role": "assistant", "content": blocks}]

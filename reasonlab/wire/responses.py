@@ -191,9 +191,8 @@ class Reader(ReplyReader):
         calls = []
         for item in items:
             if item.get("type") == "function_call":
-                calls.append(
-                    call := tool_call(item.get("call_id"), item.get("name"), parts.as_text(item.get("arguments")))
-                )
+                call = tool_call(item.get("call_id"), item.get("name"), parts.as_text(item.get("arguments")))
+                calls.append(call)
                 item |= {"call_id": call.id, "arguments": parts.sendable_arguments(call)}
         return calls, items
 

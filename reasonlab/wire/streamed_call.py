@@ -25,8 +25,10 @@ class StreamedCall:
         """Gemini sends each call whole, all with no index or the same one, and at times with no id."""
         if not (name and self.name):
             return False
-        if call_id and self.id and (call_id != self.id or name == self.name):
-            return call_id != self.id
+        if call_id and self.id and call_id != self.id:
+            return True
+        if call_id and call_id == self.id and name == self.name:
+            return False
         return is_object(arguments) and is_object(self.arguments)
 
     @property
