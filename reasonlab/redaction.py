@@ -32,7 +32,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class _Secrets:
-    """Oldest first, in every spelling. Several threads add to it, so `spellings` is replaced and never changed."""
+    """Every spelling of some secrets, oldest first. Threads share it, so `spellings` is replaced, never mutated."""
 
     def __init__(self, most: int | None = None) -> None:
         self.spellings: tuple[str, ...] = ()
@@ -66,7 +66,7 @@ def remember_token(token: str) -> None:
 
 
 def remember_private(value: str) -> None:
-    """Ordinary words, such as a team's name in a header, which an answer may hold in its own right."""
+    """Mask this value in errors only. It may be ordinary words, such as a team's name, that an answer also uses."""
     _only_in_errors.add(well_formed(value))
 
 
@@ -81,7 +81,7 @@ def redact(text: str) -> str:
 
 
 def redact_error(text: str) -> str:
-    """For a server's or an exception's message. Nothing is worked out from these, so more is masked."""
+    """Mask a server's or an exception's message. It is never graded, so text that may be a key is masked too."""
     text = _masked(printable(text), (*_all_keys(), *_only_in_errors.spellings), lambda _: MASK)
     for place in _PLACES_OF_KEYS:
         text = place.sub(rf"\1{MASK}", text)

@@ -24,7 +24,7 @@ def undated(model_id: str) -> str:
 
 
 def base_id(model_id: str) -> str:
-    """Less its date. A fine-tuned model, ft:base:owner:suffix, is its base."""
+    """The id without its date. For a fine-tuned model, ft:base:owner:suffix, it is the base model's id."""
     return undated(model_id.split(":")[1] if model_id.startswith("ft:") else model_id)
 
 

@@ -23,7 +23,7 @@ class Source(NamedTuple):
         return next(filter(None, map(self.variables.get, key_variables(provider))), None)
 
     def address(self, provider: str) -> str | None:
-        """None if it leaves the provider at its usual one."""
+        """The address that this source gives the provider. None if it gives none, or gives the usual one."""
         names = [name for name, template in url_variables(provider).items() if template == _WHOLE_ADDRESS]
         address = next(filter(None, map(self.variables.get, names)), "").rstrip("/")
         return address if address and address != provider_facts(provider)["base_url"] else None
@@ -60,7 +60,7 @@ def read_sources() -> list[Source]:
 
 
 def note_environment() -> None:
-    """For work that may need nothing from `.env`, and so must not fail for it."""
+    """Have the keys in the environment and `.env` masked. An unreadable `.env` is ignored: it may not be needed."""
     with suppress(InputError, OSError):
         read_sources()
 

@@ -90,7 +90,10 @@ class Profile:
             raise InputError(self.retirement.notice(self.name))
 
     def was_cut_by_hidden_limit(self, output_tokens: int | None) -> bool:
-        """Of a truncated reply for which the user set no limit: whether it was sent none, as it would be now."""
+        """Whether a truncated reply is short enough to have been cut by the limit that applies when none is sent.
+
+        Such a provider is now always sent a higher limit, so the reply is worth asking for again.
+        """
         return bool(self.hidden_limit and output_tokens and output_tokens <= self.hidden_limit)
 
     @property
@@ -185,7 +188,7 @@ class Profile:
 
 
 def generic_dialect(api: str) -> Dialect:
-    """That of a provider that the catalogue does not know."""
+    """The dialect of a provider that the catalogue does not know."""
     return Dialect(api, **_fields_of(Dialect, provider_facts("")[api]))
 
 

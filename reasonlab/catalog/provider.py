@@ -156,7 +156,7 @@ class BuiltIn(Provider):
 
     @property
     def key_variable(self) -> str:
-        """Its name and, if no key was found, where to set it."""
+        """The name of the key's variable and, if no key was found, where to set it."""
         variables = " or ".join(key_variables(self.name))
         if self.api_key:
             return variables

@@ -83,7 +83,7 @@ def note_headers(headers: Mapping[Any, Any]) -> None:
 
 
 def note_fields(fields: Any) -> None:
-    """Of a request's body, at any depth."""
+    """Remember the secrets in a request's body, at any depth."""
     if isinstance(fields, list | tuple):
         for each in fields:
             note_fields(each)
@@ -99,7 +99,7 @@ def note_fields(fields: Any) -> None:
 
 
 def note_variables(variables: Mapping[str, str]) -> None:
-    """A user's tools and graders have keys of their own, so these are not only the providers'."""
+    """Remember every variable that seems to hold a key, since a user's tools and graders have keys of their own."""
     for name, value in variables.items():
         if not _PART_OF_A_SECRET_VARIABLE.search(name) or value.startswith(("/", "~")):
             continue

@@ -22,7 +22,10 @@ class StreamedCall:
             self._pieces.append(arguments)
 
     def is_followed_by(self, call_id: object, name: str, arguments: str) -> bool:
-        """Gemini sends each call whole, all with no index or the same one, and at times with no id."""
+        """Whether this fragment starts another call, although it has the same index as this one.
+
+        Gemini sends each call whole, all with no index or the same one, and at times with no id.
+        """
         if not (name and self.name):
             return False
         if call_id and self.id and call_id != self.id:
@@ -33,7 +36,10 @@ class StreamedCall:
 
     @property
     def arguments(self) -> str:
-        """The pieces, joined. Only where that is no object can they be repeats, since "100" may well follow "10"."""
+        """The pieces joined, without the text that some servers send twice.
+
+        Repeats are looked for only if the joined text is not a JSON object, since "100" may well follow "10".
+        """
         joined = "".join(self._pieces)
         if len(self._pieces) < 2 or is_object(joined):
             return joined

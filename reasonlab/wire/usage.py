@@ -104,7 +104,7 @@ def region_in(fields: Json) -> str | None:
 
 
 def read_tier(usage: Usage, fields: Json) -> None:
-    """With the region, which also decides the price."""
+    """Read the service tier and the region, which both affect the price."""
     usage.region = region_in(fields) or usage.region
     if usage.tier != "fast":  # a later report may give the service tier without the speed
         usage.tier = tier_in(fields) or usage.tier
