@@ -23,6 +23,7 @@ FREE_PLAN_TOKENS = 8000
 _OVER_MAXIMUM = re.compile(r"max_\w{0,11}tokens`?(?: must be less than or equal to `?|: \d+ > )(\d+)")
 # Other providers' words for that, and for a limit that leaves the prompt no room in the context.
 _ABOUT_THE_LIMIT = re.compile(r"max[_ ]?\w{0,11}[_ ]?tokens|maximum context|output token", re.IGNORECASE)
+_CONTEXT_SIZE = re.compile(r"(?:context (?:length|window|size)(?: is| of)?|>) (\d[\d,]{2,9}\d)", re.IGNORECASE)
 LEAST_MAXIMUM = 1024
 
 # A signature holds only for the account or the model that made it.
@@ -118,7 +119,10 @@ class Fallbacks:
                 f"{profile.name} writes at most {learnt.maximum:,} tokens, so that is its limit."
             )
         elif (call.cap_limit or call.with_room) and fault.status != 413 and _ABOUT_THE_LIMIT.search(fault.message):
-            learnt.maximum = _lower_limit(sent, limit_field, fault.message) or learnt.maximum
+            if "context" in fault.message.lower():
+                _learn_of_context(learnt, sent[limit_field], fault.message)
+            else:
+                learnt.maximum = _lower_limit(sent[limit_field], fault.message) or learnt.maximum
         if fault.status != 413 or call.target.api != "chat":
             return
         guess = _prompt_tokens(sent, limit_field)
@@ -145,12 +149,19 @@ def _has_our_limit(call: Call) -> bool:
     return is_default or call.cap_limit is not None or call.with_room
 
 
-def _lower_limit(sent: Json, limit_field: str, refusal: str) -> int | None:
+def _learn_of_context(learnt: _Learnt, limit: int, refusal: str) -> None:
+    """The prompt and the limit share the context, so a long prompt lowers its own limit and no other prompt's."""
+    if not (found := _CONTEXT_SIZE.search(refusal)):
+        return
+    context = int(found[1].replace(",", ""))
+    if learnt.allowance == context and limit > LEAST_MAXIMUM:  # we left room, so the prompt is longer than we guessed
+        learnt.prompt_scale = min(BYTES_PER_TOKEN, learnt.prompt_scale * MARGIN**2)
+    learnt.allowance, learnt.prompt_scale = context, max(learnt.prompt_scale, MARGIN)
+
+
+def _lower_limit(limit: int, refusal: str) -> int | None:
     """The highest figure in the refusal that may be the model's maximum, or else half of what was sent."""
-    limit, prompt = sent[limit_field], int(MARGIN * _prompt_tokens(sent, limit_field))
     figures = [int(each.replace(",", "")) for each in re.findall(r"\b\d[\d,]{3,9}\b", refusal)]
-    if "context" in refusal.lower():  # which the prompt shares
-        figures = [each - prompt for each in figures if each != limit]
     lower = max((each for each in figures if LEAST_MAXIMUM <= each < limit), default=limit // 2)
     return lower if lower >= LEAST_MAXIMUM else None
 

@@ -218,3 +218,16 @@ def test_stored_runs_whose_requests_have_changed_are_admitted_like_new_ones(host
     rl.sweep(PROMPTS[:10], model, "low", **options)
     wording[0] = "second"
     assert (rl.sweep(PROMPTS[:10], model, "low", max_cost=0.21, **options).status == "ok").sum() == 5
+
+
+@pytest.mark.parametrize("long_prompt_tokens", [6000, 20_000])
+def test_one_long_prompt_lowers_no_other_prompts_limit(hosted, long_prompt_tokens):
+    def respond(request):
+        prompt = len(request.prompt) // 3
+        if prompt + limit_of(request) > 8192:
+            words = f"This model's maximum context length is 8192 tokens. You requested {prompt + limit_of(request)}."
+            return json_response({"error": {"message": words}}, 400)
+        return writing(20 if prompt > 100 else 7000, request)
+
+    runs = rl.sweep(["abc" * long_prompt_tokens, "a", "b"], hosted(respond)[1], "low", max_cost=100, concurrency=1)
+    assert list(runs.status) == ["ok" if long_prompt_tokens < 8192 else "error", "ok", "ok"]
