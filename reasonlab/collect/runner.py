@@ -55,14 +55,15 @@ class Runner:
         self.told: set[str] = set()  # the notices that were given already
         self.is_unfinished = False  # it was stopped, and the same work should resume
         self._journal: Journal | None = None
-        self._has_kept_calls = False
+        self._is_journal_empty = False  # until it has been opened, it may hold paid calls
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if self._journal:
-            self._journal.close(keep=self._has_kept_calls and (self.is_unfinished or error_type is not None))
+            should_resume = self.is_unfinished or error_type is not None
+            self._journal.close(keep=should_resume and not self._is_journal_empty)
             self._journal = None
 
     @asynccontextmanager
@@ -79,7 +80,7 @@ class Runner:
                 yield
         finally:
             self.recorder.close()
-            self._has_kept_calls = not self.recorder.is_empty
+            self._is_journal_empty = self.recorder.is_empty
 
     def check(self, targets: list[Target]) -> None:
         """Refuse what could not be called, or could not be held under the cap."""

@@ -75,6 +75,19 @@ def test_an_empty_balance_leaves_a_journal_to_resume_from(hosted, store):
     assert not journals()
 
 
+def test_a_stop_while_the_journal_is_being_opened_does_not_delete_it(hosted, monkeypatch):
+    def ctrl_c(_):
+        raise KeyboardInterrupt
+
+    server, model = hosted(lambda request: json_response({}, 402) if request.number == 8 else obliging(request))
+    rl.sweep(PROMPTS, model, "low", concurrency=1)
+    with monkeypatch.context() as patched:
+        patched.setattr("reasonlab.collect.runner.Recorder", ctrl_c)
+        assert set(rl.sweep(PROMPTS, model, "low").status) == {"skipped"}
+    rl.sweep(PROMPTS, model, "low")
+    assert len(server.requests) == 13
+
+
 def test_a_journal_that_nobody_resumes_is_cleared_away(hosted):
     _, model = hosted(lambda request: json_response({}, 402) if request.number == 1 else obliging(request))
     rl.sweep(PROMPTS, model, "low", concurrency=1)
