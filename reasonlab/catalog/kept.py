@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-import platformdirs
-
 from reasonlab.catalog.provider import Provider
 from reasonlab.redaction import redact
+from reasonlab.storage.cache import cache_folder
 
 _UNITS = {"day": 86400, "hour": 3600, "minute": 60}
 
@@ -53,6 +51,5 @@ def last_kept(provider: Provider) -> Kept | None:
 
 
 def _file(provider: Provider) -> Path:
-    cache = Path(os.environ.get("REASONLAB_CACHE") or platformdirs.user_cache_dir("reasonlab"))
     digest = hashlib.sha256(json.dumps([provider.name, provider.public_url]).encode()).hexdigest()[:16]
-    return cache / "listings" / f"{digest}.json"
+    return cache_folder() / "listings" / f"{digest}.json"

@@ -1,6 +1,5 @@
 """Find a local model's GGUF file, downloading or converting it the first time."""
 
-import os
 import re
 import shutil
 import sys
@@ -8,11 +7,11 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from reasonlab.display.bar import Bar
 from reasonlab.errors import InputError, ReasonlabError, did_you_mean, missing_extra
+from reasonlab.storage.cache import cache_folder
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def fingerprint(model_id: str) -> str:
 def find_weights(model_id: str, *, progress: bool = True) -> Path:
     if file := _own_file(model_id):
         return file
-    cache = Path(os.environ.get("REASONLAB_CACHE") or platformdirs.user_cache_dir("reasonlab"))
+    cache = cache_folder()
     target = cache / (f"{model_id}.gguf" if model_id in RECIPES else model_id)
     if target.exists():
         return target

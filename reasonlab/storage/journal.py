@@ -1,13 +1,11 @@
 """The journal: a private store that keeps paid calls until the work ends, for those who have no store of their own."""
 
-import os
 import time
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-import platformdirs
-
+from reasonlab.storage.cache import cache_folder
 from reasonlab.storage.presence import Presence, is_present
 from reasonlab.storage.store import explained
 
@@ -45,7 +43,7 @@ def has_journal(work: str) -> bool:
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("REASONLAB_CACHE") or platformdirs.user_cache_dir("reasonlab")) / "journals"
+    return cache_folder() / "journals"
 
 
 def _clear_away_old(folder: Path) -> None:
