@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from reasonlab.collect.outcome import Outcome, Stop
-from reasonlab.collect.prompt_size import TEMPLATE_TOKENS, typical_input
+from reasonlab.collect.prompt_size import MARGIN, TEMPLATE_TOKENS, typical_input
 from reasonlab.collect.target import Target
 from reasonlab.request import Json, Request
 from reasonlab.storage.store import Identity
 from reasonlab.tasks.task import Task
 
 LEAST_ROOM, TIMES_THE_ROOM = 16_384, 4
-MARGIN = 1.1  # on a guess at the prompt's tokens
 
 
 @dataclass(slots=True, eq=False)

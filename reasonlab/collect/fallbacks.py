@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from reasonlab.catalog.profile import Profile
 from reasonlab.collect.call import Call
+from reasonlab.collect.prompt_size import MARGIN, TEMPLATE_TOKENS
 from reasonlab.request import Json
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.wire.fault import Cause, Fault
@@ -29,7 +30,7 @@ LEAST_MAXIMUM = 1024
 # A signature holds only for the account or the model that made it.
 _BAD_SEAL = re.compile(r"invalid .?signature|encrypted.content", re.IGNORECASE)
 
-TEMPLATE_TOKENS, MARGIN = 100, 1.1
+GUESS_GROWTH = MARGIN**2  # each time that a prompt proves longer than we guessed
 LEAST_USEFUL_LIMIT = 256
 
 
@@ -155,7 +156,7 @@ def _learn_of_context(learnt: _Learnt, limit: int, refusal: str) -> None:
         return
     context = int(found[1].replace(",", ""))
     if learnt.allowance == context and limit > LEAST_MAXIMUM:  # we left room, so the prompt is longer than we guessed
-        learnt.prompt_scale = min(BYTES_PER_TOKEN, learnt.prompt_scale * MARGIN**2)
+        learnt.prompt_scale = min(BYTES_PER_TOKEN, learnt.prompt_scale * GUESS_GROWTH)
     learnt.allowance, learnt.prompt_scale = context, max(learnt.prompt_scale, MARGIN)
 
 

@@ -15,6 +15,7 @@ TEMPLATE_TOKENS, TOKENS_PER_TURN = 100, 10
 FEATURE_TOKENS = 2000
 # Providers scale a large image down, and gpt-4o-mini counts the most for one: 48,169 tokens.
 LARGEST_IMAGE, LONGEST_CONTEXT = 50_000, 2_000_000
+MARGIN = 1.1  # a guess at a prompt's tokens is raised by this factor before a limit is fitted beside it
 _REFERENCES = ("file_id", "url", "file_url", "file_uri")
 
 

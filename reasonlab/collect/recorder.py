@@ -49,7 +49,6 @@ class Recorder:
         self._waiting: deque[Call] = deque()
         self._regraded: deque[Call] = deque()
         self._claiming: deque[tuple[Call, Future[bool]]] = deque()
-        self._has_claimed = False
         self._ended: deque[str] = deque()  # the keys of the claims to give up
         self._thread = ThreadPoolExecutor(1, "reasonlab-store")
 
@@ -89,7 +88,6 @@ class Recorder:
         """False while another process is making this call. If one has made it, the call is given its outcome."""
         if not self._store or self._store.is_read_only:
             return True
-        self._has_claimed = True
         is_ours: Future[bool] = Future()
         self._claiming.append((call, is_ours))
         self._thread.submit(self._claim_waiting)
@@ -97,7 +95,7 @@ class Recorder:
 
     def end_claim(self, call: Call) -> None:
         """With the next commit."""
-        if self._store and self._has_claimed:
+        if self._store:
             self._ended.append(_key(call))
 
     async def recognize(self, run: Call) -> None:
@@ -155,13 +153,12 @@ class Recorder:
 
     def _find(self, call: Call, store: Store) -> list[Stored]:
         """Its answers, oldest first, or else its failures."""
-        key = _key(call)
-        found = [each for each in store.find(key) if not each.facts.get("is_unmade")]
+        found = [each for each in store.find(_key(call)) if not each.is_unmade]
         # The provider may have been sent an option that it is now known to refuse or ignore.
         if not found and call.target.dialect.without_rejected(call.request) != call.request:
             found = store.find(call.identity().key(call.request))
         if not found and store.has_unmatched:
-            found = self._match(call, key, store)
+            found = self._match(call, store)
         if found and _met_hidden_limit(call, found[0]):  # only the first, so that it is asked again once
             found = found[1:]
         replies = [each for each in found if each.row["status"] in REPLIED]
@@ -169,7 +166,7 @@ class Recorder:
             return _usable_first(alike) if call.needs_answer else alike
         return [each for each in found if each not in replies]
 
-    def _match(self, call: Call, key: str, store: Store) -> list[Stored]:
+    def _match(self, call: Call, store: Store) -> list[Stored]:
         """Among the calls that a migration could not key. One that is proved to be this call takes its key."""
         target, prompt = call.target, call.task.prompt
         rivals = store.find(format_1.loose_key(target.profile.name, call.role, prompt, call.repeat))
@@ -178,7 +175,7 @@ class Recorder:
         old_keys = format_1.possible_keys(identity, call.request, prompt, target.dialect, generic_dialect(target.api))
         if rivals and (stored := next(filter(None, map(by_old_key.get, old_keys)), None)):
             stored.row["server"] = target.columns["server"]
-            self._matched.append(_entry(call, key, stored.row))
+            self._matched.append(_entry(call, stored.row))
             return [stored]
         if any(_may_be(call, each) for each in rivals):
             self._uncertain.add(call)
@@ -228,7 +225,7 @@ class Recorder:
                 # In this order, since each was added after what it depends on.
                 ended, regraded = _taken(self._ended), _taken(self._regraded, AT_ONCE)
                 calls = dict.fromkeys(_taken(self._waiting))
-                entries = (_entry(call, _key(call), call.row()) for call in calls if not call.from_store)
+                entries = (_entry(call, call.row()) for call in calls if not call.from_store)
                 gradings = {call: grading_of(call.row()) for call in regraded}
                 store.put(entries, [each for call, each in gradings.items() if self._is_new(call, each)], ended)
 
@@ -286,12 +283,12 @@ def _key(call: Call) -> str:
     return call.key
 
 
-def _entry(call: Call, key: str, row: Json) -> Entry:
+def _entry(call: Call, row: Json) -> Entry:
     request = call.request
     if request.extra_body:
         request = request.replace(extra_body=without_secrets(request.extra_body))
     facts = call.outcome.facts() if call.outcome else {}
-    return Entry(key, call.role, call.is_answered, row, facts, request)
+    return Entry(_key(call), call.role, call.is_answered, row, facts, request)
 
 
 def _place_for(run: Call) -> Entry:

@@ -76,6 +76,11 @@ class Stored(NamedTuple):
     row: Json  # as last graded
     facts: Json
 
+    @property
+    def is_unmade(self) -> bool:
+        """Whether it only holds the place of a run that a sweep planned."""
+        return "is_unmade" in self.facts
+
 
 def grading_of(row: Json) -> Json:
     """The part of a row that comes from the task and its grader, and not from the call."""

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from contextlib import closing
-from itertools import filterfalse
 from pathlib import Path
 
 import pandas as pd
@@ -35,15 +34,14 @@ def read_store(path: Path) -> pd.DataFrame:
 
 
 def _with_unmade_last(stored: list[Stored]) -> list[Stored]:
-    """A setting that never answered has none, so that a misspelt model does not leave the store partial for ever."""
+    """Put the runs that were planned and never made after the others.
+
+    Those of a setting that never answered are dropped, or a misspelt model would leave the store partial for ever.
+    """
     settings = [(each.row["model"], each.row["effort"], each.row["variant"]) for each in stored]
     made = {setting for setting, each in zip(settings, stored, strict=True) if each.row["status"] in REPLIED}
-    unmade = [each for setting, each in zip(settings, stored, strict=True) if setting in made and _is_unmade(each)]
-    return [*filterfalse(_is_unmade, stored), *unmade]
-
-
-def _is_unmade(stored: Stored) -> bool:
-    return "is_unmade" in stored.facts
+    unmade = [each for setting, each in zip(settings, stored, strict=True) if setting in made and each.is_unmade]
+    return [each for each in stored if not each.is_unmade] + unmade
 
 
 def _set_earlier_code_apart(stored: list[Stored]) -> None:
