@@ -182,10 +182,7 @@ class _Schedule:
         if takes_turns:
             runner.leave_slot(ticket)
         async with self._turn if takes_turns else nullcontext():
-            await runner.claim(run, ticket)
             await Solving(run, ticket, runner).solve()
-        runner.recorder.end_claim(run)
-        await runner.recorder.commit()
 
     def _finish(self, run: Call) -> None:
         self._runner.cap.release(run)

@@ -89,6 +89,7 @@ class Solving:
     async def solve(self) -> None:
         """Give the run its outcome. Whatever ends it, the outcome has all that its steps cost."""
         run, solver = self._run, self._run.target.options["solver"]
+        await self._runner.claim(run, self._ticket)
         try:
             if solver:
                 row = pd.Series(with_own_names(run.task.row()))
@@ -111,7 +112,8 @@ class Solving:
         await self._runner.recorder.recognize(run)
         if not run.from_store:
             self._runner.recorder.keep(run)
-            await self._runner.recorder.commit()
+        self._runner.recorder.end_claim(run)
+        await self._runner.recorder.commit()
 
     def ask(self, prompt: Any, *, system: Any = None, schema: Any = None, tools: Any = None, effort: Any = None) -> Any:
         """Ask the run's model. What is left out is as the sweep has it. In an async solver, await the result.

@@ -109,6 +109,7 @@ class SpendCap:
         self.spent = NOTHING
         self.counted_more = False  # than the rows show
         self._seen: dict[Setting, _Seen] = defaultdict(_Seen)
+        self._is_counted: dict[Target, bool] = {}  # a list price is too slow to work out for every call
         self.begin()
 
     def begin(self) -> None:
@@ -275,9 +276,10 @@ class SpendCap:
             self._changed.set()
 
     def _counts(self, target: Target) -> bool:
-        if not self.capped:
-            return False
-        return self._cap.tokens < math.inf or priced(target, 1000, 1000).usd > 0
+        """Whether this setting's calls use up any of the cap. A free model uses none of a cap in dollars."""
+        if self.capped and target not in self._is_counted:
+            self._is_counted[target] = self._cap.tokens < math.inf or priced(target, 1000, 1000).usd > 0
+        return self._is_counted.get(target, False)
 
     @property
     def _free(self) -> Spend:
