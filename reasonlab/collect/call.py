@@ -10,7 +10,8 @@ from reasonlab.request import Json, Request
 from reasonlab.storage.store import Identity
 from reasonlab.tasks.task import Task
 
-LEAST_ROOM, TIMES_THE_ROOM = 16_384, 4
+# A judge that its limit cut off is asked again with this many times the limit, and at least this many tokens.
+TIMES_THE_ROOM, LEAST_ROOM = 4, 16_384
 
 
 @dataclass(slots=True, eq=False)
@@ -26,7 +27,7 @@ class Call:
     part_of: str | None = None  # what it serves, if it is not a run itself
     parent: "Call | None" = None  # the run that it is a step of
     lane: int | None = None  # a provider's calls in one lane go one after another
-    needs_answer: bool = False  # a reply with no whole answer is no use, and is not reused
+    needs_answer: bool = False  # as a judge's call does: an empty or refused reply does not count as answered
     with_room: bool = False  # its own limit cut the answer off, so it is asked with a higher one
     cap_limit: int | None = None  # the token limit that the cap chose for its latest attempt
     key: str | None = None  # in the store, once it has been worked out
@@ -42,9 +43,12 @@ class Call:
     @property
     def is_answered(self) -> bool:
         """Whether it need not be asked again."""
-        if self.outcome is None or not self.needs_answer:
-            return self.outcome is not None and self.outcome.replied
-        return self.outcome.status == "ok" or (self.outcome.status == "truncated" and self.outcome.had_room)
+        if self.outcome is None:
+            return False
+        if not self.needs_answer:
+            return self.outcome.replied
+        was_cut_off_twice = self.outcome.status == "truncated" and self.outcome.had_room
+        return self.outcome.status == "ok" or was_cut_off_twice
 
     @property
     def lacked_room(self) -> bool:
@@ -94,7 +98,7 @@ class Call:
         return (self.outcome.output_tokens or 0) if self.outcome and self.is_cut_by_cap else 0
 
     def as_sent(self) -> Request:
-        """Limits that reasonlab chooses are no part of what was asked, and so none of the store's key."""
+        """The request with the token limit that reasonlab chose. The store's key is made without that limit."""
         if self.cap_limit or self.with_room:
             return self.request.replace(max_tokens=self.cap_limit or self.own_limit)
         return self.request
@@ -116,7 +120,8 @@ class Call:
 
     def skip(self, reason: Stop | str) -> None:
         """Keeps what an earlier sweep paid for failing at this call."""
-        if self.is_cut_by_cap:  # which says more, and keeps it from being sent with so low a limit again
+        # A reply that the cap cut off is skipped already, and its length tells the next sweep what limit is too low.
+        if self.is_cut_by_cap:
             return
         earlier = self.outcome
         self.outcome = Outcome.skipped(reason)

@@ -105,7 +105,8 @@ class Outcome:
         outcome.steps = {name: row[name] for name in FROM_STEPS if name in row} or None
         outcome.turn = msgspec.convert(facts.get("turn"), Message | None)
         outcome.step_ids, outcome.logprobs = facts.get("step_ids"), facts.get("logprobs")
-        outcome.had_room, outcome.stop = facts.get("had_room", False), Stop.CUT if row.get("cut_by_cap") else None
+        outcome.stop = Stop.CUT if row.get("cut_by_cap") else None
+        outcome.had_room = facts.get("had_room", False)
         outcome.template_thinks = facts.get("template_thinks", False)
         return outcome
 

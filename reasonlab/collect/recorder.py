@@ -57,7 +57,7 @@ class Recorder:
             raise InputError(f"The store {self._store.path} is read-only, so new calls would be lost. Use a copy.")
 
     def take_in_journal(self, work: str) -> None:
-        """For those who think of a store only after a crash."""
+        """Copy in the answers that this work left in a journal, as when `store=` is added after a crash."""
         if self._store and not self._store.is_read_only and has_journal(work):
             journal, is_copied = Journal(work), False
             with suppress(ReasonlabError):  # it is left for a run with no store
@@ -94,7 +94,7 @@ class Recorder:
         return await asyncio.wrap_future(is_ours)
 
     def end_claim(self, call: Call) -> None:
-        """With the next commit."""
+        """Give up our claim to this call with the next commit."""
         if self._store:
             self._ended.append(_key(call))
 
@@ -134,7 +134,7 @@ class Recorder:
             self._waiting.append(call)
 
     def keep_grade(self, run: Call) -> None:
-        """Of a run that is written already."""
+        """Have the grade of a run that is stored already written with the next commit."""
         if self._store:
             self._regraded.append(run)
 
@@ -248,7 +248,7 @@ class Recorder:
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:
-        """The sweep then stops, and returns its rows."""
+        """Record any error in `failure`, so that the sweep stops and returns its rows."""
         try:
             yield
         except Exception as error:

@@ -88,7 +88,7 @@ def trouble(runs: pd.DataFrame, result: Result) -> Iterator[str]:
     if result.stop is Stop.CAP and result.counted_more:
         yield (
             f"The cap counted {result.spent} in all, which is more than the rows show: a call with no usage "
-            "counts at its reservation, and a reply's own charge counts where it is above your price."
+            "counts at the most that it could have cost, and a reply's own charge counts where it is above your price."
         )
     troubled = runs.loc[runs["error"].notna(), ["status", "error"]]
     lines = [result.message] if result.message and not troubled["error"].eq(result.message).any() else []

@@ -28,13 +28,15 @@ from reasonlab.redaction import redact_reversibly
 from reasonlab.storage.journal import Journal
 from reasonlab.wire.fault import Cause, Fault
 
-LOOK_AGAIN_S = 0.2
-NEARLY = 0.75  # some servers leave a reply's markers or its unfinished tool call out of their count
+LOOK_AGAIN_S = 0.2  # between looks at a call that another process is making
+# A reply that has this share of its limit is taken to have reached it. Some servers leave a reply's markers, or its
+# unfinished tool call, out of their count.
+NEARLY = 0.75
 
 
 @dataclass(slots=True, eq=False)
 class Ticket:
-    """What a run holds while it is under way: its share of the cap, and at times a slot at one provider's gate."""
+    """A run that is under way, and the slot that it holds at a provider's gate, if any."""
 
     run: Call
     slot: Target | None = None
@@ -176,7 +178,7 @@ class Runner:
         await self.recorder.commit()
 
     async def _send(self, call: Call, ticket: Ticket) -> None:
-        if refusal := await self._connect_late(call.target) or await self._clear(call, ticket):
+        if refusal := await self._connect_late(call.target) or await self._wait_to_send(call, ticket):
             return call.skip(refusal)
         gate = self._gate(call.target)
         retries = Retries(call, self.options["retries"], gate, self.breaker)
@@ -185,7 +187,7 @@ class Runner:
             if (fault := await self._attempt(call)) is None:
                 gate.succeeded(sent_at)
                 self.breaker.record_success(call.target, sent_at)
-                if call.is_cut_by_cap and await self._has_room_to_finish(call, ticket):
+                if call.is_cut_by_cap and await self._prepare_to_ask_again(call, ticket):
                     continue
                 return None
             if (wait_s := retries.wait_after(fault, sent_at)) is None:
@@ -194,18 +196,18 @@ class Runner:
             # Otherwise it keeps its slot, so that an outage does not draw in call after call.
             if gate.is_holding_back:
                 self.leave_slot(ticket)
-            if refusal := await self._clear(call, ticket):
+            if refusal := await self._wait_to_send(call, ticket):
                 assert call.outcome is not None
                 if refusal is Stop.CAP:
                     call.outcome.error = f"{call.outcome.error} The spend cap left no room to try again."
                 return None
 
-    async def _has_room_to_finish(self, cut_off: Call, ticket: Ticket) -> bool:
-        """Once the calls in flight have given back what they did not use, the cap may pay for a much higher limit."""
+    async def _prepare_to_ask_again(self, cut_off: Call, ticket: Ticket) -> bool:
+        """Store a reply that the cap cut off, and reserve at least twice its length. False if that cannot be done."""
         self.recorder.keep(cut_off)
         await self.recorder.commit()
         may_go_higher = (cut_off.cap_limit or 0) < (cut_off.most_output or HIGHEST_LIMIT)
-        if cut_off.cut_at and may_go_higher and not await self._clear(cut_off, ticket):
+        if cut_off.cut_at and may_go_higher and not await self._wait_to_send(cut_off, ticket):
             return True
         self.cap_reached = True
         return False
@@ -220,7 +222,7 @@ class Runner:
             return str(error)
         return None
 
-    async def _clear(self, call: Call, ticket: Ticket) -> Stop | str | None:
+    async def _wait_to_send(self, call: Call, ticket: Ticket) -> Stop | str | None:
         """Get a slot at the gate and room under the cap. Returns the reason if the call cannot go."""
         if refusal := self.refusal(call):
             return refusal
@@ -232,7 +234,7 @@ class Runner:
         return self.refusal(call)
 
     async def _admit_late(self, ticket: Ticket) -> bool:
-        """A run that was expected to find all its requests in the store has had no money set aside."""
+        """Set money aside for a run that has none, because all its requests were expected to be in the store."""
         if self.cap.has_admitted(run := ticket.run):
             return True
         self.leave_slot(ticket)  # the runs that it must wait for may need that slot
@@ -278,7 +280,10 @@ class Runner:
         return fault
 
     def _most_billed(self, call: Call, outcome: Outcome, fault: Fault | None) -> Spend:
-        """For an attempt that gave no usage. After a broken connection or a timeout, the model may have gone on."""
+        """What the cap counts for an attempt that gave no usage.
+
+        After a broken connection or a timeout the model may have gone on writing, so the whole reservation counts.
+        """
         if fault and not fault.maybe_billed:
             return NOTHING
         if fault and (fault.status != 200 or fault.timed_out):

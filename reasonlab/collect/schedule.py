@@ -238,7 +238,10 @@ class _Schedule:
 
 @contextmanager
 def _short_collections() -> Iterator[None]:
-    """Python's collector passes over what exists already. A full pass would add 0.1 s or more to every open stream."""
+    """Have the garbage collector skip the objects that exist already.
+
+    A collection that visits them all takes 0.1 s or more, which would count in the latency of every open stream.
+    """
     if gc.get_freeze_count():  # by the user, or by another sweep
         yield
         return

@@ -59,7 +59,11 @@ NOTHING = Spend()
 
 @dataclass(frozen=True, slots=True)
 class Need:
-    """With less than `wanted`, a call or a task goes only by itself. With less than `least`, it does not go."""
+    """What a call or a task needs of the cap.
+
+    With `wanted` it may run beside others. With only `least` it runs when nothing else is in flight, and with less it
+    does not run. `least` is its `share`, which it is expected to use up, plus its `headroom`.
+    """
 
     share: Spend = NOTHING
     wanted: Spend = NOTHING
@@ -157,7 +161,7 @@ class SpendCap:
         return f"To start, max_total_tokens must be at least {least.tokens:,.0f}."
 
     def need(self, call: Call, more_input: int = 0) -> Need:
-        """Of one attempt."""
+        """What one attempt at this call needs."""
         target = call.target
         if not self._counts(target):
             return Need()
@@ -210,7 +214,10 @@ class SpendCap:
             del self._aside[run]
 
     async def reserve(self, call: Call, run: Call) -> bool:
-        """For one attempt, whose limit this may choose. It waits only for those in flight, so it cannot hang."""
+        """Reserve money for one attempt, and set `call.cap_limit` if the cap chooses its limit.
+
+        Returns False if too little is left. It waits only for attempts that are in flight, so it cannot hang.
+        """
         if not self._counts(call.target):
             return True
         self._waiting += 1
@@ -329,7 +336,7 @@ def priced(target: Target, input_tokens: int, output_tokens: int) -> Spend:
 
 
 def _is_bounded(call: Call) -> bool:
-    """By what we send, and not only by what the model can take and write."""
+    """Whether the request itself bounds its cost: its input has a known size, and a limit covers all its output."""
     return call.target.obeys_limit and is_of_known_size(call.request)
 
 

@@ -54,7 +54,10 @@ def _clear_away_old(folder: Path) -> None:
 
 
 def _private(file: Path) -> Path:
-    """Never opened if it is there, since closing a file drops this process's locks on it."""
+    """Create the file, for its owner alone, unless it exists.
+
+    An existing one is not opened, since closing a file drops this process's locks on it.
+    """
     with suppress(FileExistsError):
         file.touch(mode=0o600, exist_ok=False)
     return file

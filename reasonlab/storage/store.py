@@ -174,7 +174,7 @@ class Store:
             self._db.execute(_INSERT, (*values, as_json(row), as_json(entry.facts)))
 
     def copy_answers_from(self, other: Path) -> None:
-        """Those under a key that has none here."""
+        """Copy another store's answered calls, except those that are answered here already."""
         columns = "run_id, key, role, answered, request, prompt, row, facts, grading"
         theirs = "FROM other.calls WHERE answered AND key NOT IN (SELECT key FROM main.calls WHERE answered)"
         self._fetch("ATTACH ? AS other", str(other))
