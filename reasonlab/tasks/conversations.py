@@ -118,10 +118,19 @@ def _check_once(schema: str) -> None:
     checked_schema(json.loads(schema))
 
 
-def _without_nulls(value: Any) -> Any:
-    """Parquet and Arrow give every object the fields of all the others, as nulls."""
+def _without_nulls(value: Any, *, names_properties: bool = False) -> Any:
+    """Parquet and Arrow give every object the fields of all the others, as nulls.
+
+    A schema whose only rule is `"const": null` keeps it, since it would otherwise accept anything.
+    """
     if isinstance(value, Mapping):
-        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+        kept = {
+            name: _without_nulls(each, names_properties=name == "properties")
+            for name, each in value.items()
+            if each is not None
+        }
+        requires_null = not names_properties and "const" in value and kept.keys() <= {"title", "description"}
+        return kept | {"const": None} if requires_null else kept
     return [_without_nulls(each) for each in value] if isinstance(value, list) else value
 
 

@@ -158,6 +158,12 @@ def test_parquet_adds_no_nulls_to_a_tasks_tools_or_messages(hosted):
     assert "null" not in json.dumps(body)
 
 
+@pytest.mark.parametrize(("answer", "status"), [('{"note": null}', "ok"), ('{"note": 1}', "invalid")])
+def test_a_tasks_schema_can_require_a_null(hosted, notices, answer, status):
+    schema = {"type": "object", "properties": {"note": {"const": None, "description": "Always null."}}}
+    assert rl.sweep([{"prompt": "a", "response_format": schema}], hosted(Said(answer).to)[1], "low").status[0] == status
+
+
 @TO
 @pytest.mark.parametrize(
     "response_format",
