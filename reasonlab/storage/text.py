@@ -39,8 +39,19 @@ def trimmed(text: str) -> str:
 
 
 def as_json(row: Mapping[str, Any]) -> str:
-    """A row as JSON. A value that JSON cannot take is written as text, and a key that it cannot take is left out."""
-    return json.dumps(row, default=_plain, skipkeys=True)
+    """A row as JSON, whatever its cells hold. A value that JSON cannot take is written as text."""
+    try:
+        return json.dumps(row, default=_plain)
+    except (TypeError, ValueError, RecursionError):  # a tuple as a key, or a list that holds itself
+        return json.dumps({name: _writable(value) for name, value in row.items()}, default=_plain)
+
+
+def _writable(value: Any) -> Any:
+    try:
+        json.dumps(value, default=_plain)
+    except (TypeError, ValueError, RecursionError):
+        return str(value)
+    return value
 
 
 def _plain(value: Any) -> Any:

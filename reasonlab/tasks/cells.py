@@ -21,7 +21,10 @@ _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?|[
 def as_text(value: object, *, strip: bool = True) -> str | None:
     """A value as a person would have typed it; None if there is nothing."""
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+        try:
+            return json.dumps(value, ensure_ascii=False, default=str)
+        except TypeError:  # a tuple as a key
+            return str(value)
     if isinstance(value, float):
         value = None if np.isnan(value) else np.format_float_positional(value, trim="-")
     text = "" if value is None or value is pd.NA else str(value)

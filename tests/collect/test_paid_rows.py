@@ -147,3 +147,8 @@ def test_an_asweep_that_is_cancelled_at_once_has_an_empty_table(hosted):
         return raised.value.runs
 
     assert not (asyncio.run(cancel_at_once()).status == "ok").any()
+
+
+def test_a_cell_with_keys_that_json_cannot_take_is_stored_as_text(hosted):
+    rl.sweep([{"prompt": "a", "extra": {(1, 2): "x"}}], hosted()[1], "low", store="runs.db")
+    assert rl.load("runs.db").extra[0] == "{(1, 2): 'x'}"
