@@ -1,6 +1,6 @@
 """A request on its way to being a row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from reasonlab.collect.outcome import Outcome, Stop
@@ -96,6 +96,10 @@ class Call:
     def cut_at(self) -> int:
         """The length at which a cap cut its last reply off, or 0."""
         return (self.outcome.output_tokens or 0) if self.outcome and self.is_cut_by_cap else 0
+
+    def with_verdict_as_outcome(self) -> "Call":
+        """The judge's call about this run, under the run's own task and setting."""
+        return replace(self, outcome=self.verdict, needs_answer=True)
 
     def as_sent(self) -> Request:
         """The request with the token limit that reasonlab chose. The store's key is made without that limit."""

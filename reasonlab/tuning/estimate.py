@@ -170,7 +170,7 @@ def _forecast(
 
 def _verdicts(runs: Sequence[Call]) -> list[Call]:
     """The judge's calls, each under the task and setting of the run that it graded."""
-    return [replace(run, outcome=run.verdict, needs_answer=True) for run in runs if run.verdict]
+    return [run.with_verdict_as_outcome() for run in runs if run.verdict]
 
 
 def _verdict_failed(run: Call) -> bool:

@@ -1,6 +1,6 @@
 """The same runs at other prices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +20,6 @@ class NewPrice(NamedTuple):
     rows: Mask
     price: Price
     source: str = "assumed"
-
-
-def reprice(runs: pd.DataFrame, prices: Mapping[str, Price]) -> pd.DataFrame:
-    """A copy with each of these models at a price that the user gave."""
-    return at_new_prices(runs, [NewPrice(rows_of(runs, model), price) for model, price in prices.items()])
 
 
 def rows_of(runs: pd.DataFrame, model: str) -> Mask:

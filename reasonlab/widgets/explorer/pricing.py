@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from ipywidgets import HTML, BoundedFloatText, Box, Button, Checkbox, Dropdown
 
-from reasonlab.analysis.money.repricing import reprice
+from reasonlab.analysis.money.repricing import NewPrice, at_new_prices, rows_of
 from reasonlab.errors import InputError
 from reasonlab.runs.price import Price
 from reasonlab.runs.table import numbers
@@ -47,7 +47,8 @@ class Pricing:
                 raise InputError(f"{whose} have no count of output tokens. Remove the price.")
             if price.input and not _counts(runs, "input_tokens"):
                 raise InputError(f"{whose} have no count of input tokens. Set Input $ to 0, or remove the price.")
-        return reprice(self._runs, assumed) if assumed else self._runs
+        prices = [NewPrice(rows_of(self._runs, model), price) for model, price in assumed.items()]
+        return at_new_prices(self._runs, prices) if prices else self._runs
 
     def in_words(self) -> list[str]:
         return [self._describe(target) for target in self._prices]

@@ -1,7 +1,5 @@
 """Grade answers that are already there, with no call: stored ones, and any whose expected answer was changed."""
 
-from dataclasses import replace
-
 from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Outcome
@@ -56,4 +54,4 @@ class Grades:
 
 def _judge_has_answered(run: Call) -> bool:
     """By the same rule as a sweep, which does not ask a judge again once a higher limit has cut it off too."""
-    return replace(run, outcome=run.verdict, needs_answer=True).is_answered
+    return run.with_verdict_as_outcome().is_answered
