@@ -57,7 +57,7 @@ class _Schedule:
         self._admitted = 0
         self._admitting: asyncio.Task[None] | None = None
         self._is_full = False
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
 
     async def run(self, listen: Listener) -> Result:
         runner = self._runner
@@ -176,12 +176,12 @@ class _Schedule:
         self._finish(run)
 
     async def _solve(self, run: Call, ticket: Ticket) -> None:
-        """Short of money, runs take turns, so that some finish and not all of them nearly do."""
+        """Short of money, runs go one at a time, so that some finish and not all of them nearly do."""
         runner = self._runner
-        takes_turns = run in runner.cap.short_of_money
-        if takes_turns:
+        must_wait = run in runner.cap.short_of_money
+        if must_wait:
             runner.leave_slot(ticket)
-        async with self._turn if takes_turns else nullcontext():
+        async with self._one_at_a_time if must_wait else nullcontext():
             await Solving(run, ticket, runner).solve()
 
     def _finish(self, run: Call) -> None:
