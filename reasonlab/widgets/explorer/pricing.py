@@ -47,8 +47,8 @@ class Pricing:
                 raise InputError(f"{whose} have no count of output tokens. Remove the price.")
             if price.input and not _counts(runs, "input_tokens"):
                 raise InputError(f"{whose} have no count of input tokens. Set Input $ to 0, or remove the price.")
-        prices = [NewPrice(rows_of(self._runs, model), price) for model, price in assumed.items()]
-        return at_new_prices(self._runs, prices) if prices else self._runs
+        new_prices = [NewPrice(rows_of(self._runs, model), price) for model, price in assumed.items()]
+        return at_new_prices(self._runs, new_prices) if new_prices else self._runs
 
     def in_words(self) -> list[str]:
         return [self._describe(target) for target in self._prices]
