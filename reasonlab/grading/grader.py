@@ -26,6 +26,7 @@ class Grade(NamedTuple):
     final_answer: str | None = None
     was_read: bool = False  # whether the grader looked for a final answer
     judge_reason: str | None = None
+    unsure: bool = False  # the answer had no marked conclusion and named several candidates
 
     @property
     def grading_note(self) -> str | None:
@@ -38,7 +39,9 @@ class Grade(NamedTuple):
     def columns(self) -> dict[str, Any]:
         """Its values for the runs table's optional columns."""
         texts = {"judge_reason": self.judge_reason, "grading_note": self.grading_note}
-        columns = {name: text for name, text in texts.items() if text}
+        columns: dict[str, Any] = {name: text for name, text in texts.items() if text}
+        if self.unsure:
+            columns["unsure"] = True
         return {"final_answer": self.final_answer, **columns} if self.was_read else columns
 
 

@@ -66,7 +66,10 @@ COLUMNS: dict[str, Any] = {
     "started_at": TIME,
 }
 
-FROM_GRADING = dict.fromkeys(("final_answer", "judge_reason", "grading_note", "grader", "grader_spec"), TEXT)
+FROM_GRADING: dict[str, Any] = dict.fromkeys(
+    ("final_answer", "judge_reason", "grading_note", "grader", "grader_spec"), TEXT
+)
+FROM_GRADING |= {"unsure": FLAG}
 RATES = dict.fromkeys(("input_price", "output_price", "cached_input_price"), REAL)
 WRITE_RATES = dict.fromkeys(("cache_write_price", "cache_write_1h_price"), REAL)  # NA is the input price
 CACHE_WRITES = dict.fromkeys(("cache_write_tokens", "cache_write_1h_tokens"), COUNT)  # NA is none
@@ -75,7 +78,7 @@ FROM_PRICING: dict[str, Any] = CACHE_WRITES | RATES | WRITE_RATES | TERMS
 FROM_STEPS = {"steps": COUNT, "tool_calls": COUNT, "tool_errors": COUNT, "tool_time_s": REAL, "transcript": TEXT}
 # A table has one of these only if some run has a use for it.
 OPTIONAL: dict[str, Any] = FROM_GRADING | FROM_PRICING | FROM_STEPS | {"serves": TEXT, "attachments": TEXT}
-OPTIONAL |= {"cut_by_cap": FLAG}
+OPTIONAL |= {"cut_by_cap": FLAG, "monthly_calls": REAL, "replay_role": TEXT, "reviewed_by": TEXT}
 TYPES = COLUMNS | OPTIONAL
 
 # Empty, never NA, so that they group and search without special cases.
