@@ -1,0 +1,136 @@
+"""What each setting cost and got wrong on each task. Every decision in dollars starts here."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide, grouped_moments, moments
+from reasonlab.analysis.stats.posterior import Posterior
+from reasonlab.runs.table import numbers
+
+FITTING_ROUNDS = 20
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Grids with a row for each of a sample's `groups` and a column for each task, in the order of their names.
+
+    Repeats are averaged, and costs are at production cache rates. A cell that was not measured is estimated from
+    the other settings' results on that task, so that skipping hard tasks gains nothing. Where all runs are of one
+    task, the columns are repeats, which are not `paired`, and a short row ends in NaN.
+    """
+
+    groups: Integers
+    cost: Floats
+    error: Floats
+    weights: Floats
+    is_measured: Mask
+    paired: bool
+
+    @classmethod
+    def of(cls, sample: Sample, groups: Integers, scores: Floats | None = None) -> "Outcomes":
+        """For groups that are ranked against each other. `scores` has one for each of `all_rows`, or NaN.
+
+        By default a failed call is wrong. It costs what a completed one would have, unless it was billed more.
+        """
+        scores = scores_with_failed_calls(sample) if scores is None else scores
+        costs = np.full(len(scores), np.nan)
+        costs[sample.counted] = sample.values(sample.cost_measure)
+        row = pd.Index(groups).get_indexer(pd.Index(sample.all_groups))
+        paired = not sample.from_repeats[groups].any()
+        is_scored = (row >= 0) & ~np.isnan(scores)
+        column = _task_columns(sample, is_scored) if paired else _repeat_columns(row, is_scored, scores, costs)
+        used, shape = (row >= 0) & (column >= 0), (len(groups), int(column.max()) + 1)
+        cell = row[used] * shape[1] + column[used]
+
+        def grid(values: Floats) -> Floats:
+            return grouped_moments(values, cell, shape[0] * shape[1]).mean.reshape(shape)
+
+        error, completed = grid(1 - scores[used]), grid(costs[used])
+        usual = _filled_costs(completed) if paired else np.broadcast_to(moments(completed).mean[:, None], shape)
+        is_failed = ~sample.counted[used] & is_scored[used]
+        if_failed = np.fmax(usual.ravel()[cell], numbers(sample.all_rows, sample.cost_measure)[used])
+        cost = grid(np.where(is_failed, if_failed, costs[used]))
+        weights = _weights(sample, used, column, shape[1]) if paired else np.ones(shape[1])
+        filled = _filled_errors(error) if paired else error
+        return cls(groups, np.where(np.isnan(cost), usual, cost), filled, weights, ~np.isnan(error), paired)
+
+    def on_tasks(self, columns: Integers | Mask) -> "Outcomes":
+        grids = {name: getattr(self, name)[..., columns] for name in ("cost", "error", "weights", "is_measured")}
+        return replace(self, **grids)
+
+    @cached_property
+    def means(self) -> tuple[Floats, Floats]:
+        """Each setting's mean cost and mean error, without the work of drawing the posterior."""
+        weights = self.weights * ~np.isnan(self.error)
+        shares = weights / weights.sum(axis=1, keepdims=True)
+        return np.nansum(self.cost * shares, axis=1), np.nansum(self.error * shares, axis=1)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        if self.paired:
+            return Posterior.of(self.cost, self.error, self.weights)
+        return Posterior.stacked(
+            [
+                Posterior.of(self.cost[[row]][:, own], self.error[[row]][:, own], self.weights[own], seed=row)
+                for row, own in enumerate(self.is_measured)
+            ]
+        )
+
+
+def scores_with_failed_calls(sample: Sample) -> Floats:
+    """A score for each of `all_rows`: 0 for a failed call on a task that some setting has a score for."""
+    scores = np.where(sample.counted, numbers(sample.all_rows, "score"), np.nan)
+    tasks = sample.all_rows["task"]
+    is_of_scored_task = tasks.isin(tasks[~np.isnan(scores)]).to_numpy(dtype=bool)
+    return np.where(Failures(sample).calls & is_of_scored_task, 0.0, scores)
+
+
+def _task_columns(sample: Sample, is_scored: Mask) -> Integers:
+    """Each row's column, or -1. They go by name, so that the draws do not depend on the order of the rows."""
+    codes, names = pd.factorize(sample.all_rows["task"])
+    kept = np.unique(codes[is_scored & (codes >= 0)])
+    columns = np.full(len(names) + 1, -1)
+    columns[kept[np.argsort(np.array([str(name) for name in names[kept]], dtype=object))]] = np.arange(len(kept))
+    return columns[codes]
+
+
+def _repeat_columns(row: Integers, is_scored: Mask, scores: Floats, costs: Floats) -> Integers:
+    order = np.lexsort((costs, scores))
+    order = order[is_scored[order]]
+    columns = np.full(len(row), -1)
+    columns[order] = pd.Series(row[order]).groupby(row[order]).cumcount()
+    return columns
+
+
+def _weights(sample: Sample, used: Mask, column: Integers, tasks: int) -> Floats:
+    calls = grouped_moments(numbers(sample.all_rows, "monthly_calls")[used], column[used], tasks).mean
+    return np.ones(tasks) if np.isnan(calls).all() else np.nan_to_num(calls, nan=float(np.nanmean(calls)))
+
+
+def _filled_errors(error: Floats) -> Floats:
+    """A gap gets the task's difficulty plus the setting's own offset from it."""
+    if not np.isnan(error).any():
+        return error
+    offset: Floats = np.zeros((len(error), 1))
+    for _ in range(FITTING_ROUNDS):
+        difficulty = moments((error - offset).T).mean
+        offset = moments(error - difficulty).mean[:, None]
+    return np.where(np.isnan(error), np.clip(difficulty + offset, 0, 1), error)
+
+
+def _filled_costs(cost: Floats) -> Floats:
+    """A gap gets the task's relative size times the setting's own level of cost."""
+    known = ~np.isnan(cost)
+    if known.all():
+        return cost
+    paid = np.nan_to_num(cost)
+    size: Floats = np.ones(cost.shape[1])
+    for _ in range(FITTING_ROUNDS):
+        level = divide(paid.sum(axis=1), known @ size, otherwise=0)
+        size = divide(paid.sum(axis=0), level @ known, otherwise=1)
+    return np.where(known, cost, np.outer(level, size))
