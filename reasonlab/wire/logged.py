@@ -1,0 +1,92 @@
+"""A request as a log had it: what the `request` column holds, in memory and as text."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+import pandas as pd
+from msgspec import Raw, Struct
+
+from reasonlab.errors import InputError
+from reasonlab.request import Json, Request
+from reasonlab.wire.formats import read_conversation, read_request
+
+_OPENING = '{"logged_as":'
+
+
+class LoggedRequest(Struct, frozen=True, gc=False):
+    """A whole request, in pieces that many calls can share. `str` gives it as JSON, which is how it is saved.
+
+    A log has too many calls to build a Request for each, so that waits until `read` is called.
+    """
+
+    api: str  # the format that spells its options
+    options: str  # a JSON object: the body's other fields
+    tools: str  # a JSON list
+    system: str  # a JSON list of the system messages that it opens with
+    prompt: str  # the other messages as a JSON list, or the text of the only one
+    is_text: bool
+
+    def read(self) -> Request:
+        turns = [{"role": "user", "content": self.prompt}] if self.is_text else msgspec.json.decode(self.prompt)
+        messages, continuation = read_conversation([*msgspec.json.decode(self.system), *turns])
+        rest = read_settings(self.api, msgspec.json.decode(self.options) | {"tools": msgspec.json.decode(self.tools)})
+        return rest.replace(messages=messages, continuation=continuation)
+
+    def __str__(self) -> str:
+        prompt = msgspec.json.encode(self.prompt).decode() if self.is_text else self.prompt
+        shared = f'"options":{self.options},"tools":{self.tools},"system":{self.system}'
+        return f'{_OPENING}"{self.api}",{shared},"prompt":{prompt}}}'
+
+
+class _Saved(Struct):
+    logged_as: str
+    options: Raw
+    tools: Raw
+    system: Raw
+    prompt: Raw
+
+
+def read_settings(api: str, fields: Json) -> Request:
+    """A Request with no messages, from the rest of a body."""
+    return read_request(api, fields | {"input" if api == "responses" else "messages": []})
+
+
+def request_of(row: Mapping[Any, Any]) -> Request | None:
+    """The Request of a logged call, at the row's effort, or None if the log lacks it.
+
+    The row may know an effort that the request does not show, from another span or from the user.
+    """
+    cell = _restored(row.get("request"), {})
+    if not isinstance(cell, LoggedRequest):
+        return None
+    try:
+        request = cell.read()
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"The request of the call {row.get('task')!r} is damaged: {error}") from None
+    if not pd.isna(effort := row.get("effort")):
+        request = request.replace(effort=effort)
+    if not pd.isna(budget := row.get("thinking_budget")):
+        request = request.replace(thinking_budget=int(budget))
+    return request
+
+
+def restored_requests(cells: Iterable[Any]) -> list[Any]:
+    """The cells, with each saved request in shared pieces again. Any other value stays as it is."""
+    shared: dict[bytes, str] = {}
+    return [_restored(cell, shared) for cell in cells]
+
+
+def _restored(cell: Any, shared: dict[bytes, str]) -> Any:
+    if not (isinstance(cell, str) and cell.startswith(_OPENING)):
+        return cell
+    try:
+        saved = msgspec.json.decode(cell, type=_Saved)
+    except (ValueError, RecursionError):
+        return cell
+    pieces = map(bytes, (saved.options, saved.tools, saved.system))
+    options, tools, system = (shared.setdefault(piece, piece.decode()) for piece in pieces)
+    prompt = bytes(saved.prompt).decode()
+    if is_text := prompt.startswith('"'):
+        prompt = msgspec.json.decode(prompt)
+    return LoggedRequest(saved.logged_as, options, tools, system, prompt, is_text)
