@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from reasonlab.errors import InputError, did_you_mean
 
 LEVELS = ("off", "minimal", "low", "medium", "high", "xhigh", "max", "auto")
+UNKNOWN_EFFORT = "unknown effort"  # how a setting names the effort of a logged call, where the table has NA
 
 
 def parse_effort(name: object) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reasonlab.errors import InputError
-from reasonlab.runs.effort import parse_effort
+from reasonlab.runs.effort import UNKNOWN_EFFORT, parse_effort
 from reasonlab.runs.table import EFFORT, TEXT, plain_rows, typed, usable_columns
 from reasonlab.runs.variants import with_labels_split
 
@@ -66,21 +66,28 @@ class _InOnlyVariant(Setting):
 def parse_setting(given: SettingLike) -> Setting:
     if not isinstance(given, tuple | list) or len(given) not in (2, 3):
         raise InputError(f"A setting is (model, effort) or (model, effort, variant), not {given!r}.")
-    return Setting(str(given[0]), parse_effort(given[1]), *given[2:])
+    is_unknown = pd.isna(given[1]) is True or given[1] in ("unknown", UNKNOWN_EFFORT)
+    return Setting(str(given[0]), UNKNOWN_EFFORT if is_unknown else parse_effort(given[1]), *given[2:])
 
 
 def settings_of(table: pd.DataFrame) -> list[Setting]:
     kind = _InOnlyVariant if table["variant"].nunique() == 1 else Setting
     settings = []
     for model, effort, variant, server, budget in plain_rows(table.reindex(columns=[*KEYS, *DETAILS])):
-        setting = kind(model, effort, variant)
+        setting = kind(model, effort or UNKNOWN_EFFORT, variant)
         setting.server, setting.thinking_budget = server, budget
         settings.append(setting)
     return settings
 
 
 def settings_table(settings: Iterable[Setting]) -> pd.DataFrame:
-    return pd.DataFrame(list(settings), columns=KEYS).astype({"model": TEXT, "effort": EFFORT, "variant": TEXT})
+    table = pd.DataFrame(list(settings), columns=KEYS)
+    return table.astype({"model": TEXT, "variant": TEXT}).assign(effort=effort_column(table["effort"]))
+
+
+def effort_column(efforts: Iterable[str | None]) -> "pd.Series[Any]":
+    """The efforts of settings, as a table holds them."""
+    return pd.Series([None if effort == UNKNOWN_EFFORT else effort for effort in efforts], dtype=EFFORT)
 
 
 def with_settings_apart(runs: pd.DataFrame) -> pd.DataFrame:

@@ -68,7 +68,7 @@ class Forecast(Prose):
         return said
 
 
-def project(runs: pd.DataFrame, calls: float) -> pd.DataFrame:
+def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
     """Project each setting's bill and summed time for a number of calls like these.
 
     The 95% range covers both the doubt about the mean and the luck of the calls to come. It assumes that they
@@ -77,7 +77,7 @@ def project(runs: pd.DataFrame, calls: float) -> pd.DataFrame:
 
     Args:
         runs: A runs table with `cost_usd` or `latency_s`.
-        calls: How many calls you expect, such as a month's.
+        calls: How many calls you expect, such as a month's. For a `replay`, the default is a month of the log's calls.
 
     Returns:
         A row per setting, with `cost_usd`, `cost_low` and `cost_high` in dollars; `time_s`, `time_low` and
@@ -87,13 +87,13 @@ def project(runs: pd.DataFrame, calls: float) -> pd.DataFrame:
         bills = rl.project(rl.example("nonobench"), calls=100_000)
         bills[["model", "effort", "cost_usd"]]
     """
-    _check_calls(calls)
     sample = Sample(runs)
     sample.require()
+    counts = _monthly_calls(sample) if calls is None else np.full(sample.size, _check_calls(calls))
     if not (sample.has("cost_usd") or sample.has("latency_s")):
         raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
     groups = np.unique(sample.group)
-    table = _projection(sample, np.full(sample.size, calls), sample.values("cost_usd"))
+    table = _projection(sample, counts, sample.values("cost_usd"))
     return table.iloc[groups].reset_index(drop=True)
 
 
@@ -145,6 +145,14 @@ def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
     }
     columns = dict(zip(COST + TIME, totals(costs, calls) + totals(times, calls), strict=True))
     return sample.keys.assign(calls=calls, **columns, note=pd.Series(notes(sample.size, remarks)))
+
+
+def _monthly_calls(sample: Sample) -> Floats:
+    """For each setting, those of the routes that it was run on, since routes may each have their own model."""
+    if sample.task_calls is None:
+        raise InputError("These runs do not say how many calls they stand for. Give `calls`, such as calls=100_000.")
+    tasks = sample.all_rows.assign(group=sample.all_groups).drop_duplicates(["group", "task"])
+    return tasks.groupby("group")["monthly_calls"].sum().to_numpy(dtype=float)
 
 
 def _check_calls(calls: float) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
+from reasonlab.runs.effort import UNKNOWN_EFFORT
 
 
 def ladders(sample: Sample, among: Mask | None = None) -> list[list[int]]:
@@ -17,7 +18,7 @@ def ladders(sample: Sample, among: Mask | None = None) -> list[list[int]]:
 
 def deepest(sample: Sample, ladder: list[int]) -> int:
     """`auto` is deeper than `off` and has no place among the other levels."""
-    named = [group for group in ladder if sample.settings[group].effort not in ("off", "auto")]
+    named = [group for group in ladder if sample.settings[group].effort not in ("off", "auto", UNKNOWN_EFFORT)]
     return (named or ladder)[-1]
 
 
@@ -25,6 +26,7 @@ def steps_between_levels(sample: Sample, among: Mask | None = None) -> list[tupl
     steps: list[tuple[int, int]] = []
     for ladder in ladders(sample, among):
         by_level = {sample.settings[group].effort: group for group in ladder}
+        by_level.pop(UNKNOWN_EFFORT, None)
         auto = by_level.pop("auto", None)
         steps += pairwise(by_level.values())
         if auto is not None and "off" in by_level:

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.caching.production import as_in_production
-from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments
+from reasonlab.analysis.samples.caching.replayed import costed_alike
+from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments, moments
+from reasonlab.analysis.stats.weighting import weighted
 from reasonlab.errors import InputError, did_you_mean
+from reasonlab.runs.replays import CONTROL, LOGGED, REPLAY, has_role, is_replay
 from reasonlab.runs.setting import (
     DETAILS,
     IS_OUTDATED,
@@ -30,10 +33,17 @@ class Sample:
 
     The independent *unit* is the task, and a *cell* holds one group's repeats of one unit. Where
     there is only one task, its repeats are the units.
+
+    In a replay, each task has a weight, and the control runs are kept apart in `controls`.
     """
 
     def __init__(self, runs: pd.DataFrame, by: Sequence[str] = ()) -> None:
-        self.all_rows = _checked(runs, by)
+        table = _checked(runs, by)
+        self.is_replay = is_replay(table)
+        is_control = has_role(table, CONTROL)
+        is_control &= not is_control.all()
+        self.controls = table[is_control]
+        self.all_rows = table[~is_control].reset_index(drop=True) if is_control.any() else table
         grouped = self.all_rows.groupby([*by, "model", "variant", "effort"], observed=True, dropna=False)
         self.all_groups: Integers = grouped.ngroup().to_numpy()
         first_rows = np.unique(self.all_groups, return_index=True)[1]
@@ -43,10 +53,10 @@ class Sample:
         self._by = by
 
         self.unmade = _unmade(self.all_rows, self.all_groups)
-        self.set_aside = _of_tasks_cut_by_cap(self.all_rows, self.unmade)
+        self.set_aside = _of_tasks_cut_by_cap(self.all_rows, self.unmade) | _of_no_weight(self.all_rows)
         self.counted = counted = self.all_rows["status"].isin(REPLIED).to_numpy() & ~self.set_aside
         # `all_rows` has the costs that were paid, and `rows` has those to compare and project.
-        in_production = as_in_production(self.all_rows)
+        in_production = _as_billed(table, is_control).set_axis(self.all_rows.index)
         self.rows = in_production if counted.all() else in_production[counted]
         self.group = self.all_groups[counted]
         self.task, self.task_names = pd.factorize(self.rows["task"])
@@ -75,6 +85,27 @@ class Sample:
         known = typed(usable_columns(self.all_rows, DETAILS)).dropna(axis="columns", how="all")
         return known.groupby(self.all_groups).first()
 
+    @cached_property
+    def task_calls(self) -> Floats | None:
+        """How many calls a month each task stands for. None unless every task's is known."""
+        calls = numbers(usable_columns(self.rows, ["monthly_calls"]), "monthly_calls")
+        by_task = grouped_moments(calls, self.task, len(self.task_names)).mean
+        return None if np.isnan(by_task).any() or not by_task.size else by_task
+
+    @property
+    def monthly_calls(self) -> float | None:
+        """The calls a month that all the tasks stand for, if that is known."""
+        return None if self.task_calls is None else float(self.task_calls.sum())
+
+    @cached_property
+    def weights(self) -> Floats:
+        """One for each unit, which is a column of `grid`. Their mean is 1."""
+        if self.task_calls is None or not self.paired:
+            return np.ones(self.unit_count)
+        # A part with one task counts its repeats as units, and may have more of them than the table has tasks.
+        relative = self.task_calls / self.task_calls.mean()
+        return np.concatenate([relative, np.ones(self.unit_count)])[: self.unit_count]
+
     @property
     def paired(self) -> bool:
         """Settings share tasks, but one's third repeat has nothing to do with another's."""
@@ -87,7 +118,8 @@ class Sample:
     @cached_property
     def cost_measure(self) -> str:
         """Dollars where anything was paid; else seconds, else tokens, stand in."""
-        spent = (name for name in ("cost_usd", "latency_s", "output_tokens") if (self.values(name) > 0).any())
+        measures = ("cost_usd", "output_tokens") if self.is_replay else ("cost_usd", "latency_s", "output_tokens")
+        spent = (name for name in measures if (self.values(name) > 0).any())
         return next(spent, "cost_usd")
 
     @cached_property
@@ -108,6 +140,8 @@ class Sample:
     def require(self, *measures: str) -> None:
         """Refuse a table in which no run counts, or which lacks one of these measures."""
         if self.rows.empty and self.set_aside.any():
+            if self.is_replay:
+                raise InputError("The replay finished no task. Run it again, with a higher cap if it had one.")
             raise InputError("The spend cap cut off a reply in every task that ran. Raise the cap and run them again.")
         if self.rows.empty:
             counts = self.all_rows["status"].value_counts()
@@ -140,14 +174,24 @@ class Sample:
         return np.bincount(self.group[runs], minlength=self.size)
 
     def moments(self, measure: str | Floats) -> Moments:
-        """Per group, over its units, with repeats averaged first."""
-        return grouped_moments(self._cell_means(measure), self._cell_group, self.size)
+        """Per group, over its units, with repeats averaged first and each unit at its weight."""
+        if self.task_calls is None:
+            return grouped_moments(self._cell_means(measure), self._cell_group, self.size)
+        grid = self.grid(measure)
+        found = moments(self.weighted_grid(measure))
+        # Rounding must not take a mean score past 0 or 1.
+        return found._replace(mean=np.clip(found.mean, np.fmin.reduce(grid, axis=1), np.fmax.reduce(grid, axis=1)))
 
     def grid(self, measure: str | Floats) -> Floats:
         """Groups by units, with repeats averaged; NaN where a group lacks a unit."""
         grid = np.full((self.size, self.unit_count), np.nan)
         grid[self._cell_group, self._cell_unit] = self._cell_means(measure)
         return grid
+
+    def weighted_grid(self, measure: str | Floats) -> Floats:
+        """A `grid` whose plain means, differences and intervals are the weighted ones. Its cells are no task's own."""
+        grid = self.grid(measure)
+        return np.where(self.from_repeats[:, np.newaxis], grid, weighted(grid, self.weights))
 
     def task_grid(self, measure: str) -> Floats:
         """Groups by tasks, even where there is only one."""
@@ -189,7 +233,8 @@ class Sample:
     def rescored(self, scores: Floats) -> "Sample":
         """The same groups with a new score for each of `all_rows`, and no other measure. NaN leaves a row out."""
         status = np.where(np.isnan(scores), "unsupported", "ok")
-        names = list(dict.fromkeys(["task", *KEYS, *self._by]))
+        of_a_replay = [name for name in ("monthly_calls", "replay_role") if name in self.all_rows]
+        names = list(dict.fromkeys(["task", *KEYS, *self._by, *of_a_replay]))
         return Sample(self.all_rows[names].assign(score=scores, status=status), self._by)
 
     def count_uncounted(self, status: str) -> Integers:
@@ -265,6 +310,21 @@ def _of_tasks_cut_by_cap(rows: pd.DataFrame, unmade: Mask) -> Mask:
     return rows["task"].isin(rows["task"][is_cut]).to_numpy(dtype=bool)
 
 
+def _of_no_weight(rows: pd.DataFrame) -> Mask:
+    """A replay that ended early gives its unfinished tasks no weight, and the others stand for them."""
+    is_weightless: Mask = numbers(usable_columns(rows, ["monthly_calls"]), "monthly_calls") == 0
+    return is_weightless
+
+
+def _as_billed(table: pd.DataFrame, is_control: Mask) -> pd.DataFrame:
+    """The runs but the controls, at what they would cost in production. A log's own calls were made there."""
+    is_logged = has_role(table, LOGGED)
+    if is_logged.any() and has_role(table, REPLAY, CONTROL).any():
+        return costed_alike(table)[~is_control]
+    rows = table[~is_control] if is_control.any() else table
+    return rows if is_logged.all() else as_in_production(rows)
+
+
 def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     require_columns(runs)
     if len(runs) == 0:
@@ -282,8 +342,9 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
         variant=_typed(runs, "variant").fillna("") if "variant" in runs else "",
         status=_typed(runs, "status").fillna("ok") if "status" in runs else "ok",
     )
-    for name in ("model", "effort"):
-        if runs[name].isna().any():
+    # A log may not say which effort a call had.
+    for name, is_needed in (("model", True), ("effort", ~has_role(runs, LOGGED))):
+        if (runs[name].isna() & is_needed).any():
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
     if unknown := set(runs["status"].unique()) - {*REPLIED, *NOT_REPLIED}:
         raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(REPLIED + NOT_REPLIED)}.")

@@ -71,12 +71,12 @@ def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats, seller:
     is_unexplained = ~is_explained & (cost > 0) & (before[:, [0, 2, 3, 4]].sum(axis=1) > 0)
     for each in np.unique(seller[is_unexplained]):
         own = is_unexplained & (seller == each)
-        if (fitted := _fitted_rates(before[own], after[own], cost[own])) is not None:
+        if (fitted := fitted_rates(before[own], after[own], cost[own])) is not None:
             weights[own] = fitted
     return weights
 
 
-def _fitted_rates(before: Floats, after: Floats, cost: Floats) -> Floats | None:
+def fitted_rates(before: Floats, after: Floats, cost: Floats) -> Floats | None:
     """Rates fitted to the costs by least squares. None if they fit badly, or leave the cost of `after` undetermined."""
     if np.linalg.matrix_rank(np.vstack([before, after])) > np.linalg.matrix_rank(before):
         return None

@@ -1,0 +1,72 @@
+"""Logged calls and their replays, on one basis: the log's use of the cache, and one price for each model."""
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.samples.caching.production import USUAL_RATES, fitted_rates
+from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide
+from reasonlab.runs.replays import LOGGED, has_role
+from reasonlab.runs.spend import billed_parts, recorded_rates, token_counts
+from reasonlab.runs.table import CACHE_WRITES, RATES, WRITE_RATES, numbers
+
+TIMES = ("latency_s", "first_token_s", "first_answer_s")
+
+
+def costed_alike(runs: pd.DataFrame) -> pd.DataFrame:
+    """A replay table as it would be billed in production.
+
+    Each replay reads and writes the share of the cache that its logged call did. A logged call is priced as its
+    model's replays were, so a discount or an old price in the log is no saving or loss. Its times are left out,
+    since they were taken on another network and under another load.
+    """
+    is_logged = has_role(runs, LOGGED)
+    inputs, output, *observed = token_counts(runs)
+    expected = _with_logged_shares(runs["task"], is_logged, inputs, np.column_stack(observed))
+    before, after = billed_parts(inputs, output, *observed), billed_parts(inputs, output, *expected.T)
+    paid, rates = numbers(runs, "cost_usd"), recorded_rates(runs)
+    is_counted = ~np.isnan(inputs + output)
+    cost, priced_like = paid.copy(), np.arange(len(runs))
+
+    models = pd.factorize(runs["model"])[0]
+    for model in np.unique(models):
+        own = np.flatnonzero((models == model) & is_counted)
+        priced = own[~np.isnan(paid[own])]
+        # The replays set the price. If they have none, they take the log's.
+        setters = priced if is_logged[priced].all() else priced[~is_logged[priced]]
+        if not len(setters):
+            continue
+        weights = _weights(rates[setters], before[setters], after[own], paid[setters])
+        # A ratio carries over what the rates leave out, such as the surcharge for a long input.
+        ratios = divide(paid[setters], (before[setters] * weights).sum(axis=1), otherwise=0)
+        like = _counterparts(runs["task"], own, setters, usual=int(np.argsort(ratios)[len(ratios) // 2]))
+        cost[own] = ratios[like] * (after[own] * weights[like]).sum(axis=1)
+        priced_like[own] = setters[like]
+
+    columns = {"cost_usd": cost, "cached_tokens": np.where(is_logged, numbers(runs, "cached_tokens"), expected[:, 0])}
+    columns |= {name: tokens for name, tokens in zip(CACHE_WRITES, expected.T[1:], strict=True) if name in runs}
+    columns |= {name: np.where(is_logged, np.nan, numbers(runs, name)) for name in TIMES if name in runs}
+    prices = {name: runs[name].array[priced_like] for name in (*RATES, *WRITE_RATES, "cost_source") if name in runs}
+    return runs.assign(**columns, **prices)
+
+
+def _with_logged_shares(tasks: "pd.Series[str]", is_logged: Mask, inputs: Floats, observed: Floats) -> Floats:
+    """The cache reads and writes of each run. One with no logged call to go by keeps its own."""
+    shares = pd.DataFrame(divide(observed, inputs[:, np.newaxis], otherwise=0)[is_logged], tasks[is_logged])
+    of_its_task = shares[~shares.index.duplicated()].reindex(tasks).to_numpy()
+    return np.where(np.isnan(of_its_task), observed, (of_its_task * inputs[:, np.newaxis]).round())
+
+
+def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats) -> Floats:
+    """The five rates of each run, up to a factor: those recorded, else those that fit the costs, else usual ones."""
+    fitted = fitted_rates(before, after, cost)
+    if fitted is None and (fitted := fitted_rates(before, before, cost)) is not None:
+        # The costs show no rate for a kind of token that these runs did not use.
+        fitted = np.where(before.any(axis=0), fitted, fitted[0] * USUAL_RATES)
+    return np.where(np.isnan(rates).any(axis=1, keepdims=True), USUAL_RATES if fitted is None else fitted, rates)
+
+
+def _counterparts(tasks: "pd.Series[str]", runs: Integers, setters: Integers, usual: int) -> list[int]:
+    """For each run, the place in `setters` of the one to price it like: itself, one of its task, or the usual one."""
+    by_run = {run: place for place, run in enumerate(setters)}
+    by_task = {task: place for place, task in enumerate(tasks.iloc[setters])}
+    return [by_run.get(run, by_task.get(task, usual)) for run, task in zip(runs, tasks.iloc[runs], strict=True)]
