@@ -1,0 +1,27 @@
+"""Scores that measure agreement with a reference setting, and not correctness."""
+
+import numpy as np
+
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Integers, Mask
+from reasonlab.display.wording import listing
+
+AGREEMENT = "the score is agreement with a reference, not correctness"  # for a table's `note`
+
+
+def rests_on_agreement(sample: Sample) -> Mask:
+    """For each group. A table that an earlier release saved has only the grader's name to show it."""
+    runs = sample.where("agreement_role", "reference", "compared") | sample.where("grader", "agreement")
+    return sample.count(runs) > 0
+
+
+def references(sample: Sample) -> Integers:
+    return np.flatnonzero(sample.count(sample.where("agreement_role", "reference")))
+
+
+def agreement_alerts(sample: Sample) -> list[str]:
+    if not rests_on_agreement(sample).any():
+        return []
+    names = list(dict.fromkeys(str(sample.settings[group]) for group in references(sample)))
+    reference = listing(names) if names else "a reference setting"
+    return [f"The scores measure agreement with {reference}, not correctness: settings can agree on a wrong answer."]
