@@ -111,13 +111,13 @@ def _stack(
     rows.ax.xaxis.set(major_locator=ticks, major_formatter=tick_formatter("count"))
     notes = [f"Means over {sample_size(sample)}.", *notes, not_shown(sample, shown)]
     bars = [f"{sample.settings[groups[row]]}: {' '.join(remarks[groups[row]].split())}" for row in np.argsort(start)]
-    add_heading(rows.ax, title, settings, notes, rows.width_share, shows=_in_words(unit, bars))
+    add_heading(rows.ax, title, settings, notes, rows.width_share, shows=bars_in_words(unit, bars))
     if legend:
         add_legend(rows.ax, legend)
     return rows.ax
 
 
-def _in_words(unit: str, shortest_first: list[str]) -> str:
+def bars_in_words(unit: str, shortest_first: list[str]) -> str:
     if len(shortest_first) <= _MOST_TOLD:
         return f"{unit}: {'; '.join(shortest_first)}."
     return f"{unit} of {len(shortest_first)} settings, from {shortest_first[0]} to {shortest_first[-1]}."
