@@ -11,6 +11,7 @@ from reasonlab.analysis.describing.effort_audit import audit
 from reasonlab.analysis.describing.step_table import steps
 from reasonlab.analysis.describing.summary import summarize
 from reasonlab.analysis.describing.text import agreement, describe_reasoning
+from reasonlab.analysis.money.billing import bill
 from reasonlab.analysis.money.projection import Forecast, forecast, project
 from reasonlab.analysis.racing.driver import run_race
 from reasonlab.analysis.racing.result import Race
@@ -23,6 +24,7 @@ __all__ = [
     "Setting",
     "agreement",
     "audit",
+    "bill",
     "budget_curve",
     "compare",
     "describe_reasoning",

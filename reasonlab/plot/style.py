@@ -9,6 +9,7 @@ from matplotlib.colors import to_hex, to_rgb
 
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.display.wording import shorten
+from reasonlab.runs.effort import UNKNOWN_EFFORT
 from reasonlab.runs.setting import Setting
 
 Colors = Mapping[str, str]
@@ -20,6 +21,7 @@ _SAFE = (
     *("#332288", "#882255", "#999933", "#117733", "#aa4499", "#44aa99", "#cc6677"),
 )
 MARKS = {"off": "o", "minimal": "v", "low": "s", "medium": "D", "high": "^", "xhigh": "P", "max": "*", "auto": "X"}
+MARKS[UNKNOWN_EFFORT] = "h"
 INK, MUTED, FAINT = "#222222", "#666666", "#e6e6e6"
 
 

@@ -22,7 +22,7 @@ def test_a_bar_is_as_long_as_the_bill_and_hatches_only_what_is_unknown():
 
 
 def test_a_log_of_many_routes_shows_the_largest_and_says_what_is_left():
-    runs = calls(MOST_BARS + 3, route=[f"${each}$" for each in range(MOST_BARS + 3)])
+    runs = calls(MOST_BARS + 3, effort=None, route=[f"${each}$" for each in range(MOST_BARS + 3)])
     ax, widths = drawn(runs, "route")
     assert sum(widths.values()) == pytest.approx(runs["cost_usd"].nlargest(MOST_BARS).to_numpy())
     assert "Not shown: 3 smaller bills" in ax.get_label()
