@@ -28,6 +28,9 @@ class Call:
     parent: "Call | None" = None  # the run that it is a step of
     lane: int | None = None  # a provider's calls in one lane go one after another
     needs_answer: bool = False  # as a judge's call does: an empty or refused reply does not count as answered
+    # A judge's request with the schema of its verdict, which is sent unless it is refused. The key is that of
+    # `request`, and so is the reservation: at a token a byte, its instructions alone leave room for the schema.
+    structured: Request | None = None
     with_room: bool = False  # its own limit cut the answer off, so it is asked with a higher one
     cap_limit: int | None = None  # the token limit that the cap chose for its latest attempt
     key: str | None = None  # in the store, once it has been worked out

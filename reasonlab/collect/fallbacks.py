@@ -30,6 +30,8 @@ LEAST_MAXIMUM = 1024
 # A signature holds only for the account or the model that made it.
 _BAD_SEAL = re.compile(r"invalid .?signature|encrypted.content", re.IGNORECASE)
 
+_ABOUT_THE_SCHEMA = re.compile(r"schema|response_format|output_config|structured|grammar|guided", re.IGNORECASE)
+
 GUESS_GROWTH = MARGIN**2  # each time that a prompt proves longer than we guessed
 LEAST_USEFUL_LIMIT = 256
 
@@ -38,6 +40,7 @@ LEAST_USEFUL_LIMIT = 256
 class _Learnt:
     no_summary: bool = False
     no_stream: bool = False
+    no_schema: bool = False
     dialect: Json = field(default_factory=dict)  # corrections to it
     maximum: int | None = None  # of the limit
     allowance: int | None = None  # of the prompt and the limit together
@@ -59,7 +62,10 @@ class Fallbacks:
         """The path and body of the call's request, less what its model is known to refuse."""
         target, learnt = call.target, self._models[call.target.profile]
         dialect = replace(target.dialect, **learnt.dialect) if learnt.dialect else target.dialect
-        path, body = write_request(call.as_sent(), dialect, target.profile.model.id)
+        request = call.as_sent()
+        if call.structured and not learnt.no_schema:
+            request = call.structured.replace(max_tokens=request.max_tokens)
+        path, body = write_request(request, dialect, target.profile.model.id)
         if learnt.no_summary:
             body = _without_summary(body)
         if learnt.no_stream:
@@ -75,11 +81,13 @@ class Fallbacks:
 
     def can_avoid(self, call: Call, sent: Json, fault: Fault) -> bool:
         """Learn from a refusal. Returns whether the call would now be sent in another way."""
-        if fault.cause not in (Cause.SETTING, Cause.PROMPT):
+        if fault.cause not in (Cause.SETTING, Cause.PROMPT) and not _may_refuse_schema(call, fault):
             return False
         self._learn_of_fields(call, sent, fault.message)
         if _has_our_limit(call):
             self._learn_of_limit(call, sent, fault)
+        if _may_refuse_schema(call, fault) and self.written(call)[1] == sent:
+            self._models[call.target.profile].no_schema = True  # with no notice, since a verdict is read from text too
         return self.written(call)[1] != sent
 
     def _learn_of_fields(self, call: Call, sent: Json, message: str) -> None:
@@ -143,6 +151,12 @@ class Fallbacks:
             f"{profile.name} refused a limit of {sent[limit_field]:,} tokens (HTTP 413), as Groq's free plan does. "
             f"{remedy}, so long reasoning may be truncated."
         )
+
+
+def _may_refuse_schema(call: Call, fault: Fault) -> bool:
+    """Many servers do not say what they refuse, and some refuse a schema with a status of 500."""
+    is_named = fault.cause in (Cause.TRANSIENT, Cause.MODEL) and bool(_ABOUT_THE_SCHEMA.search(fault.message))
+    return call.structured is not None and (fault.cause is Cause.SETTING or is_named)
 
 
 def _has_our_limit(call: Call) -> bool:

@@ -69,7 +69,7 @@ COLUMNS: dict[str, Any] = {
 FROM_GRADING: dict[str, Any] = dict.fromkeys(
     ("final_answer", "judge_reason", "grading_note", "grader", "grader_spec"), TEXT
 )
-FROM_GRADING |= {"unsure": FLAG}
+FROM_GRADING |= {"unsure": FLAG, "settled_by": TEXT, "agreement_role": TEXT, "agreement_answer": TEXT}
 RATES = dict.fromkeys(("input_price", "output_price", "cached_input_price"), REAL)
 WRITE_RATES = dict.fromkeys(("cache_write_price", "cache_write_1h_price"), REAL)  # NA is the input price
 CACHE_WRITES = dict.fromkeys(("cache_write_tokens", "cache_write_1h_tokens"), COUNT)  # NA is none

@@ -70,6 +70,8 @@ class Comparability:
             return runs, f"their graders differ ({listing(names)})"
         # The first release recorded no grader. Only a judge may give one answer two scores.
         unrecorded = scored & ~(sample.values("judge_cost_usd") != 0) & (graders is None)
+        if "settled_by" in sample.rows:
+            unrecorded &= sample.rows["settled_by"].isna().to_numpy()
         return self._scored_both_ways(unrecorded), "the same answer has different scores"
 
     def _scored_both_ways(self, runs: Mask) -> Mask:
