@@ -2,13 +2,20 @@
 
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.reference import agreement_alerts
+from reasonlab.analysis.samples.reviewed import review_alerts
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import plural
 from reasonlab.runs.served import other_model_warnings
 
 
 def alerts(sample: Sample, failures: Failures) -> list[str]:
-    return [*agreement_alerts(sample), *failures.in_words(), *_partial(sample), *other_model_warnings(sample.rows)]
+    return [
+        *agreement_alerts(sample),
+        *review_alerts(sample),
+        *failures.in_words(),
+        *_partial(sample),
+        *other_model_warnings(sample.rows),
+    ]
 
 
 def tasks_set_aside(sample: Sample) -> int:

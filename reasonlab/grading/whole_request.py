@@ -1,0 +1,59 @@
+"""All that a model was asked, for a judge or a person who has no expected answer to go by."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reasonlab.answers.text import as_json
+from reasonlab.request import Json, Request, Tool
+from reasonlab.tasks.cells import as_text
+from reasonlab.tasks.conversations import asked_in
+from reasonlab.wire.formats import conversation_in
+from reasonlab.wire.logged import request_of
+
+Row = Mapping[str, Any]  # None for what is missing
+
+
+def whole_prompt(rows: Sequence[Row]) -> str:
+    """The `prompt` of these runs of one task, as a conversation that opens with its system prompt, tools and schema.
+
+    An option that only some of the runs have is left out, since it would tell their settings apart.
+    """
+    row, options = rows[0], _shared_options(rows)
+    prompt = as_text(row.get("prompt")) or ""
+    turns = conversation_in(prompt) or [{"role": "user", "content": prompt}]
+    logged = next(filter(None, map(request_of, rows)), None)
+    request = logged or asked_in(row)[0]
+    told = [as_text(options.get("system")), as_text(row.get("system"))]
+    if logged:
+        told = [message.text for message in logged.messages if message.role == "system"]
+    in_turns = [turn.get("content") for turn in turns]
+    opening = [text for text in (*told, _tools(request), _schema(request, options)) if text and text not in in_turns]
+    if not opening:
+        return prompt
+    return json.dumps([*({"role": "system", "content": text} for text in opening), *turns], ensure_ascii=False)
+
+
+def _shared_options(rows: Sequence[Row]) -> Json:
+    parsed = (as_json(as_text(row.get("options")) or "") for row in rows)
+    first, *others = (each if isinstance(each, dict) else {} for each in parsed)
+    return {name: value for name, value in first.items() if all(each.get(name) == value for each in others)}
+
+
+def _tools(request: Request) -> str:
+    if not request.tools:
+        return ""
+    lines = ["The answer is the assistant's next step, which may be a call to one of these tools."]
+    if request.forced_tool or request.tool_choice in ("none", "required"):
+        lines.append(f"tool_choice: {request.forced_tool or request.tool_choice}")
+    return "\n".join([*lines, *map(_tool, request.tools)])
+
+
+def _tool(tool: Tool) -> str:
+    declared = json.dumps(tool.built_in or tool.parameters, ensure_ascii=False)
+    return f"- {tool.name}: {tool.description} {declared}"
+
+
+def _schema(request: Request, options: Json) -> str:
+    schema = request.schema.json_schema if request.schema else options.get("schema")
+    return f"The answer must fit this JSON schema: {json.dumps(schema, ensure_ascii=False)}" if schema else ""
