@@ -19,6 +19,7 @@ from .catalog.lookup import list_models as list_models
 from .catalog.model import Model as Model
 from .catalog.provider import Provider as Provider
 from .collect.grade import grade as grade
+from .collect.review import review as review
 from .collect.sweep import asweep as asweep
 from .collect.sweep import plan as plan
 from .collect.sweep import sweep as sweep
@@ -40,6 +41,7 @@ from .tuning.estimate import estimate as estimate
 from .tuning.tune import tune as tune
 from .widgets import Explorer as Explorer
 from .widgets import Playground as Playground
+from .widgets import Reviewer as Reviewer
 from .widgets import TraceViewer as TraceViewer
 
 __version__: str

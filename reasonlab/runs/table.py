@@ -70,6 +70,7 @@ FROM_GRADING: dict[str, Any] = dict.fromkeys(
     ("final_answer", "judge_reason", "grading_note", "grader", "grader_spec"), TEXT
 )
 FROM_GRADING |= {"unsure": FLAG, "settled_by": TEXT, "agreement_role": TEXT, "agreement_answer": TEXT}
+FROM_GRADING |= {"reviewed_by": TEXT}
 RATES = dict.fromkeys(("input_price", "output_price", "cached_input_price"), REAL)
 WRITE_RATES = dict.fromkeys(("cache_write_price", "cache_write_1h_price"), REAL)  # NA is the input price
 CACHE_WRITES = dict.fromkeys(("cache_write_tokens", "cache_write_1h_tokens"), COUNT)  # NA is none
@@ -78,7 +79,7 @@ FROM_PRICING: dict[str, Any] = CACHE_WRITES | RATES | WRITE_RATES | TERMS
 FROM_STEPS = {"steps": COUNT, "tool_calls": COUNT, "tool_errors": COUNT, "tool_time_s": REAL, "transcript": TEXT}
 # A table has one of these only if some run has a use for it.
 OPTIONAL: dict[str, Any] = FROM_GRADING | FROM_PRICING | FROM_STEPS | {"serves": TEXT, "attachments": TEXT}
-OPTIONAL |= {"cut_by_cap": FLAG, "monthly_calls": REAL, "replay_role": TEXT, "reviewed_by": TEXT}
+OPTIONAL |= {"cut_by_cap": FLAG, "monthly_calls": REAL, "replay_role": TEXT}
 TYPES = COLUMNS | OPTIONAL
 
 # Empty, never NA, so that they group and search without special cases.
