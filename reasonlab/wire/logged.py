@@ -66,7 +66,7 @@ def request_of(row: Mapping[Any, Any]) -> Request | None:
         raise InputError(f"The request of the call {row.get('task')!r} is damaged: {error}") from None
     if not pd.isna(effort := row.get("effort")):
         request = request.replace(effort=effort)
-    if not pd.isna(budget := row.get("thinking_budget")):
+    if not pd.isna(budget := row.get("thinking_budget", pd.NA)):
         request = request.replace(thinking_budget=int(budget))
     return request
 
