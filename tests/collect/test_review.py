@@ -6,6 +6,7 @@ import pytest
 
 import reasonlab as rl
 from reasonlab.collect.review import review
+from reasonlab.wire.logged import LoggedRequest
 from tests.standins.replies import Said
 
 LOW, HIGH = ("m", "low"), ("m", "high")
@@ -103,6 +104,14 @@ def test_a_judge_sees_the_whole_request_and_is_paid_once(hosted):
     again = review(reviewed, rl.graders.judge(model), store="runs.db")
     assert len(server.requests) == 2
     pd.testing.assert_frame_equal(again, reviewed, check_like=True)
+
+
+def test_a_judge_sees_the_system_prompt_and_tools_of_a_logged_call(hosted):
+    server, model = hosted(seven_or_not)
+    tools = json.dumps([{"type": "function", "function": {"name": "abacus", "parameters": {"type": "object"}}}])
+    logged = LoggedRequest("chat", "{}", tools, '[{"role": "system", "content": "Be exact."}]', "Add.", is_text=True)
+    review(table(("7", "9"), prompt="Add.", request=[logged, str(logged)]), rl.graders.judge(model))
+    assert [server.requests[0].prompt.count(words) for words in ("Be exact.", "abacus", "Add.")] == [1, 1, 1]
 
 
 def test_a_cap_does_not_shrink_the_difference(hosted, notices):

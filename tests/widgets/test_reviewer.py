@@ -135,12 +135,19 @@ def test_calls_and_json_show_what_differs_and_text_stays_text():
     page = markup(Reviewer(table((*map(json.dumps, calls), "<script>x</script>"), prompt="<img src=x>")))
     differing = [re.sub("<[^>]*>", " ", row).split() for row in re.findall('<tr class="rl-differs">(.*?)</tr>', page)]
     assert sorted(differing) == [
-        ["refund.&lt;i&gt;", "1"],
-        ["refund.&lt;i&gt;", "absent"],
-        ["refund.usd", "5"],
-        ["refund.usd", "50"],
+        ["&lt;i&gt;", "1"],
+        ["&lt;i&gt;", "absent"],
+        ["usd", "5"],
+        ["usd", "50"],
     ]
     assert not re.search("<(script|img|i>|b>7)", page)
+
+
+def test_arguments_are_compared_only_among_calls_to_one_tool():
+    calls = [("refund", {"order": 1, "usd": 5}), ("refund", {"order": 1, "usd": 50}), ("escalate", {"team": "x"})]
+    page = markup(Reviewer(table(tuple(json.dumps({"name": name, "arguments": given}) for name, given in calls))))
+    assert sorted(re.findall('<tr class="rl-differs"><th>(.*?)<', page)) == ["tool calls"] * 3 + ["usd"] * 2
+    assert "absent<" not in page
 
 
 def test_stopping_early_leaves_the_difference_unbiased():

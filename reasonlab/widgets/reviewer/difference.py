@@ -17,6 +17,7 @@ DEEPEST = 12
 
 Path = tuple[str | int, ...]
 Fields = dict[Path, str]  # each value as JSON
+CALLS: Path = ("tool calls",)  # the tools' names. Each argument's path starts with its tool
 
 
 def answers_html(answers: Sequence[str]) -> list[str]:
@@ -34,7 +35,7 @@ def _fields_of(answer: str) -> Fields:
     if not calls:
         value = as_json(answer)
         return dict(_leaves(value, ())) if value else {}
-    fields: Fields = {("calls",): ", ".join(call["name"] for call in calls)}
+    fields: Fields = {CALLS: ", ".join(call["name"] for call in calls)}
     seen: Counter[str] = Counter()
     for call in calls:
         name = call["name"]
@@ -53,21 +54,26 @@ def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, str]]:
 
 
 def _table(own: Fields, answers: list[Fields]) -> str:
-    """A field that it lacks is listed only if it has the object that would hold it."""
+    """A field that it lacks is listed only if it has the object, or calls the tool, that would hold it."""
     held = {path[:depth] for path in own for depth in range(len(path))}
-    are_calls = all(("calls",) in each for each in answers)
-    differing, shared = [], []
+    roots = [{path[0] for path in each} for each in answers]
+    calls_one_tool = CALLS in own and len({path[0] for path in own}) == 2
+    first, rest = [], []
     for path in dict.fromkeys(path for each in answers for path in each):
-        is_of_other_tool = are_calls and len(path) == 1
-        if path not in own and (path[:-1] not in held or path in held or is_of_other_tool):
+        is_argument = CALLS in own and path != CALLS
+        if path not in own and (path[:-1] not in held or path in held or (is_argument and len(path) == 1)):
             continue
+        rivals = [each for each, root in zip(answers, roots, strict=True) if path[0] in root or not is_argument]
+        name = path[1:] if is_argument and calls_one_tool else path
         value = tag("td", _shown(own[path])) if path in own else tag("td", "absent", "rl-absent")
-        cells = tag("th", _shown(_name(path))) + value
-        if len({each.get(path) for each in answers}) > 1:
-            differing.append(f'<tr class="rl-differs">{cells}</tr>')
+        cells = tag("th", _shown(_name(name))) + value
+        if len({each.get(path) for each in rivals}) > 1:
+            first.append(f'<tr class="rl-differs">{cells}</tr>')
+        elif path == CALLS:
+            first.append(f"<tr>{cells}</tr>")
         else:
-            shared.append(f"<tr>{cells}</tr>")
-    return f'<table class="rl-fields">{"".join(differing + shared)}</table>'
+            rest.append(f"<tr>{cells}</tr>")
+    return f'<table class="rl-fields">{"".join(first + rest)}</table>'
 
 
 def _name(path: Path) -> str:

@@ -32,7 +32,9 @@ def _verdict(runs: pd.DataFrame) -> str:
     except InputError as error:  # such as a table with no costs
         return tag("span", _scores(runs) or error)
     badge = (
-        tag("span", "settled", "rl-badge rl-good") if pick.settled else tag("span", "not settled", "rl-badge rl-warn")
+        tag("span", "settled", "rl-badge rl-good")
+        if pick.settled
+        else tag("span", "so far, not settled", "rl-badge rl-warn")
     )
     return f"{badge} {tag('span', pick.sentences()[0])}"
 

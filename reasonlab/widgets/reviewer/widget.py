@@ -206,7 +206,7 @@ class Reviewer(Frame):
             return tag("p", " ".join(agreement.sentences())) if agreement else ""
         verdict = verdict_html(marking.runs())
         bounds = "Agreeing answers count as right, so differences are measured, but scores are upper bounds."
-        return verdict and verdict + tag("small", bounds)
+        return verdict and _scrolling(verdict, "rl-so-far") + tag("small", bounds)
 
 
 class _Card:
