@@ -102,7 +102,7 @@ class Disagreements:
         return self._with_cells(cells)
 
     def _with_cells(self, cells: list[Cells]) -> pd.DataFrame:
-        runs = self.runs.drop(columns=[*FROM_GRADING, "reviewed_by"], errors="ignore")
+        runs = self.runs.drop(columns=list(FROM_GRADING), errors="ignore")
         of_calls = map(without_grading_note, texts(self.runs, "error"), texts(self.runs, "grading_note"))
         errors = pd.Series(map(with_grading_note, of_calls, (own.get("grading_note") for own in cells)), dtype=object)
         runs = runs.assign(score=np.array([own.get("score") for own in cells], dtype=float), error=errors)

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.collect.review import review
 from reasonlab.wire.logged import LoggedRequest
 from tests.standins.replies import Said
 
@@ -34,7 +33,7 @@ def seven_or_not(request):
 def test_only_disagreements_are_marked_and_each_distinct_answer_once():
     seen = []
     runs = table(("8", "The answer is 8.", "8.0"), ("7", "9", "The answer is 7.")).set_axis(list("abcdef"))
-    reviewed = review(runs, lambda answer, task: seen.append(answer) or is_seven(answer, task))
+    reviewed = rl.review(runs, lambda answer, task: seen.append(answer) or is_seven(answer, task))
     assert sorted(seen) == ["7", "9"]
     assert reviewed["score"].to_dict() == dict(zip("abcdef", [1, 1, 1, 1, 0, 1], strict=True))
     assert reviewed["reviewed_by"].tolist() == ["agreement"] * 3 + ["grader"] * 3
@@ -55,13 +54,13 @@ def test_only_disagreements_are_marked_and_each_distinct_answer_once():
     ],
 )
 def test_a_run_with_no_whole_answer_agrees_with_nothing(answers, scores):
-    reviewed = review(table(answers), is_seven)
+    reviewed = rl.review(table(answers), is_seven)
     np.testing.assert_array_equal(reviewed["score"], scores)
     assert "agreement" not in set(reviewed["reviewed_by"].dropna())
 
 
 def test_a_level_that_a_model_lacks_does_not_spoil_agreement():
-    assert review(table(("8", "8", ("", "unsupported"))), is_seven)["score"].fillna(-1).tolist() == [1, 1, -1]
+    assert rl.review(table(("8", "8", ("", "unsupported"))), is_seven)["score"].fillna(-1).tolist() == [1, 1, -1]
 
 
 def test_an_explanation_may_differ_but_a_reply_in_a_field_may_not():
@@ -69,20 +68,20 @@ def test_an_explanation_may_differ_but_a_reply_in_a_field_may_not():
         texts = ("We have sent the money back to you.", "We will not send the money back.")
         return tuple(json.dumps({"queue": "billing", field: text}) for text in texts)
 
-    reviewed = review(table(pair("reason"), pair("reply")), is_seven)
+    reviewed = rl.review(table(pair("reason"), pair("reply")), is_seven)
     assert reviewed["reviewed_by"].tolist() == ["agreement"] * 2 + ["grader"] * 2
 
 
 def test_one_letter_is_marked_apart_where_the_options_were_shuffled():
     runs = pd.concat([table(("A", "B"), prompt=order, repeat=n) for n, order in enumerate(["7 or 8?", "8 or 7?"])])
-    reviewed = review(runs, lambda answer, task: (answer == "A") == task["prompt"].startswith("7"))
+    reviewed = rl.review(runs, lambda answer, task: (answer == "A") == task["prompt"].startswith("7"))
     assert reviewed["score"].tolist() == [1, 0, 0, 1]
 
 
 def test_differences_are_those_of_full_labels_and_results_call_the_scores_bounds():
     answers = np.random.default_rng(0).choice(["7", "8", "9"], (200, 2), p=[0.7, 0.2, 0.1])
     runs = table(*map(tuple, answers))
-    reviewed, full = review(runs, is_seven), rl.grade(runs, is_seven)
+    reviewed, full = rl.review(runs, is_seven), rl.grade(runs, is_seven)
     ours, true = (rl.compare(each, LOW, HIGH).loc["score"] for each in (reviewed, full))
     assert ours[["difference", "low", "high"]].tolist() == pytest.approx(true[["difference", "low", "high"]].tolist())
     assert ours["a"] > true["a"]
@@ -96,12 +95,12 @@ def test_a_judge_sees_the_whole_request_and_is_paid_once(hosted):
     history = json.dumps([{"role": role, "content": text} for role, text in [("user", "I have 3."), ("user", "Add 4")]])
     options = json.dumps({"system": "Use digits."})
     runs = table(("7", "9", "7"), ("8", "8", "8"), system="Be exact.", tools=tools, prompt=history, options=options)
-    reviewed = review(runs, rl.graders.judge(model), store="runs.db")
+    reviewed = rl.review(runs, rl.graders.judge(model), store="runs.db")
     assert len(server.requests) == 2
     assert all(words in server.requests[0].prompt for words in ("Be exact.", "Use digits.", "abacus", "I have 3."))
     assert reviewed["prompt"].tolist() == runs["prompt"].tolist()
     assert reviewed["judge_cost_usd"].sum() == pytest.approx(2 * (20 + 12 * 10) / 1e6)
-    again = review(reviewed, rl.graders.judge(model), store="runs.db")
+    again = rl.review(reviewed, rl.graders.judge(model), store="runs.db")
     assert len(server.requests) == 2
     pd.testing.assert_frame_equal(again, reviewed, check_like=True)
 
@@ -110,21 +109,25 @@ def test_a_judge_sees_the_system_prompt_and_tools_of_a_logged_call(hosted):
     server, model = hosted(seven_or_not)
     tools = json.dumps([{"type": "function", "function": {"name": "abacus", "parameters": {"type": "object"}}}])
     logged = LoggedRequest("chat", "{}", tools, '[{"role": "system", "content": "Be exact."}]', "Add.", is_text=True)
-    review(table(("7", "9"), prompt="Add.", request=[logged, str(logged)]), rl.graders.judge(model))
+    rl.review(table(("7", "9"), prompt="Add.", request=[logged, str(logged)]), rl.graders.judge(model))
     assert [server.requests[0].prompt.count(words) for words in ("Be exact.", "abacus", "Add.")] == [1, 1, 1]
 
 
 def test_a_cap_does_not_shrink_the_difference(hosted, notices):
     server, model = hosted(seven_or_not)
     runs = table(*[("8", "7")] * 40, *[("7", "7")] * 120)
-    reviewed = review(runs, rl.graders.judge(model, max_tokens=20), max_cost=0.005)
+    reviewed = rl.review(runs, rl.graders.judge(model, max_tokens=20), max_cost=0.005)
     assert 4 < len(server.requests) < 60
     assert rl.compare(reviewed, LOW, HIGH).loc["score", "difference"] == pytest.approx(0.25, abs=0.03)
     assert "of the 40 tasks on which settings disagree" in notices()
 
 
+def test_grading_every_answer_afterwards_ends_the_review():
+    assert "reviewed_by" not in rl.grade(rl.review(table(("8", "8"), ("7", "8")), is_seven), is_seven)
+
+
 def test_a_grader_that_fails_leaves_no_score(notices):
-    reviewed = review(table(("7", "9"), ("7", "7")), lambda answer, task: 1 / (answer == "7"))
+    reviewed = rl.review(table(("7", "9"), ("7", "7")), lambda answer, task: 1 / (answer == "7"))
     assert reviewed["score"].fillna(-1).tolist() == [1, -1, 1, 1]
     assert "ZeroDivisionError" in reviewed["error"][1]
 
@@ -140,4 +143,4 @@ def test_a_grader_that_fails_leaves_no_score(notices):
 )
 def test_bad_input_is_named(runs, grader, said):
     with pytest.raises(rl.InputError, match=said):
-        review(runs, grader)
+        rl.review(runs, grader)

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
-from reasonlab.collect.review import review
 
 pytestmark = pytest.mark.conformance
 
@@ -20,7 +19,7 @@ def test_about_a_tenth_of_the_labels_gives_the_same_differences(conformance):
         used.append(task["task"])
         return labels[task["task"], answer]
 
-    reviewed = review(runs.drop(columns=["expected", "stated_letter"]), look_up)
+    reviewed = rl.review(runs.drop(columns=["expected", "stated_letter"]), look_up)
     assert len(used) < 0.1 * len(runs)
     assert len(set(used)) < 0.13 * runs["task"].nunique()
     for pair in combinations([("gpt-oss-20b", effort) for effort in runs["effort"].unique()], 2):

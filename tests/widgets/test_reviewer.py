@@ -7,9 +7,7 @@ import numpy as np
 import pytest
 
 import reasonlab as rl
-from reasonlab.collect.review import review
 from reasonlab.grading.disagreements import Disagreements
-from reasonlab.widgets.reviewer.widget import Reviewer
 from tests.collect.test_review import is_seven, table
 from tests.widgets.driving import control, having, markup, text
 
@@ -35,24 +33,24 @@ def scores(reviewer):
 
 @pytest.mark.parametrize(("key", "want"), [("a", [1, 1]), ("B", [1, 1]), ("n", [0, 0]), ("s", [-1, -1])])
 def test_one_key_marks_a_task(key, want):
-    reviewer = Reviewer(table(("7", "8")))
+    reviewer = rl.Reviewer(table(("7", "8")))
     press(reviewer, key)
     assert scores(reviewer) == want
     assert "Nothing left" in text(reviewer)
 
 
 def test_other_keys_and_pasted_text_mark_nothing():
-    reviewer = Reviewer(table(("7", "8")))
+    reviewer = rl.Reviewer(table(("7", "8")))
     press(reviewer, "3qxz ")
     control(reviewer, "Keys").value += "an answer"
     assert "1 of 1 left" in text(reviewer)
 
 
 def test_any_of_three_or_more_answers_can_be_right():
-    three = Reviewer(table(("6", "7", "8")))
+    three = rl.Reviewer(table(("6", "7", "8")))
     choose(three, "8", "qwe")
     assert scores(three) == [1, 1, 0]
-    four = Reviewer(table(("5", "6", "7", "8"), efforts=FOUR), store="other.db")
+    four = rl.Reviewer(table(("5", "6", "7", "8"), efforts=FOUR), store="other.db")
     choose(four, "5", "qwer")
     choose(four, "7", "qwer")
     control(four, "The rest are right").click()
@@ -61,10 +59,10 @@ def test_any_of_three_or_more_answers_can_be_right():
 
 def test_marking_everything_gives_what_review_gives():
     runs = table(("7", "8"), ("9", "9"), ("8", "7"), ("7", ("", "empty")), ("7", ("", "error")))
-    reviewer = Reviewer(runs)
+    reviewer = rl.Reviewer(runs)
     while shown(reviewer):
         choose(reviewer, "7")
-    assert scores(reviewer) == review(runs, is_seven)["score"].fillna(-1).tolist()
+    assert scores(reviewer) == rl.review(runs, is_seven)["score"].fillna(-1).tolist()
     assert set(reviewer.runs["reviewed_by"].dropna()) == {"person", "agreement", "no answer"}
     assert "m at" in text(reviewer, "rl-advice")
     assert "Nothing left" in reviewer._static_html()
@@ -73,26 +71,26 @@ def test_marking_everything_gives_what_review_gives():
 @pytest.mark.parametrize("store", ["marks.db", None])
 def test_marks_and_undo_survive_a_restart(store):
     runs = table(*[("7", "8")] * 4)
-    first = Reviewer(runs, store=store)
+    first = rl.Reviewer(runs, store=store)
     choose(first, "7")
     before, second_task = scores(first), text(first, "rl-request")
     press(first, "n")
-    restarted = Reviewer(runs[::-1], store=store)
+    restarted = rl.Reviewer(runs[::-1], store=store)
     assert scores(restarted)[::-1] == scores(first)
     press(restarted, "z")
     assert text(restarted, "rl-request") == second_task
-    assert scores(Reviewer(runs, store=store)) == before
+    assert scores(rl.Reviewer(runs, store=store)) == before
 
 
 def test_marks_share_a_store_with_calls(hosted):
     _, model = hosted()
     runs = rl.sweep("Is 221 prime?", model, "low", store="runs.db", progress=False)
-    press(Reviewer(runs, store="runs.db"), "1")
-    assert scores(Reviewer(rl.load("runs.db"), store="runs.db")) == [1]
+    press(rl.Reviewer(runs, store="runs.db"), "1")
+    assert scores(rl.Reviewer(rl.load("runs.db"), store="runs.db")) == [1]
 
 
 def test_a_mark_that_cannot_be_saved_says_so_and_stays_to_be_made():
-    reviewer = Reviewer(table(("7", "8")), store="marks.db")
+    reviewer = rl.Reviewer(table(("7", "8")), store="marks.db")
     with closing(sqlite3.connect("marks.db")) as db:
         db.execute("DROP TABLE marks")
     press(reviewer, "a")
@@ -101,7 +99,7 @@ def test_a_mark_that_cannot_be_saved_says_so_and_stays_to_be_made():
 
 
 def test_skipped_tasks_can_be_shown_again():
-    reviewer = Reviewer(table(("7", "8"), ("7", "9")))
+    reviewer = rl.Reviewer(table(("7", "8"), ("7", "9")))
     press(reviewer, "sa")
     control(reviewer, "Show the 1 skipped").click()
     press(reviewer, "a")
@@ -110,8 +108,8 @@ def test_skipped_tasks_can_be_shown_again():
 
 def test_marks_from_a_smaller_table_do_not_pick_the_sample():
     runs = table(*[("7", "8", "7")] * 6, *[("7", "8", "9")] * 6)
-    press(Reviewer(runs[runs["effort"] != "medium"]), "a" * 12)
-    wider = Reviewer(runs)
+    press(rl.Reviewer(runs[runs["effort"] != "medium"]), "a" * 12)
+    wider = rl.Reviewer(runs)
     assert "6 of 12 left" in text(wider)
     assert wider.runs.dropna(subset="score")["task"].nunique() < 6
 
@@ -119,7 +117,7 @@ def test_marks_from_a_smaller_table_do_not_pick_the_sample():
 def test_the_page_is_blind_and_the_sides_are_shuffled():
     runs = table(*[("7", "8")] * 16, reasoning="pondering").assign(model="secret-model")
     runs["options"] = [json.dumps({"system": f"Think {effort}."}) for effort in runs["effort"]]
-    reviewer, sides = Reviewer(runs), []
+    reviewer, sides = rl.Reviewer(runs), []
     while shown(reviewer):
         assert not re.search(r"\b(low|high|secret|pondering)\b", markup(reviewer))
         sides.append(shown(reviewer).index("7"))
@@ -132,7 +130,7 @@ def test_calls_and_json_show_what_differs_and_text_stays_text():
         {"name": "refund", "arguments": {"order": "<b>7</b>", "usd": usd} | more}
         for usd, more in ((5, {}), (50, {"<i>": 1}))
     ]
-    page = markup(Reviewer(table((*map(json.dumps, calls), "<script>x</script>"), prompt="<img src=x>")))
+    page = markup(rl.Reviewer(table((*map(json.dumps, calls), "<script>x</script>"), prompt="<img src=x>")))
     differing = [re.sub("<[^>]*>", " ", row).split() for row in re.findall('<tr class="rl-differs">(.*?)</tr>', page)]
     assert sorted(differing) == [
         ["&lt;i&gt;", "1"],
@@ -145,7 +143,7 @@ def test_calls_and_json_show_what_differs_and_text_stays_text():
 
 def test_arguments_are_compared_only_among_calls_to_one_tool():
     calls = [("refund", {"order": 1, "usd": 5}), ("refund", {"order": 1, "usd": 50}), ("escalate", {"team": "x"})]
-    page = markup(Reviewer(table(tuple(json.dumps({"name": name, "arguments": given}) for name, given in calls))))
+    page = markup(rl.Reviewer(table(tuple(json.dumps({"name": name, "arguments": given}) for name, given in calls))))
     assert sorted(re.findall('<tr class="rl-differs"><th>(.*?)<', page)) == ["tool calls"] * 3 + ["usd"] * 2
     assert "absent<" not in page
 
@@ -168,7 +166,7 @@ def test_stopping_early_leaves_the_difference_unbiased():
 
 
 def test_the_widget_thins_the_agreeing_tasks_to_match():
-    reviewer = Reviewer(table(*[("8", "7")] * 10, *[("7", "7")] * 40))
+    reviewer = rl.Reviewer(table(*[("8", "7")] * 10, *[("7", "7")] * 40))
     assert set(scores(reviewer)) == {-1}
     choose(reviewer, "7")
     choose(reviewer, "7")
@@ -176,8 +174,8 @@ def test_the_widget_thins_the_agreeing_tasks_to_match():
 
 
 def test_a_sample_of_a_judges_marks_measures_the_judge():
-    judged = review(table(*[("7", "8")] * 12, *[("9", "9")] * 5), lambda answer, task: True)
-    reviewer = Reviewer(judged, check_judge=5)
+    judged = rl.review(table(*[("7", "8")] * 12, *[("9", "9")] * 5), lambda answer, task: True)
+    reviewer = rl.Reviewer(judged, check_judge=5)
     assert reviewer.judge_agreement is None
     while shown(reviewer):
         choose(reviewer, "7")
@@ -191,4 +189,4 @@ def test_a_sample_of_a_judges_marks_measures_the_judge():
 @pytest.mark.parametrize(("sample", "said"), [(5, "no marks of a judge"), (0, "number of tasks"), (True, "number of")])
 def test_a_check_needs_a_judges_marks_and_a_size(sample, said):
     with pytest.raises(rl.InputError, match=said):
-        Reviewer(table(("7", "8")), check_judge=sample)
+        rl.Reviewer(table(("7", "8")), check_judge=sample)
