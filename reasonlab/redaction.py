@@ -75,14 +75,19 @@ def forget_secrets() -> None:
         secrets.spellings = ()
 
 
+def known_secrets() -> tuple[str, ...]:
+    """Every spelling of each key that `redact` masks."""
+    return _keys.spellings + _tokens.spellings
+
+
 def redact(text: str) -> str:
     """The text with a mask for each key. Do this before shortening it, which could leave part of one."""
-    return _masked(text, _all_keys(), lambda _: MASK)
+    return _masked(text, known_secrets(), lambda _: MASK)
 
 
 def redact_error(text: str) -> str:
     """Mask a server's or an exception's message. It is never graded, so text that may be a key is masked too."""
-    text = _masked(printable(text), (*_all_keys(), *_only_in_errors.spellings), lambda _: MASK)
+    text = _masked(printable(text), (*known_secrets(), *_only_in_errors.spellings), lambda _: MASK)
     for place in _PLACES_OF_KEYS:
         text = place.sub(rf"\1{MASK}", text)
     return KNOWN_KEY_FORMAT.sub(MASK, text)
@@ -90,13 +95,13 @@ def redact_error(text: str) -> str:
 
 def redact_reversibly(text: str) -> str:
     """For text that is graded or compared. Each key has a mask of its own, such as `[key]#3fa2c1`."""
-    return _masked(text, _all_keys(), _numbered_mask)
+    return _masked(text, known_secrets(), _numbered_mask)
 
 
 def redacted_values(value: Any) -> Any:
     """`redact` for every text in a list of messages, or in any other lists and dicts."""
     if isinstance(value, str):
-        return redact(value) if any(key in value for key in _all_keys()) else value
+        return redact(value) if any(key in value for key in known_secrets()) else value
     if isinstance(value, list | tuple):
         return [redacted_values(each) for each in value]
     if isinstance(value, Mapping):
@@ -108,7 +113,7 @@ def restored(text: str) -> str:
     """The text as it was before `redact_reversibly`, as far as its keys are known to this process."""
     if not has_numbered_mask(text):
         return text
-    keys = {_numbered_mask(key): key for key in _all_keys()}
+    keys = {_numbered_mask(key): key for key in known_secrets()}
     return _NUMBERED_MASK.sub(lambda mask: keys.get(mask[0], mask[0]), text)
 
 
@@ -124,10 +129,6 @@ def printable(text: str) -> str:
 def well_formed(text: str) -> str:
     """JSON may split a surrogate pair in two, or leave half of one, which no file or table would take."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _all_keys() -> tuple[str, ...]:
-    return _keys.spellings + _tokens.spellings
 
 
 def _numbered_mask(key: str) -> str:

@@ -82,6 +82,12 @@ def read_turn(turn: Json) -> list[Message]:
     return [parts.read_message(turn["role"], [*thoughts, *content, *calls], extra)]
 
 
+def has_calls(reply: Json) -> bool:
+    """Whether a whole reply calls tools."""
+    choices = reply.get("choices")
+    return bool(choices and (choices[0].get("message") or {}).get("tool_calls"))
+
+
 def _write_message(message: Message) -> Iterator[Json]:
     if message.verbatim:
         yield from message.verbatim

@@ -39,6 +39,17 @@ def read_request(api: str, body: Json) -> Request:
     return request
 
 
+def read_reply(api: str, body: Json) -> Reply:
+    """A whole reply that has been parsed already, as in a log. Its turn holds only its calls to tools."""
+    reply = Reply()
+    has_calls = FORMATS[api].has_calls(body)
+    reader: ReplyReader = FORMATS[api].Reader(reply, with_tools=has_calls)
+    reader.whole(body)
+    if has_calls:
+        reply.turn = Message("assistant", tuple(reader.turn()[0]))
+    return reply
+
+
 def read_conversation(turns: Sequence[Json]) -> tuple[tuple[Message, ...], Continuation | None]:
     """Messages in any of the three formats, and the open thought that they end in, if they do."""
     try:

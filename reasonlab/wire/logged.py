@@ -1,6 +1,7 @@
 """A request as a log had it: what the `request` column holds, in memory and as text."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -33,6 +34,10 @@ class LoggedRequest(Struct, frozen=True, gc=False):
         rest = read_settings(self.api, msgspec.json.decode(self.options) | {"tools": msgspec.json.decode(self.tools)})
         return rest.replace(messages=messages, continuation=continuation)
 
+    @property
+    def has_schema(self) -> bool:
+        return _has_schema(self.api, self.options)
+
     def __str__(self) -> str:
         prompt = msgspec.json.encode(self.prompt).decode() if self.is_text else self.prompt
         shared = f'"options":{self.options},"tools":{self.tools},"system":{self.system}'
@@ -50,6 +55,11 @@ class _Saved(Struct):
 def read_settings(api: str, fields: Json) -> Request:
     """A Request with no messages, from the rest of a body."""
     return read_request(api, fields | {"input" if api == "responses" else "messages": []})
+
+
+@lru_cache(maxsize=1024)
+def _has_schema(api: str, options: str) -> bool:
+    return read_settings(api, msgspec.json.decode(options)).schema is not None
 
 
 def request_of(row: Mapping[Any, Any]) -> Request | None:

@@ -71,6 +71,11 @@ def read_turn(turn: Json) -> list[Message]:
     return [message for message in (Message("tool", tuple(results)), said) if message.parts]
 
 
+def has_calls(reply: Json) -> bool:
+    """Whether a whole reply calls tools."""
+    return any(block.get("type") == "tool_use" for block in reply.get("content") or ())
+
+
 def _write_message(message: Message) -> Json:
     if message.verbatim:
         return message.verbatim[0]

@@ -71,6 +71,11 @@ def read_turn(item: Json) -> list[Message]:
     return [Message("assistant", (part,))]
 
 
+def has_calls(reply: Json) -> bool:
+    """Whether a whole reply calls tools."""
+    return any(item.get("type") == "function_call" for item in reply.get("output") or ())
+
+
 def _write_message(message: Message) -> Iterator[Json]:
     if message.verbatim:
         yield from message.verbatim

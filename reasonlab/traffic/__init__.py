@@ -1,0 +1,1 @@
+"""Production logs as a runs table: a row for each logged call."""

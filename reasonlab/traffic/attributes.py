@@ -1,0 +1,266 @@
+"""A call in a span's attributes, by any convention. Langfuse keeps such attributes too.
+
+Read here: OpenTelemetry's GenAI conventions, OpenLLMetry's older indexed style, OpenInference and the Vercel AI SDK.
+"""
+
+from sys import intern
+from typing import Any
+
+from reasonlab.request import Json
+from reasonlab.traffic import replies, shapes
+from reasonlab.traffic.call import Call, Gap
+from reasonlab.traffic.log import Log
+from reasonlab.traffic.models import provider_at
+from reasonlab.traffic.values import (
+    MALFORMED,
+    count_in,
+    first,
+    list_in,
+    name_in,
+    number_in,
+    numbered,
+    object_in,
+    parsed,
+    unflattened,
+)
+from reasonlab.wire.effort import read_effort
+
+_USAGE = "gen_ai.usage."
+_COUNTS = {
+    "prompt_tokens": (
+        *(_USAGE + name for name in ("input_tokens", "prompt_tokens")),
+        *("llm.token_count.prompt", "llm.usage.prompt_tokens", "ai.usage.inputTokens", "ai.usage.promptTokens"),
+    ),
+    "completion_tokens": (
+        *(_USAGE + name for name in ("output_tokens", "completion_tokens")),
+        *("llm.token_count.completion", "llm.usage.completion_tokens"),
+        *("ai.usage.outputTokens", "ai.usage.completionTokens"),
+    ),
+    "cached_tokens": (
+        *(_USAGE + name for name in ("cache_read.input_tokens", "cache_read_input_tokens", "input_tokens.cached")),
+        *(_USAGE + name for name in ("details.cache_read_tokens", "details.cache_read_input_tokens")),
+        *(_USAGE + name for name in ("details.cached_tokens", "cached_tokens", "input_cached_tokens")),
+        *("llm.token_count.prompt_details.cache_read", "ai.usage.cachedInputTokens"),
+        "ai.usage.inputTokenDetails.cacheReadTokens",
+    ),
+    "cache_write_tokens": (
+        *(_USAGE + name for name in ("cache_creation.input_tokens", "cache_write.input_tokens")),
+        *(_USAGE + name for name in ("cache_creation_input_tokens", "details.cache_write_tokens")),
+        _USAGE + "details.cache_creation_input_tokens",
+        *("llm.token_count.prompt_details.cache_write", "ai.usage.inputTokenDetails.cacheWriteTokens"),
+    ),
+    "reasoning_tokens": (
+        *(_USAGE + name for name in ("reasoning.output_tokens", "details.reasoning_tokens", "reasoning_tokens")),
+        *(_USAGE + name for name in ("details.thoughts_tokens", "output_tokens.reasoning")),
+        *("llm.usage.reasoning_tokens", "llm.token_count.completion_details.reasoning", "ai.usage.reasoningTokens"),
+        "ai.usage.outputTokenDetails.reasoningTokens",
+    ),
+    "total_tokens": (
+        "llm.token_count.total",
+        "llm.usage.total_tokens",
+        _USAGE + "total_tokens",
+        "ai.usage.totalTokens",
+    ),
+}
+_REQUESTED = ("gen_ai.request.model", "llm.request.model_name", "llm.request.model", "ai.model.id")
+_SERVED = ("gen_ai.response.model", "llm.response.model_name", "ai.response.model", "llm.model_name")
+_PROVIDERS = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system", "ai.model.provider", "llm.vendor")
+_ADDRESSES = ("server.address", "gen_ai.openai.api_base", "openai.api_base")
+_COSTS = ("llm.cost.total", "operation.cost", "gen_ai.usage.cost", "gen_ai.cost.total_cost")
+_TIERS = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
+_LEVELS = (
+    *("gen_ai.request.reasoning.level", "gen_ai.request.reasoning_effort", "gen_ai.request.reasoning.effort"),
+    *("llm.request.reasoning_effort", "openai.request.reasoning_effort", "gen_ai.response.reasoning_effort"),
+)
+_OPTIONS = {
+    f"{prefix}{name}": name
+    for prefix in ("llm.", "gen_ai.request.")
+    for name in ("max_tokens", "temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty")
+} | {"gen_ai.request.stop_sequences": "stop", "ai.prompt.toolChoice": "tool_choice"}
+_TOOLS = ("gen_ai.tool.definitions", "ai.prompt.tools", "gen_ai.request.available_tools")
+_ANSWER_TYPES = ("gen_ai.output.type", "gen_ai.openai.request.response_format")
+_FINISHES = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+
+
+def read_about(call: Call, attributes: Json) -> None:
+    """The model, the provider and the reply's id."""
+    call.id = name_in(first(attributes, "gen_ai.response.id", "ai.response.id"))
+    call.requested_model = _name(attributes, _REQUESTED)
+    call.served_model = _name(attributes, _SERVED)
+    call.provider = _name(attributes, _PROVIDERS)
+    call.host_provider = provider_at(str(first(attributes, *_ADDRESSES)))
+    call.tier = _name(attributes, _TIERS)
+    call.uses_schema = str(first(attributes, *_ANSWER_TYPES)) in ("json", "json_schema")
+
+
+def counts_in(attributes: Json) -> Json:
+    """Under the names of Chat Completions."""
+    found = {name: first(attributes, *spellings) for name, spellings in _COUNTS.items()}
+    return {name: count for name, value in found.items() if (count := count_in(value)) is not None}
+
+
+def cost_in(attributes: Json) -> float | None:
+    return number_in(first(attributes, *_COSTS)) or None
+
+
+def finish_in(attributes: Json) -> Any:
+    finish = parsed(first(attributes, *_FINISHES))
+    return next(iter(finish), None) if isinstance(finish, list) else finish
+
+
+def read_output(call: Call, output: Any, finish: Any, record: Json) -> None:
+    """The reply, from a whole body or from messages in any shape."""
+    if api := replies.format_of(body := parsed(output)):
+        call.api = api
+        replies.read_body(call, api, body, record)
+    elif body := shapes.reply_of(output, finish):
+        replies.read_body(call, "chat", body, record)
+    if call.answer == "__REDACTED__":
+        call.answer = ""
+    if finish in ("tool_calls", "tool_call", "tool-calls", "tool_use"):
+        call.uses_tools = True
+
+
+def read_input(call: Call, given: Any, options: Json, system: Any, log: Log, *, is_complete: bool = False) -> None:
+    """The request, from a body or from messages in any shape. What it holds itself comes before `options`."""
+    try:
+        body = shapes.body_of(given)
+        turns = body.get("messages")
+        if turns and system and turns[0].get("role") not in ("system", "developer"):
+            body["messages"] = [*shapes.system_turns(list_in(system) or system), *turns]
+    except MALFORMED:
+        body, turns = {}, None
+    text = parsed(given)
+    is_bare_text = isinstance(text, str) and bool(text)
+    call.requested_model = call.requested_model or _name(options | body, ("model", "model_name"))
+    log.requests.read(call, options | body | ({"messages": text} if is_bare_text else {}), is_complete=is_complete)
+    if is_bare_text and text.lstrip().startswith(('[{"', '{"')):  # JSON that was cut at an attribute's limit
+        call.withhold(Gap.SHORTENED)
+    elif is_bare_text:
+        call.is_bare_text = True
+    elif text and not turns and call.gap is Gap.NO_MESSAGES:
+        call.gap = Gap.UNREADABLE
+
+
+def read_span(call: Call, attributes: Json, events: list[Json], record: Json, log: Log) -> None:
+    read_about(call, attributes)
+    read_output(call, _output_in(attributes, events), finish_in(attributes), record)
+    replies.read_counts(call, counts_in(attributes))
+    call.cost_usd = call.cost_usd or cost_in(attributes)
+
+    sent = object_in(attributes.get("input.value"))
+    if "model" in sent and sent.keys() & {"messages", "input"} and call.api:
+        call.requested_model = _name(sent, ("model",))
+        log.requests.read(call, sent, is_complete=True)
+        if call.gap is not Gap.UNREADABLE:  # a framework's own objects, in a body's place
+            return
+    options, system = options_in(attributes), attributes.get("gen_ai.system_instructions")
+    indexed = unflattened(attributes, "gen_ai.prompt.") or unflattened(attributes, "llm.input_messages.")
+    given = first(attributes, "gen_ai.input.messages", "ai.prompt.messages", "gen_ai.request.messages")
+    if "contents" in sent or (not numbered(indexed) and not given):
+        given = sent or _turns_in(events) or first(attributes, "gen_ai.prompt", "input.value") or _prompt_in(attributes)
+    elif not given:
+        given = [_indexed_turn(fields) for fields in numbered(indexed)]
+    read_input(call, given, options, system, log, is_complete="model" in sent and "messages" in sent)
+    # A span holds 128 attributes by default, and the earliest make room for later ones.
+    numbers = [int(name) for name in indexed if name.isdecimal()]
+    has_lost = record.get("droppedAttributesCount") or max(numbers, default=-1) >= len(numbers)
+    if numbers and has_lost and call.request:
+        call.withhold(Gap.SHORTENED)
+
+
+def options_in(attributes: Json) -> Json:
+    fields = {_OPTIONS[name]: attributes[name] for name in attributes.keys() & _OPTIONS.keys()}
+    fields = dict(sorted(fields.items())) | object_in(attributes.get("llm.invocation_parameters"))
+    own = object_in(attributes.get("model_request_parameters"))  # pydantic-ai's
+    if tools := _tools_in(attributes) or [*own.get("function_tools", ()), *own.get("output_tools", ())]:
+        fields["tools"] = tools
+    if own.get("output_mode") == "tool" and own.get("allow_text_output") is False:
+        fields["tool_choice"] = "required"
+    options = shapes.options_of(fields)
+
+    if schema := first(attributes, "gen_ai.request.structured_output_schema", "ai.schema"):
+        options["response_format"] = shapes.answer_format(schema)
+    elif own.get("output_mode") == "native" and (wanted := own.get("output_object")):
+        options["response_format"] = shapes.answer_format(wanted["json_schema"], wanted.get("name"))
+    elif first(attributes, *_ANSWER_TYPES) == "json_object":
+        options["response_format"] = {"type": "json_object"}
+
+    levels = [level for level in (*map(attributes.get, _LEVELS), own.get("thinking")) if isinstance(level, str)]
+    if level := next((level for level in levels if read_effort({"effort": level}).level != "auto"), None):
+        options.setdefault("reasoning_effort", level)
+    if "anthropic.thinking.type" in attributes:
+        budget = count_in(attributes.get("anthropic.thinking.budget_tokens"))
+        options["thinking"] = {"type": attributes["anthropic.thinking.type"], "budget_tokens": budget}
+    return options
+
+
+def _tools_in(attributes: Json) -> Any:
+    if tools := first(attributes, *_TOOLS):
+        return tools
+    if "llm.request.functions.0.name" in attributes:
+        functions = numbered(unflattened(attributes, "llm.request.functions."))
+        return [each | {"parameters": first(each, "parameters", "input_schema", "arguments")} for each in functions]
+    if "llm.tools.0.tool.json_schema" in attributes:
+        return [each["tool"]["json_schema"] for each in numbered(unflattened(attributes, "llm.tools."))]
+    return None
+
+
+def _output_in(attributes: Json, events: list[Json]) -> Any:
+    if replies.format_of(body := parsed(attributes.get("output.value"))):
+        return body
+    if messages := attributes.get("gen_ai.output.messages"):
+        return messages
+    indexed = unflattened(attributes, "gen_ai.completion.") or unflattened(attributes, "llm.output_messages.")
+    if turns := [_indexed_turn(fields) | {"role": "assistant"} for fields in numbered(indexed)]:
+        return turns
+    for event in events:
+        if event["name"] == "gen_ai.choice":
+            message = parsed(event.get("message"))
+            return message if isinstance(message, dict) else {"role": "assistant", "content": message}
+    calls = attributes.get("ai.response.toolCalls")
+    return calls or first(attributes, "ai.response.text", "ai.response.object", "gen_ai.completion", "output.value")
+
+
+def _indexed_turn(fields: Json) -> Json:
+    fields = fields.get("message", fields)
+    calls = [each.get("tool_call", each) for each in numbered(fields.get("tool_calls"))]
+    if name := fields.get("function_call_name"):
+        calls.append({"name": name, "arguments": fields.get("function_call_arguments_json")})
+    content = fields.get("content")
+    if parts := [each.get("message_content", each) for each in numbered(fields.get("contents"))]:
+        content = [_indexed_part(part) for part in parts]
+    elif isinstance(content, str) and content.startswith('[{"type"'):  # OpenLLMetry writes parts as JSON
+        content = parsed(content)
+    thought = name_in(fields.get("reasoning"))
+    return {"role": "user"} | fields | {"content": content, "tool_calls": calls, "reasoning_content": thought}
+
+
+def _indexed_part(part: Json) -> Json:
+    if part.get("type") == "image":
+        return {"type": "image", "url": object_in(object_in(part.get("image")).get("image")).get("url")}
+    return part
+
+
+def _turns_in(events: list[Json]) -> list[Json]:
+    """Earlier versions of the conventions had an event for each message."""
+    named = [(event["name"].split("."), event) for event in events]
+    return [
+        {"role": name[1], "tool_call_id": event.get("id")} | event | {"name": None, "content": _content(event)}
+        for name, event in named
+        if len(name) == 3 and name[0] == "gen_ai" and name[2] == "message"
+    ]
+
+
+def _content(event: Json) -> Any:
+    parts = list_in(event.get("content"))
+    return parts if parts and all(isinstance(part, dict) for part in parts) else event.get("content")
+
+
+def _prompt_in(attributes: Json) -> Any:
+    return next(iter(list_in(attributes.get("llm.prompts"))), None)
+
+
+def _name(fields: Json, names: tuple[str, ...]) -> str | None:
+    name = name_in(first(fields, *names))
+    return name and intern(name)

@@ -1,0 +1,112 @@
+"""A logged reply as a call's status, texts and tokens. It goes through the readers that live replies do."""
+
+from sys import intern
+from typing import Any
+
+from reasonlab.answers.tool_calls import calls_as_answer
+from reasonlab.request import Json
+from reasonlab.traffic.call import Call
+from reasonlab.traffic.secrets import shown_error
+from reasonlab.traffic.values import encoded, name_in
+from reasonlab.wire.fault import read_fault
+from reasonlab.wire.formats import Decoder, read_reply
+from reasonlab.wire.reply import Reply
+from reasonlab.wire.usage import Usage, read_usage
+
+_STATUSES = {"length": "truncated", "pause": "truncated", "refusal": "refused", "invalid": "invalid"}
+_STREAM_SIGNS = {'"choices"': "chat", '"response.': "responses", '"message_start"': "messages"}
+
+
+def format_of(reply: Any) -> str | None:
+    """The format of a reply's body, or None for any other value."""
+    if not isinstance(reply, dict):
+        return None
+    if isinstance(reply.get("choices"), list):
+        return "chat"
+    if isinstance(reply.get("output"), list) and (reply.get("object") == "response" or "usage" in reply):
+        return "responses"
+    is_message = reply.get("type") == "message" or "stop_reason" in reply
+    return "messages" if is_message and isinstance(reply.get("content"), list) and "usage" in reply else None
+
+
+def stream_in(value: Any) -> tuple[str, str] | None:
+    """The format and the text of a streamed reply, which a log keeps as it came or as a list of its events."""
+    if isinstance(value, list) and value and all(isinstance(event, dict) for event in value):
+        value = "".join(f"data: {encoded(event)}\n\n" for event in value)
+    if not (isinstance(value, str) and value.lstrip().startswith(("data:", "event:", ":"))):
+        return None
+    return next(((api, value) for sign, api in _STREAM_SIGNS.items() if sign in value), None)
+
+
+def read_body(call: Call, api: str, body: Json, record: Any) -> None:
+    """`record` is where an error's secrets may be found."""
+    call.id = call.id or name_in(body.get("id"))
+    _take(call, read_reply(api, body), record)
+
+
+def read_stream(call: Call, api: str, text: str, record: Any) -> None:
+    decoder = Decoder(api, with_tools=True)
+    decoder.feed(text.encode())
+    _take(call, decoder.close(), record)
+
+
+def read_counts(call: Call, counts: Json) -> None:
+    """Fill in what the reply did not say, from counts under the names of Chat Completions."""
+    usage = Usage()
+    read_usage(usage, counts)
+    _take_usage(call, usage)
+
+
+def fail(call: Call, error: Any, record: Any, status: int = 200) -> None:
+    """`error` is a message, or the body of an error in any provider's envelope."""
+    message = read_fault(error, status).message if error or status != 200 else "The call failed."
+    call.status, call.error = "error", intern(shown_error(message, record))
+
+
+def _take(call: Call, reply: Reply, record: Any) -> None:
+    texts = reply.texts()
+    call.answer, call.reasoning = texts.answer, texts.reasoning
+    call.reasoning_kind = None if texts.kind == "none" else texts.kind
+    if isinstance(reply.served_model, str) and reply.served_model:
+        call.served_model = intern(reply.served_model)
+    _take_usage(call, reply.usage)
+    if reply.turn and (calls := reply.turn.tool_calls):
+        call.answer, call.uses_tools = calls_as_answer(calls), True
+    if reply.fault:
+        fail(call, reply.fault.message, record)
+    elif reply.finish in _STATUSES:
+        call.status = _STATUSES[reply.finish]
+    elif not call.answer:
+        call.status = "refused" if reply.refusal else "empty"
+
+
+def _take_usage(call: Call, usage: Usage) -> None:
+    if call.input_tokens is None:
+        call.input_tokens = usage.input
+    if call.cached_tokens is None:
+        call.cached_tokens = usage.cached
+    if not call.cache_write_tokens and usage.cache_written:
+        call.cache_write_tokens, call.cache_write_1h_tokens = usage.cache_written, usage.written_for_hour or None
+    if call.output_tokens is None:
+        call.output_tokens = usage.output
+    if call.reasoning_tokens is None and call.output_tokens is not None:
+        _take_reasoning(call, usage, call.output_tokens)
+    if call.cost_usd is None:
+        call.cost_usd = usage.cost
+    if usage.tier:
+        call.tier = intern(usage.tier)
+    call.region = usage.region or call.region
+
+
+def _take_reasoning(call: Call, usage: Usage, output: int) -> None:
+    """A log lacks some of the output's text, so a count that it does not have is never estimated."""
+    if usage.reasoning:
+        call.reasoning_tokens, call.tokens_source = usage.reasoning, "reported"
+        if usage.reasoning > output:  # counted apart, with no total to show it
+            call.output_tokens = output + usage.reasoning
+    elif usage.unitemised and usage.output == output:
+        call.reasoning_tokens, call.tokens_source = usage.unitemised, "derived"
+    elif usage.reasoning == 0 and not call.reasoning:  # a gateway may write 0 beside reasoning that it did not count
+        call.reasoning_tokens, call.tokens_source = 0, "reported"
+    if call.reasoning_kind is None and call.reasoning_tokens is not None:
+        call.reasoning_kind = "hidden" if call.reasoning_tokens else "none"
