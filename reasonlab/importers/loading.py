@@ -14,6 +14,7 @@ from reasonlab.importers.table import table_of
 from reasonlab.runs.table import typed
 from reasonlab.storage.content import existing_file, explaining, format_suffix
 from reasonlab.storage.files import read_table
+from reasonlab.traffic.kinds import refuse_traffic
 
 _NO_RUNS = "The evaluation stopped before its first sample, or did not log its samples."
 
@@ -52,6 +53,7 @@ def load(path: str | Path) -> pd.DataFrame:
     file = existing_file(path)
     if _is_log(file):
         return typed(_read_log(file))
+    refuse_traffic(file)
     return read_table(file)
 
 
@@ -64,8 +66,13 @@ def _is_log(file: Path) -> bool:
 
 
 def _read_log(file: Path) -> pd.DataFrame:
-    log = _read(file, file.name)
+    try:
+        log = _read(file, file.name)
+    except InputError:
+        refuse_traffic(file)  # its name may end in .json though it has a record on each line
+        raise
     if log is None:
+        refuse_traffic(file)
         raise InputError(
             f"{file.name} is neither an Inspect log nor promptfoo's output. "
             "A table of runs in JSON needs an object on each line, and a name that ends in .jsonl."
@@ -80,7 +87,8 @@ def _read_folder(folder: Path) -> pd.DataFrame:
     logs = [log for file in _logs_under(folder) if (log := _read(file, file.relative_to(folder).as_posix()))]
     if not logs:
         raise InputError(
-            f"The folder {folder} has no Inspect log and no promptfoo output. To load a table, name its file."
+            f"The folder {folder} has no Inspect log and no promptfoo output. To load a table, name its file. "
+            "For an application's logged calls, use read_traffic."
         )
     if empty := [log.name for log in logs if not log.runs]:
         if len(empty) == len(logs):

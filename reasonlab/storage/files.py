@@ -17,6 +17,7 @@ from reasonlab.storage.formats import read_parquet, write_csv, write_parquet, wr
 from reasonlab.storage.run_sheets import check_required, our_names, read_run_sheet
 from reasonlab.storage.stored_runs import read_store
 from reasonlab.storage.text import as_json, json_lines
+from reasonlab.wire.logged import with_requests_restored
 
 MAX_GZIP_BYTES = 1_000_000_000  # once unpacked
 
@@ -48,7 +49,7 @@ def read_table(file: Path) -> pd.DataFrame:
         table = pd.DataFrame(columns=list(COLUMNS))
     table.columns = pd.Index(our_names(file.name, list(table.columns)))
     check_required(file.name, list(table.columns))
-    return typed(upgraded(table))
+    return typed(with_requests_restored(upgraded(table)))
 
 
 def check_save_path(path: str | Path) -> Path:

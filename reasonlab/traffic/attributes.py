@@ -223,7 +223,7 @@ def _output_in(attributes: Json, events: list[Json]) -> Any:
 
 
 def _indexed_turn(fields: Json) -> Json:
-    fields = fields.get("message", fields)
+    fields = object_in(fields.get("message")) or fields
     calls = [each.get("tool_call", each) for each in numbered(fields.get("tool_calls"))]
     if name := fields.get("function_call_name"):
         calls.append({"name": name, "arguments": fields.get("function_call_arguments_json")})
@@ -233,7 +233,7 @@ def _indexed_turn(fields: Json) -> Json:
     elif isinstance(content, str) and content.startswith('[{"type"'):  # OpenLLMetry writes parts as JSON
         content = parsed(content)
     thought = name_in(fields.get("reasoning"))
-    return {"role": "user"} | fields | {"content": content, "tool_calls": calls, "reasoning_content": thought}
+    return {"role": "user", **fields, "content": content, "tool_calls": calls, "reasoning_content": thought}
 
 
 def _indexed_part(part: Json) -> Json:

@@ -1,12 +1,14 @@
 """The kinds of log that are read. A new kind is one module under `importers`, and one row here."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from reasonlab.errors import InputError
 from reasonlab.request import Json
+from reasonlab.storage.content import format_suffix
 from reasonlab.traffic.importers import batch, langfuse, litellm, otlp, pairs
 from reasonlab.traffic.log import Log
 from reasonlab.traffic.records import records_in
@@ -34,6 +36,8 @@ IMPORTERS = (
 # An API's page of results, and a logger's line around one record.
 _WRAPPERS = ("data", "traces", "logs", "records", "results", "standard_logging_object", "payload", "message")
 _RECORDS_TO_TELL = 20
+_TEXT_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".log")
+_TABLE_COLUMNS = ("task", "prompt", "question", "messages", "expected")
 
 
 def recognised(value: Any, depth: int = 0) -> Iterator[tuple[Importer, Json]]:
@@ -48,21 +52,20 @@ def recognised(value: Any, depth: int = 0) -> Iterator[tuple[Importer, Json]]:
             yield from recognised(parsed(first(value, *_WRAPPERS)), depth + 1)
 
 
-def kind_of(file: Path) -> str | None:
-    """The kind of log that a file opens as, if any."""
-    try:
-        for _, value in islice(records_in(file), _RECORDS_TO_TELL):
-            for importer, _ in recognised(value):
-                return importer.kind
-    except InputError:
-        pass
-    return None
-
-
 def refuse_traffic(file: Path) -> None:
-    """For the readers of other files, which would fail on a log or misread it."""
-    if kind := kind_of(file):
+    """For `load` and `read_tasks`, which would fail on a log or misread it."""
+    if format_suffix(file) in _TEXT_SUFFIXES and (kind := _kind_of(file)):
         raise InputError(
-            f"{file.name} is a log of traffic ({kind}). Read it with read_traffic({file.name!r}), "
+            f"{file.name} is a log of traffic ({kind}). Read it with read_traffic, "
             "or give it to `reasonlab bill` or `reasonlab replay`."
-        ) from None
+        )
+
+
+def _kind_of(file: Path) -> str | None:
+    """The kind of log that a file opens as. A table of tasks or runs may keep a request or a reply in a column."""
+    with suppress(InputError):
+        for _, value in islice(records_in(file), _RECORDS_TO_TELL):
+            for importer, record in recognised(value):
+                is_table = importer.read is pairs.read_pair and not record.keys().isdisjoint(_TABLE_COLUMNS)
+                return None if is_table else importer.kind
+    return None

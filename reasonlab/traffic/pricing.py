@@ -24,7 +24,7 @@ def priced(table: pd.DataFrame, own_prices: list[Price | None]) -> pd.DataFrame:
     inputs, outputs = numbers(table, "input_tokens"), numbers(table, "output_tokens")
     rates, is_assumed = np.full((len(table), 5), np.nan), np.zeros(len(table), dtype=bool)
     terms = table[_PRICED_BY].astype(object)
-    for rows in terms.groupby(_PRICED_BY, dropna=False, sort=False).indices.values():
+    for rows in map(np.asarray, terms.groupby(_PRICED_BY, dropna=False, sort=False).indices.values()):
         provider, model, served, tier, region = (None if pd.isna(each) else each for each in terms.iloc[rows[0]])
         if not (provider and model and (standard := _tariff(provider, model.partition("/")[2], served))):
             continue
@@ -37,8 +37,8 @@ def priced(table: pd.DataFrame, own_prices: list[Price | None]) -> pd.DataFrame:
     costs = numbers(table, "cost_usd")
     stated = {price: every_rate(price) for price in set({id(each): each for each in own_prices}.values()) if price}
     for row in np.flatnonzero(np.isnan(rates[:, 0])) if stated else ():
-        if price := own_prices[row]:
-            rates[row] = stated[price]
+        if own := own_prices[row]:
+            rates[row] = stated[own]
 
     cached, written, for_hour = (np.nan_to_num(numbers(table, name)) for name in ("cached_tokens", *CACHE_WRITES))
     cached = np.minimum(cached, inputs)

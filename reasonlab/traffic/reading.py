@@ -93,7 +93,7 @@ def _files(path: Paths) -> dict[Path, tuple[str, bool]]:
     if isinstance(path, pd.DataFrame) or not given or not all(isinstance(each, str | PathLike) for each in given):
         raise InputError(f"read_traffic takes a file, a folder or a list of them, not this {type(path).__name__}.")
     files: dict[Path, tuple[str, bool]] = {}
-    for each in (Path(each).expanduser() for each in given):  # type: ignore[arg-type]
+    for each in (Path(each).expanduser() for each in given):
         if each.is_dir():
             for file in _files_under(each):
                 files.setdefault(file.resolve(), (file.relative_to(each).as_posix(), False))

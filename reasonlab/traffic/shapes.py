@@ -59,9 +59,9 @@ def options_of(fields: Json) -> Json:
         if name in _GROUPS_OF_OPTIONS:
             options |= options_of(object_in(value))
         elif name in ("input", "contents", "system", "instructions", "system_instruction"):
-            options[name] = value
-        elif (value := _plain_value(value)) is not None:
-            options[name] = value
+            options[name] = value  # what is said stays text, even if it is JSON
+        elif (plain := _plain_value(value)) is not None:
+            options[name] = plain
     if "contents" in fields or "candidate_count" in options:
         options = {_RENAMED.get(name, name): value for name, value in options.items()}
     if tools := options.get("tools") or object_in(options.get("tool_config")).get("tools"):

@@ -50,13 +50,13 @@ def table_of(calls: list[Call], files: list[str], effort: str | None) -> pd.Data
         table[name] = pd.Series(fixed.get(name), table.index, dtype=TYPES[name])
     table = table.astype({"cost_source": TEXT, "started_at": TIME})
     unused = [name for name in OPTIONAL if name in table and name not in RATES and table[name].isna().all()]
-    table = table[in_order([name for name in table if name not in unused])]
+    table = table[in_order([name for name in table.columns if name not in unused])]
 
     table["route"] = pd.array([shown(call.route) or NO_ROUTE for call in calls], dtype=TEXT)
     table["request"] = pd.Series([call.request or pd.NA for call in calls], dtype=object)
     table["unreplayable"] = pd.array([call.gap and call.gap.value for call in calls], dtype=TEXT)
     if any(call.cache_hit for call in calls):
-        table["cache_hit"] = pd.array([call.cache_hit for call in calls], dtype=FLAG)
+        table["cache_hit"] = pd.Series([call.cache_hit for call in calls], dtype=FLAG)
     return table
 
 

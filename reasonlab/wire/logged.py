@@ -1,6 +1,6 @@
 """A request as a log had it: what the `request` column holds, in memory and as text."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -81,10 +81,14 @@ def request_of(row: Mapping[Any, Any]) -> Request | None:
     return request
 
 
-def restored_requests(cells: Iterable[Any]) -> list[Any]:
-    """The cells, with each saved request in shared pieces again. Any other value stays as it is."""
+def with_requests_restored(table: pd.DataFrame) -> pd.DataFrame:
+    """With each saved request in shared pieces again. A user's own column of that name stays as it is."""
     shared: dict[bytes, str] = {}
-    return [_restored(cell, shared) for cell in cells]
+    cells = [_restored(cell, shared) for cell in table.get("request", ())]
+    if not shared:
+        return table
+    requests = pd.Series(cells, table.index, dtype=object)
+    return table.assign(request=requests.where(requests.notna(), pd.NA))
 
 
 def _restored(cell: Any, shared: dict[bytes, str]) -> Any:
