@@ -15,6 +15,10 @@ from reasonlab.traffic.records import records_in
 from reasonlab.traffic.values import first, parsed
 
 
+class IsTraffic(InputError):
+    """A log was given to the reader of another kind of file."""
+
+
 class Importer(NamedTuple):
     kind: str
     recognises: Callable[[Json], bool]
@@ -55,7 +59,7 @@ def recognised(value: Any, depth: int = 0) -> Iterator[tuple[Importer, Json]]:
 def refuse_traffic(file: Path) -> None:
     """For `load` and `read_tasks`, which would fail on a log or misread it."""
     if format_suffix(file) in _TEXT_SUFFIXES and (kind := _kind_of(file)):
-        raise InputError(
+        raise IsTraffic(
             f"{file.name} is a log of traffic ({kind}). Read it with read_traffic, "
             "or give it to `reasonlab bill` or `reasonlab replay`."
         )
