@@ -36,6 +36,7 @@ from .storage.examples import example as example
 from .storage.examples import examples as examples
 from .storage.files import save as save
 from .tasks.files import read_tasks as read_tasks
+from .traffic.reading import read_traffic as read_traffic
 from .tuning.estimate import Estimate as Estimate
 from .tuning.estimate import estimate as estimate
 from .tuning.tune import tune as tune

@@ -24,6 +24,7 @@ from reasonlab.tasks.passages import Passages
 from reasonlab.tasks.placeholders import names_in
 from reasonlab.tasks.sheets import is_table, read_task_sheet
 from reasonlab.tasks.source import OUR_PROMPTS, OURS, QUESTIONS, REQUEST_FIELDS, Layout, Origin, Source, with_tidy_names
+from reasonlab.traffic.kinds import refuse_traffic
 from reasonlab.wire.formats import is_conversation
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".txt")
@@ -86,6 +87,8 @@ def read_source(path: str | Path | pd.DataFrame, layout: Layout, templates: Sequ
     if not isinstance(path, str | PathLike):
         raise InputError(f"read_tasks takes a path or a DataFrame, not {type(path).__name__}. Try its to_pandas().")
     file = existing_file(path)
+    if layout.prompt is None and not templates:
+        refuse_traffic(file)
     if format_suffix(file) not in SUFFIXES:
         raise InputError(f"Cannot read tasks from {file.name}. Save it as one of {', '.join(SUFFIXES)}.")
     if file.stat().st_size > MAX_FILE_BYTES:
