@@ -66,6 +66,10 @@ class Options(TypedDict, total=False):
         Mapping[str, Mapping[str, Any]] | None,
         Option("Named sets of options to compare, as in {'terse': {'system': ...}}. Each runs at every setting."),
     ]
+    batch: Annotated[
+        bool,
+        Option("Whether to use the provider's batch API, at half the price. Results may take 24 hours.", False),
+    ]
     concurrency: Annotated[
         int | None,
         Option("How many calls run at once for each provider. By default 8, or 1 on your own machine.", None, int, 1),

@@ -109,7 +109,7 @@ def cost_with(before: float | None, judged: Call) -> float | None:
 
 class Scorer:
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._judging = runner, judging_of(runner.options["grader"])
+        self._runner, self.judging = runner, judging_of(runner.options["grader"])
         self._grader = runner.options["grader"] or DEFAULT
         self._about_grader = grader_columns(self._grader)
         self._is_bounded = isinstance(self._grader, BuiltIn) and self._grader.is_bounded
@@ -122,28 +122,28 @@ class Scorer:
 
     @property
     def targets(self) -> list[Target]:
-        return [self._judging.target] if self._judging else []
+        return [self.judging.target] if self.judging else []
 
     def awaits_judge(self, run: Call) -> bool:
-        return self._judging is not None and self._judging.is_due(run)
+        return self.judging is not None and self.judging.is_due(run)
 
     def need(self, run: Call) -> Need:
         """What grading this run may cost. It is made exact once the answer is in."""
-        if self._judging is None:
+        if self.judging is None:
             return Need()
         unwritten = 0 if run.is_answered else min(run.target.limit or ANSWER_TOKENS_GUESS, ANSWER_TOKENS_GUESS)
-        return self._runner.cap.need(self._judging.call_for(run), more_input=BYTES_PER_TOKEN * unwritten)
+        return self._runner.cap.need(self.judging.call_for(run), more_input=BYTES_PER_TOKEN * unwritten)
 
     async def take_stored(self, runs: Sequence[Call]) -> list[Call]:
         """Stored runs are graded afresh. Returns the judge's calls whose verdicts are not stored too."""
         refile_thoughts(runs)
         for run in runs:
             self._await_grade(run)
-        verdicts = self._judging.calls_due(runs) if self._judging else {}
+        verdicts = self.judging.calls_due(runs) if self.judging else {}
         await self._runner.recorder.recall(list(verdicts.values()))
         for run, judged in verdicts.items():
             if judged.is_answered:
-                self._take_verdict(run, judged)
+                self.take_verdict(run, judged)
         if self._is_bounded:
             await self.score_the_rest()
         return [judged for judged in verdicts.values() if not judged.is_answered]
@@ -157,8 +157,8 @@ class Scorer:
         if self.awaits_judge(run) and may_be_thought(run):
             self._await_grade(run)
             self._maybe_thoughts.append(run)
-        elif self._judging and self._judging.is_due(run):
-            judged = self._judging.call_for(run)
+        elif self.judging and self.judging.is_due(run):
+            judged = self.judging.call_for(run)
             try:
                 if run.takes_steps:
                     await self._runner.ask_for(run, judged, ticket)
@@ -166,7 +166,7 @@ class Scorer:
                     await self._runner.ask(judged, ticket)
             finally:  # an attempt that is stopped may be billed too
                 if judged.outcome:
-                    self._take_verdict(run, judged)
+                    self.take_verdict(run, judged)
         elif self._await_grade(run) and self._is_bounded and len(run.outcome.answer) <= LONGEST_BESIDE_STREAMS:
             self._waiting.pop()
             self._take(run, await asyncio.get_running_loop().run_in_executor(self._thread, self._grade, run))
@@ -179,14 +179,14 @@ class Scorer:
         await asyncio.gather(*map(self._judge_late, filter(self.awaits_judge, self._maybe_thoughts)))
 
     async def _judge_late(self, run: Call) -> None:
-        assert self._judging is not None
-        judged = self._judging.call_for(run)
+        assert self.judging is not None
+        judged = self.judging.call_for(run)
         try:
             await self._runner.ask(judged, Ticket(judged))
         finally:
             self._runner.cap.release(judged)
             if judged.outcome:
-                self._take_verdict(run, judged)
+                self.take_verdict(run, judged)
 
     def leave_for_later(self, run: Call) -> None:
         """For a run that was stopped between its answer and its grade."""
@@ -232,7 +232,7 @@ class Scorer:
         if grade.score is not None or not run.from_store:
             self._runner.recorder.keep_grade(run)
 
-    def _take_verdict(self, run: Call, judged: Call) -> None:
-        assert self._judging is not None
-        self._judging.take_verdict(run, judged)
+    def take_verdict(self, run: Call, judged: Call) -> None:
+        assert self.judging is not None
+        self.judging.take_verdict(run, judged)
         self._runner.recorder.keep_grade(run)
