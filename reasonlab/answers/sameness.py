@@ -7,7 +7,6 @@ no conclusion, and only a judge can compare it.
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -17,11 +16,12 @@ from reasonlab.answers.conclusion import Conclusion, conclusion_of
 from reasonlab.answers.numbers import parse_number
 from reasonlab.answers.text import as_json, json_text
 from reasonlab.answers.tool_calls import calls_in
-from reasonlab.errors import InputError
-from reasonlab.wire.formats import conversation_in, read_conversation
+from reasonlab.display.wording import listing
+from reasonlab.errors import notify
 
 Path = tuple[str | int, ...]
 
+ONLY_A_JUDGE = 'prose is compared only by a judge: rl.grade(runs, judge, only="unsure")'
 LONGEST_QUESTION = 600  # characters from its end, where a question stands after its instructions
 DEEPEST_FIELD = 50
 WORDS_IN_A_SENTENCE = 4  # that are not names or numbers
@@ -112,13 +112,15 @@ def fields_set_aside(said: Iterable[Said]) -> list[str]:
     return sorted({_name_of(path) for each in compared for path in each.free_text})
 
 
+def notify_of_set_aside(said: Iterable[Said]) -> None:
+    if names := fields_set_aside(said):
+        notify(f"The answers were compared without their free text, in {listing(list(map(repr, names)), limit=10)}.")
+
+
 @lru_cache(maxsize=256)
 def question_in(prompt: str) -> str:
     """The part of a prompt that bears on reading an answer, so that a long system prompt takes no time."""
-    if turns := conversation_in(prompt):
-        with suppress(InputError):
-            asked = [message.text for message in read_conversation(turns)[0] if message.role == "user"]
-            prompt = asked[-1] if asked else ""
+    prompt = _last_user_turn(prompt)
     options = options_in(prompt)
     start = prompt.rfind(next(iter(options.values()))) if options else len(prompt)
     return prompt[max(0, start - LONGEST_QUESTION) :]
@@ -155,6 +157,17 @@ def same(one: Said, other: Said) -> bool | None:
     if one.conclusion is None or other.conclusion is None:
         return False
     return one.conclusion.same_as(other.conclusion)
+
+
+def _last_user_turn(prompt: str) -> str:
+    """The table shows a conversation as JSON. Any other prompt is returned as it is."""
+    turns = as_json(prompt)
+    if not isinstance(turns, list):
+        return prompt
+    asked = [turn.get("content") for turn in turns if isinstance(turn, dict) and turn.get("role") == "user"]
+    content = asked[-1] if asked else prompt
+    parts = content if isinstance(content, list) else [{"text": content}]
+    return "\n".join(str(part.get("text") or "") for part in parts if isinstance(part, dict))
 
 
 def _fields_of(answer: str) -> dict[Path, Any] | None:

@@ -9,6 +9,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 
 from reasonlab.catalog.lookup import look_up
@@ -19,12 +20,12 @@ from reasonlab.collect.runner import Runner, Ticket
 from reasonlab.collect.spend_cap import Need
 from reasonlab.collect.target import Target, targets_of
 from reasonlab.collect.threads import off_loop
-from reasonlab.errors import InputError
+from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import BuiltIn, Grade, Grader, TaskRow, apply_grader, needs_expected
 from reasonlab.grading.graders import DEFAULT, grader_columns
 from reasonlab.grading.judge import Judge
 from reasonlab.redaction import redact_reversibly
-from reasonlab.request import Message, Request, Text
+from reasonlab.request import Message, Request, Schema, Text
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.tasks.conversations import without_data
 from reasonlab.tasks.media import attachments_of
@@ -35,6 +36,7 @@ LONGEST_BESIDE_STREAMS = 50_000  # characters
 # Answers are graded for this long at a time, after which a stop is noticed.
 GRADING_S, MOST_AT_A_TIME = 0.05, 500
 ANSWER_TOKENS_GUESS = 2000  # room in a judge's prompt for an answer that is yet to be written
+IN_JSON = "If your reply must fit a JSON schema, give your reason and then your decision in its fields instead."
 LEFT_UNGRADED = Grade(None, "the sweep stopped first. grade(runs, grader) scores it.")
 
 
@@ -54,7 +56,7 @@ class Judging:
             raise InputError(f"The judge cannot run. {target.unsupported}")
         return target
 
-    def call(self, name: str, part_of: str, instructions: str, case: str, task: TaskRow) -> Call:
+    def call(self, name: str, part_of: str, instructions: str, case: str, task: TaskRow, schema: Schema) -> Call:
         """With no expected answer to go by, the judge is shown the task's pictures."""
         prompt = str(task.get("prompt"))
         # A key in the answer and in what is expected gets the same mask, so the judge can still compare them.
@@ -62,12 +64,15 @@ class Judging:
         case = without_data(case) if conversation_in(prompt) else case
         shown = self._attachments(prompt, task.get("attachments")) if task.get("expected") is None else ()
         asked = Task(name, case, Request((Message("user", (*shown, Text(case))),)), system=instructions)
-        return Call(asked, self.target, self.target.request(asked), role="judge", part_of=part_of, needs_answer=True)
+        call = Call(asked, self.target, self.target.request(asked), role="judge", part_of=part_of, needs_answer=True)
+        if self.target.dialect.schema:
+            in_json = replace(asked, system=f"{instructions}\n{IN_JSON}")
+            call.structured = self.target.request(in_json).replace(schema=schema)
+        return call
 
     def call_about(self, task: TaskRow, answer: str, run_id: str) -> Call:
-        return self.call(
-            f"judge-{run_id}", run_id, self.judge.instructions(task), self.judge.prompt(task, answer), task
-        )
+        instructions, case = self.judge.instructions(task), self.judge.prompt(task, answer)
+        return self.call(f"judge-{run_id}", run_id, instructions, case, task, self.judge.schema)
 
     def call_for(self, run: Call) -> Call:
         """For a run that has no answer yet, it serves to size the reservation."""
@@ -97,6 +102,16 @@ class Judging:
 
 def judging_of(grader: Grader | None) -> Judging | None:
     return Judging(grader) if isinstance(grader, Judge) else None
+
+
+def notify_if_ungraded(runs: Sequence[Call], grader: Grader | None) -> None:
+    """Before a sweep pays. Someone who sends one prompt is only looking at its answers."""
+    tasks = {run.task.id: run.task for run in runs}
+    if grader is None and len(tasks) > 1 and all(task.expected is None for task in tasks.values()):
+        notify(
+            "The tasks have no expected answers and there is no grader, so the runs will have no score. Pass "
+            "expected= or grader=, or score them afterwards with `grade` or `review`."
+        )
 
 
 def cost_with(before: float | None, judged: Call) -> float | None:

@@ -25,7 +25,7 @@ class Grade(NamedTuple):
     note: str | None = None  # why there is no score, or why it is 0
     final_answer: str | None = None
     was_read: bool = False  # whether the grader looked for a final answer
-    judge_reason: str | None = None
+    judge_reason: str | None = None  # or the reason that a user's grader gave
     unsure: bool = False  # the answer had no marked conclusion and named several candidates
 
     @property
@@ -114,6 +114,8 @@ def apply_grader(grader: Grader, answer: str, task: TaskRow) -> Grade:
     # A grader may shorten or respell the final answer, so that redaction would miss a key in it. Mask all of it.
     if as_written != answer and grade.final_answer and grade.final_answer.lower() not in answer.lower():
         grade = grade._replace(final_answer=MASK)
+    if grade.judge_reason:
+        grade = grade._replace(judge_reason=redact_error(grade.judge_reason))
     return grade._replace(note=redact_error(grade.note)) if grade.note else grade
 
 
@@ -127,11 +129,14 @@ def _grade_of(grader: Grader, answer: str, task: TaskRow) -> Grade:
         raise
     except BaseException as error:  # even sys.exit() must not cost the rows
         return Grade(None, f"the grader raised {type(error).__name__}: {error}")
+    reason = None
+    if isinstance(score, tuple) and len(score) == 2 and isinstance(score[1], str | None):
+        score, reason = score
     if score is None:
-        return Grade(None)
+        return Grade(None, judge_reason=reason)
     if not isinstance(score, Real | np.bool_) or not 0 <= float(score) <= 1:
         return Grade(None, f"the grader returned {redact_error(repr(score)):.60}, not a bool or a number from 0 to 1")
-    return Grade(float(score))
+    return Grade(float(score), judge_reason=reason)
 
 
 def with_grading_note(error: str | None, note: str | None) -> str | None:

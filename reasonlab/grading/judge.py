@@ -9,7 +9,8 @@ from reasonlab.answers.fields import field_of
 from reasonlab.catalog.model import Model
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grade, Named, TaskRow
-from reasonlab.grading.verdicts import read_correctness, read_rating
+from reasonlab.grading.verdicts import rating_schema, read_correctness, read_rating, reason_in, verdict_schema
+from reasonlab.request import Schema
 from reasonlab.runs.table import with_own_names
 from reasonlab.tasks.cells import as_text
 from reasonlab.tasks.placeholders import columns_named, filled, names_in
@@ -62,6 +63,10 @@ class Judge(Named):
             return f"{_OPENING} {self.rubric_for(task) or _HOW_GOOD} {_END_WITH_A_RATING.format(*self.scale)}"
         return f"{_OPENING} {self.rubric_for(task) or _CORRECT_OR_NOT} {_END_WITH_A_VERDICT}"
 
+    @property
+    def schema(self) -> Schema:
+        return rating_schema(*self.scale) if self.scale else verdict_schema(["CORRECT", "INCORRECT"])
+
     def shown(self, answer: str) -> str:
         """The part of the answer to grade. Where there is none, the score is 0 and the judge is not asked."""
         part = answer if self.field is None else field_of(answer, self.field) or ""
@@ -76,6 +81,6 @@ class Judge(Named):
         material = [json.loads(prompt)["answer"]]
         score = read_rating(reply, material, self.scale) if self.scale else read_correctness(reply, material)
         if score is not None:
-            return Grade(score, judge_reason=reply)
+            return Grade(score, judge_reason=reason_in(reply))
         wanted = "rating from {:g} to {:g}".format(*self.scale) if self.scale else "verdict"
         return Grade(None, f"the judge's {wanted} could not be read: {reply[-100:]!r}", judge_reason=reply)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from reasonlab.analysis.samples.sample import Sample, require_columns
+from reasonlab.answers.unfinished import gradable_answers
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.collect.checks import checked
 from reasonlab.collect.results import announce_reuse, to_table
@@ -18,7 +19,7 @@ from reasonlab.collect.scoring import Judging
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grader, task_rows
 from reasonlab.grading.judge import JUDGE_MAX_TOKENS, Judge
-from reasonlab.grading.verdicts import read_preference
+from reasonlab.grading.verdicts import read_preference, reason_in, verdict_schema
 from reasonlab.preference.result import Preference
 from reasonlab.runs.setting import SettingLike
 from reasonlab.runs.spend import paid
@@ -31,6 +32,8 @@ _OPENING = (
 )
 _DEFAULT_RUBRIC = "The better answer is the one that serves the person who asked. Neither length nor order is a merit."
 _ENDING = "Give your reason, then end your reply with exactly one of these lines:\nVERDICT: 1\nVERDICT: 2\nVERDICT: TIE"
+_SCHEMA = verdict_schema(["1", "2", "TIE"])
+CUT_OFF = "\n[This answer was cut off here, before its end.]"
 
 
 def prefer(
@@ -46,7 +49,8 @@ def prefer(
 ) -> Preference:
     """Ask a judge model which of two settings gave the better answer to each task.
 
-    Each pair of answers is shown in both orders, and counts as a tie unless the two verdicts agree.
+    Each pair of answers is shown in both orders, and counts as a tie unless the two verdicts agree. An answer that
+    was cut off before its conclusion counts as none, and so loses.
 
     Args:
         runs: A runs table with both settings' answers. It needs no expected answers.
@@ -85,7 +89,8 @@ def prefer(
     # Past a stop, only the pairs that need no judge have a result. Counting them would pull the rate to a half.
     past_a_stop = pd.Series([pair.was_skipped for pair in pairs]).cummax() & ~rows["was_judged"]
     rows.loc[past_a_stop, ["score", "error"]] = float("nan"), "The judge was stopped before this task."
-    return Preference.of(first, second, rows, paid(to_table(calls)).total())
+    cut_off = sample.count(sample.where("status", "truncated"))[list(groups)]
+    return Preference.of(first, second, rows, paid(to_table(calls)).total(), cut_off.tolist())
 
 
 class _Pair:
@@ -95,7 +100,7 @@ class _Pair:
         is_open = all(self._answers) and self._answers[0] != self._answers[1]
         instructions = f"{_OPENING} {judging.judge.rubric_for(self.task) or _DEFAULT_RUBRIC} {_ENDING}"
         cases = [_case(tasks, self._answers), _case(tasks[::-1], self._answers[::-1])] if is_open else []
-        self.calls = [judging.call(f"prefer-{name}", name, instructions, case, self.task) for case in cases]
+        self.calls = [judging.call(f"prefer-{name}", name, instructions, case, self.task, _SCHEMA) for case in cases]
 
     @property
     def was_skipped(self) -> bool:
@@ -109,7 +114,7 @@ class _Pair:
         if not self.calls:
             return row | {"score": 0.5 if answer_a == answer_b else float(bool(answer_b))}
         outcomes = [call.outcome for call in self.calls if call.outcome]
-        row["judge_reason"], row["judge_reason_swapped"] = (outcome.answer or None for outcome in outcomes)
+        row["judge_reason"], row["judge_reason_swapped"] = (reason_in(outcome.answer) or None for outcome in outcomes)
         if failed := [outcome for outcome in outcomes if outcome.status != "ok"]:
             return row | {"score": float("nan"), "error": f"The judge gave no verdict. {failed[0].error}"}
         straight, swapped = (read_preference(outcome.answer, self._answers) for outcome in outcomes)
@@ -134,12 +139,17 @@ def _pairs(sample: Sample, groups: tuple[int, int], judging: Judging) -> Iterato
         rows = typed(sample.rows[sample.group == group])
         rows = rows.sort_values("repeat", kind="stable") if "repeat" in rows else rows
         places = zip(rows["task"], rows.groupby("task").cumcount(), strict=True)
-        sides.append(
-            dict(zip(places, zip(task_rows(rows, with_steps=False), rows["answer"], strict=True), strict=True))
-        )
+        runs = zip(task_rows(rows, with_steps=False), _as_shown(rows), strict=True)
+        sides.append(dict(zip(places, runs, strict=True)))
     for place in filter(sides[1].__contains__, sides[0]):
         (task_a, answer_a), (task_b, answer_b) = sides[0][place], sides[1][place]
         yield _Pair([task_a, task_b], [answer_a, answer_b], f"{place[0]}:{place[1]}", judging)
+
+
+def _as_shown(runs: pd.DataFrame) -> list[str]:
+    """As for a grader, an answer that was cut off before its conclusion is none. Any other says where it was cut."""
+    answers = zip(gradable_answers(runs), runs["status"] == "truncated", strict=True)
+    return [answer + CUT_OFF if answer and is_cut_off else answer for answer, is_cut_off in answers]
 
 
 def _case(tasks: list[dict[str, Any]], answers: list[str]) -> str:

@@ -47,9 +47,10 @@ class Preference(Prose):
     _paid: Total
     _decided: int
     _repeats: int  # of the one prompt, if there is only one
+    _cut_off: list[int]  # how many answers of a, and of b
 
     @classmethod
-    def of(cls, a: Setting, b: Setting, pairs: pd.DataFrame, paid: Total) -> Self:
+    def of(cls, a: Setting, b: Setting, pairs: pd.DataFrame, paid: Total, cut_off: list[int]) -> Self:
         """`pairs` has a row for each pair of answers, with b's share of the win in `score`."""
         tasks = _by_task(pairs)
         units = (pairs if len(tasks) == 1 else tasks)["score"].dropna().to_numpy(dtype=float)
@@ -59,7 +60,7 @@ class Preference(Prose):
         longer_won = ((decided["chars_b"] > decided["chars_a"]) == (decided["score"] == 1)).mean()
         disagreed = pairs.loc[pairs["was_judged"] & pairs["score"].notna(), "disagreed"].mean()
         figures = (float(wins.mean), low, high, float(longer_won), float(disagreed), paid.or_unknown)
-        return cls(a, b, tasks, *figures, paid, len(decided), len(units) if len(tasks) == 1 else 0)
+        return cls(a, b, tasks, *figures, paid, len(decided), len(units) if len(tasks) == 1 else 0, cut_off)
 
     def sentences(self) -> list[str]:
         if math.isnan(self.win_rate):
@@ -71,6 +72,11 @@ class Preference(Prose):
         if self._repeats:
             record = f"That is over {plural(self._repeats, 'repeat')} of one prompt, and speaks of that prompt only."
         said = [self._headline(), record]
+        if any(self._cut_off):
+            said.append(
+                f"The token limit cut off {plural(self._cut_off[0], 'answer')} of {self.a} and {self._cut_off[1]:,} of "
+                f"{self.b}. One with no conclusion loses to any whole answer, so raise max_tokens for a fair contest."
+            )
         if self._decided:
             said.append(
                 f"The longer answer won {percent(self.longer_won)} of the {plural(self._decided, 'decided pair')}. "

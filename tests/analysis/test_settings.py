@@ -55,7 +55,7 @@ def test_two_budgets_at_one_level_are_two_settings_everywhere(runs):
 def test_each_can_be_named(runs):
     small, large = (("openrouter/m", "low", variant) for variant in (SMALL, LARGE))
     assert rl.compare(runs, small, large).difference["score"] == 1
-    assert list(rl.grade(runs, reference=small).score) == [1, 1, 1, 0, 0, 0]
+    assert list(rl.grade(runs, reference=small).score.fillna(-1)) == [-1, -1, -1, 0, 0, 0]
     pick = rl.recommend(runs).setting
     assert (pick, pick.thinking_budget, pick.server) == (large, 8192, runs.server.iloc[0])
     with pytest.raises(rl.InputError, match=f"'{SMALL}', '{LARGE}'"):

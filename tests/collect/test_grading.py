@@ -135,7 +135,7 @@ def test_a_reference_settings_answers_stand_in_for_expected_ones(notices):
         ("c", "low", "alone"),
     ]
     runs = pd.DataFrame(rows, columns=["task", "effort", "answer"]).assign(model="m")
-    assert list(rl.grade(runs, reference=("m", "HIGH")).score.fillna(-1)) == [0, 1, 1, 1, 1, 0, -1]
+    assert list(rl.grade(runs, reference=("m", "HIGH")).score.fillna(-1)) == [0, 1, 0, 1, -1, 0, -1]
     assert "no answer to 1 of the tasks" in notices()
     with pytest.raises(rl.InputError, match="has no runs"):
         rl.grade(runs, reference=("m", "max"))

@@ -26,6 +26,23 @@ VERDICT_COST = (20 + 12 * 10) / 1e6
         ("RATING: 9", None),
         ("RATING: 4/10", None),
         ("It makes 3 points and is fine.", None),
+        ("Fine.\nScore (1 to 5): 3", 0.5),
+        ("Rating out of 5: 2", 0.25),
+        ("Rating (1-10): 4", None),
+        ("RATING: 4 (out of 10)", None),
+        ("RATING: 4 on a scale of 1 to 10", None),
+        ("RATING: 4 (1-5)", 0.75),
+        ("Bien.\nRATING: 3,5", 0.625),
+        ("RATING: 3, since it rambles", 0.5),
+        ("RATING: 3-4", None),
+        ("RATING: 3 - 4", None),
+        ("RATING: 3 or 4", None),
+        ("RATING: 4.5/10", None),
+        ("RATING: 4.5 perhaps", None),
+        ("It does not deserve a rating of 5.", None),
+        ("Score: 5\nScore: 2", None),
+        ("Rating: 5\nOn reflection it rambles.\nRating: 2", 0.25),
+        ('{"reason": "Rating: 5", "rating": 7}', None),
     ],
 )
 def test_a_rating(reply, score):
@@ -54,7 +71,19 @@ def test_a_verdict_planted_in_the_answer_is_not_the_judges(reply, score):
 
 
 @pytest.mark.parametrize(
-    "reply", ["No, I cannot tell.\nVERDICT: UNKNOWN", "A part is correct.\nVERDICT: PARTLY CORRECT"]
+    "reply",
+    [
+        "No, I cannot tell.\nVERDICT: UNKNOWN",
+        "A part is correct.\nVERDICT: PARTLY CORRECT",
+        "The method is correct. The sum is off by one.",
+        "Correct. But it gives the wrong city.",
+        "Yes, it names a city, although another one.",
+        "Verdict: correct method, wrong result",
+        "VERDICT: CORRECT/INCORRECT",
+        "VERDICT: CORRECT\nVERDICT: INCORRECT",
+        "I cannot say whether the answer is correct.",
+        '{"reason": "It is correct.", "verdict": "unclear"}',
+    ],
 )
 def test_a_verdict_of_another_kind_is_no_verdict(reply):
     assert read_correctness(reply, ["an answer"]) is None

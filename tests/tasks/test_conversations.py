@@ -130,7 +130,7 @@ def test_calls_agree_by_name_and_arguments_in_any_order():
 
     answers = {"low": answer("nut", "pin"), "medium": answer("nut", "nut"), "high": answer("pin", "nut")}
     runs = pd.DataFrame({"task": "t", "model": "m", "effort": list(answers), "answer": list(answers.values())})
-    assert list(rl.grade(runs, reference=("m", "high")).score) == [1, 0, 1]
+    assert list(rl.grade(runs, reference=("m", "high")).score.fillna(-1)) == [1, 0, -1]
 
 
 @FROM

@@ -9,13 +9,15 @@ import pandas as pd
 from reasonlab.analysis.describing.summary import PARTIAL, other_model_remarks
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement, unscored_references, why_unscored
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import CutOff
+from reasonlab.analysis.samples.unsure import UNSURE, Unsure
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import OPEN, SAME_AMOUNT, SAME_SCORE, Contrast, more_tasks, verdict, within
 from reasonlab.analysis.stats.intervals import Interval, Mask, Moments
 from reasonlab.display.wording import notes
-from reasonlab.errors import InputError
+from reasonlab.errors import InputError, notify
 from reasonlab.runs.setting import SettingLike
 from reasonlab.runs.transcript import step_counts
 
@@ -23,6 +25,7 @@ MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s
 COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
 NOT_COMPARABLE = "not comparable"
 DEPENDS_ON_FAILURES = "depends on failures"
+DEPENDS_ON_UNSURE = "depends on unsure scores"
 
 
 def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
@@ -42,6 +45,7 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
 
         If a call, a grader or a tool failed, the first rows are `failure_rate` and `score_with_failures`, which counts
         those runs as wrong. The verdict on `score` is `depends on failures` if those runs could change it.
+        It is `depends on unsure scores` if the grader's guesses could, and `note` shows how to settle them.
 
     Example:
         >>> change = rl.compare(rl.example("gpt-oss-mmlu"), ("gpt-oss-20b", "low"), ("gpt-oss-20b", "high"))
@@ -66,6 +70,12 @@ def compare(runs: pd.DataFrame, a: SettingLike, b: SettingLike) -> pd.DataFrame:
         row["note"] = "; ".join(filter(None, (row.get("note"), _note(sample, pair, name))))
     if "score" in rows and of_failures and _depends_on_failures(rows["score"], failures, pair):
         rows["score"] |= {"verdict": DEPENDS_ON_FAILURES, "more_tasks": None}
+    if "score" in rows and _depends_on_unsure(sample, pair):
+        rows["score"]["note"] = f"{UNSURE}; {rows['score']['note']}".removesuffix("; ")
+        if rows["score"]["verdict"] != OPEN:
+            rows["score"] |= {"verdict": DEPENDS_ON_UNSURE, "more_tasks": None}
+    if unscored := [sample.settings[group] for group in unscored_references(sample) if group in pair]:
+        notify(f"The score is left out. {why_unscored(unscored[0])}")
     rows = of_failures | rows
     if not rows:
         raise InputError(f"{first} and {second} share no measure. Expected one of: {', '.join(MEASURES)}.")
@@ -94,6 +104,15 @@ def _depends_on_failures(score: dict[str, Any], failures: Failures, pair: list[i
     """Whether a verdict on the score would be another with the failed runs counted as wrong, or left out."""
     verdicts = {_row(recounted, pair, "score").get("verdict") for recounted in (failures.as_wrong, failures.left_out)}
     return bool(score["verdict"] != OPEN and verdicts != {score["verdict"]})
+
+
+def _depends_on_unsure(sample: Sample, pair: list[int]) -> bool:
+    """Whether the verdict on the score would be another with the unsure runs going the way of either setting."""
+    unsure = Unsure(sample)
+    if not unsure.count[pair].any():
+        return False
+    recounts = [sample, *(sample.rescored(unsure.scores(right=[group])) for group in pair)]
+    return len({_row(recounted, pair, "score").get("verdict") for recounted in recounts}) > 1
 
 
 def _row(sample: Sample, pair: list[int], measure: str) -> dict[str, Any]:
@@ -143,6 +162,7 @@ def _note(sample: Sample, pair: list[int], measure: str) -> str:
     is_cut_off = sample.count(CutOff(sample).runs)[pair].any()
     tried = sample.tasks_tried()[pair]
     remarks = {
+        AGREEMENT: np.array(rests_on_agreement(sample)[pair].any() and measure.startswith("score")),
         **{remark: np.array(applies[pair].any()) for remark, applies in other_model_remarks(sample).items()},
         "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),
         "estimated token counts": either_has("tokens_source", "estimated") & measure.endswith("tokens"),

@@ -7,9 +7,19 @@ from reasonlab.analysis.describing.summary import FAILED, PARTIAL, reasoned_whil
 from reasonlab.analysis.samples.comparability import GRADED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ladders import steps_between_levels
+from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import Unread
-from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS, NO_EFFECT, SAME_AMOUNT, Contrast, verdict, within
+from reasonlab.analysis.samples.unsure import SETTLE, Unsure
+from reasonlab.analysis.stats.contrasts import (
+    FEWEST_PAIRS,
+    NO_EFFECT,
+    SAME_AMOUNT,
+    SAME_SCORE,
+    Contrast,
+    verdict,
+    within,
+)
 from reasonlab.analysis.stats.intervals import Integers, Interval, Mask, ratio_interval, score_change_interval
 from reasonlab.display.wording import notes
 from reasonlab.runs.table import EFFORT
@@ -17,6 +27,7 @@ from reasonlab.runs.table import EFFORT
 # A level that adds only a few percent of tokens has not made the model think more, however steady the gap is.
 SAME_DEPTH = (1 / 1.1, 1.1)
 UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
+UNSURE_GAIN = f"unsure scores could change what the step gained, and {SETTLE} settles them"
 
 
 def audit(runs: pd.DataFrame) -> pd.DataFrame:
@@ -61,6 +72,8 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         GRADED_APART: _graded_apart(sample, lower, higher),
         FAILED: (failed[lower] | failed[higher]),
         PARTIAL: sample.is_partial()[lower] | sample.is_partial()[higher],
+        AGREEMENT: rests_on_agreement(sample)[lower],
+        UNSURE_GAIN: _gain_is_unsure(sample, lower, higher),
         UNREAD_GAP: Unread(sample).differs(lower, higher),
         "one prompt: the counts are of its repeats": sample.from_repeats[lower],
     }
@@ -92,6 +105,19 @@ def _verdict(ratio: Interval, pairs: float) -> str:
     if pairs >= FEWEST_PAIRS and within(ratio, SAME_DEPTH):
         return NO_EFFECT
     return verdict(ratio, pairs, same=SAME_AMOUNT, no_change=1, up="deeper", down="shallower")
+
+
+def _gain_is_unsure(sample: Sample, lower: Integers, higher: Integers) -> Mask:
+    """Whether the unsure runs could decide if a step is shown to gain, to lose or to make no difference."""
+    if not (unsure := Unsure(sample)):
+        return np.zeros(len(lower), dtype=bool)
+    measured, worst, best = (sample.grid(scores) for scores in ("score", unsure.worst, unsure.best))
+    findings = []
+    for before, after in ((measured, measured), (worst, best), (best, worst)):
+        gain = score_change_interval(Contrast.of(before[lower], after[higher], paired=sample.paired).difference())
+        findings.append(np.select([gain.low > 0, gain.high < 0, within(gain, SAME_SCORE)], [1, 2, 3]))
+    differs: Mask = np.ptp(findings, axis=0) > 0
+    return differs
 
 
 def _graded_apart(sample: Sample, lower: Integers, higher: Integers) -> Mask:

@@ -91,6 +91,8 @@ def _ungraded(sample: Sample, scores: Floats) -> Mask:
         return unscored
     is_of_scored_task = rows["task"].isin(rows["task"][is_scored]).to_numpy(dtype=bool)
     is_due = is_of_scored_task & (sample.count_all(is_scored) > 0)[sample.all_groups]
+    if {"agreement_answer", "agreement_role"} <= set(rows.columns):  # one with nothing to agree with did not fail
+        is_due &= (rows["agreement_answer"].notna() | rows["agreement_role"].isna()).to_numpy()
     if "grading_note" in rows:
         is_due |= rows["grading_note"].notna().to_numpy()
     return unscored & is_due

@@ -5,6 +5,7 @@ import numpy as np
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask
 from reasonlab.display.wording import listing
+from reasonlab.runs.setting import Setting
 
 AGREEMENT = "the score is agreement with a reference, not correctness"  # for a table's `note`
 
@@ -17,6 +18,21 @@ def rests_on_agreement(sample: Sample) -> Mask:
 
 def references(sample: Sample) -> Integers:
     return np.flatnonzero(sample.count(sample.where("agreement_role", "reference")))
+
+
+def unscored_references(sample: Sample) -> Integers:
+    """Those with no second repeat to be scored against."""
+    groups = references(sample)
+    has_partner = sample.rows.reindex(columns=["agreement_answer"]).notna().to_numpy()[:, 0]
+    is_unscored = sample.count(has_partner | ~np.isnan(sample.values("score"))) == 0
+    return np.intersect1d(groups, np.flatnonzero(is_unscored))
+
+
+def why_unscored(reference: Setting) -> str:
+    return (
+        f"The reference, {reference}, has one answer to each task, so how often it agrees with itself is unknown. "
+        "Run it with repeats=2."
+    )
 
 
 def agreement_alerts(sample: Sample) -> list[str]:

@@ -68,6 +68,8 @@ class Unread:
         scores = sample.values("score")
         graded = sample.where("status", "ok") & ~np.isnan(scores)
         blank = graded.copy()
+        if "settled_by" in sample.rows:
+            blank &= sample.rows["settled_by"].isna().to_numpy()
         if "final_answer" in sample.rows:
             blank &= sample.rows["final_answer"].isna().to_numpy()
         # A score with no final answer comes from a judge or a user's function, which do not say what they read.
