@@ -1,8 +1,8 @@
 from . import graders as graders
 from . import plot as plot
+from .agreeing import agreement as agreement
 from .analysis import Race as Race
 from .analysis import Recommendation as Recommendation
-from .analysis import agreement as agreement
 from .analysis import audit as audit
 from .analysis import bill as bill
 from .analysis import budget_curve as budget_curve

@@ -6,11 +6,12 @@ from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.choice.sufficient import sufficient_effort
 from reasonlab.analysis.depth.curve import budget_curve
 from reasonlab.analysis.depth.settling import overthinking
+from reasonlab.analysis.describing.agreeing import agreement
 from reasonlab.analysis.describing.comparison import compare
 from reasonlab.analysis.describing.effort_audit import audit
 from reasonlab.analysis.describing.step_table import steps
 from reasonlab.analysis.describing.summary import summarize
-from reasonlab.analysis.describing.text import agreement, describe_reasoning
+from reasonlab.analysis.describing.text import describe_reasoning
 from reasonlab.analysis.money.billing import bill
 from reasonlab.analysis.money.projection import Forecast, forecast, project
 from reasonlab.analysis.racing.driver import run_race

@@ -20,6 +20,7 @@ from reasonlab.collect.recorder import Recorder
 from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import run_calls, wait_for_calls
+from reasonlab.collect.scoring import notify_if_ungraded
 from reasonlab.collect.target import Efforts
 from reasonlab.redaction import redact
 from reasonlab.runs.table import typed
@@ -122,7 +123,9 @@ def run_sweep(prompts: Prompts, models: Models, efforts: Efforts, options: Optio
 
 def _planned(prompts: Prompts, models: Models, efforts: Efforts, given: Options) -> tuple[list[Call], Runner]:
     experiment = Experiment.of(prompts, models, efforts, checked(given))
-    return experiment.calls(experiment.targets), Runner(experiment.options)
+    calls = experiment.calls(experiment.targets)
+    notify_if_ungraded(calls, experiment.options["grader"])
+    return calls, Runner(experiment.options)
 
 
 def _table_of(runs: Sequence[Call], result: Result, options: Options) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def test_a_users_steps_and_tool_calls_keep_their_missing_values(hosted, notices)
     tasks = pd.DataFrame({"prompt": ["a", "b"], "steps": [5, None], "tool_calls": [None, 2]})
     plain = rl.sweep(tasks, model, "low", store="runs.db")
     assert notices().count("is now") == 2
-    assert len(notices().splitlines()) == 1
+    assert notices().count("your column names") == 1
     agent = rl.sweep(tasks, model, "low", tools=[stock], store="runs.db")
     for runs in (plain, agent, rl.load("runs.db")):
         own = runs.drop_duplicates("task").sort_values("prompt")

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasonlab.analysis.describing.text import TRACE_MEASURES, agreement_per_run, trace_measures
+from reasonlab.analysis.describing.agreeing import agreement_per_run
+from reasonlab.analysis.describing.text import TRACE_MEASURES, trace_measures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, score_interval, t_interval
 from reasonlab.errors import InputError
@@ -81,6 +82,6 @@ def _values(sample: Sample, name: str) -> Floats:
         return sample.values(name)
     values = agreement_per_run(sample) if name == "agreement" else trace_measures(sample)[name]
     if np.isnan(values).all():
-        needs = "two levels or repeats of one model" if name == "agreement" else "reasoning text that is `full`"
+        needs = "two settings, and no prose" if name == "agreement" else "reasoning text that is `full`"
         raise InputError(f"{name!r} is unknown for every run: it needs {needs}.")
     return values
