@@ -49,10 +49,15 @@ def better_but_unpriced(evidence: Evidence, pick: int, unranked: Integers) -> st
     )
 
 
+def unconfirmed_free_runs(sample: Sample) -> Mask:
+    """A price of 0 that the user gave is believed."""
+    return free_runs(sample) & ~sample.where("cost_source", "assumed")
+
+
 def won_by_being_free(sample: Sample, pick: int, good_enough: Integers) -> str:
-    """What to say in place of the advice, when costs of 0 decided it. A price of 0 that the user gave is believed."""
+    """What to say in place of the advice, when costs of 0 decided it."""
     costs, own = sample.values("cost_usd"), sample.group == pick
-    free = free_runs(sample) & ~sample.where("cost_source", "assumed")
+    free = unconfirmed_free_runs(sample)
     if sample.cost_measure != "cost_usd" or not (free & own).any():
         return ""
     means = sample.moments("cost_usd").mean

@@ -2,15 +2,21 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import all_differences, more_tasks
 from reasonlab.analysis.stats.intervals import Integers, Mask, Moments
 from reasonlab.display.wording import listing, percent, plural, points
+
+# With more than this share of its calls missing, a setting's 95th percentile of latency is unknown.
+SLOW_SHARE = 0.05
+# More tasks than this, and than the table has, are no advice that anyone would follow.
+WITHIN_REACH = 100
 
 
 class Doubt(NamedTuple):
@@ -39,9 +45,20 @@ class Evidence(NamedTuple):
     min_score: float | None
     max_latency: float | None
 
+    @classmethod
+    def of(cls, sample: Sample, margin: float, min_score: float | None, max_latency: float | None) -> Self:
+        changes = all_differences(sample.weighted_grid("score"), paired=sample.paired)
+        return cls(sample, sample.moments("score"), changes, margin, min_score, max_latency)
+
+    def is_fast_only_without_failures(self, failures: Failures, pick: int) -> bool:
+        if self.max_latency is None:
+            return False
+        failed = self.sample.count_all(failures.calls)[pick]
+        return bool(failed > SLOW_SHARE * (failed + (self.sample.group == pick).sum()))
+
     def on(self, rescored: Sample) -> "Evidence":
         """A copy with the scores of `rescored`, and the same margin, limits and costs."""
-        changes = all_differences(rescored.grid("score"), paired=rescored.paired)
+        changes = all_differences(rescored.weighted_grid("score"), paired=rescored.paired)
         return self._replace(scores=rescored.moments("score"), changes=changes)
 
     def doubts(self, pick: int, best: int, field: Field) -> list[Doubt]:
@@ -68,7 +85,9 @@ class Evidence(NamedTuple):
         remedies = dict.fromkeys(doubt.remedy for doubt in doubts if doubt.remedy)
         said = [f"This is not settled: {'; '.join(doubt.words for doubt in doubts)}.", *remedies]
         needed, more = max(doubt.more_tasks for doubt in doubts), f"more {self.sample.unit_name}"
-        if math.isinf(needed):
+        if needed > max(WITHIN_REACH, self.scores.n[pick]) and self.sample.cost_measure == "cost_usd":
+            said.append("To choose now, give `error_cost`, the dollars that a wrong answer costs you.")
+        elif math.isinf(needed):
             halving = plural(3 * self.scores.n[pick], more)
             said.append(f"A score lies right at the limit, so no count is sure; {halving} would about halve the doubt.")
         elif needed:

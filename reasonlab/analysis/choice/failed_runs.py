@@ -9,8 +9,6 @@ from reasonlab.analysis.samples.ranking import ENOUGH_TASKS, lacks_cost
 from reasonlab.analysis.stats.intervals import ROUNDING
 from reasonlab.display.wording import percent
 
-# With more than this share of its calls missing, a setting's 95th percentile of latency is unknown.
-SLOW_SHARE = 0.05
 
 
 def overturned(evidence: Evidence, failures: Failures, pick: int, field: Field) -> str:
@@ -25,8 +23,7 @@ def overturned(evidence: Evidence, failures: Failures, pick: int, field: Field) 
     for how, recounted in counts.items():
         if change := _what_changes(evidence, evidence.on(recounted), pick, field):
             return f"{opening} with the failed runs {how} {change}."
-    failed = sample.count_all(failures.calls)[pick]
-    if evidence.max_latency is not None and failed > SLOW_SHARE * (failed + (sample.group == pick).sum()):
+    if evidence.is_fast_only_without_failures(failures, pick):
         return f"{opening} it meets max_latency only with its failed calls left out."
     return ""
 

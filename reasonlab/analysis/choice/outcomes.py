@@ -55,7 +55,7 @@ class Outcomes:
         is_failed = ~sample.counted[used] & is_scored[used]
         if_failed = np.fmax(usual.ravel()[cell], numbers(sample.all_rows, sample.cost_measure)[used])
         cost = grid(np.where(is_failed, if_failed, costs[used]))
-        weights = _weights(sample, used, column, shape[1]) if paired else np.ones(shape[1])
+        weights = _weights(sample, column, shape[1]) if paired else np.ones(shape[1])
         filled = _filled_errors(error) if paired else error
         return cls(groups, np.where(np.isnan(cost), usual, cost), filled, weights, ~np.isnan(error), paired)
 
@@ -67,19 +67,15 @@ class Outcomes:
     def means(self) -> tuple[Floats, Floats]:
         """Each setting's mean cost and mean error, without the work of drawing the posterior."""
         weights = self.weights * ~np.isnan(self.error)
-        shares = weights / weights.sum(axis=1, keepdims=True)
-        return np.nansum(self.cost * shares, axis=1), np.nansum(self.error * shares, axis=1)
+        shares = divide(weights, weights.sum(axis=1, keepdims=True))
+        error = np.where(self.is_measured.any(axis=1), np.nansum(self.error * shares, axis=1), np.nan)
+        return np.nansum(self.cost * shares, axis=1), error
 
     @cached_property
     def posterior(self) -> Posterior:
         if self.paired:
-            return Posterior.of(self.cost, self.error, self.weights)
-        return Posterior.stacked(
-            [
-                Posterior.of(self.cost[[row]][:, own], self.error[[row]][:, own], self.weights[own], seed=row)
-                for row, own in enumerate(self.is_measured)
-            ]
-        )
+            return Posterior.of(self.cost, self.error, self.weights, is_measured=self.is_measured)
+        return Posterior.unpaired(self.cost, self.error)
 
 
 def scores_with_failed_calls(sample: Sample) -> Floats:
@@ -88,6 +84,14 @@ def scores_with_failed_calls(sample: Sample) -> Floats:
     tasks = sample.all_rows["task"]
     is_of_scored_task = tasks.isin(tasks[~np.isnan(scores)]).to_numpy(dtype=bool)
     return np.where(Failures(sample).calls & is_of_scored_task, 0.0, scores)
+
+
+def price_of_a_task(sample: Sample) -> Floats:
+    """For each group, what one more task would cost to run, with its repeats and its judge."""
+    costs = sample.values("cost_usd") + np.nan_to_num(sample.values("judge_cost_usd"))
+    runs = grouped_moments(costs, sample.group, sample.size)
+    repeats = divide(1.0 * np.bincount(sample.group, minlength=sample.size), 1.0 * sample.tasks_in_group())
+    return runs.mean * np.where(sample.from_repeats, 1, repeats)
 
 
 def _task_columns(sample: Sample, is_scored: Mask) -> Integers:
@@ -107,9 +111,11 @@ def _repeat_columns(row: Integers, is_scored: Mask, scores: Floats, costs: Float
     return columns
 
 
-def _weights(sample: Sample, used: Mask, column: Integers, tasks: int) -> Floats:
-    calls = grouped_moments(numbers(sample.all_rows, "monthly_calls")[used], column[used], tasks).mean
-    return np.ones(tasks) if np.isnan(calls).all() else np.nan_to_num(calls, nan=float(np.nanmean(calls)))
+def _weights(sample: Sample, column: Integers, tasks: int) -> Floats:
+    weights, own = np.ones(tasks), column[sample.counted]
+    if sample.task_calls is not None:
+        weights[own[own >= 0]] = sample.task_calls[sample.task[own >= 0]]
+    return weights
 
 
 def _filled_errors(error: Floats) -> Floats:

@@ -17,7 +17,7 @@ class Choice(NamedTuple):
 
 def choose(sample: Sample, changes: Moments, among: Integers, margin: float) -> Choice:
     """By the scores in `changes`, and the costs in `sample`."""
-    costs = sample.grid(sample.cost_measure)
+    costs = sample.weighted_grid(sample.cost_measure)
     best = leader(changes, among, tie_break=_comparable_costs(sample, costs, among))
     close = among[changes.mean[among, best] >= -margin - ROUNDING]
     pick = close[np.lexsort((-changes.mean[close, best], _comparable_costs(sample, costs, close)[close]))[0]]

@@ -8,8 +8,9 @@ from reasonlab.analysis.choice.failed_runs import overturned, recounted_doubts
 from reasonlab.analysis.choice.rule import Choice
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS
-from reasonlab.analysis.stats.intervals import ROUNDING
+from reasonlab.analysis.stats.intervals import ROUNDING, Integers
 from reasonlab.display.wording import percent, plural
 
 # On fewer tasks, one answer moves a score by more than 10 points.
@@ -30,7 +31,7 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
     sample, pick = evidence.sample, choice.pick
     if unlike := Comparability(sample).warnings():
         return Standing([Doubt("the settings must first be put on one basis")], " ".join(unlike))
-    if all_wrong := _nothing_right(evidence, failures, choice):
+    if all_wrong := nothing_right(evidence, failures, choice.best) or _admits_nothing_right(evidence, pick):
         return Standing([Doubt("wrong answers cannot show which setting is good enough")], all_wrong)
 
     doubts = evidence.doubts(pick, choice.best, field)
@@ -43,10 +44,8 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
     if by_being_free := won_by_being_free(sample, pick, choice.good_enough):
         doubts.append(Doubt("its cost of 0 may not last", remedy="Give it a price with `reprice`."))
 
-    units, too_few = _units_compared(evidence, pick, field), ""
-    if units < FEWEST_PAIRS:
-        noun = "task" if sample.paired else "run"
-        too_few = f"Too few runs to choose: {sample.settings[pick]} leads, but on only {plural(units, noun)}."
+    units = units_compared(evidence, pick, field.ranked)
+    if too_few := too_few_runs(sample, pick, units):
         doubts = doubts or [Doubt("there are too few runs", FEWEST_PAIRS - units)]
     warning = by_failures or too_few or by_being_free or better_but_unpriced(evidence, pick, field.unranked)
     return Standing(doubts, warning, is_provisional=is_partial or (bool(doubts) and units < FEWEST_FOR_ADVICE))
@@ -57,18 +56,28 @@ def _size(doubts: list[Doubt]) -> float:
     return max((doubt.more_tasks for doubt in doubts), default=-1)
 
 
-def _units_compared(evidence: Evidence, pick: int, field: Field) -> int:
-    shared = [evidence.changes.n[pick, rival] for rival in field.ranked if rival != pick]
+def too_few_runs(sample: Sample, pick: int, units: int) -> str:
+    if units >= FEWEST_PAIRS:
+        return ""
+    noun = "task" if sample.paired else "run"
+    return f"Too few runs to choose: {sample.settings[pick]} leads, but on only {plural(units, noun)}."
+
+
+def units_compared(evidence: Evidence, pick: int, rivals: Integers) -> int:
+    shared = [evidence.changes.n[pick, rival] for rival in rivals if rival != pick]
     return int(max(shared, default=evidence.scores.n[pick]))
 
 
-def _nothing_right(evidence: Evidence, failures: Failures, choice: Choice) -> str:
-    scores, settings = evidence.scores.mean, evidence.sample.settings
-    top = scores[choice.best]
-    if top > NEARLY_NOTHING + ROUNDING:
-        if scores[choice.pick] > 0:
-            return ""
-        return f"Lower the margin before you choose: it admits {settings[choice.pick]}, which got nothing right."
+def _admits_nothing_right(evidence: Evidence, pick: int) -> str:
+    if evidence.scores.mean[pick] > 0:
+        return ""
+    return f"Lower the margin before you choose: it admits {evidence.sample.settings[pick]}, which got nothing right."
+
+
+def nothing_right(evidence: Evidence, failures: Failures, best: int) -> str:
+    scores = evidence.scores.mean
+    if (top := scores[best]) > NEARLY_NOTHING + ROUNDING:
+        return ""
     if failures.tools.any() or failures.ungraded.any():
         remedy = failures.remedy()
     elif evidence.max_latency is not None and (scores > NEARLY_NOTHING + ROUNDING).any():

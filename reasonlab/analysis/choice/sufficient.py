@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.choice.pick import check_share
+from reasonlab.analysis.choice.limits import check_share
 from reasonlab.analysis.describing.summary import FAILED, PARTIAL
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures

@@ -7,7 +7,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.choice.pick import check_share, recommendation_of
+from reasonlab.analysis.choice.limits import check_share
+from reasonlab.analysis.choice.pick import recommendation_of
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.racing.drops import Drop, drops, round_ends
 from reasonlab.analysis.racing.result import HEURISTIC, Race
