@@ -90,7 +90,11 @@ def main() -> None:
         if args.replace or size < runs["task"].nunique()
         for trial in trials(runs, size, args.samples, replace=args.replace)
     )
-    for by, left_out in (["tasks", "table"], "error cost"), (["tasks", "error cost"], "table"), (["tasks"], "error cost"):
+    for by, left_out in (
+        (["tasks", "table"], "error cost"),
+        (["tasks", "error cost"], "table"),
+        (["tasks"], "error cost"),
+    ):
         print(found.drop(columns=left_out).groupby(by).mean(numeric_only=True).round(3).to_string(), end="\n\n")
 
 

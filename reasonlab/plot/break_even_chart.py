@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FixedLocator, NullLocator
@@ -24,6 +25,8 @@ MOST_RUNNERS_UP, NOTABLE = 3, 0.1
 # The axis runs this many times past the first and the last change of best buy.
 ROOM = 10
 _STRIP_BOTTOM, _STRIP_HEIGHT = 1.04, 0.07
+_LETTER = 4.8  # about how wide one is in the strip, in points
+_LUMINANCE = (0.3, 0.59, 0.11)
 _SHADES = (("black", 0.0), ("white", 0.45), ("black", 0.45), ("white", 0.7))
 
 
@@ -72,12 +75,12 @@ def break_even(
         curve = chances[np.searchsorted(groups, group)]
         style = {"linewidth": 2.2} if group in best_buys else {"linewidth": 1.2, "linestyle": "--"}
         line = ax.plot(costs, curve, color=color_of[group], gid=str(sample.settings[group]))[0]
-        line.set(**style, marker=MARKS[sample.settings[group].effort], markevery=[int(curve.argmax())], clip_on=False)
+        line.set(**style, marker=MARKS[sample.settings[group].effort], markevery=[_peak(curve)])
         legend[names[group]] = line
     if (is_other := ~np.isin(groups, named)).any():
         line = ax.plot(costs, chances[is_other].sum(axis=0), ":", color=MUTED, linewidth=1.2, gid="others")[0]
         legend[names[groups[is_other][0]] if is_other.sum() == 1 else f"any of the other {is_other.sum()}"] = line
-    _draw_strip(ax, decider, color_of)
+    _draw_strip(ax, decider, names, color_of)
     if error_cost:
         ax.axvline(error_cost, color=INK, linewidth=1, gid="error cost")
         legend[f"an error costs {dollars(error_cost)}"] = Line2D([], [], color=INK, marker="|", linestyle="", ms=11)
@@ -108,6 +111,12 @@ def _runners_up(groups: Integers, chances: Floats, best_buys: list[int]) -> list
     return [int(groups[row]) for row in np.argsort(-peaks, kind="stable")[:MOST_RUNNERS_UP] if peaks[row] >= NOTABLE]
 
 
+def _peak(curve: Floats) -> int:
+    """The middle of where it is highest, clear of the plot's edges."""
+    highest = np.flatnonzero(curve >= curve.max() - 0.01)
+    return int(np.clip(highest[len(highest) // 2], 3, POINTS - 4))
+
+
 def _colors(sample: Sample, named: list[int], given: Colors | None) -> dict[int, str]:
     """A model's colour, in a shade for each of its settings. The settings of a lone model get colours of their own."""
     models = [sample.settings[group].model for group in named]
@@ -131,11 +140,16 @@ def _set_axes(ax: Axes, low: float, high: float) -> None:
     ax.grid(True)
 
 
-def _draw_strip(ax: Axes, decider: Decider, color_of: dict[int, str]) -> None:
+def _draw_strip(ax: Axes, decider: Decider, names: list[str], color_of: dict[int, str]) -> None:
     low, high = ax.get_xlim()
     for each in decider.ranges:
         start, end, color = max(each.start, low), min(each.end, high), color_of[each.group]
         corner = (start, _STRIP_BOTTOM)
         ax.add_patch(Rectangle(corner, end - start, _STRIP_HEIGHT, facecolor=color, edgecolor="white", gid="range"))
-        mark = MARKS[decider.sample.settings[each.group].effort]
-        ax.plot(np.sqrt(start * end), _STRIP_BOTTOM + _STRIP_HEIGHT / 2, marker=mark, color="white", markersize=5)
+        room = size_in_points(ax)[0] * np.log(end / start) / np.log(high / low)
+        middle = (np.sqrt(start * end), _STRIP_BOTTOM + _STRIP_HEIGHT / 2)
+        ink = INK if np.dot(to_rgb(color), _LUMINANCE) > 0.5 else "white"
+        if _LETTER * (len(names[each.group]) + 1) <= room:
+            ax.text(*middle, names[each.group], color=ink, fontsize=8.5, ha="center", va="center", parse_math=False)
+        elif room > 2 * _LETTER:
+            ax.plot(*middle, marker=MARKS[decider.sample.settings[each.group].effort], color=ink, markersize=5)

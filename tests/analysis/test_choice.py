@@ -32,7 +32,11 @@ def test_a_variant_that_every_run_shares_is_left_out_of_names():
 
 def test_the_recommendation_reads_as_a_sentence():
     pick = recommend(ladder())
-    assert str(pick).startswith("Use m at low: 62% cheaper than high, score 1 point lower (95%: -4 to +2).\n")
+    assert pick.sentences()[:2] == [
+        "m at off is the best buy while an error costs under $0.72; low pays from $0.72 to $62.00; "
+        "high pays above $62.00.",
+        "Use m at low: 62% cheaper than high, score 1 point lower (95%: -4 to +2).",
+    ]
     assert (pick.setting, pick.best, pick.settled, pick.more_tasks) == (("m", "low", ""), ("m", "high", ""), True, 0)
     assert pick.saving == pytest.approx(0.62)
     assert str(pickle.loads(pickle.dumps(pick))) == str(pick)
@@ -186,7 +190,7 @@ def test_a_setting_with_few_tasks_must_be_ruled_out_too(scores, settled):
 def test_savings_at_the_extremes(cost, words):
     runs = ladder()
     runs.loc[runs["effort"] == "off", "cost_usd"] = cost
-    assert str(recommend(runs, baseline=("m", "off"))).startswith(f"Use m at low: {words},")
+    assert recommend(runs, baseline=("m", "off")).sentences()[1].startswith(f"Use m at low: {words},")
 
 
 def test_with_one_prompt_every_repeat_counts_in_any_order():

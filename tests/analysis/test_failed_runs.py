@@ -63,14 +63,14 @@ def test_a_pick_that_needs_its_failures_ignored_is_no_advice(values, heading):
 def test_a_pick_that_survives_its_failures_stands_and_names_them():
     pick = rl.recommend(failing(perfect(), "low", [0]))
     assert pick.settled
-    assert pick.sentences()[0].startswith("Use m at low")
+    assert pick.sentences()[2].startswith("Use m at low")
     assert pick.alerts == ("Failed calls: 1 of 120 for m at low.",)
 
 
 @pytest.mark.parametrize(("own", "rivals"), [(range(4), []), (range(10), range(10, 20))])
 def test_a_pick_is_unsettled_while_its_failures_could_put_it_behind(own, rivals):
     pick = rl.recommend(failing(failing(perfect(), "low", own), "high", rivals))
-    assert (str(pick)[:12], pick.settled) == ("Use m at low", False)
+    assert ("\nUse m at low" in str(pick), pick.settled) == (True, False)
     assert "Run the failed calls again." in str(pick)
 
 
@@ -118,7 +118,7 @@ def test_a_grader_that_always_raises_is_named():
 def test_a_race_never_advises_a_setting_that_wins_by_failing(seed):
     runs = failing(perfect(), "low", range(0, TASKS, 6))
     race = run_race(*replayer(runs), order_seed=seed)
-    assert not str(race).startswith("Use m at low")
+    assert "Use m at low" not in str(race)
     assert "high" not in race.dropped["effort"].tolist()
 
 

@@ -75,7 +75,7 @@ def test_a_win_by_costs_of_zero_leads_with_a_warning(costs, free):
 )
 def test_zeros_that_are_harmless_or_meant_get_only_a_remark(runs):
     pick = rl.recommend(runs)
-    assert str(pick).startswith("Use gift at low")
+    assert pick.sentences()[1].startswith("Use gift at low")
     assert pick.settled
     assert "recorded as free" in str(pick)
 

@@ -14,7 +14,7 @@ def test_ten_right_answers_out_of_ten():
 def test_the_cheaper_of_two_equal_settings():
     runs = pd.DataFrame({"task": list(range(80)) * 2, "model": "m", "effort": ["low"] * 80 + ["high"] * 80})
     pick = rl.recommend(runs.assign(score=1, cost_usd=[0.01] * 80 + [0.04] * 80))
-    assert pick.sentences()[0] == "Use m at low: 75% cheaper than high, the same score (95%: -3 to +3)."
+    assert pick.sentences()[1] == "Use m at low: 75% cheaper than high, the same score (95%: -3 to +3)."
     assert pick.settled
 
 

@@ -159,7 +159,7 @@ class Decider:
 
     def _outcomes(self, scores: Floats) -> Outcomes:
         outcomes = Outcomes.of(self.sample, self.groups, scores)
-        of_the_ranked = outcomes.is_measured[self.eligible.ranked[self.groups]].any(axis=0)
+        of_the_ranked = np.flatnonzero(outcomes.is_measured[self.eligible.ranked[self.groups]].any(axis=0))
         return outcomes.on_tasks(of_the_ranked) if outcomes.paired else outcomes
 
     def _pick(self, cost: Floats, error: Floats, error_cost: float) -> int:
@@ -271,7 +271,8 @@ class Decider:
             return ""
         return (
             f"Find the cost of {sample.settings[unpriced[lead.argmax()]]} before you choose: it scored "
-            f"{points(lead.max())} higher than {sample.settings[pick]}, the pick among the settings whose cost is known."
+            f"{points(lead.max())} higher than {sample.settings[pick]}, "
+            "the pick among the settings whose cost is known."
         )
 
     @cached_property

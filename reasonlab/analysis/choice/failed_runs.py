@@ -10,7 +10,6 @@ from reasonlab.analysis.stats.intervals import ROUNDING
 from reasonlab.display.wording import percent
 
 
-
 def overturned(evidence: Evidence, failures: Failures, pick: int, field: Field) -> str:
     """What to say in place of the advice, when the choice changes with how the failed runs are counted."""
     if not failures:

@@ -118,7 +118,7 @@ class Recommendation(Prose):
         return said
 
     def findings(self) -> list[str]:
-        """The advice, the numbers behind it, and how sure it is."""
+        """The break-even ranges if there are any, the advice, the numbers behind it, and how sure it is."""
         if not self._ranges:
             return [self._headline(), *self.alerts, self._measured(), self._certainty]
         if self._is_provisional:

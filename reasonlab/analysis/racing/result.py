@@ -1,6 +1,6 @@
 """What a race found, and what it spent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -69,7 +69,9 @@ class Race(Prose):
     def sentences(self) -> list[str]:
         if self.recommendation is None:
             return ["There is no recommendation.", *self.caveats, self.spending(), *self._drops()]
-        return [*self.recommendation.findings(), self.spending(), *self._drops(), *self.caveats]
+        # A dropped setting may be the best buy at some error cost, so a race gives no ranges.
+        findings = replace(self.recommendation, _ranges="").findings()
+        return [*findings, self.spending(), *self._drops(), *self.caveats]
 
     def spending(self) -> str:
         spent, grid = amount(self.spent, self.cost_measure), amount(self.grid_cost, self.cost_measure)
