@@ -5,6 +5,7 @@ from .analysis import Race as Race
 from .analysis import Recommendation as Recommendation
 from .analysis import audit as audit
 from .analysis import bill as bill
+from .analysis import break_even as break_even
 from .analysis import budget_curve as budget_curve
 from .analysis import compare as compare
 from .analysis import describe_reasoning as describe_reasoning

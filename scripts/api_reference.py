@@ -28,7 +28,7 @@ CHAPTERS = {
     "Running": "sweep asweep plan estimate tune read_tasks",
     "Models": "list_models Model Provider Price",
     "Grading": r"grade prefer graders\..*",
-    "Analysis": "summarize compare audit recommend frontier sufficient_effort project reprice agreement "
+    "Analysis": "summarize compare audit recommend break_even frontier sufficient_effort project reprice agreement "
     "describe_reasoning steps",
     "Inside a trace": "probe overthinking budget_curve",
     "Plots": r"plot\..*",

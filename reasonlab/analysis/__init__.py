@@ -4,6 +4,7 @@ from reasonlab.analysis.choice.pareto import frontier
 from reasonlab.analysis.choice.pick import recommend
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.choice.sufficient import sufficient_effort
+from reasonlab.analysis.choice.thresholds import break_even
 from reasonlab.analysis.depth.curve import budget_curve
 from reasonlab.analysis.depth.settling import overthinking
 from reasonlab.analysis.describing.agreeing import agreement
@@ -26,6 +27,7 @@ __all__ = [
     "agreement",
     "audit",
     "bill",
+    "break_even",
     "budget_curve",
     "compare",
     "describe_reasoning",

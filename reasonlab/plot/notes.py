@@ -20,7 +20,7 @@ def sample_size(sample: Sample) -> str:
     return size if sample.paired else f"{size} of one prompt"
 
 
-def provenance(sample: Sample, *measures: str) -> list[str]:
+def provenance(sample: Sample, *measures: str, failed_calls_are_wrong: bool = False) -> list[str]:
     first = sample.settings[0]
     said = [f"Variant: {shorten(first.variant)}."] if first.variant != first.tag else []
     if "cost_usd" in measures and sample.where("cost_source", "assumed").any():
@@ -44,7 +44,8 @@ def provenance(sample: Sample, *measures: str) -> list[str]:
         said.append(f"Leaves out {plural(tasks, 'task')} that the spend cap cut off.")
     failures = Failures(sample)
     if errors := int(failures.calls.sum()):
-        said.append(f"Leaves out {plural(errors, 'failed call')}.")
+        calls = plural(errors, "failed call")
+        said.append(f"Counts {calls} as wrong." if failed_calls_are_wrong else f"Leaves out {calls}.")
     if "score" in measures and (ungraded := int(failures.ungraded.sum())):
         said.append(f"Leaves out {plural(ungraded, 'ungraded answer')}.")
     if outages := int(failures.tools.sum()):

@@ -105,7 +105,7 @@ def _set_log_scale(ax: Axes, which: Literal["x", "y"], positive: Floats, top: fl
     axis = ax.xaxis if which == "x" else ax.yaxis
     set_kind, separate = (ax.set_xscale, ax.axvline) if which == "x" else (ax.set_yscale, ax.axhline)
     bottom, top = positive.min() / 2, top * 1.4
-    ticks = _log_ticks(bottom, top, min(7, _most_ticks(ax, which)))
+    ticks = log_ticks(bottom, top, min(7, _most_ticks(ax, which)))
     if with_zero:
         # Zero gets a strip of its own, fenced off from the logarithmic part.
         set_kind("symlog", linthresh=bottom, linscale=0.06 * np.log10(top / bottom) + 0.1)
@@ -118,7 +118,7 @@ def _set_log_scale(ax: Axes, which: Literal["x", "y"], positive: Floats, top: fl
     axis.set_minor_locator(NullLocator())
 
 
-def _log_ticks(bottom: float, top: float, most: int) -> Floats:
+def log_ticks(bottom: float, top: float, most: int) -> Floats:
     """The finest round values of which no more than `most` are in view."""
     decades = 10.0 ** np.arange(np.floor(np.log10(bottom)), np.ceil(np.log10(top)))
     for multiples in ([1, 2, 5], [1, 3], [1]):

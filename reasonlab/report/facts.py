@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from reasonlab.analysis import Setting, project, summarize
-from reasonlab.analysis.choice.pick import check_share
+from reasonlab.analysis.choice.limits import check_share
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import amount, plural
