@@ -1,0 +1,1 @@
+"""Whether new runs are worse than earlier ones, for CI."""
