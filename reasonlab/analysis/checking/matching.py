@@ -20,7 +20,9 @@ _KEPT: tuple[Callable[[Setting], Hashable], ...] = (
 )
 
 
-def counterparts(before: Sequence[Setting], after: Sequence[Setting], kept: Sequence[Setting]) -> dict[Setting, Setting]:
+def counterparts(
+    before: Sequence[Setting], after: Sequence[Setting], kept: Sequence[Setting]
+) -> dict[Setting, Setting]:
     """For each of `after`: itself, or else the one setting that it has most plainly replaced, if there is one.
 
     `kept` are settings of `before` whose stored runs the later table still holds, so they are tried last.

@@ -71,7 +71,11 @@ class Pair:
         if self.old == self.new:
             return str(self.new)
         if self.old[:2] == self.new[:2]:
-            return f"{Setting(*self.new)} in place of [{self.old.variant}]" if self.old.variant else str(Setting(*self.new))
+            return (
+                f"{Setting(*self.new)} in place of [{self.old.variant}]"
+                if self.old.variant
+                else str(Setting(*self.new))
+            )
         return f"{self.new} in place of {self.old.named_beside(self.new)}"
 
     @property

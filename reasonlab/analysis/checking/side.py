@@ -33,7 +33,9 @@ class Side:
     def settings(self, rows: np.ndarray) -> list[Setting]:
         """Those that have any of these rows, less any that holds only runs of prompts that were since edited."""
         sample = self.sample
-        return [sample.settings[group] for group in np.flatnonzero((sample.count_all(rows) > 0) & ~sample.is_outdated())]
+        return [
+            sample.settings[group] for group in np.flatnonzero((sample.count_all(rows) > 0) & ~sample.is_outdated())
+        ]
 
     def runs_of(self, setting: Setting) -> pd.DataFrame:
         """A row for each run, indexed by its task. Costs are at production cache rates."""

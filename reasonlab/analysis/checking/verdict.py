@@ -71,9 +71,7 @@ def check(
         raise InputError(_unmatched(added, gone or earlier))
 
     limits = Limits(max_drop, max_cost_rise, max_failure_rise, ALPHA / len(matched))
-    pairs = [
-        Pair(was, now, old.runs_of(was), _new_runs(new, now, is_replayed), limits) for now, was in matched.items()
-    ]
+    pairs = [Pair(was, now, old.runs_of(was), _new_runs(new, now, is_replayed), limits) for now, was in matched.items()]
     if not any(pair.is_shared for pair in pairs):
         raise InputError(
             "The two tables have no task in common. Tasks are matched by `task` and `expected`, so where prompts are "

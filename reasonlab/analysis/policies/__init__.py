@@ -1,0 +1,1 @@
+"""A setting for each workload."""

@@ -1,0 +1,202 @@
+"""A table's groups, each with its settings' results, its volume, its cost of an error and its baseline."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.choice.outcomes import Outcomes
+from reasonlab.analysis.samples.ranking import unranked_reasons
+from reasonlab.analysis.samples.sample import Sample, require_columns
+from reasonlab.analysis.stats.intervals import Floats, Integers
+from reasonlab.display.wording import listing
+from reasonlab.errors import InputError, did_you_mean
+from reasonlab.runs.replays import LOGGED, has_role
+from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting
+from reasonlab.runs.table import plain_rows
+
+Amounts = float | Mapping[Any, float]
+Baselines = SettingLike | Mapping[Any, SettingLike]
+
+_LOGGED_AT = "logged_at"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`settings`, `columns` and the rows of `cost` and `error` match. The grids have a column for each task."""
+
+    group: Hashable
+    name: Hashable  # the group, unless that was logged at several settings and this is not its main one
+    settings: list[Setting]
+    columns: Integers  # each setting's place among those of all the workloads
+    outcomes: Outcomes
+    cost: Floats
+    error: Floats
+    weights: Floats
+    calls: float
+    error_cost: float
+    baseline: int | None
+
+    @property
+    def totals(self) -> Floats:
+        return self.cost + self.error_cost * self.error
+
+    @property
+    def shares(self) -> Floats:
+        return np.asarray(self.weights / self.weights.sum())
+
+    def row_of(self, column: int) -> int:
+        return self.columns.tolist().index(column)
+
+
+def sample_by(runs: pd.DataFrame, by: str) -> Sample:
+    """A route that was logged at several settings is split by them, since each has its own tasks and baseline."""
+    if not isinstance(by, str) or by in KEYS:
+        raise InputError(f"`by` names one column that groups the tasks, such as 'route', not {by!r}.")
+    require_columns(runs, by)
+    sample = Sample(runs, [by])
+    sample.require("score")
+    if sample.cost_measure != "cost_usd" or not sample.has("cost_usd"):
+        raise InputError("These runs have no prices, so errors cannot be weighed against a bill. `reprice` gives them.")
+    is_logged = has_role(sample.all_rows, LOGGED)
+    logged = np.unique(sample.all_groups[is_logged])
+    if not sample.is_replay or len(logged) == len(np.unique(sample.part[logged])):
+        return sample
+    logged_at = dict(zip(sample.all_rows["task"][is_logged], sample.all_groups[is_logged], strict=True))
+    return Sample(runs.assign(**{_LOGGED_AT: runs["task"].map(logged_at)}), [by, _LOGGED_AT])
+
+
+def workloads_of(
+    sample: Sample, by: str, error_cost: Amounts, calls: Amounts | None, baseline: Baselines | None
+) -> tuple[list[Workload], list[str]]:
+    """With a clause for each setting that could not be ranked in its group."""
+    values = [row[0] for row in plain_rows(sample.keys[[by]])]
+    groups, reasons = list(dict.fromkeys(values)), unranked_reasons(sample)
+    parts = [np.flatnonzero(sample.part == part) for part in np.unique(sample.part)]
+    logged = set(sample.all_groups[has_role(sample.all_rows, LOGGED)].tolist()) if sample.is_replay else set()
+    rivals = [_rivals(sample, part, reasons, logged) for part in parts]
+    for group in groups:
+        if not any(len(own) for own in rivals if len(own) and values[own[0]] == group):
+            why = [f"{sample.settings[each]} ({reasons[each]})" for each in range(sample.size) if values[each] == group]
+            raise InputError(
+                f"The {by} {group!r} has no shared tasks with a score and a cost: {listing(why)}. "
+                "Run its settings on the same tasks, or filter it out."
+            )
+    ranked = [own for own in rivals if len(own)]
+    outcomes = [Outcomes.of(sample, own) for own in ranked]
+    grids = [_grids(sample, each) for each in outcomes]
+    sizes = pd.Series([weights.sum() for *_, weights in grids])
+    of_group = [groups.index(values[own[0]]) for own in ranked]
+    group_sizes = dict(zip(groups, sizes.groupby(of_group).sum(), strict=True))
+    error_costs = _by_group("error_cost", error_cost, by, groups)
+    volumes = _volumes(calls, by, group_sizes, is_monthly=sample.monthly_calls is not None)
+    baselines = _named("baseline", baseline, by, groups) if isinstance(baseline, Mapping) else {}
+
+    identities = list(dict.fromkeys(as_sent(sample.settings[each]) for own in ranked for each in own))
+    main_parts, workloads = set(sizes.groupby(of_group).idxmax()), []
+    for place, own in enumerate(ranked):
+        group, settings = values[own[0]], [sample.settings[each] for each in own]
+        as_logged = next((each for each in logged if sample.part[each] == sample.part[own[0]]), None)
+        given = baselines.get(group) if isinstance(baseline, Mapping) else baseline
+        base = as_logged if given is None else _find(sample, parts[sample.part[own[0]]], given, f"the {by} {group!r}")
+        if base is None and baseline is not None:
+            raise InputError(f"`baseline` has no setting for the {by} {group!r}.")
+        if base is not None and base not in own:
+            raise InputError(f"The baseline of the {by} {group!r}, {sample.settings[base]}, is unranked: {reasons[base]}.")
+        name = group
+        if place not in main_parts and as_logged is not None:
+            name = f"{group} ({plain_name(sample.settings[as_logged])})"
+        workloads.append(
+            Workload(
+                group,
+                name,
+                settings,
+                np.array([identities.index(as_sent(each)) for each in settings]),
+                outcomes[place],
+                *grids[place],
+                calls=volumes[group] * float(sizes[place]) / group_sizes[group],
+                error_cost=error_costs[group],
+                baseline=None if base is None else own.tolist().index(base),
+            )
+        )
+    tried = sample.tasks_tried()
+    unranked = [f"{sample.settings[each]} for {values[each]} ({why})" for each, why in enumerate(reasons) if why and tried[each]]
+    return workloads, unranked
+
+
+def plain_name(setting: Setting) -> str:
+    """Without the variant that says only that it was logged."""
+    return str(as_sent(setting)) if setting.variant == LOGGED else str(setting)
+
+
+def as_sent(setting: Setting) -> Setting:
+    """A setting is the same one whether one route logged it or another replayed it."""
+    return Setting(setting.model, setting.effort, "" if setting.variant == LOGGED else setting.variant)
+
+
+def _rivals(sample: Sample, part: Integers, reasons: list[str], logged: set[int]) -> Integers:
+    """A replay at the very setting that was logged could beat it only by luck."""
+    ranked = [each for each in part if not reasons[each]]
+    in_use = [as_sent(sample.settings[each]) for each in ranked if each in logged]
+    return np.array([each for each in ranked if each in logged or sample.settings[each] not in in_use], dtype=np.intp)
+
+
+def _grids(sample: Sample, outcomes: Outcomes) -> tuple[Floats, Floats, Floats]:
+    """The repeats of a group's only task count as one task. Weights are calls a month, where those are known."""
+    cost, error, weights = outcomes.cost, outcomes.error, outcomes.weights
+    if not outcomes.paired:
+        cost, error, weights = outcomes.means[0][:, None], outcomes.means[1][:, None], np.ones(1)
+    if sample.task_calls is not None:
+        tasks = np.unique(sample.task[sample.part[sample.group] == sample.part[outcomes.groups[0]]])
+        weights = weights * sample.task_calls[tasks].sum() / weights.sum()
+    return cost, error, weights
+
+
+def _find(sample: Sample, part: Integers, given: SettingLike, where: str) -> int:
+    wanted, settings = parse_setting(given), {int(each): sample.settings[each] for each in part}
+    same = [each for each, setting in settings.items() if as_sent(setting) == as_sent(wanted)]
+    same.sort(key=lambda each: settings[each].variant != LOGGED)
+    alike = [each for each, setting in settings.items() if len(given) == 2 and setting[:2] == wanted[:2]]
+    if same or len(alike) == 1:
+        return (same or alike)[0]
+    raise InputError(f"The baseline {wanted} is not one setting of {where}, which has {listing(list(settings.values()))}.")
+
+
+def _volumes(calls: Amounts | None, by: str, sizes: dict[Any, float], *, is_monthly: bool) -> dict[Any, float]:
+    if isinstance(calls, Mapping):
+        known = sizes if is_monthly else {}
+        return _by_group("calls", known | _named("calls", calls, by, list(sizes)), by, list(sizes))
+    if calls is None and is_monthly:
+        return sizes
+    total = 1 if calls is None else _checked("calls", calls)
+    return {group: total * size / sum(sizes.values()) for group, size in sizes.items()}
+
+
+def _by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any, float]:
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(groups, _checked(name, given))
+    named = _named(name, given, by, groups)
+    if missing := [repr(group) for group in groups if group not in named]:
+        raise InputError(f"`{name}` has no value for the {by} {listing(missing)}.")
+    return {group: _checked(name, named[group], f" for {group!r}") for group in groups}
+
+
+def _named(name: str, given: Mapping[Any, Any], by: str, groups: list[Any]) -> dict[Any, Any]:
+    """A group may be named by its text, as it is in JSON or on a command line."""
+    known = {str(group): group for group in groups} | {group: group for group in groups}
+    for key in given:
+        if key not in known:
+            hint = did_you_mean(str(key), map(str, groups)) or f" The groups are {listing(groups, limit=10)}."
+            raise InputError(f"`{name}` names {key!r}, which is no {by} of these runs.{hint}")
+    return {known[key]: value for key, value in given.items()}
+
+
+def _checked(name: str, value: Any, whose: str = "") -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < math.inf:
+        meaning = "a number of calls" if name == "calls" else "what a wrong answer costs in dollars"
+        raise InputError(f"`{name}`{whose} is {meaning}, 0 or more, not {value!r}.")
+    return float(value)
