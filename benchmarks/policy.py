@@ -34,11 +34,14 @@ def trial(runs: pd.DataFrame, error_cost: float, rng: np.random.Generator) -> di
     seen = runs["task"].isin(tasks["task"][tasks.groupby("group").cumcount() % 2 == 0])
     runs = runs.assign(total=runs["cost_usd"] + error_cost * (1 - runs["score"]), effort=runs["effort"].astype(str))
     train, test = (
-        half.pivot_table("total", "group", ["model", "effort"]).dropna(axis="columns") for half in (runs[seen], runs[~seen])
+        half.pivot_table("total", "group", ["model", "effort"]).dropna(axis="columns")
+        for half in (runs[seen], runs[~seen])
     )
     train = train[train.columns.intersection(test.columns)]
     shares = tasks["group"].value_counts(normalize=True)
-    plan = rl.policy(runs[seen & runs.set_index(["model", "effort"]).index.isin(train.columns)], "group", error_cost=error_cost)
+    plan = rl.policy(
+        runs[seen & runs.set_index(["model", "effort"]).index.isin(train.columns)], "group", error_cost=error_cost
+    )
 
     def points(picks: dict, totals: pd.DataFrame) -> float:
         single = train.mul(shares, axis="index").sum().idxmin()

@@ -23,7 +23,10 @@ class Estimate(NamedTuple):
 
     def pick(self, workload: Workload) -> int:
         """A tie goes to the baseline."""
-        best, totals = best_buy(self.cost, self.error, workload.error_cost), self.cost + workload.error_cost * self.error
+        best, totals = (
+            best_buy(self.cost, self.error, workload.error_cost),
+            self.cost + workload.error_cost * self.error,
+        )
         is_tied = workload.baseline is not None and np.isclose(totals[workload.baseline], totals[best], atol=0)
         return workload.baseline if workload.baseline is not None and is_tied else best
 

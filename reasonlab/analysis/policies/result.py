@@ -133,7 +133,10 @@ class Policy(Prose):
         for number, cells in enumerate(self.cells()):
             tag = "td" if number else "th"
             sides = ["left" if place < self._text_columns else "right" for place in range(len(cells))]
-            own = (f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>' for side, cell in zip(sides, cells, strict=True))
+            own = (
+                f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
+                for side, cell in zip(sides, cells, strict=True)
+            )
             rows.append(f"<tr>{''.join(own)}</tr>")
         parts = [f"<p>{each}</p>" for each in (f"<strong>{answer}</strong>", *rest)]
         table = f'<table style="margin-left: 0"><thead>{rows[0]}</thead><tbody>{"".join(rows[1:])}</tbody></table>'

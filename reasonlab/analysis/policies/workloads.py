@@ -106,7 +106,9 @@ def workloads_of(
         if base is None and baseline is not None:
             raise InputError(f"`baseline` has no setting for the {by} {group!r}.")
         if base is not None and base not in own:
-            raise InputError(f"The baseline of the {by} {group!r}, {sample.settings[base]}, is unranked: {reasons[base]}.")
+            raise InputError(
+                f"The baseline of the {by} {group!r}, {sample.settings[base]}, is unranked: {reasons[base]}."
+            )
         name = group
         if place not in main_parts and as_logged is not None:
             name = f"{group} ({plain_name(sample.settings[as_logged])})"
@@ -124,7 +126,9 @@ def workloads_of(
             )
         )
     tried = sample.tasks_tried()
-    unranked = [f"{sample.settings[each]} for {values[each]} ({why})" for each, why in enumerate(reasons) if why and tried[each]]
+    unranked = [
+        f"{sample.settings[each]} for {values[each]} ({why})" for each, why in enumerate(reasons) if why and tried[each]
+    ]
     return workloads, unranked
 
 
@@ -163,7 +167,9 @@ def _find(sample: Sample, part: Integers, given: SettingLike, where: str) -> int
     alike = [each for each, setting in settings.items() if len(given) == 2 and setting[:2] == wanted[:2]]
     if same or len(alike) == 1:
         return (same or alike)[0]
-    raise InputError(f"The baseline {wanted} is not one setting of {where}, which has {listing(list(settings.values()))}.")
+    raise InputError(
+        f"The baseline {wanted} is not one setting of {where}, which has {listing(list(settings.values()))}."
+    )
 
 
 def _volumes(calls: Amounts | None, by: str, sizes: dict[Any, float], *, is_monthly: bool) -> dict[Any, float]:
