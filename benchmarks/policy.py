@@ -17,12 +17,15 @@ import reasonlab as rl
 def tables() -> dict[str, pd.DataFrame]:
     mmlu = rl.example("gpt-oss-mmlu")
     mmlu = mmlu.assign(group=mmlu["subject"], cost_usd=mmlu["reasoning_tokens"].astype(float) * 2e-7)
+    subjects = mmlu.groupby("task")["subject"].first()
+    shuffled = subjects.sample(frac=1, random_state=0).set_axis(subjects.index)
     puzzles, questions = rl.example("nonobench"), rl.example("pricing-reversal")
     facts = rl.example("simpleqa")
     facts = facts[facts["task"].isin(facts["task"].unique()[:200])]
     mixed = pd.concat([questions[questions["model"].isin(facts["model"])], facts], ignore_index=True)
     return {
         "gpt-oss-mmlu by subject": mmlu,
+        "the same, subjects shuffled": mmlu.assign(group=mmlu["task"].map(shuffled)),
         "nonobench by size": puzzles.assign(group=puzzles["size"]),
         "pricing-reversal by dataset": questions.assign(group=questions["dataset"]),
         "the same with simpleqa": mixed.assign(group=mixed["dataset"]),

@@ -151,11 +151,11 @@ class Pair:
         if self.cost_measure == "cost_usd" and self._price_ratio() > limit:
             self.findings.failed.append(f"{clause}, at a higher price")
             return
-        # The costs show a few calls that ran away, and their logs a rise in most calls. Each gets half the chance.
-        logs = np.log(cost.values + 0.01 * cost.values.mean())
-        chance = 2 * min(cost.chance_of_rise(), cost.chance_of_rise(logs))
-        if cost.least_chance > self._limits.alpha / 2:
-            chance = cost.chance_of_rise(logs)
+        # The logs show a rise in most calls, and the costs themselves a few calls that ran away. Costs say more than
+        # scores do, so given enough tasks each test needs only a quarter of the chance.
+        chance = cost.chance_of_rise(np.log(cost.values + 0.01 * cost.values.mean()))
+        if cost.least_chance <= self._limits.alpha / 4:
+            chance = 4 * min(chance, cost.chance_of_rise())
         self.findings.add(clause, cost, chance, self._limits.alpha)
 
     def _check_failures(self) -> None:

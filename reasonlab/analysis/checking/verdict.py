@@ -17,8 +17,8 @@ from reasonlab.display.wording import listing, percent, plural, points
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting, settings_table
 
-# The chance of a false alarm that each measure is allowed, shared among the settings.
-ALPHA = 0.05
+# The chance of a false alarm on the score, and on failed runs, shared among the settings. Five tasks can reach it.
+ALPHA = 0.04
 _NEW_CALLS = "A store answers a repeated request from its cache, so make the new runs with a new store or `label`."
 
 

@@ -128,7 +128,8 @@ def _calls(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         raise InputError("The table of runs is empty. If you filtered it, no row matched.")
     if are_probes(runs):
         raise InputError("This is a table of probes, whose tokens and costs are not those of runs.")
-    wanted = [name for name in runs if name in TYPES or name in (*by, "system")]
+    # Without the prompts, runs from before an edit stay on their setting's bill.
+    wanted = [name for name in runs if name in by or (name in TYPES and name != "prompt")]
     calls = runs[wanted].reset_index(drop=True)
     for name in (*KEYS, "status"):
         if name not in calls or calls[name].dtype != TYPES[name]:
@@ -137,9 +138,6 @@ def _calls(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     is_sent = ~_has(calls, "status", *_NOT_SENT) | (numbers(calls, "cost_usd") > 0)
     if not is_sent.any():
         raise InputError("None of these calls was made, so there is no bill. The column 'error' says why.")
-    # In a log every call is its own task, and looking for edited prompts would only take time.
-    if "task" in calls and "prompt" not in by and calls["task"].is_unique:
-        calls = calls.drop(columns="prompt", errors="ignore")
     return with_settings_apart(calls if is_sent.all() else calls[is_sent].reset_index(drop=True))
 
 

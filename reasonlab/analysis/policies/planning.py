@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from reasonlab.analysis.choice.outcomes import Outcomes, scores_with_failed_calls
+from reasonlab.analysis.choice.standing import NEARLY_NOTHING
 from reasonlab.analysis.policies.choosing import Estimate, best_single, estimates, held_out, shared_settings
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.policies.workloads import Amounts, Baselines, Workload, sample_by, workloads_of
@@ -18,7 +19,7 @@ from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
 from reasonlab.analysis.stats.intervals import ROUNDING, TAIL, Floats
-from reasonlab.display.wording import listing
+from reasonlab.display.wording import listing, percent
 from reasonlab.runs.setting import settings_table
 
 
@@ -70,8 +71,9 @@ def policy(
         gains = [each.totals[each.baseline] - own for each, own in zip(workloads, unseen.policy, strict=True)]
         saving_unseen = _total(workloads, gains)[0]
 
-    said = [*Comparability(sample).warnings(), *alerts(sample, Failures(sample))]
-    said += _unsure_alert(sample, workloads, picks)
+    whole = Sample(sample.all_rows)  # so that an alert counts a setting's runs once, and not in each group
+    warnings = [*Comparability(sample).warnings(), *_nothing_right(workloads)]
+    said = [*warnings, *alerts(whole, Failures(whole)), *_unsure_alert(sample, workloads, picks)]
     if unranked:
         said.append(f"Unranked: {listing(unranked)}.")
     return Policy(
@@ -93,7 +95,7 @@ def policy(
         held_out_baseline_saving=saving_unseen,
         alerts=tuple(said),
         _is_monthly=calls is None and sample.monthly_calls is not None,
-        _is_partial=bool(sample.unmade.any()),
+        _is_provisional=bool(warnings) or bool(sample.unmade.any()),
     )
 
 
@@ -144,6 +146,12 @@ def _saving_interval(workloads: Sequence[Workload], picks: Sequence[int], saving
         draws.append(rng.permutation(each.calls * (totals[each.baseline] - totals[pick])))
     low, high = np.quantile(np.sum(draws, axis=0), [TAIL, 1 - TAIL])
     return min(float(low), saving), max(float(high), saving)
+
+
+def _nothing_right(workloads: Sequence[Workload]) -> list[str]:
+    names = [each.name for each in workloads if (1 - each.error @ each.shares).max() <= NEARLY_NOTHING]
+    advice = "Check the expected answers, the grader and the token limit."
+    return [f"No setting scores over {percent(NEARLY_NOTHING)} for {listing(names)}. {advice}"] if names else []
 
 
 def _unsure_alert(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:

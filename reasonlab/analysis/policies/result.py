@@ -76,7 +76,7 @@ class Policy(Prose):
     held_out_baseline_saving: float
     alerts: tuple[str, ...]
     _is_monthly: bool
-    _is_partial: bool
+    _is_provisional: bool
 
     def to_json(self, path: str | Path | None = None) -> str:
         """The settings and the totals, with null for what is unknown. Given a path, it also writes them there."""
@@ -168,7 +168,7 @@ class Policy(Prose):
         return f"{dollars(self.total_cost)} {self._period}, of which {parts}"
 
     def _headline(self) -> str:
-        so_far = "On the runs so far, " if self._is_partial else ""
+        so_far = "Provisionally, " if self._is_provisional else ""
         names = list(dict.fromkeys(map(plain_name, self.settings.values())))
         if math.isnan(self.saving):
             what = f"{names[0]} for every {self.by}" if len(names) == 1 else f"{len(names)} settings, by {self.by}"
@@ -178,7 +178,9 @@ class Policy(Prose):
         else:
             bill = f"{'falls' if self.bill_saving >= 0 else 'rises'} by {dollars(abs(self.bill_saving))}"
             change = f"from {dollars(self.bill + self.bill_saving)} to {dollars(self.bill)}"
-            said = f"{so_far}move {listing(self._moves)}. The bill {bill} {self._period}, {change}."
+            all_alike = len(names) == 1 and len(self._moves) == len(self.table) > 1
+            moves = f"every {self.by} to {names[0]}" if all_alike else listing(self._moves)
+            said = f"{so_far}move {moves}. The bill {bill} {self._period}, {change}."
         return said[0].upper() + said[1:]
 
     def _against_baseline(self) -> str:

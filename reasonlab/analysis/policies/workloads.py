@@ -17,7 +17,7 @@ from reasonlab.display.wording import listing
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.replays import LOGGED, has_role
 from reasonlab.runs.setting import KEYS, Setting, SettingLike, parse_setting
-from reasonlab.runs.table import plain_rows
+from reasonlab.runs.table import TEXT, plain_rows
 
 Amounts = float | Mapping[Any, float]
 Baselines = SettingLike | Mapping[Any, SettingLike]
@@ -57,7 +57,8 @@ def sample_by(runs: pd.DataFrame, by: str) -> Sample:
     """A route that was logged at several settings is split by them, since each has its own tasks and baseline."""
     if not isinstance(by, str) or by in KEYS:
         raise InputError(f"`by` names one column that groups the tasks, such as 'route', not {by!r}.")
-    require_columns(runs, by)
+    require_columns(runs, by, "task")
+    runs = _with_own_tasks(runs, by)
     sample = Sample(runs, [by])
     sample.require("score")
     if sample.cost_measure != "cost_usd" or not sample.has("cost_usd"):
@@ -68,6 +69,17 @@ def sample_by(runs: pd.DataFrame, by: str) -> Sample:
         return sample
     logged_at = dict(zip(sample.all_rows["task"][is_logged], sample.all_groups[is_logged], strict=True))
     return Sample(runs.assign(**{_LOGGED_AT: runs["task"].map(logged_at)}), [by, _LOGGED_AT])
+
+
+def _with_own_tasks(runs: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Workloads that were swept apart may each number their tasks from 0."""
+    try:
+        groups = pd.factorize(runs[by], sort=True)[0]
+    except TypeError:
+        raise InputError(f"The column {by!r} must hold plain values of one kind, such as texts or numbers.") from None
+    if pd.Series(groups).groupby(runs["task"].to_numpy(dtype=object)).nunique().le(1).all():
+        return runs
+    return runs.assign(task=runs["task"].astype(TEXT) + np.array([f" in {each}" for each in groups], dtype=object))
 
 
 def workloads_of(

@@ -1,0 +1,157 @@
+import json
+
+import numpy as np
+import pytest
+
+from reasonlab import InputError
+from reasonlab.analysis.policies.planning import policy
+from reasonlab.analysis.policies.shrinkage import shrink
+from tests.analysis.tables import setting, table
+
+COSTS = {"low": 0.001, "medium": 0.004, "high": 0.01}
+
+
+def route(name, tasks=40, model="m", **wrong):
+    """At each level given, that many of the first tasks are wrong."""
+    ids = [f"{name}-{each:03d}" for each in range(tasks)]
+    return table(
+        *(
+            setting(level, model, task=ids, route=name, score=1.0 * (np.arange(tasks) >= count), cost_usd=COSTS[level])
+            for level, count in wrong.items()
+        )
+    )
+
+
+def replayed(runs, calls, logged="high"):
+    is_logged = runs["effort"] == logged
+    roles = {"replay_role": np.where(is_logged, "logged", "replay"), "variant": np.where(is_logged, "logged", "")}
+    return runs.assign(**roles, monthly_calls=calls)
+
+
+RUNS = table(route("claims", low=20, high=2), route("tags", low=0, high=0))
+
+
+def efforts(plan):
+    return {name: each.effort for name, each in plan.settings.items()}
+
+
+def test_groups_that_differ_get_their_own_settings_and_the_sums_are_right():
+    plan = policy(RUNS, "route", error_cost={"claims": 2, "tags": 0.02}, calls={"claims": 1_000, "tags": 100_000})
+    assert efforts(plan) == {"claims": "high", "tags": "low"}
+    assert (plan.bill, plan.errors_cost, plan.total_cost) == pytest.approx((110, 100, 210))
+    # Low for all would cost 101 + 1,000, and high for all 1,010 + 100. The folds differ on which is best.
+    assert plan.best_single.effort == "low"
+    assert 800 < plan.held_out_saving < 1_400
+
+
+def test_a_total_of_calls_is_shared_out_as_the_tasks_are():
+    runs = table(route("a", 30, low=0, high=0), route("b", 10, low=0, high=0))
+    assert policy(runs, "route", error_cost=1, calls=400).table["calls"].tolist() == [300, 100]
+    assert policy(runs, "route", error_cost=1).bill == pytest.approx(COSTS["low"])
+
+
+def test_groups_that_are_alike_do_not_chase_noise():
+    rng, groups = np.random.default_rng(1), np.arange(360) // 12
+    levels = [
+        setting(level, route=groups, score=1.0 * (rng.random(360) < p), cost_usd=0.001)
+        for level, p in (("low", 0.7), ("high", 0.8))
+    ]
+    runs = table(*levels)
+    by_means = runs.pivot_table("score", "route", "effort")
+    assert (by_means["low"] > by_means["high"]).sum() >= 5
+    assert list(efforts(policy(runs, "route", error_cost=1)).values()).count("low") <= 1
+
+
+def test_one_group_that_differs_is_not_lost_among_many():
+    runs = table(route("odd", low=16, high=0), *(route(f"r{each}", low=0, high=2) for each in range(12)))
+    assert [name for name, level in efforts(policy(runs, "route", error_cost=1)).items() if level == "high"] == ["odd"]
+
+
+def test_shrinking_leaves_alone_what_no_other_group_measured():
+    means = np.array([[0.1, 0.3, np.nan, np.nan], [np.nan, np.nan, 0.5, 0.2]])
+    shrunk = shrink(means, np.full(2, 0.01))
+    np.testing.assert_allclose(shrunk.means, means)
+    assert shrunk.left == pytest.approx([1, 1])
+
+
+def test_a_saving_that_is_luck_is_negative_on_held_out_tasks():
+    # Each group has one task that favours a setting, which is no help with its other tasks.
+    scores = {"low": [1, 0, 1, 1] * 10, "high": [0, 1, 1, 1] * 10}
+    runs = table(
+        *(setting(level, route=np.arange(40) // 4, score=own, cost_usd=0.001) for level, own in scores.items())
+    )
+    plan = policy(runs, "route", error_cost=1)
+    assert plan.held_out_saving < 0
+    assert "loses" in repr(plan)
+
+
+def test_a_replay_is_answered_in_dollars_a_month_against_each_logged_setting():
+    tags = replayed(route("tags", model="small", low=0, medium=0), 500, logged="medium")
+    claims = replayed(route("claims", low=20, high=2), 50)
+    control = claims[claims["effort"] == "high"][:5].assign(replay_role="control", variant="control", score=1.0)
+    plan = policy(table(tags, claims, control), "route", error_cost=0.5)
+    assert efforts(plan) == {"claims": "high", "tags": "low"}
+    assert plan.table["calls"].tolist() == [2_000, 20_000]
+    assert (plan.bill_saving, plan.saving, plan.held_out_baseline_saving) == pytest.approx((60, 60, 60))
+    assert plan.saving_low < 0 < 60 < plan.saving_high  # 40 tasks cannot rule out a rare error
+    assert repr(plan).startswith("Move tags to low. The bill falls by $60.00 a month, from $100 to $40.00.")
+    assert plan.best_single is None
+    assert np.isnan(plan.held_out_saving)
+
+
+def test_a_replays_tasks_count_at_their_weights():
+    runs = route("tags", low=2, high=0)
+    rare, common = (replayed(runs, np.tile([weight] * 2 + [100] * 38, 2)) for weight in (1, 1_000))
+    assert [efforts(policy(each, "route", error_cost=0.5))["tags"] for each in (rare, common)] == ["low", "high"]
+
+
+def test_a_route_that_was_logged_on_two_models_has_a_choice_for_each():
+    other = route("x", 30, model="other", low=15, high=0).assign(route="tags")
+    plan = policy(replayed(table(route("tags", low=0, high=0), other), 10), "route", error_cost=0.5, calls={"tags": 70})
+    assert efforts(plan) == {"tags": "low", "tags (other at high)": "high"}
+    assert plan.table["calls"].tolist() == pytest.approx([40, 30])
+
+
+def test_workloads_may_reuse_task_ids_or_have_one_task():
+    runs = table(RUNS, route("rare", 1, low=0, high=0))
+    runs = runs.assign(prompt=runs["task"], task=runs["task"].str[-3:], repeat=0)
+    plan = policy(runs, "route", error_cost=0.1)
+    assert plan.table[["tasks", "variant"]].to_numpy().tolist() == [[40, ""], [1, ""], [40, ""]]
+    assert plan.held_out_saving > 0
+
+
+def test_the_export_and_the_display_keep_names_as_text(tmp_path):
+    plan = policy(RUNS.replace({"route": {"tags": "<b>"}}), "route", error_cost=1, baseline=("m", "high"))
+    text = plan.to_json(tmp_path / "policy.json")
+    exported = json.loads((tmp_path / "policy.json").read_text(), parse_constant=pytest.fail)
+    assert exported == json.loads(text)
+    assert exported["settings"]["<b>"] == {"model": "m", "effort": "low", "variant": ""}
+    assert exported["saving"] == pytest.approx(0.0045)
+    assert "<b>" not in plan._repr_html_()
+
+
+def test_it_carries_the_tables_alerts_and_says_when_unsure_scores_matter():
+    runs = RUNS.assign(status="ok", unsure=False)
+    runs.loc[0, ["status", "score", "unsure"]] = "error", np.nan, False
+    runs.loc[1, "unsure"] = True
+    assert policy(runs, "route", error_cost=1).alerts == ("Failed calls: 1 of 80 for m at low.",)
+    runs.loc[1:19, "unsure"] = True
+    assert "unsure of 19 answers" in policy(runs, "route", error_cost=1).alerts[-1]
+
+
+@pytest.mark.parametrize(
+    ("runs", "arguments", "message"),
+    [
+        (RUNS, {"error_cost": -1}, "0 or more, not -1"),
+        (RUNS, {"error_cost": None}, "error_cost"),
+        (RUNS, {"error_cost": {"claims": 2}}, "no value for the route 'tags'"),
+        (RUNS, {"calls": {"claims": 2, "tag": 3}}, "'tag', which is no route.*tags"),
+        (RUNS, {"baseline": ("m", "medium")}, "not one setting of the route 'claims'"),
+        (RUNS, {"by": "team"}, "no column 'team'"),
+        (RUNS.assign(cost_usd=np.nan, latency_s=1), {}, "no prices"),
+        (table(RUNS, route("x", low=0), route("y", high=0).assign(route="x")), {}, "'x' has no shared tasks"),
+    ],
+)
+def test_bad_input_is_named(runs, arguments, message):
+    with pytest.raises(InputError, match=message):
+        policy(runs, **{"by": "route", "error_cost": 1} | arguments)
