@@ -51,15 +51,14 @@ def test_a_total_of_calls_is_shared_out_as_the_tasks_are():
 
 
 def test_groups_that_are_alike_do_not_chase_noise():
-    rng, groups = np.random.default_rng(1), np.arange(360) // 12
-    levels = [
-        setting(level, route=groups, score=1.0 * (rng.random(360) < p), cost_usd=0.001)
-        for level, p in (("low", 0.7), ("high", 0.8))
-    ]
-    runs = table(*levels)
-    by_means = runs.pivot_table("score", "route", "effort")
-    assert (by_means["low"] > by_means["high"]).sum() >= 5
-    assert list(efforts(policy(runs, "route", error_cost=1)).values()).count("low") <= 1
+    by_means, by_policy = 0, 0
+    for seed in range(3):
+        scores = np.random.default_rng(seed).random((2, 360)) < [[0.7], [0.8]]
+        runs = table(setting("low", score=1.0 * scores[0]), setting("high", score=1.0 * scores[1]))
+        runs = runs.assign(route=runs["task"] // 12, cost_usd=0.001)
+        by_means += runs.pivot_table("score", "route", "effort").eval("low > high").sum()
+        by_policy += list(efforts(policy(runs, "route", error_cost=1)).values()).count("low")
+    assert by_policy <= by_means / 4
 
 
 def test_one_group_that_differs_is_not_lost_among_many():
@@ -142,8 +141,8 @@ def test_it_carries_the_tables_alerts_and_says_when_unsure_scores_matter():
 @pytest.mark.parametrize(
     ("runs", "arguments", "message"),
     [
-        (RUNS, {"error_cost": -1}, "0 or more, not -1"),
-        (RUNS, {"error_cost": None}, "error_cost"),
+        (RUNS, {"error_cost": -1}, "cannot be negative"),
+        (RUNS, {"error_cost": None}, "`error_cost` is missing"),
         (RUNS, {"error_cost": {"claims": 2}}, "no value for the route 'tags'"),
         (RUNS, {"calls": {"claims": 2, "tag": 3}}, "'tag', which is no route.*tags"),
         (RUNS, {"baseline": ("m", "medium")}, "not one setting of the route 'claims'"),

@@ -50,7 +50,7 @@ class Pair:
     def __init__(self, old: Setting, new: Setting, before: pd.DataFrame, after: pd.DataFrame, limits: Limits) -> None:
         self.old, self.new, self._limits = old, new, limits
         self.changed_tasks = _with_other_answers(before, after)
-        before = before.drop(self.changed_tasks)[lambda runs: ~runs["is_unmade"]]
+        before = before[~before["is_unmade"] & ~before.index.isin(self.changed_tasks)]
         after = after.drop(self.changed_tasks)
         self.lost_tasks = before.index.difference(after.index)
         self.new_tasks = after.index.difference(before.index)
@@ -200,8 +200,8 @@ class Pair:
         return Reruns.of(self._before[measure], self._after[measure])
 
 
-def _with_other_answers(before: pd.DataFrame, after: pd.DataFrame) -> pd.Index:
+def _with_other_answers(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
     """The tasks that share no expected answer between the tables, and so are the same only in name."""
-    answers = [runs["expected"].dropna().astype(str).rename_axis("task").reset_index() for runs in (before, after)]
-    in_both = pd.Index(answers[0]["task"]).intersection(pd.Index(answers[1]["task"]))
-    return in_both.difference(pd.Index(answers[0].merge(answers[1])["task"]))
+    old, new = (set(runs["expected"].dropna().astype(str).items()) for runs in (before, after))
+    in_both = {task for task, _ in old} & {task for task, _ in new}
+    return sorted(map(str, in_both - {task for task, _ in old & new}))

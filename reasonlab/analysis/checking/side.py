@@ -9,7 +9,7 @@ from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
-from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.analysis.stats.intervals import Floats, Mask
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import numbers
@@ -30,7 +30,7 @@ class Side:
             raise InputError(f"The table `{name}` cannot be used. {error}") from None
         self.name, self.failures, self.unsure = name, Failures(sample), Unsure(sample)
 
-    def settings(self, rows: np.ndarray) -> list[Setting]:
+    def settings(self, rows: Mask) -> list[Setting]:
         """Those that have any of these rows, less any that holds only runs of prompts that were since edited."""
         sample = self.sample
         return [
@@ -39,7 +39,7 @@ class Side:
 
     def runs_of(self, setting: Setting) -> pd.DataFrame:
         """A row for each run, indexed by its task. Costs are at production cache rates."""
-        return self._runs[self.sample.all_groups == self.sample.settings.index(setting)]
+        return self._runs.iloc[np.flatnonzero(self.sample.all_groups == self.sample.settings.index(setting))]
 
     def alerts(self) -> list[str]:
         return [f"{self.name.capitalize()}: {each}" for each in alerts(self.sample, self.failures)]
@@ -60,7 +60,7 @@ class Side:
             "is_unmade": sample.unmade | sample.set_aside,
         }
         measures |= {name: self._of_all_rows(sample.values(name)) for name in COST_MEASURES}
-        kept = rows.reindex(columns=["expected", "prompt", "grader", "served_model", "input_price", "output_price"])
+        kept = rows.reindex(columns=["expected", "grader", "served_model", "input_price", "output_price"])
         return kept.assign(**measures).set_axis(pd.Index(rows["task"].astype(str), dtype=object))
 
     def _of_all_rows(self, values: Floats) -> Floats:

@@ -11,6 +11,7 @@ from reasonlab.analysis.checking.matching import counterparts, replayed
 from reasonlab.analysis.checking.pair import Limits, Pair
 from reasonlab.analysis.checking.result import Check
 from reasonlab.analysis.checking.side import Side
+from reasonlab.analysis.choice.limits import check_share
 from reasonlab.analysis.samples.unsure import SETTLE
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.display.wording import listing, percent, plural, points
@@ -52,9 +53,10 @@ def check(
         >>> rl.check(runs.query("model == 'gpt-5.2'"), runs.query("model == 'gpt-5-mini'")).passed
         False
     """
-    _check_limit("max_drop", max_drop, most=1)
-    _check_limit("max_cost_rise", max_cost_rise, most=math.inf)
-    _check_limit("max_failure_rise", max_failure_rise, most=1)
+    check_share("max_drop", max_drop)
+    check_share("max_failure_rise", max_failure_rise)
+    if isinstance(max_cost_rise, bool) or not isinstance(max_cost_rise, Real) or not float(max_cost_rise) >= 0:
+        raise InputError(f"`max_cost_rise` is a share of 0 or more (0.10 is 10%), not {max_cost_rise!r}.")
     old, new = Side(before, "before"), Side(after, "after")
     is_replayed = replayed(old.sample.all_rows, new.sample.all_rows) & new.sample.counted
     is_new = ~is_replayed & ~new.sample.all_rows["status"].isin(["unsupported"]).to_numpy(dtype=bool)
@@ -79,12 +81,6 @@ def check(
         )
     alerts = [*_changes(pairs), *new.alerts(), *old.alerts(), *_left_out(pairs, gone, added, int(is_replayed.sum()))]
     return _verdict(pairs, limits, alerts, [_unmatched(added, gone)] if added and gone else [])
-
-
-def _check_limit(name: str, value: float, most: float) -> None:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value <= most:
-        scale = "from 0 to 1 (0.05 is 5 points)" if most == 1 else "of 0 or more (0.10 is 10%)"
-        raise InputError(f"`{name}` is a share {scale}, not {value!r}.")
 
 
 def _among(side: Side, settings: list[Setting]) -> Mask:
@@ -127,7 +123,7 @@ def _verdict(pairs: list[Pair], limits: Limits, alerts: list[str], obstacles: li
 
 def _passed(pairs: list[Pair], limits: Limits) -> str:
     checked = [f"no drop in score over {points(limits.drop)}"] if any(pair.score.tasks for pair in pairs) else []
-    if any(pair.cost_measure for pair in pairs):
+    if any(pair.cost_measure for pair in pairs) and math.isfinite(limits.cost_rise):
         checked.append(f"no rise in cost over {percent(limits.cost_rise)}")
     checked.append("no rise in failed runs")
     return f"Passed. Beyond noise, these runs show {listing(checked)}."

@@ -99,4 +99,5 @@ def _common_factor(listed: Floats, cost: Floats) -> float | None:
 
 
 def _is_exact(expected: Floats, cost: Floats) -> Mask:
-    return np.less_equal(np.abs(expected - cost), np.minimum(_EXACT_USD, _EXACT_SHARE * cost))
+    is_exact: Mask = np.abs(expected - cost) <= np.minimum(_EXACT_USD, _EXACT_SHARE * cost)
+    return is_exact

@@ -66,7 +66,8 @@ def estimates(workloads: Sequence[Workload]) -> list[Estimate]:
 
 
 def shared_settings(workloads: Sequence[Workload]) -> Mask:
-    return np.bincount(np.concatenate([each.columns for each in workloads])) == len(workloads)
+    is_shared: Mask = np.bincount(np.concatenate([each.columns for each in workloads])) == len(workloads)
+    return is_shared
 
 
 def best_single(workloads: Sequence[Workload], allowed: Mask) -> int | None:
@@ -80,7 +81,9 @@ def best_single(workloads: Sequence[Workload], allowed: Mask) -> int | None:
 def held_out(workloads: Sequence[Workload]) -> HeldOut:
     """Seeded cross-validation, in which the policy and the best single setting are both chosen anew for each fold."""
     rng, shared = np.random.default_rng(0), shared_settings(workloads)
-    found = HeldOut(*([np.zeros(len(each.weights)) for each in workloads] for _ in range(2)))
+    found = HeldOut([], [])
+    for totals in found:
+        totals.extend(np.zeros(len(each.weights)) for each in workloads)
     for _ in range(ROUNDS):
         folds = [(rng.permutation(len(each.weights)) + rng.integers(FOLDS)) % FOLDS for each in workloads]
         for fold in range(FOLDS):

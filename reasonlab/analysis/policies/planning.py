@@ -129,7 +129,7 @@ def _total(workloads: Sequence[Workload], per_task: Sequence[Floats]) -> tuple[f
     """Of an amount for each task, over all the calls, with its 95% interval."""
     total = variance = 0.0
     for each, values in zip(workloads, per_task, strict=True):
-        mean, count = values @ each.shares, len(values)
+        mean, count = float(values @ each.shares), len(values)
         total += each.calls * mean
         variance += each.calls**2 * np.sum((each.shares * (values - mean)) ** 2) * count / max(count - 1, 1)
     freedom = sum(len(values) - 1 for values in per_task)

@@ -18,6 +18,9 @@ PRIOR_TASKS = 10
 MOST_ERRORS = 2.5
 # The variances of the interaction that are tried, as multiples of a typical group's noise.
 _RATIOS = np.logspace(-3, 4, 22)
+# Beforehand, it is as likely as not that the groups are alike. If they differ, any share may be shrunk.
+_PRIOR = _RATIOS / (1 + _RATIOS) ** 2
+_PRIOR[0] += _PRIOR.sum()
 _TINY = 1e-12
 
 
@@ -63,11 +66,11 @@ def shrink(means: Floats, noise: Floats) -> Shrunk:
     fitted = effects[:, None, :] - ((effects @ has.T) / counts)[:, :, None]
     residuals = (centred - fitted) * has
 
-    # The restricted likelihood of each variance, under a prior that is uniform on the share that is shrunk.
+    # The restricted likelihood of each variance.
     misfit = np.sum(weights * np.sum(residuals**2, axis=2), axis=1)
     log_sizes = np.log(np.where(is_free, sizes, 1)).sum(axis=1)
     log_likelihood = (np.log(weights) @ (counts - 1) - log_sizes - misfit) / 2
-    chances = special.softmax(log_likelihood + np.log(_RATIOS / (1 + _RATIOS) ** 2))
+    chances = special.softmax(log_likelihood + np.log(_PRIOR))
 
     pull = noise * weights
     reach = MOST_ERRORS * np.sqrt(noise)[:, None]

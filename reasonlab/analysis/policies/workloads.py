@@ -3,12 +3,12 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from reasonlab.analysis.choice.limits import check_calls, check_error_cost, require_prices
 from reasonlab.analysis.choice.outcomes import Outcomes
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.sample import Sample, require_columns
@@ -50,7 +50,7 @@ class Workload:
         return np.asarray(self.weights / self.weights.sum())
 
     def row_of(self, column: int) -> int:
-        return self.columns.tolist().index(column)
+        return int(np.flatnonzero(self.columns == column)[0])
 
 
 def sample_by(runs: pd.DataFrame, by: str) -> Sample:
@@ -61,8 +61,7 @@ def sample_by(runs: pd.DataFrame, by: str) -> Sample:
     runs = _with_own_tasks(runs, by)
     sample = Sample(runs, [by])
     sample.require("score")
-    if sample.cost_measure != "cost_usd" or not sample.has("cost_usd"):
-        raise InputError("These runs have no prices, so errors cannot be weighed against a bill. `reprice` gives them.")
+    require_prices(sample)
     is_logged = has_role(sample.all_rows, LOGGED)
     logged = np.unique(sample.all_groups[is_logged])
     if not sample.is_replay or len(logged) == len(np.unique(sample.part[logged])):
@@ -200,7 +199,7 @@ def _by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any
     named = _named(name, given, by, groups)
     if missing := [repr(group) for group in groups if group not in named]:
         raise InputError(f"`{name}` has no value for the {by} {listing(missing)}.")
-    return {group: _checked(name, named[group], f" for {group!r}") for group in groups}
+    return {group: _checked(name, named[group], f"the {by} {group!r}") for group in groups}
 
 
 def _named(name: str, given: Mapping[Any, Any], by: str, groups: list[Any]) -> dict[Any, Any]:
@@ -213,8 +212,13 @@ def _named(name: str, given: Mapping[Any, Any], by: str, groups: list[Any]) -> d
     return {known[key]: value for key, value in given.items()}
 
 
-def _checked(name: str, value: Any, whose: str = "") -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < math.inf:
-        meaning = "a number of calls" if name == "calls" else "what a wrong answer costs in dollars"
-        raise InputError(f"`{name}`{whose} is {meaning}, 0 or more, not {value!r}.")
+def _checked(name: str, value: Any, group: str = "") -> float:
+    """One group may have no calls, as when a workload is switched off."""
+    try:
+        if name == "error_cost":
+            check_error_cost(value)
+        elif not group or value != 0:
+            check_calls(math.nan if value is None else value)
+    except InputError as error:
+        raise InputError(f"For {group}: {error}" if group else str(error)) from None
     return float(value)
