@@ -26,6 +26,7 @@ def agreement(
     max_cost: float | None = None,
     store: str | Path | None = None,
     journal: bool = True,
+    batch: bool = False,
 ) -> pd.DataFrame:
     """Measure how often each setting gives the same answer as a reference. It needs no expected answers.
 
@@ -42,6 +43,7 @@ def agreement(
         max_cost: The most that a judge's calls may cost, in dollars.
         store: The path of a SQLite file that caches a judge's calls.
         journal: Whether, with no store, paid calls are kept until the end, so that a crash loses none.
+        batch: Whether a judge's calls go through the provider's batch API, at half the price.
 
     Returns:
         A row per setting, with its `reference`, the reference's level in `deepest`, the number of `tasks`, and
@@ -53,7 +55,7 @@ def agreement(
         rl.agreement(rl.example("arithmetic"))[["model", "effort", "agreement"]]
     """
     check_grader(grader)
-    checked({"max_cost": max_cost, "store": store, "journal": journal})
+    checked({"max_cost": max_cost, "store": store, "journal": journal, "batch": batch})
     sample = Sample(runs)
     pairs = Pairs(sample, reference)
     if grader is None:
@@ -65,7 +67,9 @@ def agreement(
             )
         return table
     cases, shares = _cases(sample, pairs, is_judged=isinstance(grader, Judge))
-    graded = grade(cases, grader, max_cost=max_cost, store=store, journal=journal) if len(cases) else cases
+    graded = cases
+    if len(cases):
+        graded = grade(cases, grader, max_cost=max_cost, store=store, journal=journal, batch=batch)
     shares[graded.index] = numbers(graded, "score")
     table = pairs.table(shares, set_aside=[])
     if isinstance(grader, Judge):

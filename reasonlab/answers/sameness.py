@@ -174,7 +174,9 @@ def _fields_of(answer: str) -> dict[Path, Any] | None:
     if calls := calls_in(answer):
         named = [{call["name"]: call["arguments"]} for call in calls]
         return dict(_leaves(named, ()))
-    data = as_json(answer)
+    # JSON may also stand in the one fence of an answer that introduces it.
+    pieces = answer.split("```")
+    data = as_json(f"```{pieces[1]}```" if len(pieces) == 3 and pieces[1].startswith("json") else answer)
     return None if data is None else dict(_leaves(data, ()))
 
 

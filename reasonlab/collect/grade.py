@@ -43,6 +43,7 @@ def grade(
     max_cost: float | None = None,
     store: str | Path | None = None,
     journal: bool = True,
+    batch: bool = False,
 ) -> pd.DataFrame:
     """Score the answers in a table again. The graded models are not called, so only a judge costs money.
 
@@ -58,6 +59,7 @@ def grade(
         max_cost: The most that a judge's calls may cost, in dollars.
         store: The path of a SQLite file that caches a judge's calls.
         journal: Whether, with no store, paid calls are kept until the end, so that a crash loses none.
+        batch: Whether a judge's calls go through the provider's batch API, at half the price.
 
     Returns:
         A copy of `runs` with new values in `score`.
@@ -66,7 +68,7 @@ def grade(
         lenient = rl.grade(rl.example("arithmetic"), rl.graders.numeric(relative=0.1))
     """
     check_grader(grader)
-    options = checked({"max_cost": max_cost, "store": store, "journal": journal})
+    options = checked({"max_cost": max_cost, "store": store, "journal": journal, "batch": batch})
     if missing := [name for name in ("task", "answer") if name not in runs]:
         raise InputError(f"Grading needs the column {' and '.join(map(repr, missing))}.")
     if only is not None:

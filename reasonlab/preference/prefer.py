@@ -46,6 +46,7 @@ def prefer(
     store: str | Path | None = None,
     max_cost: float | None = None,
     journal: bool = True,
+    batch: bool = False,
 ) -> Preference:
     """Ask a judge model which of two settings gave the better answer to each task.
 
@@ -61,6 +62,7 @@ def prefer(
         store: The path of a SQLite file that caches the judge's calls.
         max_cost: The most that the judge's calls may cost, in dollars.
         journal: Whether, with no store, paid calls are kept until the end, so that a crash loses none.
+        batch: Whether a judge's calls go through the provider's batch API, at half the price.
 
     Returns:
         A `Preference`, which displays as a few sentences. It has `win_rate`, `low`, `high` and `longer_won`, and a
@@ -70,7 +72,7 @@ def prefer(
         model = "local/smollm3-3b"
         print(rl.prefer(rl.example("freeform"), (model, "off"), (model, "high"), "openai/gpt-5.2", max_cost=1))
     """
-    options = checked({"store": store, "max_cost": max_cost, "journal": journal})
+    options = checked({"store": store, "max_cost": max_cost, "journal": journal, "batch": batch})
     require_columns(runs, "answer")
     sample = Sample(runs)
     groups = sample.find(a), sample.find(b)

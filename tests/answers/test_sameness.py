@@ -50,6 +50,7 @@ def test_names_and_codes_are_not_free_text():
     [
         ('{"a": 1, "b": [2]}', '```json\n{"b": [2.0], "a": 1}\n```', True),
         ('{"a": 1, "b": 2}', '{"a": 1}', False),
+        ('Here:\n```json\n{"a": "x", "b": 2}\n```', 'Here:\n```json\n{"a": "y", "b": 2}\n```', False),
         ('{"a": true}', '{"a": 1}', False),
         ('{"zip": "007"}', '{"zip": "7"}', False),
         (call("find", "x1", shelf=3, row=1), call("find", "x2", row=1, shelf=3), True),

@@ -35,6 +35,15 @@ def why_unscored(reference: Setting) -> str:
     )
 
 
+def reference_warning(sample: Sample) -> str:
+    """What to say in place of advice, when the other settings cannot be held against the reference."""
+    if len(unscored := unscored_references(sample)):
+        return why_unscored(sample.settings[unscored[0]])
+    if "agreement_role" not in sample.rows and rests_on_agreement(sample).any():
+        return "Use `grade` with reference= again: an earlier release scored the reference against its own runs."
+    return ""
+
+
 def agreement_alerts(sample: Sample) -> list[str]:
     if not rests_on_agreement(sample).any():
         return []

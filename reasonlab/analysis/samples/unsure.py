@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import Floats, Integers, Mask
+from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, grouped_moments
 from reasonlab.display.wording import plural
 from reasonlab.runs.table import numbers, typed_column, usable_columns
 
@@ -47,6 +47,15 @@ class Unsure:
     def best(self) -> Floats:
         """As `worst`, with every unsure one right."""
         return self.scores(right=np.arange(self._sample.size))[self._sample.counted]
+
+    def task_bounds(self) -> list[Floats]:
+        """`worst` and `best`, each as `Sample.task_grid` has the scores."""
+        sample = self._sample
+        shape = sample.size, len(sample.task_names)
+        cells = sample.group * shape[1] + sample.task
+        return [
+            grouped_moments(each, cells, shape[0] * shape[1]).mean.reshape(shape) for each in (self.worst, self.best)
+        ]
 
     def alert(self, could: str = "change the choice") -> str:
         """The sentence for a verdict that they could change."""
