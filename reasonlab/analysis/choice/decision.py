@@ -18,6 +18,7 @@ from reasonlab.analysis.choice.standing import FEWEST_FOR_ADVICE, nothing_right,
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import lacks_cost
+from reasonlab.analysis.samples.reference import reference_warning
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
 from reasonlab.analysis.stats import intervals
@@ -155,7 +156,7 @@ class Decider:
     def basis_warning(self) -> str:
         """Why these runs support no choice at any cost of an error, if so."""
         unlike = " ".join(Comparability(self.sample).warnings())
-        return unlike or nothing_right(self._evidence, self.failures, self._leader)
+        return unlike or reference_warning(self.sample) or nothing_right(self._evidence, self.failures, self._leader)
 
     def _outcomes(self, scores: Floats) -> Outcomes:
         outcomes = Outcomes.of(self.sample, self.groups, scores)

@@ -8,6 +8,7 @@ from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import describe_unranked, require_ranked, unranked_reasons
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.samples.unsure import UNSURE, Unsure
 from reasonlab.analysis.stats.intervals import Floats, Mask
 from reasonlab.errors import notify
 
@@ -33,6 +34,8 @@ def frontier(runs: pd.DataFrame) -> pd.DataFrame:
         notify(warning)
     if sample.cost_measure != "cost_usd":
         table["note"] = (f"{sample.cost_measure} stands in for cost; " + table["note"]).str.removesuffix("; ")
+    if _depends_on_unsure_runs(sample, ranked=np.array([not reason for reason in reasons])):
+        table["note"] = (f"{UNSURE}; " + table["note"]).str.removesuffix("; ")
     return table.reset_index(drop=True)
 
 
@@ -46,6 +49,17 @@ def on_frontier(sample: Sample) -> Mask:
     if failures := Failures(sample):  # no setting is beaten by one that failed where it answered
         beats &= _beats(failures.as_wrong.moments("score").mean, cost)
     return ranked & ~np.asarray(beats[ranked].any(axis=0))
+
+
+def _depends_on_unsure_runs(sample: Sample, ranked: Mask) -> bool:
+    """Whether some setting is beaten at its worst by a rival at its best, and yet not the other way round."""
+    if not (unsure := Unsure(sample)):
+        return False
+    worst, best = (sample.moments(scores).mean[ranked] for scores in (unsure.worst, unsure.best))
+    size, cost = len(worst), sample.moments(sample.cost_measure).mean[ranked]
+    beats, is_rival = _beats(np.concatenate([worst, best]), np.tile(cost, 2)), ~np.eye(size, dtype=bool)
+    may_be_beaten, must_be = ((each & is_rival).any(axis=0) for each in (beats[size:, :size], beats[:size, size:]))
+    return bool((may_be_beaten != must_be).any())
 
 
 def _beats(score: Floats, cost: Floats) -> Mask:

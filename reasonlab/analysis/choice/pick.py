@@ -91,6 +91,7 @@ def recommendation_of(
     return replace(
         found,
         settled=not doubts,
+        alerts=(*found.alerts, *standing.alerts),
         more_tasks=_more_tasks(max((doubt.more_tasks for doubt in doubts), default=0), settled=not doubts),
         _certainty=evidence.certainty(pick, doubts, any_cheaper=bool(cheaper[eligible.rivals].any())),
         _warning=standing.warning,

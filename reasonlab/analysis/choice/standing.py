@@ -6,9 +6,12 @@ from reasonlab.analysis.choice.caveats import better_but_unpriced, won_by_being_
 from reasonlab.analysis.choice.evidence import Doubt, Evidence, Field
 from reasonlab.analysis.choice.failed_runs import overturned, recounted_doubts
 from reasonlab.analysis.choice.rule import Choice
+from reasonlab.analysis.choice.unsure_runs import unsure_alert
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.reference import reference_warning
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.samples.unsure import Unsure
 from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS
 from reasonlab.analysis.stats.intervals import ROUNDING, Integers
 from reasonlab.display.wording import percent, plural
@@ -25,6 +28,7 @@ class Standing(NamedTuple):
     doubts: list[Doubt]
     warning: str
     is_provisional: bool = False
+    alerts: tuple[str, ...] = ()
 
 
 def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: Field, *, stopped: bool) -> Standing:
@@ -32,7 +36,10 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
     if unlike := Comparability(sample).warnings():
         return Standing([Doubt("the settings must first be put on one basis")], " ".join(unlike))
     if all_wrong := nothing_right(evidence, failures, choice.best) or _admits_nothing_right(evidence, pick):
-        return Standing([Doubt("wrong answers cannot show which setting is good enough")], all_wrong)
+        doubts = [Doubt("wrong answers cannot show which setting is good enough")]
+        return Standing(doubts, all_wrong, alerts=(Unsure(sample).alert(),) if Unsure(sample) else ())
+    if of_reference := reference_warning(sample):
+        return Standing([Doubt("no setting can be held against the reference")], of_reference)
 
     doubts = evidence.doubts(pick, choice.best, field)
     if by_failures := overturned(evidence, failures, pick, field):
@@ -48,7 +55,10 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
     if too_few := too_few_runs(sample, pick, units):
         doubts = doubts or [Doubt("there are too few runs", FEWEST_PAIRS - units)]
     warning = by_failures or too_few or by_being_free or better_but_unpriced(evidence, pick, field.unranked)
-    return Standing(doubts, warning, is_provisional=is_partial or (bool(doubts) and units < FEWEST_FOR_ADVICE))
+    if unsure := unsure_alert(evidence, pick, field, is_settled=not doubts):
+        doubts.append(Doubt("it rests on scores that the grader was unsure of", remedy="Settle them."))
+    is_provisional = is_partial or (bool(doubts) and units < FEWEST_FOR_ADVICE)
+    return Standing(doubts, warning, is_provisional, (unsure,) if unsure else ())
 
 
 def _size(doubts: list[Doubt]) -> float:

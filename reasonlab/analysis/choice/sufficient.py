@@ -8,7 +8,9 @@ from reasonlab.analysis.describing.summary import FAILED, PARTIAL
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ladders import deepest, ladders
+from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.samples.unsure import UNSURE, Unsure
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
 from reasonlab.display.wording import notes
 from reasonlab.runs.table import EFFORT
@@ -39,14 +41,24 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
     grids = {name: sample.task_grid(name) for name in ("score", *SPEND)}
     comparability = Comparability(sample)
     remarks = {
+        AGREEMENT: rests_on_agreement(sample),
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
         PRICED_APART: comparability.priced_apart,
         GRADED_APART: comparability.graded_apart,
         FAILED: Failures(sample).count > 0,
         PARTIAL: sample.is_partial(),
     }
-    tables = [_of_model(sample, ladder, grids, min_score, remarks) for ladder in ladders(sample)]
-    return pd.concat(tables, ignore_index=True)
+
+    def table_with(scores: Floats) -> pd.DataFrame:
+        tables = [_of_model(sample, each, grids | {"score": scores}, min_score, remarks) for each in ladders(sample)]
+        return pd.concat(tables, keys=range(len(tables)))
+
+    table = table_with(grids["score"])
+    if unsure := Unsure(sample):
+        worst, best = (table_with(each).loc[table.index, ["effort", "held"]] for each in unsure.task_bounds())
+        differs = (worst.astype(object).fillna("") != best.astype(object).fillna("")).any(axis=1)
+        table.loc[differs, "note"] = (f"{UNSURE}; " + table.loc[differs, "note"]).str.removesuffix("; ")
+    return table.reset_index(drop=True)
 
 
 def _of_model(
