@@ -1,5 +1,7 @@
 """Statistics on the runs table: DataFrame in, DataFrame out. No I/O and no matplotlib."""
 
+from reasonlab.analysis.checking.result import Check
+from reasonlab.analysis.checking.verdict import check
 from reasonlab.analysis.choice.pareto import frontier
 from reasonlab.analysis.choice.pick import recommend
 from reasonlab.analysis.choice.recommendation import Recommendation
@@ -15,12 +17,16 @@ from reasonlab.analysis.describing.summary import summarize
 from reasonlab.analysis.describing.text import describe_reasoning
 from reasonlab.analysis.money.billing import bill
 from reasonlab.analysis.money.projection import Forecast, forecast, project
+from reasonlab.analysis.policies.planning import policy
+from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.racing.driver import run_race
 from reasonlab.analysis.racing.result import Race
 from reasonlab.runs.setting import Setting
 
 __all__ = [
+    "Check",
     "Forecast",
+    "Policy",
     "Race",
     "Recommendation",
     "Setting",
@@ -29,11 +35,13 @@ __all__ = [
     "bill",
     "break_even",
     "budget_curve",
+    "check",
     "compare",
     "describe_reasoning",
     "forecast",
     "frontier",
     "overthinking",
+    "policy",
     "project",
     "recommend",
     "run_race",

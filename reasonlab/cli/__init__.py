@@ -11,7 +11,7 @@ from reasonlab.errors import Notice, ReasonlabError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exits with 0, 1 if calls failed or were skipped, 2 for bad input, or 130 after Ctrl-C."""
+    """Exits with 0, 1 if calls or a check failed or calls were skipped, 2 for unusable input, or 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows console may lack a character of a model's answer
         sys.stdout.reconfigure(errors="replace")
     arguments = parse(sys.argv[1:] if argv is None else list(argv))

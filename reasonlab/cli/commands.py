@@ -16,6 +16,8 @@ import pandas as pd
 import reasonlab as rl
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.cli import show
+from reasonlab.cli.bill import bill as bill
+from reasonlab.cli.check import check as check
 from reasonlab.cli.parser import DEFAULT_MODELS, FLAGGED
 from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Stop

@@ -57,6 +57,9 @@ def build_parser() -> argparse.ArgumentParser:
     _add_margin(report)
     _add_price(report)
 
+    _add_bill_flags(command("bill", "Split the cost of a log or of runs into input, cache, reasoning and answer."))
+    _add_check_flags(command("check", "Check new runs against earlier ones. Exits 1 if worse, or 2 if it cannot tell."))
+
     for name, purpose in (
         ("lab", "Open JupyterLab on a copy of the notebooks. Flags after -- go to Jupyter."),
         ("notebooks", "Copy the notebooks to a folder."),
@@ -75,6 +78,27 @@ def build_parser() -> argparse.ArgumentParser:
     serve.add_argument("--port", type=int, default=9931, help="default: %(default)s")
     serve.add_argument("--threads", type=_count, metavar="N", help="default: every core but one")
     return parser
+
+
+def _add_bill_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", type=Path, metavar="FILE", help="a store or a table of runs, or logs of traffic")
+    add("--by", action="extend", type=_items, metavar="COLUMNS", help="split each setting (default for a log: route)")
+    add("--route", metavar="PATH", help="where a log's records name their route, such as metadata.feature")
+    add("-o", "--output", type=Path, metavar="FILE", help="also write every row as JSON")
+    _add_price(parser)
+
+
+def _add_check_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("before", type=Path, help="the store or table of runs to hold to")
+    parser.add_argument("after", type=Path, help="new runs of the same tasks")
+    for flag, default, meaning in (
+        ("--max-drop", 0.05, "the drop in score"),
+        ("--max-cost-rise", 0.10, "the rise in cost"),
+        ("--max-failure-rise", 0.01, "the rise in the share of failed runs"),
+    ):
+        accepted = f"{meaning} that you accept (default: %(default)s)"
+        parser.add_argument(flag, type=float, default=default, metavar="SHARE", help=accepted)
 
 
 def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -> None:

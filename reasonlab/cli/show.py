@@ -1,7 +1,7 @@
 """Tables for a terminal."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -31,7 +31,7 @@ def runs_table(runs: pd.DataFrame) -> None:
         return _summary_table(rl.summarize(runs))
     estimated = runs["tokens_source"].eq("estimated").fillna(False).map({True: "~", False: ""})
     about_reasoning = [mark + cell for mark, cell in zip(estimated, _cells(runs["reasoning_tokens"]), strict=True)]
-    _print(
+    print_table(
         {
             "task": list(runs["task"]) if runs["task"].nunique() > 1 else [],
             "model": list(runs["model"]),
@@ -51,7 +51,7 @@ def runs_table(runs: pd.DataFrame) -> None:
 
 
 def models_table(listed: pd.DataFrame) -> None:
-    _print(
+    print_table(
         {
             "model": list(listed["model"]),
             "efforts": [" ".join(levels) if levels else "not known" for levels in listed["efforts"]],
@@ -66,7 +66,7 @@ def models_table(listed: pd.DataFrame) -> None:
 def _summary_table(summary: pd.DataFrame) -> None:
     scores = summary[["score", "score_low", "score_high"]].itertuples(index=False)
     has_failures = summary["failure_rate"] > 0
-    _print(
+    print_table(
         {
             "model": list(summary["model"]),
             "effort": list(summary["effort"]),
@@ -105,14 +105,15 @@ def _cells(values: "pd.Series[Any]", show: Callable[[Any], str] = "{:,.0f}".form
     return ["" if pd.isna(value) else show(value) for value in values]
 
 
-def _print(columns: dict[str, list[str]]) -> None:
+def print_table(columns: dict[str, list[str]], words: Sequence[str] = ()) -> None:
+    """Columns of `words` are set to the left, and may wrap. An empty column is left out."""
     filled = {heading: cells for heading, cells in columns.items() if any(cells)}
     headings = (
         Column(
             name,
-            justify="left" if name in _WORDS else "right",
+            justify="left" if name in (*_WORDS, *words) else "right",
             overflow="fold",
-            no_wrap=name not in ("answer", "read as", "efforts", "task"),
+            no_wrap=name not in ("answer", "read as", "efforts", "task", *words),
         )
         for name in filled
     )

@@ -1,0 +1,89 @@
+"""`reasonlab bill`: where the money went, in a runs table, a store or a log."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import pandas as pd
+
+import reasonlab as rl
+from reasonlab.cli.show import print_table
+from reasonlab.display.wording import dollars, plural, shorten
+from reasonlab.errors import InputError
+from reasonlab.redaction import printable
+from reasonlab.runs.replays import LOGGED, has_role
+from reasonlab.traffic.kinds import IsTraffic
+
+ROWS_SHOWN = 40
+_HEADINGS = {
+    "cost_usd": "cost",
+    "input_usd": "input",
+    "cache_read_usd": "cache\nread",
+    "cache_write_usd": "cache\nwrite",
+    "reasoning_usd": "reasoning",
+    "answer_usd": "answers",
+    "unsplit_usd": "not\nsplit",
+}
+
+
+def bill(arguments: Namespace) -> None:
+    from reasonlab.analysis.money.billing import reasoning_in_words  # its statistics are slow to import
+
+    if arguments.output and arguments.output.suffix != ".json":
+        raise InputError(f"-o writes JSON, so its name must end in .json, unlike {arguments.output.name}.")
+    if arguments.output and arguments.output.resolve() in [file.expanduser().resolve() for file in arguments.files]:
+        raise InputError(f"-o would overwrite {arguments.output}. Choose another name.")
+    runs = _read(arguments.files, arguments.route)
+    if arguments.price:
+        runs = rl.reprice(runs, {model: rl.Price(*rates) for model, rates in arguments.price})
+    by = arguments.by or (["route"] if "route" in runs and has_role(runs, LOGGED).any() else [])
+    table = rl.bill(runs, by).sort_values("cost_usd", ascending=False, kind="stable")
+    if arguments.output:
+        table.to_json(arguments.output, orient="records", indent=2, double_precision=15, date_format="iso")
+
+    shown = table.head(ROWS_SHOWN)
+    names = [*dict.fromkeys([*by, "model", "effort"]), *(["variant"] if table["variant"].nunique() > 1 else [])]
+    columns = {name: ["unknown" if pd.isna(each) else shorten(str(each)) for each in shown[name]] for name in names}
+    columns["calls"] = [f"{each:,}" for each in shown["calls"]]
+    for name, heading in _HEADINGS.items():
+        if name == "cost_usd" or (table[name] > 0).any():
+            columns[heading] = ["" if pd.isna(usd) else dollars(usd) for usd in shown[name]]
+    print_table(columns | {"reasoning\nshare": reasoning_in_words(shown)}, words=names)
+    for sentence in _totals(table):
+        print(printable(sentence))
+
+
+def _read(files: list[Path], route: str | None) -> pd.DataFrame:
+    if route or len(files) > 1:
+        return rl.read_traffic(files, route=route)
+    try:
+        return rl.load(files[0])
+    except IsTraffic:
+        pass
+    except InputError as error:
+        if not files[0].exists():
+            raise
+        # A folder of logs, or a log that opens with other lines, shows what it is only when it is read.
+        try:
+            return rl.read_traffic(files)
+        except InputError:
+            raise error from None
+    return rl.read_traffic(files)
+
+
+def _totals(table: pd.DataFrame) -> list[str]:
+    from reasonlab.analysis.money.billing import reasoning_in_words
+
+    cost, unpriced = table["cost_usd"].sum(), table["unpriced_calls"].sum()
+    total = f"Total: {dollars(cost)} for {plural(table['calls'].sum() - unpriced, 'call')}"
+    shares = table[["reasoning_share_low", "reasoning_share_high"]].mul(table["cost_usd"] / (cost or 1), axis="index")
+    share = reasoning_in_words(shares.sum().to_frame().T)[0] if cost else ""
+    said = [f"{total}, of which {share} is reasoning." if share else f"{total}."]
+    if len(table) > ROWS_SHOWN:
+        said.append(f"Not shown: {plural(len(table) - ROWS_SHOWN, 'smaller bill')}. -o writes them all.")
+    if unpriced:
+        said.append(f"Not included: {plural(unpriced, 'call')} with no known cost. --price gives a model a price.")
+    for name, what in (("retry_cost_usd", "failed attempts"), ("judge_cost_usd", "judges")):
+        if usd := table[name].sum():
+            said.append(f"Not included: {'at least ' if table[name].isna().any() else ''}{dollars(usd)} for {what}.")
+    remarks = dict.fromkeys(each for note in table["note"] for each in note.split("; ") if each)
+    return said + [f"Note: {each}." for each in remarks]

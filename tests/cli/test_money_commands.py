@@ -1,0 +1,54 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import reasonlab as rl
+from reasonlab.cli import main
+from tests.analysis.test_bill import calls
+from tests.analysis.test_check import runs, with_status
+
+
+def test_bill_splits_a_table_by_a_column(capsys):
+    table = calls(team=["[red]", "blue"] * 20)
+    rl.save(table, "runs.csv")
+    assert main(["bill", "runs.csv", "--by", "team", "-o", "bill.json"]) == 0
+    assert "[red]" in capsys.readouterr().out
+    written = {row["team"]: row["cost_usd"] for row in json.loads(Path("bill.json").read_text())}
+    assert written == pytest.approx(table.groupby("team")["cost_usd"].sum().to_dict())
+
+
+@pytest.mark.parametrize("path", ["logs", "logs/calls.jsonl"])
+def test_bill_reads_a_log_by_route(path, capsys):
+    usage = {"prompt_tokens": 100_000, "completion_tokens": 200_000}
+    reply = {
+        "object": "chat.completion",
+        "choices": [{"message": {"role": "assistant", "content": "Yes"}, "finish_reason": "stop"}],
+        "usage": usage | {"completion_tokens_details": {"reasoning_tokens": 150_000}},
+    }
+    request = {"model": "house-model", "messages": [{"role": "user", "content": "Is it late?"}]}
+    lines = [{"request": request, "response": reply | {"id": route}, "route": route} for route in ("claims", "tags")]
+    Path("logs").mkdir()
+    Path("logs/calls.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    assert main(["bill", path]) == 2
+    assert "no prices" in capsys.readouterr().err
+    assert main(["bill", path, "--price", "house-model=10,10"]) == 0
+    printed = capsys.readouterr().out
+    assert "claims" in printed
+    assert "Total: $6.00 for 2 calls, of which 50% is reasoning." in printed
+
+
+@pytest.mark.parametrize(
+    ("after", "flags", "code"),
+    [
+        (runs("b"), [], 0),
+        (runs("b", wrong=8), [], 1),
+        (runs("b", wrong=8), ["--max-drop", "0.25"], 0),
+        (with_status(runs("b"), "skipped", 4), [], 2),
+        (runs("a"), [], 2),
+    ],
+)
+def test_check_tells_a_failure_from_tables_that_it_cannot_use(after, flags, code):
+    rl.save(runs("a"), "before.csv")
+    rl.save(after, "after.jsonl")
+    assert main(["check", "before.csv", "after.jsonl", *flags]) == code
