@@ -15,11 +15,14 @@ import pandas as pd
 
 import reasonlab as rl
 from reasonlab.analysis.choice.decision import Decider
+from reasonlab.analysis.choice.thresholds import break_even_of
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import divide
 
 EXAMPLES = ("gpt-oss-mmlu", "nonobench", "pricing-reversal", "simpleqa")
 SIZES = (10, 30, 100)
 ERROR_COSTS = (3, 30, 300)  # times the median cost of a call
+MARGIN = 0.05
 ROUNDING = 1e-9
 
 
@@ -53,12 +56,23 @@ def total_costs(table: pd.DataFrame, error_cost: float) -> pd.Series:
     return table["cost_usd"] + error_cost * (1 - table["score"])
 
 
+def share_held(ranges: pd.DataFrame, truth: pd.DataFrame) -> float:
+    """The share of break-even intervals that hold the true error cost at which their two settings tie."""
+    true = truth.loc[list(zip(ranges["model"], ranges["effort"], strict=True))]
+    extra, avoided = np.diff(true["cost_usd"]), np.diff(true["score"])
+    ties = divide(np.maximum(extra, 0), avoided, otherwise=np.inf)
+    low, high = ranges[["error_cost_to_low", "error_cost_to_high"]].to_numpy(dtype=float)[:-1].T
+    return np.mean((low <= ties) & (ties <= high)) if len(ties) else np.nan
+
+
 def trials(runs: pd.DataFrame, size: int, samples: int, *, replace: bool) -> Iterator[dict[str, float]]:
     """Losses are in points: a loss of 1 costs as much as one more wrong answer in 100 calls."""
     truth, median = means(runs), float(runs["cost_usd"].median())
     for seed in range(samples):
         few = drawn(runs, size, np.random.default_rng([seed, size]), replace=replace)
-        decider, seen, by_margin = Decider(Sample(few)), means(few), rl.recommend(few)
+        decider, seen = Decider(Sample(few)), means(few)
+        by_margin = seen[seen["score"] >= seen["score"].max() - MARGIN - ROUNDING]["cost_usd"].idxmin()
+        ends_held = share_held(break_even_of(decider), truth)
         for multiple in ERROR_COSTS:
             error_cost = multiple * median
             pick, totals = decider.at(error_cost), total_costs(truth, error_cost)
@@ -69,11 +83,12 @@ def trials(runs: pd.DataFrame, size: int, samples: int, *, replace: bool) -> Ite
                 "error cost": multiple,
                 "loss": own * points,
                 "lowest mean": loss[total_costs(seen, error_cost).idxmin()] * points,
-                "margin rule": loss[by_margin.model, by_margin.effort] * points,
+                "margin rule": loss[by_margin] * points,
                 "expected loss": pick.expected_loss * points,
                 "covered": own <= pick.loss_high + ROUNDING * error_cost,
                 "chance": pick.chance_best,
                 "best": own <= ROUNDING * error_cost,
+                "ends held": ends_held,
             }
 
 

@@ -1,6 +1,7 @@
 """Replay whole tables through the race that `tune` runs, and see what it spends and picks.
 
     python benchmarks/race.py [--tables aime nonobench 30-close ...] [--margin 0.1] [--orders 200]
+    python benchmarks/race.py --error-cost 30 --calls 1000 100000
 
 The real tables are the shipped examples, which data/README.md describes. The rules of the race were chosen on
 nonobench and on the simulated tables, which are drawn afresh for each order. The other five are held out.
@@ -53,13 +54,13 @@ def tables(name: str, orders: int) -> Iterator[pd.DataFrame]:
     return iter([runs[runs["dataset"] == dataset] if dataset else runs] * orders)
 
 
-def replay(table: pd.DataFrame, margin: float, order_seed: int) -> Race:
+def replay(table: pd.DataFrame, order_seed: int, **goal: float) -> Race:
     keys = pd.MultiIndex.from_frame(table[["model", "effort"]])
 
     def run_round(tasks, settings):
         return table[table["task"].isin(tasks) & keys.isin([setting[:2] for setting in settings])]
 
-    return run_race(list(table["task"].unique()), list(keys.unique()), run_round, margin=margin, order_seed=order_seed)
+    return run_race(list(table["task"].unique()), list(keys.unique()), run_round, order_seed=order_seed, **goal)
 
 
 def good_enough(table: pd.DataFrame, cost: str, margin: float) -> pd.DataFrame:
@@ -69,7 +70,7 @@ def good_enough(table: pd.DataFrame, cost: str, margin: float) -> pd.DataFrame:
 
 
 def outcome(table: pd.DataFrame, margin: float, seed: int) -> dict[str, float]:
-    race = replay(table, margin, seed)
+    race = replay(table, seed, margin=margin)
     cost, pick = race.cost_measure, (race.model, race.effort)
     good, everything = good_enough(table, cost, margin), good_enough(table, cost, margin=1)
     spent = race.spent / table[cost].sum()
@@ -90,6 +91,18 @@ def outcome(table: pd.DataFrame, margin: float, seed: int) -> dict[str, float]:
     }
 
 
+def in_dollars(table: pd.DataFrame, multiple: float, calls: float, seed: int) -> dict[str, float]:
+    """What a race spends, and what its pick loses over `calls`, as shares of the cost of a full sweep."""
+    if "cost_usd" not in table or table["cost_usd"].isna().all():
+        table = table.assign(cost_usd=table["latency_s"])
+    error_cost = multiple * table["cost_usd"].median()
+    race = replay(table, seed, error_cost=error_cost, calls=calls)
+    means = table.groupby(["model", "effort"], observed=True)[["score", "cost_usd"]].mean()
+    totals = means["cost_usd"] + error_cost * (1 - means["score"])
+    loss, sweep = totals[race.model, race.effort] - totals.min(), table["cost_usd"].sum()
+    return {"spent": race.spent / sweep, "lost": loss * calls / sweep, "chance": race.chance_best, "best": loss == 0}
+
+
 def describe(name: str, found: pd.DataFrame) -> str:
     shares = found.drop(columns=["price", "grid estimate"]).mean()
     low, high = found["grid estimate"].quantile([0.05, 0.95])
@@ -105,7 +118,19 @@ def main() -> None:
     parser.add_argument("--tables", nargs="+", choices=[*REAL, *SIMULATED], default=[*REAL, *SIMULATED])
     parser.add_argument("--margin", type=float, default=0.1)
     parser.add_argument("--orders", type=int, default=200)
+    parser.add_argument("--error-cost", type=float, help="race in dollars, at this many times a call's median cost")
+    parser.add_argument("--calls", type=float, nargs="+", default=[100_000])
     args = parser.parse_args()
+    if args.error_cost:
+        races = pd.DataFrame(
+            in_dollars(table, args.error_cost, calls, seed) | {"calls": calls, "table": name}
+            for calls in args.calls
+            for name in args.tables
+            for seed, table in enumerate(tables(name, args.orders))
+        )
+        for by in (["calls", "table"], ["calls"]):
+            print(races.groupby(by).mean(numeric_only=True).round(3))
+        return
     found = {}
     for name in args.tables:
         races = enumerate(tables(name, args.orders))

@@ -20,6 +20,8 @@ _OUTCOMES = {
     "": "lasted",
     "worse": "fell behind",
     "costlier": "a cheaper one is as good",
+    "not worth it": "not worth more runs",
+    "unpriced": "no price",
     "unsupported": "unsupported",
     "failed": "calls failed",
 }

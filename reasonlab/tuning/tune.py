@@ -5,6 +5,7 @@ from typing import Unpack
 import pandas as pd
 
 from reasonlab.analysis import Race, Setting, run_race
+from reasonlab.analysis.racing.driver import Goal
 from reasonlab.catalog.lookup import Models
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
@@ -34,20 +35,25 @@ def tune(
     models: Models,
     efforts: Efforts = "all",
     *,
+    error_cost: float | None = None,
+    calls: float | None = None,
     margin: float = 0.05,
     order_seed: int = 0,
     **options: Unpack[Options],
 ) -> Race:
-    """Find the cheapest setting that is good enough, without running every setting on every task.
+    """Find the setting to pay for, as `recommend` would, without running every setting on every task.
 
     The tasks run in rounds. After each round, settings that fall behind, or cost far more for no gain, are dropped.
-    This is a heuristic, and can lose a good setting to a bad start.
+    With `error_cost` and `calls`, a setting stays only while its runs are expected to save more in a month than they
+    cost, and the race stops when none do. This is a heuristic, and can lose a good setting to a bad start.
 
     Args:
         tasks: The tasks, in any form that `sweep` takes. They need expected answers, unless the grader needs none.
         models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`.
         efforts: `"all"` for each model's own levels, or the levels to run, such as `["low", "high"]`.
-        margin: How much score you would give up to save money. 0.05 is 5 points.
+        error_cost: The dollars that one wrong answer costs you. The race then looks for the lowest total cost.
+        calls: Your calls a month, to go with `error_cost`. Without it, the race runs until no rival has a real chance.
+        margin: Without `error_cost`, how much score you would give up to save money. 0.05 is 5 points.
         order_seed: The seed that shuffles the tasks. The default is fixed, so a race with a `store` can resume.
         **options
 
@@ -59,15 +65,18 @@ def tune(
         tasks = rl.read_tasks("tasks.csv")
         print(rl.tune(tasks, ["openai/gpt-5.2", "openai/gpt-5.4-mini"], max_tokens=4000, max_cost=5, store="runs.db"))
     """
-    return run_tune(tasks, models, efforts, options, margin, order_seed)[0]
+    return run_tune(tasks, models, efforts, options, Goal(margin, error_cost, calls), order_seed)[0]
 
 
 def run_tune(
-    tasks: Prompts, models: Models, efforts: Efforts, options: Options, margin: float, order_seed: int
+    tasks: Prompts, models: Models, efforts: Efforts, options: Options, goal: Goal, order_seed: int
 ) -> tuple[Race, Result]:
     """`tune`, with how its last round ended."""
-    experiment = Experiment.of(tasks, models, efforts, checked(options, ["margin", "order_seed"]))
+    goal.check()
+    experiment = Experiment.of(tasks, models, efforts, checked(options, [*Goal._fields, "order_seed"]))
     _require_scores(experiment)
+    if goal.error_cost is not None:
+        _require_prices(experiment)
     for target in experiment.targets:
         if target.unsupported:
             notify(f"{target.unsupported} It is left out of the race.")
@@ -78,7 +87,7 @@ def run_tune(
             [task.id for task in experiment.tasks],
             list(rounds.targets),
             rounds.run,
-            margin=margin,
+            **goal._asdict(),
             order_seed=order_seed,
             why_stop=rounds.why_stop,
         )
@@ -115,4 +124,13 @@ def _require_scores(experiment: Experiment) -> None:
         raise InputError(
             f"tune drops settings by their scores, and {lacking} of {len(experiment.tasks)} tasks have no expected "
             "answer. Add them, or pass a grader such as graders.judge(model). Without scores, use sweep and audit."
+        )
+
+
+def _require_prices(experiment: Experiment) -> None:
+    tariffs = [target.profile.tariff for target in experiment.runnable]
+    if not any(tariff and tariff.cost(1000, 1000) > 0 for tariff in tariffs):
+        raise InputError(
+            "These models have no prices above 0, so errors cannot be weighed against a bill. "
+            "Give each a price, as in Model(name, price=Price(input, output)) or with --price."
         )

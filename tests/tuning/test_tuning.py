@@ -100,3 +100,19 @@ def test_a_pilot_that_the_cap_stops_is_not_said_to_have_run(grid):
 
 def test_a_race_says_that_it_ended_with_one_setting_left(grid):
     assert "of 40 tasks, with no rival left" in str(rl.tune(TASKS, grid[1], margin=0.2))
+
+
+def test_tune_in_dollars_stops_when_more_runs_are_not_worth_their_cost(grid):
+    race = rl.tune(TASKS, grid[1], error_cost=0.01, calls=100)
+    assert (race.effort, race.stopped) == ("low", None)
+    assert race.total_cost == pytest.approx(100 * race.cost)
+    assert race.runs["task"].nunique() < 10
+
+
+def test_tune_in_dollars_refuses_before_it_spends(grid):
+    server, model = grid
+    with pytest.raises(rl.InputError, match="cannot be negative"):
+        rl.tune(TASKS, model, error_cost=-1)
+    with pytest.raises(rl.InputError, match="no prices"):
+        rl.tune(TASKS, replace(model, price=rl.Price(0, 0)), error_cost=1)
+    assert not server.requests

@@ -19,6 +19,7 @@ from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import lacks_cost
 from reasonlab.analysis.samples.reference import reference_warning
+from reasonlab.analysis.samples.reviewed import has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
 from reasonlab.analysis.stats import intervals
@@ -104,7 +105,7 @@ class Decider:
         saving, saving_low, saving_high = scale * self._saving(row, self.sample.find(found.baseline), error_cost)
         units = units_compared(self._evidence, pick, self.eligible.rivals)
         warning = self._warning(row, units, error_cost)
-        doubts = [*self._under_min_score(found), *self._ahead_but_unranked(row, error_cost)]
+        doubts = [*self._under_min_score(pick), *self._ahead_but_unranked(row, error_cost)]
         unsure = [self.unsure.alert()] if self.depends_on_unsure_runs(row, error_cost) else []
         is_open = warning or doubts or unsure or self._is_partial or self._leaves_some_out or len(self.contenders) == 1
         settled = bool(chances[row] >= SURE and not is_open)
@@ -280,9 +281,11 @@ class Decider:
     def _unpriced(self) -> Mask:
         return self._outsiders & self.eligible.fast & lacks_cost(self.sample)
 
-    def _under_min_score(self, found: Recommendation) -> list[str]:
-        floor = self._evidence.min_score
-        return [f"Its score may be under {percent(floor)}."] if floor is not None and found.score_low < floor else []
+    def _under_min_score(self, pick: int) -> list[str]:
+        if not (floor := self._evidence.min_score):
+            return []
+        is_shown = self._as_measured(pick).score_low >= floor and not has_upper_bound(self.sample)[pick]
+        return [] if is_shown else [f"Its score may be under {percent(floor)}."]
 
     def _ahead_but_unranked(self, row: int, error_cost: float) -> list[str]:
         first = self.contenders[self.posterior.among(self.contenders).best(error_cost)]

@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from numbers import Integral
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.choice.limits import check_share
+from reasonlab.analysis.choice.decision import Decider
+from reasonlab.analysis.choice.limits import check_dollars, check_share
 from reasonlab.analysis.choice.pick import recommendation_of
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.racing.drops import Drop, drops, round_ends
 from reasonlab.analysis.racing.result import HEURISTIC, Race
+from reasonlab.analysis.racing.worth import Outlook, outlook
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
@@ -28,12 +30,36 @@ Task = TypeVar("Task", bound=Hashable)
 Dropped = dict[Setting, tuple[int, Drop]]
 
 
+class Goal(NamedTuple):
+    """What a race looks for: the best buy if there is an `error_cost`, and else the cheapest within `margin`."""
+
+    margin: float = 0.05
+    error_cost: float | None = None
+    calls: float | None = None
+
+    def check(self) -> None:
+        check_share("margin", self.margin)
+        check_dollars(self.error_cost, self.calls)
+
+    def outlook(self, runs: pd.DataFrame, done: int, task_count: int) -> Outlook:
+        if self.error_cost is None:
+            return Outlook(drops(runs, task_count, self.margin))
+        return outlook(runs, done, task_count, self.error_cost, self.calls)
+
+    def recommendation(self, sample: Sample, *, stopped: bool) -> Recommendation:
+        if self.error_cost is None:
+            return recommendation_of(sample, self.margin, stopped=stopped)
+        return Decider(sample, margin=self.margin, stopped=stopped).at(self.error_cost, self.calls)
+
+
 def run_race(
     tasks: Sequence[Task],
     settings: Sequence[SettingLike],
     run_round: Callable[[list[Task], list[Setting]], pd.DataFrame],
     *,
     margin: float = 0.05,
+    error_cost: float | None = None,
+    calls: float | None = None,
     order_seed: int = 0,
     why_stop: Callable[[], str | None] = lambda: None,
 ) -> Race:
@@ -42,12 +68,14 @@ def run_race(
     `why_stop` is asked after each round; a reason such as "the spend cap was reached" ends the race
     with what it has. From the second round on, settings are spelled as the runs spell them.
     """
-    check_share("margin", margin)
+    goal = Goal(margin, error_cost, calls)
+    goal.check()
     order = _shuffled(tasks, order_seed)
     if not (active := list(dict.fromkeys(map(parse_setting, settings)))):
         raise InputError("There is no setting to race.")
     runs, done, stopped = pd.DataFrame(), 0, None
     dropped: Dropped = {}
+    ending = "with no rival left"
     for number, end in enumerate(round_ends(len(order)), start=1):
         batch = run_round(order[done:end], active)
         runs = pd.concat([runs, batch], ignore_index=True) if done else batch
@@ -61,14 +89,18 @@ def run_race(
         if (done := end) == len(order):
             break
         still_in = sample.all_rows[_still_in(sample, dropped)[sample.all_groups]]
-        dropped |= {drop.setting: (number, drop) for drop in drops(still_in, len(order), margin)}
+        ahead = goal.outlook(still_in, done, len(order))
+        dropped |= {drop.setting: (number, drop) for drop in ahead.drops}
+        if not ahead.is_worth_it:
+            ending = "since more runs of these tasks would cost more than they are worth"
+            break
         if len(active := [setting for setting in sample.settings if setting not in dropped]) < 2:
             break
 
     spend = _spend(sample)
-    recommendation, caveats = _conclude(sample, order[:done], dropped, margin, stopped)
+    recommendation, caveats = _conclude(sample, order[:done], dropped, goal, stopped)
     if not stopped and done < len(order):
-        caveats.insert(0, f"The race ended after {done} of {len(order)} tasks, with no rival left.")
+        caveats.insert(0, f"The race ended after {done} of {len(order)} tasks, {ending}.")
     standings = _standings(sample, dropped, spend)
     if unpriced := [sample.settings[group] for group in np.unique(sample.group) if np.isnan(spend[group])]:
         caveats.append(f"The spend leaves out {listing(unpriced)}, whose cost is unknown.")
@@ -100,18 +132,20 @@ def _still_in(sample: Sample, dropped: Dropped) -> Mask:
 
 
 def _conclude(
-    sample: Sample, finished: list[Task], dropped: Dropped, margin: float, stopped: str | None
+    sample: Sample, finished: list[Task], dropped: Dropped, goal: Goal, stopped: str | None
 ) -> tuple[Recommendation | None, list[str]]:
     caveats = []
     try:
         if stopped:
             caveats.append(f"The race stopped early: {stopped}.")
             sample = _without_unfinished_tasks(sample, finished, dropped)
-        recommendation = recommendation_of(sample, margin, stopped=bool(stopped))
+        recommendation = goal.recommendation(sample, stopped=bool(stopped))
     except InputError as error:  # The runs were paid for, so they are returned even so.
         return None, [*alerts(sample, Failures(sample)), *caveats, str(error)]
     if unranked := [f"{each} ({why})" for each, why in recommendation.unranked.items() if each not in dropped]:
         caveats.append(f"Unranked: {listing(unranked)}.")
+    if goal.error_cost is not None and goal.calls is None:
+        caveats.append("Give `calls`, your calls a month, and the race stops when more runs are not worth their cost.")
     if dropped and not recommendation.settled:
         caveats.append("It takes less evidence to drop a setting than to rule it out.")
     return recommendation, [*caveats, *recommendation.caveats]

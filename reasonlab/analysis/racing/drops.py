@@ -25,7 +25,7 @@ SURE = 0.9
 
 
 class Drop(NamedTuple):
-    """`rule` is `worse`, `costlier`, `unsupported` or `failed`; `reason` says it in words."""
+    """`rule` is `worse`, `costlier`, `not worth it`, `unpriced`, `unsupported` or `failed`; `reason` says more."""
 
     setting: Setting
     rule: str
@@ -49,7 +49,7 @@ def drops(runs: pd.DataFrame, task_count: int, margin: float) -> list[Drop]:
     sample = Sample(runs)
     scores = sample.task_grid("score")
     scored = ~np.isnan(scores).all(axis=1)
-    dropped = {group: _unusable(sample, group) for group in np.flatnonzero(~scored).tolist()}
+    dropped = {group: unusable(sample, group) for group in np.flatnonzero(~scored).tolist()}
     # Only a setting that could be recommended may put another out.
     ranked = np.flatnonzero([not reason for reason in unranked_reasons(sample)])
     if not scored.any() or not len(ranked):
@@ -106,7 +106,7 @@ def _undercut_by(group: int, rivals: Integers, cost: Floats, stays_close: Floats
     return int(found[0]) if len(found) else None
 
 
-def _unusable(sample: Sample, group: int) -> Drop:
+def unusable(sample: Sample, group: int) -> Drop:
     if (sample.all_rows["status"][sample.all_groups == group] == "unsupported").all():
         return Drop(sample.settings[group], "unsupported", "the model lacks this level")
     return Drop(sample.settings[group], "failed", "no call gave a score")
