@@ -12,6 +12,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from reasonlab import analysis
+from reasonlab.analysis.choice.decision import Decider
+from reasonlab.analysis.samples.sample import Sample
 from reasonlab.plot.png import render_png
 from tests.analysis.tables import full_table
 
@@ -56,6 +58,13 @@ def main() -> None:
     report("pandas groupby, means and standard errors", lambda: plain_means(runs))
     for function in (analysis.summarize, analysis.audit, analysis.recommend):
         report(function.__name__, lambda function=function: function(runs))
+    runs = full_table(models=10, tasks=1_250, repeats=1)
+    print(f"Deciding in dollars on {len(runs):,} runs of 40 settings")
+    report("pandas groupby, means and standard errors", lambda: plain_means(runs))
+    report("recommend with error_cost", lambda: analysis.recommend(runs, error_cost=0.5, calls=100_000))
+    report("break_even", lambda: analysis.break_even(runs))
+    decider = Decider(Sample(runs))
+    report("another error cost on the same runs", lambda: decider.at(0.2, 100_000))
     for models in (5, 10):
         runs = full_table(models=models, tasks=1_250 // models, repeats=2)
         print(f"Filter, recommend, project and draw a PNG: {len(runs):,} runs, {4 * (models - 1)} settings shown")

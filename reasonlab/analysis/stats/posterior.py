@@ -42,6 +42,7 @@ class Posterior:
 
         # The variance of a mean over the measured share of the tasks, less what the bootstrap saw of it.
         measured = np.ones(len(cost)) if is_measured is None else np.where(is_measured.all(1), 1, is_measured @ shares)
+        measured = np.maximum(measured, shares.min())
         unseen = (1 / measured - measured) / tasks
         rate = (measured * tasks * mean_error + PRIOR_TASKS / 2) / (measured * tasks + PRIOR_TASKS)
         cost_draws = cost_draws * _factors(np.sqrt(np.log1p(unseen))[:, None] * COST_SPREAD, len(cost), rng)
