@@ -3,6 +3,7 @@
 Read here: OpenTelemetry's GenAI conventions, OpenLLMetry's older indexed style, OpenInference and the Vercel AI SDK.
 """
 
+import re
 from sys import intern
 from typing import Any
 
@@ -23,7 +24,7 @@ from reasonlab.traffic.values import (
     parsed,
     unflattened,
 )
-from reasonlab.wire.effort import read_effort
+from reasonlab.wire.effort import level_named
 
 _USAGE = "gen_ai.usage."
 _COUNTS = {
@@ -62,6 +63,7 @@ _COUNTS = {
         "ai.usage.totalTokens",
     ),
 }
+_COUNT_NAMES = {spelling: name for name, spellings in _COUNTS.items() for spelling in spellings}
 _REQUESTED = ("gen_ai.request.model", "llm.request.model_name", "llm.request.model", "ai.model.id")
 _SERVED = ("gen_ai.response.model", "llm.response.model_name", "ai.response.model", "llm.model_name")
 _PROVIDERS = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system", "ai.model.provider", "llm.vendor")
@@ -79,10 +81,25 @@ _OPTIONS = {
 } | {"gen_ai.request.stop_sequences": "stop", "ai.prompt.toolChoice": "tool_choice"}
 _TOOLS = ("gen_ai.tool.definitions", "ai.prompt.tools", "gen_ai.request.available_tools")
 _ANSWER_TYPES = ("gen_ai.output.type", "gen_ai.openai.request.response_format")
+_ECHOED = ("instructions", "tools", "tool_choice", "text", "reasoning", "previous_response_id", "conversation")
+# A text that stands for messages, as a transcript or as Python writes them.
+_PRINTED = re.compile(r"(?i:system|developer|user|human|assistant): |\[?\w+\(\w+=|\[?\{'|<[\w.]+ object at ")
 _FINISHES = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
 
 
-def read_about(call: Call, attributes: Json) -> None:
+def read_attributes(call: Call, attributes: Json, events: list[Json], record: Json, log: Log) -> None:
+    """`record` is where an error's secrets may be found."""
+    _read_about(call, attributes)
+    output = _output_in(attributes, events)
+    read_output(call, output, finish_in(attributes), record)
+    replies.read_counts(call, _counts_in(attributes))
+    call.cost_usd = call.cost_usd or number_in(first(attributes, *_COSTS)) or None
+    _read_request(call, attributes, events, echoed(output), log)
+    if call.request and record.get("droppedAttributesCount") and _indexed_input(attributes):
+        call.withhold(Gap.SHORTENED)  # a span holds 128 attributes by default
+
+
+def _read_about(call: Call, attributes: Json) -> None:
     """The model, the provider and the reply's id."""
     call.id = name_in(first(attributes, "gen_ai.response.id", "ai.response.id"))
     call.requested_model = _name(attributes, _REQUESTED)
@@ -90,17 +107,24 @@ def read_about(call: Call, attributes: Json) -> None:
     call.provider = _name(attributes, _PROVIDERS)
     call.host_provider = provider_at(str(first(attributes, *_ADDRESSES)))
     call.tier = _name(attributes, _TIERS)
-    call.uses_schema = str(first(attributes, *_ANSWER_TYPES)) in ("json", "json_schema")
+    call.uses_schema = first(attributes, *_ANSWER_TYPES) in ("json", "json_schema")
 
 
-def counts_in(attributes: Json) -> Json:
+def _counts_in(attributes: Json) -> Json:
     """Under the names of Chat Completions."""
-    found = {name: first(attributes, *spellings) for name, spellings in _COUNTS.items()}
-    return {name: count for name, value in found.items() if (count := count_in(value)) is not None}
+    counts: Json = {}
+    for spelling in attributes.keys() & _COUNT_NAMES.keys():
+        if (count := count_in(attributes[spelling])) is not None:
+            # Of two spellings, one may be a placeholder, or leave out the cache's share.
+            counts[_COUNT_NAMES[spelling]] = max(count, counts.get(_COUNT_NAMES[spelling], 0))
+    return counts
 
 
-def cost_in(attributes: Json) -> float | None:
-    return number_in(first(attributes, *_COSTS)) or None
+def echoed(output: Any) -> Json:
+    """The fields of the request that a reply in the Responses format repeats."""
+    if replies.format_of(output) != "responses":
+        return {}
+    return {name: output[name] for name in _ECHOED if output.get(name)}
 
 
 def finish_in(attributes: Json) -> Any:
@@ -115,61 +139,67 @@ def read_output(call: Call, output: Any, finish: Any, record: Json) -> None:
         replies.read_body(call, api, body, record)
     elif body := shapes.reply_of(output, finish):
         replies.read_body(call, "chat", body, record)
-    if call.answer == "__REDACTED__":
-        call.answer = ""
     if finish in ("tool_calls", "tool_call", "tool-calls", "tool_use"):
         call.uses_tools = True
 
 
-def read_input(call: Call, given: Any, options: Json, system: Any, log: Log, *, is_complete: bool = False) -> None:
+def read_input(call: Call, given: Any, options: Json, log: Log, *, is_complete: bool = False) -> None:
     """The request, from a body or from messages in any shape. What it holds itself comes before `options`."""
+    given, system = parsed(given), options.get("instructions")
     try:
         body = shapes.body_of(given)
-        turns = body.get("messages")
-        if turns and system and turns[0].get("role") not in ("system", "developer"):
-            body["messages"] = [*shapes.system_turns(list_in(system) or system), *turns]
     except MALFORMED:
-        body, turns = {}, None
-    text = parsed(given)
-    is_bare_text = isinstance(text, str) and bool(text)
-    call.requested_model = call.requested_model or _name(options | body, ("model", "model_name"))
-    log.requests.read(call, options | body | ({"messages": text} if is_bare_text else {}), is_complete=is_complete)
-    if is_bare_text and text.lstrip().startswith(('[{"', '{"')):  # JSON that was cut at an attribute's limit
+        body = {}
+    call.is_bare_text = isinstance(given, str) and bool(given)
+    turns = [{"role": "user", "content": given}] if call.is_bare_text else body.get("messages")
+    if turns and system and turns[0].get("role") not in ("system", "developer"):
+        turns = [*shapes.system_turns(list_in(system) or system), *turns]
+    body = options | body | {"messages": turns, "instructions": None, "system": None}
+    call.requested_model = call.requested_model or _name(body, ("model", "model_name"))
+    call.request = None
+    log.requests.read(call, body, is_complete=is_complete)
+    if call.is_bare_text and given.lstrip().startswith(('[{"', '{"')):  # JSON that was cut at an attribute's limit
         call.withhold(Gap.SHORTENED)
-    elif is_bare_text:
-        call.is_bare_text = True
-    elif text and not turns and call.gap is Gap.NO_MESSAGES:
-        call.gap = Gap.UNREADABLE
+    elif (call.is_bare_text and _PRINTED.match(given)) or (given and not turns and call.gap is Gap.NO_MESSAGES):
+        call.withhold(Gap.UNREADABLE)
 
 
-def read_span(call: Call, attributes: Json, events: list[Json], record: Json, log: Log) -> None:
-    read_about(call, attributes)
-    read_output(call, _output_in(attributes, events), finish_in(attributes), record)
-    replies.read_counts(call, counts_in(attributes))
-    call.cost_usd = call.cost_usd or cost_in(attributes)
-
+def _read_request(call: Call, attributes: Json, events: list[Json], echo: Json, log: Log) -> None:
+    """From the body if the span has it, since the attributes that are made from it lose parts of it."""
     sent = object_in(attributes.get("input.value"))
-    if "model" in sent and sent.keys() & {"messages", "input"} and call.api:
+    is_body = "model" in sent and not sent.keys().isdisjoint(("messages", "input"))
+    if is_body and call.api:
         call.requested_model = _name(sent, ("model",))
-        log.requests.read(call, sent, is_complete=True)
+        log.requests.read(call, echo | sent, is_complete=True)
         if call.gap is not Gap.UNREADABLE:  # a framework's own objects, in a body's place
             return
-    options, system = options_in(attributes), attributes.get("gen_ai.system_instructions")
-    indexed = unflattened(attributes, "gen_ai.prompt.") or unflattened(attributes, "llm.input_messages.")
-    given = first(attributes, "gen_ai.input.messages", "ai.prompt.messages", "gen_ai.request.messages")
-    if "contents" in sent or (not numbered(indexed) and not given):
-        given = sent or _turns_in(events) or first(attributes, "gen_ai.prompt", "input.value") or _prompt_in(attributes)
-    elif not given:
-        given = [_indexed_turn(fields) for fields in numbered(indexed)]
-    read_input(call, given, options, system, log, is_complete="model" in sent and "messages" in sent)
-    # A span holds 128 attributes by default, and the earliest make room for later ones.
-    numbers = [int(name) for name in indexed if name.isdecimal()]
-    has_lost = record.get("droppedAttributesCount") or max(numbers, default=-1) >= len(numbers)
-    if numbers and has_lost and call.request:
-        call.withhold(Gap.SHORTENED)
+    options = options_in(attributes) | echo
+    if messages := first(attributes, "gen_ai.input.messages", "ai.prompt.messages", "gen_ai.request.messages"):
+        read_input(call, messages, options, log)
+        return
+    if whole := parsed(attributes.get("input.value")):
+        read_input(call, whole, options, log, is_complete=is_body)
+        if call.gap not in (Gap.UNREADABLE, Gap.SHORTENED, Gap.NO_MESSAGES) and not call.is_bare_text:
+            return
+    if indexed := _indexed_input(attributes):
+        turns = [_indexed_turn(fields) for fields in numbered(indexed)]
+        read_input(call, turns, options, log)
+        if call.request and not all(str(number) in indexed for number in range(len(turns))):
+            call.withhold(Gap.SHORTENED)
+    elif not whole:
+        prompts = list_in(attributes.get("llm.prompts"))
+        read_input(
+            call, _turns_in(events) or attributes.get("gen_ai.prompt") or next(iter(prompts), None), options, log
+        )
+
+
+def _indexed_input(attributes: Json) -> Json:
+    tree = unflattened(attributes, "gen_ai.prompt.") or unflattened(attributes, "llm.input_messages.")
+    return {name: fields for name, fields in tree.items() if name.isdecimal()}
 
 
 def options_in(attributes: Json) -> Json:
+    """All of the request but its messages. The system prompt is under `instructions`."""
     fields = {_OPTIONS[name]: attributes[name] for name in attributes.keys() & _OPTIONS.keys()}
     fields = dict(sorted(fields.items())) | object_in(attributes.get("llm.invocation_parameters"))
     own = object_in(attributes.get("model_request_parameters"))  # pydantic-ai's
@@ -186,9 +216,11 @@ def options_in(attributes: Json) -> Json:
     elif first(attributes, *_ANSWER_TYPES) == "json_object":
         options["response_format"] = {"type": "json_object"}
 
-    levels = [level for level in (*map(attributes.get, _LEVELS), own.get("thinking")) if isinstance(level, str)]
-    if level := next((level for level in levels if read_effort({"effort": level}).level != "auto"), None):
-        options.setdefault("reasoning_effort", level)
+    if system := attributes.get("gen_ai.system_instructions"):
+        options["instructions"] = system
+    for level in (*map(attributes.get, _LEVELS), own.get("thinking")):
+        if level and level != "None" and level_named(level):  # OpenLLMetry writes "[]" for none
+            options.setdefault("reasoning_effort", level)
     if "anthropic.thinking.type" in attributes:
         budget = count_in(attributes.get("anthropic.thinking.budget_tokens"))
         options["thinking"] = {"type": attributes["anthropic.thinking.type"], "budget_tokens": budget}
@@ -255,10 +287,6 @@ def _turns_in(events: list[Json]) -> list[Json]:
 def _content(event: Json) -> Any:
     parts = list_in(event.get("content"))
     return parts if parts and all(isinstance(part, dict) for part in parts) else event.get("content")
-
-
-def _prompt_in(attributes: Json) -> Any:
-    return next(iter(list_in(attributes.get("llm.prompts"))), None)
 
 
 def _name(fields: Json, names: tuple[str, ...]) -> str | None:

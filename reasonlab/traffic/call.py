@@ -84,6 +84,21 @@ class Call(Struct, gc=False):
     def withhold(self, gap: Gap) -> None:
         self.request, self.gap = None, gap
 
+    def fill_request(self, other: "Call") -> None:
+        """Take the request from another record of the call if it has more of it, and likewise the effort."""
+        if other.wholeness() > self.wholeness():
+            self.prompt, self.request, self.gap = other.prompt, other.request, other.gap
+            self.is_bare_text = other.is_bare_text
+        if other.settings and not (self.settings and self.settings.effort):
+            self.settings = other.settings
+        self.uses_tools |= other.uses_tools
+        self.uses_schema |= other.uses_schema
+
+    def wholeness(self) -> tuple[bool, ...]:
+        if self.request is None or self.is_bare_text:
+            return False, self.gap not in (None, Gap.NO_MESSAGES), self.prompt is not None
+        return True, self.request.tools != "[]", self.request.has_schema
+
 
 class Span(NamedTuple):
     """A step of a trace. It may be a call, or the step of the application that made one."""

@@ -50,9 +50,11 @@ def recognised(value: Any, depth: int = 0) -> Iterator[tuple[Importer, Json]]:
         for each in value:
             yield from recognised(each, depth + 1)
     elif isinstance(value, dict):
-        if importer := next((each for each in IMPORTERS if each.recognises(value)), None):
-            yield importer, value
-        elif depth < 3:
+        for importer in IMPORTERS:
+            if importer.recognises(value):
+                yield importer, value
+                return
+        if depth < 3:
             yield from recognised(parsed(first(value, *_WRAPPERS)), depth + 1)
 
 

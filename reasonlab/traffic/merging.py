@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from reasonlab.traffic.call import Call, Gap, Span
+from reasonlab.traffic.call import Call, Span
 from reasonlab.traffic.log import Log
 
 Trace = dict[str, Span]
@@ -106,7 +106,7 @@ def _pass_down(outer: Call, inner: list[Call]) -> None:
         if len(inner) == 1 or (len(replied) == 1 and call is replied[0]):
             _fill(call, outer)
         elif len(replied) <= 1:
-            _fill_request(call, outer)
+            call.fill_request(outer)
         call.provider = call.provider or outer.provider
 
 
@@ -115,7 +115,7 @@ def _fill(call: Call, other: Call) -> None:
     for name in _FROM_OTHER:
         if getattr(call, name) is None:
             setattr(call, name, getattr(other, name))
-    _fill_request(call, other)
+    call.fill_request(other)
     if call.status == "error":
         return
     if not call.answer and (other.answer or call.status == "skipped"):
@@ -125,23 +125,6 @@ def _fill(call: Call, other: Call) -> None:
     for name in (*(name for names in agreed for name in names), *(["cost_usd"] if len(agreed) == 2 else [])):
         if getattr(call, name) is None:
             setattr(call, name, getattr(other, name))
-
-
-def _fill_request(call: Call, other: Call) -> None:
-    if _wholeness(other) > _wholeness(call):
-        call.prompt, call.request, call.gap = other.prompt, other.request, other.gap
-        call.is_bare_text = other.is_bare_text
-    if other.settings and not (call.settings and call.settings.effort):
-        call.settings = other.settings
-    call.uses_tools |= other.uses_tools
-    call.uses_schema |= other.uses_schema
-
-
-def _wholeness(call: Call) -> tuple[bool, ...]:
-    request = call.request
-    if request is None or call.is_bare_text:
-        return False, call.gap not in (None, Gap.NO_MESSAGES), call.prompt is not None
-    return True, request.tools != "[]", request.has_schema
 
 
 def _above(span: Span, trace: Trace) -> Iterator[tuple[str, Span]]:

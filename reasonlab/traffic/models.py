@@ -47,7 +47,7 @@ def named(
 
     The model that was asked for comes first, since a failed call has no other.
     """
-    ids = [each.removeprefix("models/") for each in (requested, served) if each]
+    ids = [bare_id(each) for each in (requested, served) if each]
     if not ids:
         return ("litellm", at_proxy) if at_proxy else (None, "unknown")
     provider = at_address or _provider_called(stated)
@@ -58,6 +58,11 @@ def named(
             if found := _by_name(model_id):
                 return found
     return ("litellm", at_proxy) if at_proxy else (None, ids[0])
+
+
+def bare_id(model: str) -> str:
+    """Without the path that Google's APIs put before it, which may name the user's project."""
+    return re.sub(r"^(projects/.*/|publishers/.*/)?models/", "", model)
 
 
 def _provider_called(stated: str | None) -> str | None:

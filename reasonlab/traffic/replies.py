@@ -52,9 +52,10 @@ def read_stream(call: Call, api: str, text: str, record: Any) -> None:
 
 def read_counts(call: Call, counts: Json) -> None:
     """Fill in what the reply did not say, from counts under the names of Chat Completions."""
-    usage = Usage()
-    read_usage(usage, counts)
-    _take_usage(call, usage)
+    if counts:
+        usage = Usage()
+        read_usage(usage, counts)
+        _take_usage(call, usage)
 
 
 def fail(call: Call, error: Any, record: Any, status: int = 200) -> None:
@@ -104,7 +105,8 @@ def _take_reasoning(call: Call, usage: Usage, output: int) -> None:
         call.reasoning_tokens, call.tokens_source = usage.reasoning, "reported"
         if usage.reasoning > output:  # counted apart, with no total to show it
             call.output_tokens = output + usage.reasoning
-    elif usage.unitemised and usage.output == output:
+    elif usage.unitemised and output in (usage.output, (usage.output or 0) - usage.unitemised):
+        call.output_tokens = usage.output
         call.reasoning_tokens, call.tokens_source = usage.unitemised, "derived"
     elif usage.reasoning == 0 and not call.reasoning:  # a gateway may write 0 beside reasoning that it did not count
         call.reasoning_tokens, call.tokens_source = 0, "reported"

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import filterfalse
 from typing import Any
 
 from reasonlab.catalog.secrets import is_secret_name
@@ -29,10 +30,22 @@ _PLUMBING = re.compile(
     r"|^(litellm|langfuse|aws|azure|vertex|mock|api)_|^(n|route|models|tags|betas|background|organization|project)$"
 )
 # Left out before anything else, since they differ from call to call, and would keep settings from being shared.
-_PER_CALL = (
-    *("messages", "input", "system", "instructions", "model", "metadata", "litellm_metadata", "user"),
-    *("safety_identifier", "prompt_cache_key", "litellm_call_id", "litellm_trace_id", "headers", "extra_headers"),
+_PER_CALL = frozenset(
+    {
+        *("messages", "input", "system", "instructions", "model", "metadata", "litellm_metadata", "user"),
+        *("safety_identifier", "prompt_cache_key", "litellm_call_id", "litellm_trace_id", "headers", "extra_headers"),
+        *("id", "created_at", "completed_at", "proxy_server_request", "secret_fields", "litellm_session_id"),
+    }
 )
+_EMPTY: tuple[Any, ...] = ("", [], {}, {"arrayValue": {}})
+_DEFAULTS = {
+    "top_p": (1,),
+    "frequency_penalty": (0,),
+    "presence_penalty": (0,),
+    "max_tokens": (0, -1),
+    "service_tier": ("auto", "default"),
+    "truncation": ("disabled",),
+}
 _KEPT_BY_PROVIDER = ("previous_response_id", "conversation", "prompt", "cached_content", "container")
 _SYSTEM_ROLES = ("system", "developer")
 _PLAIN_ROLES = ("user", "assistant", *_SYSTEM_ROLES)
@@ -49,7 +62,7 @@ class RequestReader:
     def read(self, call: Call, body: Json, *, is_as_sent: bool = False, is_complete: bool = False) -> None:
         """`is_as_sent` says that this is the very body, and `is_complete` that at least no option is missing."""
         fields = body.copy()
-        for name in body.keys() & _PER_CALL:
+        for name in _PER_CALL.intersection(body):
             del fields[name]
         key = (encoded(fields), call.api, is_as_sent, is_as_sent or is_complete)
         if (settings := self._settings.get(key)) is None:
@@ -77,8 +90,8 @@ class RequestReader:
         is_text = opening == len(turns) - 1 and last.get("role") == "user" and _is_plain(last)
         call.prompt = prompt = last["content"] if is_text else encoded(turns[opening:])
         call.gap = settings.gap
-        if not all(map(_is_plain, turns)):
-            call.gap = _check_turns(call, [turn for turn in turns if not _is_plain(turn)]) or settings.gap
+        if others := list(filterfalse(_is_plain, turns)):
+            call.gap = _check_turns(call, others) or settings.gap
         if call.gap is None:
             system = self._shared(encoded(turns[:opening]))
             call.request = LoggedRequest(settings.api, settings.options, settings.tools, system, prompt, is_text)
@@ -96,6 +109,8 @@ class RequestReader:
             if value is not None
             and (name in _KNOWN_OPTIONS or name in sets_effort or (is_as_sent and _is_option(name, value)))
         }
+        if not is_complete:
+            kept = _without_placeholders(kept)
         api = _format_of(kept, api)
         gap = _gap_in(fields)
         try:
@@ -104,6 +119,8 @@ class RequestReader:
             gap = gap or (Gap.NO_SCHEMA if kept.keys() & {"response_format", "text"} else Gap.UNREADABLE)
         sent = {".".join(path): value for path, value in effort.fields.items() if value not in ("[]", [], "", "None")}
         tools = kept.pop("tools", None) or []
+        if gap is None and not tools and kept.get("tool_choice", "auto") not in ("auto", "none"):
+            gap = Gap.NO_TOOLS
         is_known = bool(sent) or is_complete
         return Settings(
             api,
@@ -122,14 +139,18 @@ def _is_plain(turn: Json) -> bool:
 
 
 def _check_turns(call: Call, turns: list[Json]) -> Gap | None:
+    call_ids = set()
     for message in read_conversation(turns)[0]:
         if message.role not in ("system", "user", "assistant", "tool"):
             return Gap.UNREADABLE
         if message.role == "user" and not message.parts:
             return Gap.NO_MESSAGES
         for part in message.contents():
-            if isinstance(part, ToolCall | ToolResult):
+            if isinstance(part, ToolCall):
                 call.uses_tools = True
+                call_ids.add(part.id)
+            elif isinstance(part, ToolResult) and part.call_id not in call_ids:
+                return Gap.NO_MESSAGES  # the turn that made the call is missing
             elif isinstance(part, Attachment) and not _is_at_hand(part):
                 return Gap.NO_MEDIA
             elif isinstance(part, Other) and (gap := _gap_of_part(part)):
@@ -162,6 +183,14 @@ def _in_current_words(fields: Json) -> Json:
     if answer_format := fields.pop("output_format", None):
         fields["output_config"] = {"format": answer_format} | (fields.get("output_config") or {})
     return fields
+
+
+def _without_placeholders(options: Json) -> Json:
+    """Tracers write a value for options that were never sent, and that some models would refuse."""
+    unset = {name for name, value in options.items() if value in _EMPTY or value in _DEFAULTS.get(name, ())}
+    if not options.get("tools") and options.get("tool_choice", "auto") in ("auto", "none"):
+        unset |= {"tool_choice", "parallel_tool_calls"}
+    return {name: value for name, value in options.items() if name not in unset}
 
 
 def _is_option(name: str, value: Any) -> bool:

@@ -15,15 +15,22 @@ from reasonlab.traffic.values import parsed
 from reasonlab.wire.fault import MAX_MESSAGE
 
 # These patterns are also run by RE2, over whole columns, so they look neither ahead nor behind.
+_HIDDEN = r"redacted-by-litellm|__REDACTED__|REDACTED_BY_LITELM|<fully masked due to failed mask function>|^REDACTED$"
+_MASKED = (
+    r'[\[<](?:REDACTED|MASKED|redacted|masked)[\w :-]{0,40}[\]>]|\[[A-Z_]{2,30}_REDACTED\]|"REDACTED"'
+    r"|\[Scrubbed due to |\[Filtered\]"  # Logfire's and Sentry's
+    r"|<(?:PERSON|EMAIL_ADDRESS|PHONE_NUMBER|CREDIT_CARD|US_SSN|IBAN_CODE)(?:_\d+)?>"  # Presidio's
+)
+_CUT = (
+    r"litellm_truncated|truncated by litellm|<truncated due to size exceeding limit>"
+    r"|\.\.\.\[TRUNCATED\]|\[TRUNCATED: "
+)
 _MARKS = {
-    Gap.REDACTED: r"redacted-by-litellm|__REDACTED__|REDACTED_BY_LITELM|<fully masked due to failed mask function>"
-    r"|(?:\[|<)(?:REDACTED|MASKED|redacted|masked)[\w :-]{0,40}(?:\]|>)|\[[A-Z_]{2,30}_REDACTED\]"
-    r"|\[Scrubbed due to |\[Filtered\]|^REDACTED$|\"REDACTED\""
-    r"|<(?:PERSON|EMAIL_ADDRESS|PHONE_NUMBER|CREDIT_CARD|US_SSN|IBAN_CODE)(?:_\d+)?>",  # Presidio's masks
-    Gap.SHORTENED: r"litellm_truncated|<truncated due to size exceeding limit>|truncated by litellm"
-    r"|\.\.\.\[TRUNCATED\]|\[TRUNCATED: ",
+    Gap.REDACTED: f"{_HIDDEN}|{_MASKED}",
+    Gap.SHORTENED: _CUT,
     Gap.NO_MEDIA: r"@@@langfuseMedia:|\[base64_data truncated",
 }
+_LOST_TEXT = re.compile(f"{_HIDDEN}|{_CUT}")
 # Each has the text before the key as its group. Prompts are ordinary text, so these ask for more than errors' do.
 _KEYS = (
     r"((?:^|[^\w+/-]|\\n))(?:(?:sk|csk|xai)-|gsk_|sk_live_|gh[pousr]_)[\w-]{0,60}?(?:\d[\w-]{15,}|[\w-]{15}\d[\w-]*)",
@@ -82,7 +89,9 @@ def screen(calls: Sequence[Call]) -> None:
             call.prompt = without_keys(call.prompt)
     for name in ("answer", "reasoning"):
         for call in compress(calls, _are_suspect([getattr(call, name) for call in calls])):
-            setattr(call, name, without_keys(getattr(call, name)))
+            text = getattr(call, name)
+            # What is left of an answer would count as a wrong one beside its replays.
+            setattr(call, name, "" if _LOST_TEXT.search(text) else without_keys(text))
 
 
 def _are_suspect(texts: list[str]) -> Iterator[bool]:

@@ -21,6 +21,8 @@ _RESULTS = ("tool_call_response", "tool-result")
 _MEDIA = ("blob", "uri", "image", "file", "binary", "image-url", "media")
 _RENAMED = {"max_output_tokens": "max_tokens", "max_tokens_to_sample": "max_tokens", "stop_sequences": "stop"}
 _GROUPS_OF_OPTIONS = ("config", "generation_config", "inference_config", "model_kwargs", "additional_kwargs", "kwargs")
+_CONVERSATION = frozenset({"messages", "contents", "input", "system", "instructions", "system_instruction"})
+_TEXTS = _CONVERSATION | {"stop"}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _WORDS = {"true": True, "false": False, "null": None, "none": None, "inf": None, "not_given": None, "infinity": None}
 _FINISHES = {"max_output_tokens": "length", "content-filter": "content_filter"}
@@ -29,20 +31,19 @@ _FINISHES = {"max_output_tokens": "length", "content-filter": "content_filter"}
 def body_of(value: Any) -> Json:
     """What a log has as a call's input, as a body. It has no `messages` if none can be found."""
     value = parsed(value)
-    if isinstance(value, list):
+    if isinstance(value, list) or (isinstance(value, dict) and "role" in value):
         value = {"messages": value}
     if not isinstance(value, dict):
         return {}
-    if "role" in value and "messages" not in value:
-        value = {"messages": [value]}
     body = options_of(value)
     said = parsed(first(body, "messages", "contents")) or (body.get("input") if _is_responses(body) else None)
     if not said and isinstance(body.get("prompt"), list):
         said = body.pop("prompt")
     system = first(body, "system", "instructions", "system_instruction")
-    for name in ("messages", "contents", "input", "system", "instructions", "system_instruction"):
-        body.pop(name, None)
+    body = {name: each for name, each in body.items() if name not in _CONVERSATION}
     items = _flat(said)
+    if "contents" not in value and isinstance(said, list) and any(isinstance(parsed(item), str) for item in items):
+        return body  # Python's reprs of messages. Only Gemini takes a list of texts
     # Langfuse's LangChain handler appends the tools' definitions to the messages.
     if declared := [item["content"] for item in items if _is_declaration(item)]:
         items, body["tools"] = [item for item in items if not _is_declaration(item)], tools_of(declared)
@@ -53,12 +54,14 @@ def body_of(value: Any) -> Json:
 
 def options_of(fields: Json) -> Json:
     """Options in the words of the wire formats. Some logs have them in camel case, and all as text."""
+    if fields.keys() <= _CONVERSATION:
+        return dict(fields)
     options: Json = {}
     for spelled, value in fields.items():
         name = spelled if spelled.islower() else re.sub("(?<=[a-z])(?=[A-Z])", "_", spelled).lower()
         if name in _GROUPS_OF_OPTIONS:
             options |= options_of(object_in(value))
-        elif name in ("input", "contents", "system", "instructions", "system_instruction"):
+        elif name in _TEXTS:
             options[name] = value  # what is said stays text, even if it is JSON
         elif (plain := _plain_value(value)) is not None:
             options[name] = plain
@@ -113,7 +116,12 @@ def system_turns(instructions: Any) -> list[Json]:
 
 def turns_of(items: list[Any]) -> list[Json]:
     """Messages in any shape. Where a log drops the ids of tool calls, results are matched to them by name and order."""
-    turns = [turn for item in items for turn in _turns(parsed(item) if _is_encoded(item) else item)]
+    turns = []
+    for item in items:
+        if isinstance(item, dict) and (plain := _plain_turn(item)):
+            turns.append(plain)
+        else:
+            turns += _turns(parsed(item) if _is_encoded(item) else item)
     waiting: list[Json] = []
     for number, turn in enumerate(turns):
         for position, call in enumerate(turn.get("tool_calls") or ()):
@@ -151,7 +159,8 @@ def _said_in(output: Any) -> list[Json] | None:
         if generations := _flat(output.get("generations")):  # LangChain's LLMResult
             return [generations[0].get("message") or {"content": generations[0].get("text")}]
         if candidates := list_in(output.get("candidates")):
-            return [object_in(candidates[0].get("content")) | {"finishReason": candidates[0].get("finishReason")}]
+            finish = first(candidates[0], "finishReason", "finish_reason")
+            return [object_in(candidates[0].get("content")) | {"finish_reason": finish}]
         output = [object_in(output.get("output")).get("message") or output]
     if not (isinstance(output, list) and all(isinstance(item, dict) for item in output)):
         return None
@@ -171,7 +180,7 @@ def _is_message(item: Json) -> bool:
 
 
 def _one_message(turns: list[Json]) -> Json:
-    if len(turns) == 1 and "role" in turns[0] and not isinstance(turns[0].get("content"), list):
+    if len(turns) == 1 and "role" in turns[0] and not isinstance(turns[0].get("content") or "", list):
         return turns[0]
     # The user's turn keeps a last thought from being taken for one to go on from.
     messages = read_conversation([*turns, {"role": "user", "content": "."}])[0][:-1]
@@ -181,6 +190,16 @@ def _one_message(turns: list[Json]) -> Json:
         "reasoning_content": "\n\n".join(message.reasoning for message in messages),
         "tool_calls": [_call(call.id, call.name, call.arguments) for call in calls],
     }
+
+
+def _plain_turn(item: Json) -> Json | None:
+    """Most messages are a role and a text, and need none of the steps that others do."""
+    if len(item) != 2 or item.get("role") not in ("system", "user", "assistant"):
+        return None
+    match item:
+        case {"content": str(text)} | {"parts": [{"type": "text", "content": str(text)}]}:
+            return {"role": item["role"], "content": text}
+    return None
 
 
 def _turns(item: Any) -> Iterator[Json]:
@@ -203,7 +222,7 @@ def _turns(item: Any) -> Iterator[Json]:
         yield from results
         if said or not results:
             is_text = len(said) == 1 and said[0].keys() == {"type", "text"}
-            yield turn | {"content": said[0]["text"] if is_text else said}
+            yield turn | {"content": said[0]["text"] if is_text else said or None}
     else:
         yield turn | {"content": content if content is None else as_text(content)}
 

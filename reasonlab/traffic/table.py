@@ -9,7 +9,7 @@ import pandas as pd
 
 from reasonlab.runs.table import COLUMNS, COUNT, FLAG, OPTIONAL, RATES, TEXT, TIME, TYPES, in_order
 from reasonlab.traffic.call import Call, Gap
-from reasonlab.traffic.models import named
+from reasonlab.traffic.models import bare_id, named
 from reasonlab.traffic.pricing import priced
 from reasonlab.traffic.secrets import without_keys
 
@@ -32,9 +32,10 @@ def table_of(calls: list[Call], files: list[str], effort: str | None) -> pd.Data
         if call.request and (call.uses_tools or call.uses_schema or call.is_bare_text):
             _check_whole(call)
     shown = cache(lambda name: name and without_keys(name))
+    served = cache(lambda name: name and without_keys(bare_id(name)))
     columns: dict[str, Any] = {name: list(map(attrgetter(name), calls)) for name in _AS_THEY_ARE}
     columns["task"] = columns["run_id"] = _unique_ids(calls, files)
-    columns["served_model"] = [shown(call.served_model) for call in calls]
+    columns["served_model"] = [served(call.served_model) for call in calls]
     columns["service_tier"] = [shown(call.tier) if call.tier != "default" else None for call in calls]
     columns["inference_geo"] = [call.region if call.region == "us" else None for call in calls]
     columns |= _model_columns(calls) | _effort_columns(calls, effort)

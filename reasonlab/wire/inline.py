@@ -67,6 +67,9 @@ MARKERS = (
     ),
 )
 
+# A text with none of these has no thought in it, which spares most answers the search for each marker.
+_SIGNS = ("<", "◁", "THINK]", "FINAL RESPONSE]", "assistantfinal", "my thought process:")
+
 ANSWER_START = re.compile(
     rf"\s*(?:{_channel('final')}|{_COMMENTARY}|{_TURN}to=user<\|message\|>|<\|open\|> ?response ?<\|sep\|>"
     rf"|{_TURN}<\|(?:START_RESPONSE|START_TEXT|content|content_text|begin_of_solution)\|>)"
@@ -101,6 +104,8 @@ def split_reply(text: str, reasoning: str = "") -> tuple[list[slice], slice]:
 
     An opening marker counts only before the answer starts.
     """
+    if not any(map(text.__contains__, _SIGNS)):
+        return [], slice(0, len(text))
     marked = _MarkedText(text)
     thoughts: list[slice] = []
     position = 0

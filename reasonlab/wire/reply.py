@@ -43,7 +43,7 @@ class Deltas:
         return self.times[bisect_right(list(accumulate(map(len, self.pieces))), visible.start())] if visible else None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Texts:
     reasoning: str
     answer: str
@@ -96,17 +96,19 @@ class Reply:
             answer = slice(0, 0)
         reasoning = reasoning or "\n\n".join(content[span].strip() for span in tagged).strip()
 
-        first_answer = self.content.first_visible(content, answer)
-        starts = [self.thoughts.first_visible(readable, slice(0, None)), first_answer]
-        starts += [self.content.first_visible(content, span) for span in tagged[:1]]
-        first_token = min((start for start in starts if start is not None), default=None)
+        first_token = first_answer = None
+        if self.streamed:
+            first_answer = self.content.first_visible(content, answer)
+            starts = [self.thoughts.first_visible(readable, slice(0, None)), first_answer]
+            starts += [self.content.first_visible(content, span) for span in tagged[:1]]
+            first_token = min((start for start in starts if start is not None), default=None)
         calls = [f"{call.name} {call.arguments}" for call in self.turn.tool_calls] if self.turn else []
         return Texts(
             well_formed(reasoning),
             well_formed(content[answer].strip()),
             self._kind(reasoning, encrypted=readable != raw_thoughts),
-            first_token if self.streamed else None,
-            first_answer if self.streamed else None,
+            first_token,
+            first_answer,
             well_formed("".join([*self.commentary.pieces, *calls]).strip()),
             template_thinks=bool(tagged and tagged[0].start == 0 and content[tagged[0]].strip()),
         )

@@ -1,12 +1,14 @@
 """Langfuse's traces and observations: downloaded, fetched from its API, or exported as JSON, JSON Lines or CSV."""
 
 import re
+from copy import copy
+from functools import lru_cache
 from sys import intern
 from typing import Any
 
 from reasonlab.request import Json
 from reasonlab.traffic import attributes, replies, shapes
-from reasonlab.traffic.call import Call, Gap, Span
+from reasonlab.traffic.call import Call, Span
 from reasonlab.traffic.log import Log
 from reasonlab.traffic.values import (
     between,
@@ -21,15 +23,22 @@ from reasonlab.traffic.values import (
 )
 
 _COSTS = ("totalCost", "calculatedTotalCost")
-_CACHE_READ = re.compile(r"cache_?read|cached|cache_hit", re.IGNORECASE)
-_CACHE_WRITE = re.compile(r"cache_?(creation|write)", re.IGNORECASE)
-_REASONING = re.compile(r"reasoning|thought|thinking", re.IGNORECASE)
 _TOTALS = {
-    "input": ("input", "prompt_tokens", "input_tokens", "promptTokens", "prompt_token_count", "inputUsage"),
-    "output": (
-        *("output", "completion_tokens", "output_tokens", "completionTokens", "candidates_token_count"),
-        "outputUsage",
+    "prompt_tokens": ("input", "promptTokens", "inputUsage", "prompt_tokens", "input_tokens", "prompt_token_count"),
+    "completion_tokens": (
+        *("output", "completionTokens", "outputUsage"),
+        *("completion_tokens", "output_tokens", "candidates_token_count"),
     ),
+    "total_tokens": ("total", "total_tokens", "total_token_count"),
+}
+_DETAILS = {
+    "cache_write_tokens": "cache_?(creation|write)",
+    "cached_tokens": "cache_?read|cached|cache_hit",
+    "reasoning_tokens": "reasoning|thought|thinking",
+}
+_SHARES = {
+    "prompt_tokens": ("input_", "cache_read_input", "cache_creation_input"),
+    "completion_tokens": ("output_", "thoughts_token"),
 }
 
 
@@ -66,25 +75,25 @@ def read_observation(record: Json, log: Log) -> None:
 def _read_call(fields: Json, log: Log) -> Call | None:
     """None for a generation that is no call to a chat model. Applications wrap their own steps in one too."""
     call, metadata = log.new_call("langfuse"), object_in(fields.get("metadata"))
-    flat = {name.removeprefix("attributes."): value for name, value in metadata.items()}
-    raw = flat | object_in(metadata.get("attributes"))
     model = name_in(first(fields, "model", "providedModelName"))
     if "embed" in f"{model}".lower():
         log.other_calls += 1
         return None
-    attributes.read_about(call, raw)
+    # The counts of the span that it was made from are the provider's own, so they come first.
+    if raw := _attributes_in(metadata):
+        attributes.read_attributes(call, raw, [], fields, log)
     call.requested_model = call.requested_model or name_in(metadata.get("ls_model_name"))
     call.provider = call.provider or name_in(metadata.get("ls_provider"))
     call.served_model = intern(model) if model else call.served_model
-    attributes.read_output(call, fields.get("output"), attributes.finish_in(raw), fields)
-    replies.read_counts(call, attributes.counts_in(raw))
+    output = parsed(fields.get("output"))
+    if not call.answer:
+        attributes.read_output(call, fields.get("output"), raw and attributes.finish_in(raw), fields)
     replies.read_counts(call, _counts(fields))
     # A cost of 0 stands for a model whose price Langfuse lacks.
     costs = object_in(fields.get("costDetails"))
-    parts = sum(number_in(cost) or 0 for cost in costs.values())
-    own_cost = number_in(costs.get("total")) or parts or number_in(first(fields, *_COSTS))
-    call.cost_usd = own_cost or call.cost_usd or attributes.cost_in(raw)
-    _read_request(call, fields, metadata, raw, log)
+    own_cost = number_in(costs.get("total")) or sum(number_in(cost) or 0 for cost in costs.values())
+    call.cost_usd = own_cost or number_in(first(fields, *_COSTS)) or call.cost_usd
+    _read_request(call, fields, _options(call, fields, metadata, raw) | attributes.echoed(output), log)
 
     call.started = time_in(fields.get("startTime"))
     call.latency_s = between(call.started, time_in(fields.get("endTime")))  # `latency` has no fixed unit
@@ -96,18 +105,32 @@ def _read_call(fields: Json, log: Log) -> Call | None:
     return call if call.served_model or call.requested_model or call.input_tokens or has_messages else None
 
 
-def _read_request(call: Call, fields: Json, metadata: Json, raw: Json, log: Log) -> None:
-    options = attributes.options_in(raw) | shapes.options_of(object_in(fields.get("modelParameters")))
-    options.pop("system", None)  # the provider's name, from gen_ai.system
+def _attributes_in(metadata: Json) -> Json:
+    """The export of events flattens them."""
+    flat = {
+        name.removeprefix("attributes."): value for name, value in metadata.items() if name.startswith("attributes.")
+    }
+    return flat or object_in(metadata.get("attributes"))
+
+
+def _options(call: Call, fields: Json, metadata: Json, raw: Json) -> Json:
+    options = attributes.options_in(raw) if raw else {}
+    options |= shapes.options_of(object_in(fields.get("modelParameters")))
     if tools := metadata.get("tools"):
         options.setdefault("tools", shapes.tools_of(tools))
-    if answer_format := metadata.get("response_format"):  # where its wrapper for OpenAI keeps the schema
-        options.setdefault("response_format", parsed(answer_format))
+    if answer_format := first(metadata, "response_format", "text_format"):  # where its wrapper for OpenAI keeps them
+        options.setdefault("response_format", shapes.answer_format(answer_format))
     if isinstance(options.get("response_format"), str):  # the name of a class, or of a kind of format
         call.uses_schema = options.pop("response_format") != "text"
-    attributes.read_input(call, fields.get("input"), options, raw.get("gen_ai.system_instructions"), log)
-    if call.gap is Gap.UNREADABLE and (given := first(raw, "gen_ai.input.messages", "ai.prompt.messages")):
-        attributes.read_input(call, given, options, raw.get("gen_ai.system_instructions"), log)
+    return options
+
+
+def _read_request(call: Call, fields: Json, options: Json, log: Log) -> None:
+    """From `input`, unless the span's attributes gave more of it."""
+    from_attributes = copy(call) if call.request else None
+    attributes.read_input(call, fields.get("input"), options, log)
+    if from_attributes:
+        call.fill_request(from_attributes)
 
 
 def _counts(fields: Json) -> Json:
@@ -117,38 +140,38 @@ def _counts(fields: Json) -> Json:
     Any other detail, such as `reasoning_tokens`, is inside them, though Langfuse adds it to `total` again.
     """
     given = object_in(fields.get("usageDetails")) or object_in(fields.get("usage")) or _old_counts(fields)
-    details = {name: count for name, value in given.items() if (count := count_in(value)) is not None}
-    prompt, output = (first(details, *names) for names in _TOTALS.values())
-    total = first(details, "total", "total_tokens")
-    for name in (*_TOTALS["input"], *_TOTALS["output"], "total", "total_tokens"):
-        details.pop(name, None)
-    if prompt is None and output is None:
-        return {}
-    counts = {"cached_tokens": _largest(details, _CACHE_READ), "reasoning_tokens": _largest(details, _REASONING)}
-    counts["cache_write_tokens"] = _largest(details, _CACHE_WRITE)
-    is_all_inside = total == (prompt or 0) + (output or 0)  # as older SDKs counted
-    if not is_all_inside:
-        prompt = _with_shares(prompt, details, ("input_", "cache_read_input", "cache_creation_input"))
-        output = _with_shares(output, details, ("output_", "thoughts_token"))
-    if not any(details.values()):  # then only reasoning can explain a larger total
-        counts["total_tokens"] = total
-    return counts | {"prompt_tokens": prompt, "completion_tokens": output}
+    counts: dict[str, int] = {}
+    shares: dict[tuple[str, str], int] = {}
+    has_details = False
+    for name, value in given.items():
+        if (count := count_in(value)) is not None:
+            kind, taken_from = _meaning(name)
+            counts[kind] = max(count, counts.get(kind, 0))  # two integrations may each name one count
+            has_details |= count > 0 and kind not in _TOTALS
+            if taken_from:
+                shares[taken_from, kind] = counts[kind]
+    total = counts.pop("total_tokens", None)
+    if total != counts.get("prompt_tokens", 0) + counts.get("completion_tokens", 0):  # else older SDKs took none out
+        for (taken_from, _), share in shares.items():
+            counts[taken_from] = counts.get(taken_from, 0) + share
+    # With no details, only reasoning can explain a larger total.
+    return counts if has_details else counts | {"total_tokens": total}
 
 
-def _with_shares(count: int | None, details: dict[str, int], prefixes: tuple[str, ...]) -> int | None:
-    shares = {name: share for name, share in details.items() if name.startswith(prefixes) and "modality" not in name}
-    # Two integrations may each name the cache's share.
-    reads, writes = _largest(shares, _CACHE_READ) or 0, _largest(shares, _CACHE_WRITE) or 0
-    others = sum(share for name, share in shares.items() if "cache" not in name and "ephemeral" not in name)
-    return None if count is None else count + reads + writes + others
-
-
-def _largest(details: dict[str, int], pattern: re.Pattern[str]) -> int | None:
-    return max((count for name, count in details.items() if pattern.search(name)), default=None)
+@lru_cache(maxsize=1024)
+def _meaning(key: str) -> tuple[str, str | None]:
+    """The count that a key holds, and the count that it was taken out of, if any."""
+    for kind, spellings in _TOTALS.items():
+        if key in spellings:
+            return kind, None
+    if "modality" in key or "ephemeral" in key:  # these split another count
+        return key, None
+    kind = next((kind for kind, pattern in _DETAILS.items() if re.search(pattern, key, re.IGNORECASE)), key)
+    return kind, next((total for total, prefixes in _SHARES.items() if key.startswith(prefixes)), None)
 
 
 def _old_counts(fields: Json) -> dict[str, Any]:
-    return {side: first(fields, *names[1:]) for side, names in _TOTALS.items()}
+    return {kind: first(fields, *_TOTALS[kind][1:3]) for kind in ("prompt_tokens", "completion_tokens")}
 
 
 def _camel_case(name: str) -> str:

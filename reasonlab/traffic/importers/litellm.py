@@ -17,7 +17,6 @@ _CALL_TYPES = {"completion": "chat", "responses": "responses", "anthropic_messag
 _RATES = ("input_cost_per_token", "output_cost_per_token", "cache_read_input_token_cost")
 _WRITE_RATES = ("cache_creation_input_token_cost", "cache_creation_input_token_cost_above_1hr")
 _ADDED_TAGS = ("User-Agent:", "Credential:")
-_REDACTED = "redacted-by-litellm"
 
 
 def is_payload(record: Json) -> bool:
@@ -34,12 +33,12 @@ def read_payload(record: Json, log: Log) -> None:
     options, messages = object_in(record.get("model_parameters")), record.get("messages")
     if isinstance(messages, str) and call.api != "responses":
         messages = parsed(messages)
+    if isinstance(messages, list) and messages and object_in(messages[0]).get("role") == "system":
+        options.pop("system", None)  # LiteLLM has put it among the messages
     # Its options are only those that LiteLLM knows of, and a cache hit has none.
     log.requests.read(call, options | {"messages": messages or None})
     if isinstance(messages, str) and call.api != "responses":
         call.withhold(Gap.SHORTENED)
-    elif call.request and call.api == "messages" and not options.get("system") and call.request.system == "[]":
-        call.is_bare_text = True  # some versions leave out the system prompt of this format
 
 
 def read_spend_log(record: Json, log: Log) -> None:
@@ -104,8 +103,6 @@ def _read_reply(call: Call, record: Json, metadata: Json) -> None:
     reply = parsed(record.get("response"))
     if api := replies.format_of(reply):
         replies.read_body(call, api, reply, record)
-        if _REDACTED in (call.answer, call.reasoning):
-            call.answer = call.reasoning = ""
     # A streamed or redacted reply may lack details that the record has.
     if call.reasoning_tokens is None or call.cached_tokens is None or call.input_tokens is None:
         details = object_in(first(metadata, "usage_object", "additional_usage_values"))

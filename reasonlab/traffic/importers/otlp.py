@@ -6,7 +6,7 @@ from typing import Any
 
 from reasonlab.request import Json
 from reasonlab.traffic import replies
-from reasonlab.traffic.attributes import read_span
+from reasonlab.traffic.attributes import read_attributes
 from reasonlab.traffic.call import Call, Span
 from reasonlab.traffic.log import Log
 from reasonlab.traffic.values import between, first, list_in, name_in, object_in, time_in
@@ -22,7 +22,9 @@ _FIRST_TOKEN_EVENTS = ("First Token Stream Event", "llm.content.completion.chunk
 
 
 def is_document(record: Json) -> bool:
-    return isinstance(first(object_in(record.get("trace")) or record, *_RESOURCES), list)
+    if isinstance(record.get("trace"), dict):  # as Tempo's second API wraps it
+        record = record["trace"]
+    return not record.keys().isdisjoint(_RESOURCES) and isinstance(first(record, *_RESOURCES), list)
 
 
 def read_document(record: Json, log: Log) -> None:
@@ -77,7 +79,7 @@ def _read_call(call: Call, span: Json, log: Log) -> None:
     for event in events:
         if event["name"].startswith(("gen_ai.content.", "gen_ai.client.inference.")):
             attributes = event | attributes
-    read_span(call, attributes, events, span, log)
+    read_attributes(call, attributes, events, span, log)
     call.started = time_in(first(span, "startTimeUnixNano", "start_time_unix_nano"))
     call.latency_s = between(call.started, time_in(first(span, "endTimeUnixNano", "end_time_unix_nano")))
     if arrivals := [event for event in events if event["name"] in _FIRST_TOKEN_EVENTS]:

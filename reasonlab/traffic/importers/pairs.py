@@ -17,10 +17,13 @@ _SECONDS = ("latency_s", "duration_s", "elapsed_s", "latency_seconds", "duration
 _MILLISECONDS = ("latency_ms", "duration_ms", "elapsed_ms", "latencyMs", "durationMs", "response_ms")
 _COSTS = ("cost_usd", "cost")
 _ADDRESSES = ("url", "base_url", "api_base")
+_EXTRAS = frozenset({*_ENDS, *_SECONDS, *_MILLISECONDS, *_COSTS, *_ADDRESSES, "provider"})
 _WRAPPERS = ("body", "json", "data")
 
 
 def is_pair(record: Json) -> bool:
+    if _is_request(record.get("request")):
+        return True
     request, reply = _bodies(record)
     if request is None:
         return "usage" in object_in(reply)
@@ -42,7 +45,8 @@ def read_pair(record: Json, log: Log) -> None:
     metadata = request.get("metadata") if request else None
     call.route = log.route_of(record, record.get("route") or _usual_route(record, metadata))
     call.started = time_in(first(record, *_STARTS)) or call.started
-    _read_extras(call, record)
+    if not _EXTRAS.isdisjoint(record) or request is not record.get("request"):
+        _read_extras(call, record)
     log.calls.append(call)
 
 
@@ -61,9 +65,9 @@ def read_exchange(call: Call, request: Json | None, reply: Any, record: Json, lo
     if request:
         call.api = call.api or format_of_request(request)
         call.requested_model = intern(model) if (model := name_in(request.get("model"))) else None
-        if api == "responses" and not request.get("reasoning"):  # the reply names the level that was the default
-            level = object_in(reply.get("reasoning")).get("effort")
-            request = request | {"reasoning": {"effort": level}} if level else request
+        if api == "responses" and (level := object_in(reply.get("reasoning")).get("effort")):
+            # The reply names the level even where it was the default.
+            request = request | {"reasoning": {"effort": level} | object_in(request.get("reasoning"))}
         log.requests.read(call, request, is_as_sent=is_as_sent)
 
 
@@ -122,6 +126,7 @@ def _usual_route(record: Json, sent_metadata: Any) -> Any:
 
 
 def _read_extras(call: Call, record: Json) -> None:
+    """What a logger may add beside the bodies."""
     if (seconds := first(record, *_SECONDS)) is not None:
         call.latency_s = number_in(seconds)
     elif (milliseconds := number_in(first(record, *_MILLISECONDS))) is not None:
