@@ -16,7 +16,12 @@ from reasonlab.runs.table import FROM_GRADING, numbers, plain_rows
 
 
 def review(
-    runs: pd.DataFrame, grader: Grader, *, store: str | Path | None = None, max_cost: float | None = None
+    runs: pd.DataFrame,
+    grader: Grader,
+    *,
+    store: str | Path | None = None,
+    max_cost: float | None = None,
+    batch: bool = False,
 ) -> pd.DataFrame:
     """Score runs that have no labels, by grading only the tasks on which the settings disagree.
 
@@ -30,6 +35,7 @@ def review(
             to a task once.
         store: The path of a SQLite file that caches a judge's calls.
         max_cost: The most that a judge's calls may cost, in dollars.
+        batch: Whether a judge's calls go through its provider's batch API.
 
     Returns:
         A copy of `runs` with new values in `score`. `reviewed_by` is `agreement`, `grader`, or `no answer` for a reply
@@ -42,7 +48,7 @@ def review(
     if grader is None:
         raise InputError("review needs a grader, such as graders.judge(model). To mark by eye, use Reviewer(runs).")
     check_grader(grader)
-    checked({"max_cost": max_cost, "store": store})
+    checked({"max_cost": max_cost, "store": store, "batch": batch})
     found = Disagreements(runs)
     answers = [rows for case in found.cases for rows in case.answers]
     if not answers:
@@ -53,7 +59,7 @@ def review(
         shown = shown.assign(
             prompt=[text for case in found.cases for text in [found.prompt_of(case)] * len(case.answers)]
         )
-    graded = grade(shown, grader, store=store, max_cost=max_cost)
+    graded = grade(shown, grader, store=store, max_cost=max_cost, batch=batch)
     reviewed = found.scored({row: mark for rows, mark in zip(answers, _marks_in(graded), strict=True) for row in rows})
     if "judge_cost_usd" in graded:  # on the one run that the judge saw, so that the column sums to what was paid
         paid = numbers(reviewed.assign(judge_cost_usd=reviewed.get("judge_cost_usd", 0.0)), "judge_cost_usd").copy()

@@ -15,6 +15,7 @@ from reasonlab.errors import InputError
 from reasonlab.grading.grader import with_grading_note, without_grading_note
 from reasonlab.grading.whole_request import whole_prompt
 from reasonlab.request import digest
+from reasonlab.runs.replays import LOGGED, has_role
 from reasonlab.runs.reviews import AGREED, NO_ANSWER
 from reasonlab.runs.table import FROM_GRADING, REPLIED, plain_rows, source_names, texts, typed, with_optional
 
@@ -46,7 +47,7 @@ class Disagreements:
     def __init__(self, runs: pd.DataFrame) -> None:
         self.runs, self._index = _checked(runs), runs.index
         self.answers = gradable_answers(self.runs)
-        self._statuses = [status or "ok" for status in texts(self.runs, "status")]
+        self._statuses = _statuses(self.runs)
         self._questions = list(zip(*(texts(self.runs, name) for name in _QUESTION), strict=True))
         self._settings = self.runs.reindex(columns=_SETTING).astype(str).fillna("").to_numpy().tolist()
         self._explanations = set(filter(_EXPLANATION.search, free_text_fields(self.answers)))
@@ -145,6 +146,13 @@ def spread(tasks: Collection[Hashable]) -> dict[Hashable, float]:
     shuffled = sorted(tasks, key=lambda task: digest(["review", str(task)]))
     start = int(digest(list(map(str, shuffled)))[:8], 16) / 16**8
     return {task: (rank + start) / len(shuffled) for rank, task in enumerate(shuffled)}
+
+
+def _statuses(runs: pd.DataFrame) -> list[str]:
+    """A logged reply whose text the log lacks is unknown, and not wrong, so it is left out as a skipped call is."""
+    statuses = np.array([status or "ok" for status in texts(runs, "status")], dtype=object)
+    statuses[has_role(runs, LOGGED) & (statuses == "ok") & (runs["answer"] == "").to_numpy(dtype=bool)] = "skipped"
+    return list(statuses)
 
 
 def _checked(runs: pd.DataFrame) -> pd.DataFrame:

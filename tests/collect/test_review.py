@@ -63,6 +63,11 @@ def test_a_level_that_a_model_lacks_does_not_spoil_agreement():
     assert rl.review(table(("8", "8", ("", "unsupported"))), is_seven)["score"].fillna(-1).tolist() == [1, 1, -1]
 
 
+def test_a_reply_that_the_log_lacks_is_unknown_and_not_wrong():
+    reviewed = rl.review(table(("7", ""), variant=["", "logged"]), is_seven)
+    assert reviewed["score"].fillna(-1).tolist() == [1, -1]
+
+
 def test_an_explanation_may_differ_but_a_reply_in_a_field_may_not():
     def pair(field):
         texts = ("We have sent the money back to you.", "We will not send the money back.")
