@@ -48,6 +48,11 @@ def test_a_discount_on_every_rate_is_found_from_two_calls():
     assert parts(runs.assign(cost_usd=runs["cost_usd"] / 2)) == pytest.approx(parts(runs) / 2)
 
 
+def test_a_logged_cost_that_ignores_the_cache_is_split_as_it_was_charged():
+    charged = calls(1, price=Price(2, 10))
+    assert parts(charged.assign(**rate_columns(PRICE))) == pytest.approx(parts(charged))
+
+
 def test_a_surcharge_that_differs_by_rate_is_not_spread_evenly():
     billed = calls(price=Price(4, 15, 0.4, 5, 8))
     assert parts(billed.assign(**rate_columns(PRICE))) == pytest.approx(parts(billed))

@@ -23,11 +23,15 @@ def call_parts(runs: pd.DataFrame, sellers: Integers) -> pd.DataFrame:
     """
     cost, output = numbers(runs, "cost_usd"), numbers(runs, "output_tokens")
     tokens = billed_parts(*token_counts(runs))
-    usd = tokens * recorded_rates(runs) / 1e6
-    has_tokens = (cost > 0) & ~np.isnan(output)
-    is_explained = has_tokens & np.isclose(usd.sum(axis=1), cost, rtol=TOLERANCE, atol=0)
-    listed, usd = usd, np.where(is_explained[:, None], usd, np.nan)
-    unexplained = np.flatnonzero(has_tokens & ~is_explained)
+    rates, has_tokens = recorded_rates(runs) / 1e6, (cost > 0) & ~np.isnan(output)
+    listed = tokens * rates
+    is_listed = has_tokens & np.isclose(listed.sum(axis=1), cost, rtol=TOLERANCE, atol=0)
+    usd = np.where(is_listed[:, None], listed, np.nan)
+    # Some tools that log a cost know nothing of the cache, and charge the input rate for all the input.
+    cache_blind = tokens * rates[:, [0, 1, 0, 0, 0]]
+    is_cache_blind = has_tokens & ~is_listed & _is_exact(cache_blind.sum(axis=1), cost)
+    usd[is_cache_blind] = cache_blind[is_cache_blind]
+    unexplained = np.flatnonzero(has_tokens & ~is_listed & ~is_cache_blind)
     for positions in pd.Series(unexplained).groupby(sellers[unexplained]).indices.values():
         own = unexplained[positions]
         usd[own] = _worked_out(tokens[own], listed[own], cost[own])
