@@ -5,9 +5,11 @@ import asyncio
 import doctest
 import inspect
 import json
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -143,17 +145,25 @@ def test_the_azure_recipe_signs_in_both_ways(server):
     assert {(each.path, each.body["model"]) for each in server.requests} == {("/openai/v1/responses", "support-prod")}
 
 
-def test_the_drift_recipe_sees_a_model_get_worse_and_longer(server):
-    (this_month, next_month), names = recipe("Check next month for drift")
-    this_month()
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("bash"), reason="the job is a bash script")
+def test_the_ci_job_passes_until_the_model_gets_worse(server, tmp_path_factory):
+    text = PARTS["docs/recipes.md: Check for regressions in CI"]
+    run_example(*EXAMPLE.findall(text)[0][:2], {})
     paid = len(server.requests)
-    this_month()
-    assert len(server.requests) == paid
+    script = re.search(r"run: \|\n(.*?)```", text, re.DOTALL)[1]
 
-    server.respond = lambda request: Said.at("high", answer="0").to(request)
-    next_month()
+    def job():
+        command = f'reasonlab() {{ {shlex.quote(sys.executable)} -m reasonlab "$@"; }}\n{script}'
+        environment = os.environ | {"RUNNER_TEMP": str(tmp_path_factory.mktemp("runner")), "PYTHONPATH": str(ROOT)}
+        return subprocess.run(["bash", "-ec", command], env=environment, capture_output=True, text=True, check=False)
+
+    assert job().returncode == 0
     assert len(server.requests) == 2 * paid
-    assert names["drift"].loc[["score", "cost_usd"], "verdict"].tolist() == ["b lower", "b higher"]
+    server.respond = lambda request: Said.at("high", answer="0").to(request)
+    worse = job()
+    assert worse.returncode == 1
+    assert re.search("Failed.*score fell.*cost rose", worse.stdout)
 
 
 def test_the_budget_recipe_pays_for_no_call_twice(server):
