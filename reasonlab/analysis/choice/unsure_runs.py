@@ -44,7 +44,8 @@ def unsure_alert(evidence: Evidence, pick: int, field: Field, *, is_settled: boo
 def _would_win(evidence: Evidence, pick: int, field: Field) -> Mask:
     """For each unranked setting, on the tasks that it shares with the pick."""
     lead, margin = evidence.changes.mean[field.unranked, pick], evidence.margin + ROUNDING
-    return np.where(field.cheaper[field.unranked], lead >= -margin, lead > margin)
+    wins: Mask = np.where(field.cheaper[field.unranked], lead >= -margin, lead > margin)
+    return wins
 
 
 def _pick_of(recounted: Evidence, field: Field) -> tuple[int, int]:
