@@ -57,6 +57,7 @@ def notices():
     """A function that gives the text of every notice so far. Without this fixture, a notice fails the test."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", rl.Notice)
+        warnings.filterwarnings("ignore", "The tasks have no expected answers")  # most tests need no score
         yield lambda: "\n".join(str(each.message) for each in caught)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from reasonlab.analysis.samples.alerts import tasks_set_aside
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.reference import rests_on_agreement
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.display.wording import listing, plural, shorten
@@ -23,6 +24,8 @@ def sample_size(sample: Sample) -> str:
 def provenance(sample: Sample, *measures: str, failed_calls_are_wrong: bool = False) -> list[str]:
     first = sample.settings[0]
     said = [f"Variant: {shorten(first.variant)}."] if first.variant != first.tag else []
+    if "score" in measures and rests_on_agreement(sample).any():
+        said.append("Scores are agreement with a reference.")
     if "cost_usd" in measures and sample.where("cost_source", "assumed").any():
         said.append(
             "Prices are assumed." if sample.where("cost_source", "assumed").all() else "Some prices are assumed."
