@@ -6,6 +6,7 @@ from reasonlab.analysis.samples.alerts import tasks_set_aside
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.reference import rests_on_agreement
+from reasonlab.analysis.samples.reviewed import has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.display.wording import listing, plural, shorten
@@ -36,6 +37,8 @@ def provenance(sample: Sample, *measures: str, failed_calls_are_wrong: bool = Fa
         said.append(f"Includes {plural(truncated, 'truncated run')}.")
     if "score" in measures and (unfinished := int(sample.where("status", "max_steps").sum())):
         said.append(f"Includes {plural(unfinished, 'run')} that ran out of steps.")
+    if "score" in measures and has_upper_bound(sample).any():
+        said.append("Scores are upper bounds: only disagreements were marked.")
     comparability = Comparability(sample)
     if "cost_usd" in measures and comparability.priced_apart.any():
         said.append("Settings were not priced alike.")

@@ -94,6 +94,17 @@ def test_differences_are_those_of_full_labels_and_results_call_the_scores_bounds
     assert "upper bound" not in str(rl.recommend(full))
 
 
+def test_every_result_says_that_scores_are_bounds_and_none_settles_a_floor():
+    runs = table(*[("7", "7")] * 200, ("7", "8"), ("8", "7"), route="sums")
+    reviewed = rl.review(runs, is_seven)
+    notes = [rl.summarize(reviewed)["note"][0], rl.compare(reviewed, LOW, HIGH)["note"]["score"]]
+    verdicts = [rl.recommend(reviewed, error_cost=1), rl.policy(reviewed, by="route", error_cost=1)]
+    assert all("upper bound" in str(said) for said in (*notes, *verdicts))
+    assert rl.recommend(reviewed).settled
+    assert rl.recommend(rl.grade(runs, is_seven), min_score=0.9).settled
+    assert not rl.recommend(reviewed, min_score=0.9).settled
+
+
 def test_a_judge_sees_the_whole_request_and_is_paid_once(hosted):
     server, model = hosted(seven_or_not)
     tools = json.dumps([{"name": "abacus", "description": "Adds.", "parameters": {"type": "object"}}])

@@ -120,13 +120,13 @@ class Recommendation(Prose):
     def findings(self) -> list[str]:
         """The break-even ranges if there are any, the advice, the numbers behind it, and how sure it is."""
         if not self._ranges:
-            return [self._headline(), *self.alerts, self._measured(), self._certainty]
+            return [self.headline(), *self.alerts, self._measured(), self._certainty]
         if self._is_provisional:
-            return [self._headline(), *self.alerts, self._measured(), self._certainty, f"So far, {self._ranges}"]
+            return [self.headline(), *self.alerts, self._measured(), self._certainty, f"So far, {self._ranges}"]
         rule = f"That is the cheapest setting within {points(self.margin)} of the best."
-        return [self._ranges, *self.alerts, self._headline(), f"{rule} {self._measured()}", self._certainty]
+        return [self._ranges, *self.alerts, self.headline(), f"{rule} {self._measured()}", self._certainty]
 
-    def _headline(self) -> str:
+    def headline(self) -> str:
         opening = "The best so far is" if self._is_provisional else "Use"
         return self._warning or f"{opening} {self.setting}: {self._reason()}."
 
@@ -198,7 +198,7 @@ class Decision(Recommendation):
             measured += f" The amounts are for {plural(round(self.calls, 2), 'call')} a month."
         if self._warning:
             return [self._warning, *self.alerts, f"Its total cost is {self._reason()}.", measured]
-        said = [self._headline(), *self.alerts, self._chance(), self._further_tasks(), self._against(), measured]
+        said = [self.headline(), *self.alerts, self._chance(), self._further_tasks(), self._against(), measured]
         return list(filter(None, said))
 
     def _each(self, usd: float) -> str:

@@ -10,6 +10,7 @@ from reasonlab.analysis.choice.unsure_runs import unsure_alert
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.reference import reference_warning
+from reasonlab.analysis.samples.reviewed import has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
 from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS
@@ -48,6 +49,8 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
         doubts.append(Doubt("it may not hold with failed runs counted as wrong", remedy=f"{failures.remedy()}."))
     if is_partial := stopped or bool(sample.unmade.any()):
         doubts.append(Doubt("some calls were never made", remedy="Run them."))
+    if evidence.min_score and has_upper_bound(sample)[pick]:
+        doubts.append(Doubt("an upper bound cannot show that min_score is met", remedy="Grade every answer."))
     if by_being_free := won_by_being_free(sample, pick, choice.good_enough):
         doubts.append(Doubt("its cost of 0 may not last", remedy="Give it a price with `reprice`."))
 

@@ -9,6 +9,7 @@ from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART,
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ladders import deepest, ladders
 from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement
+from reasonlab.analysis.samples.reviewed import UPPER_BOUND, has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import UNSURE, Unsure
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
@@ -42,6 +43,7 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
     comparability = Comparability(sample)
     remarks = {
         AGREEMENT: rests_on_agreement(sample),
+        UPPER_BOUND: has_upper_bound(sample),
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
         PRICED_APART: comparability.priced_apart,
         GRADED_APART: comparability.graded_apart,

@@ -10,6 +10,7 @@ from reasonlab.analysis.describing.summary import PARTIAL, other_model_remarks
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement, unscored_references, why_unscored
+from reasonlab.analysis.samples.reviewed import has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import CutOff
 from reasonlab.analysis.samples.unsure import UNSURE, Unsure
@@ -25,6 +26,7 @@ MEASURES = ("score", "cost_usd", "reasoning_tokens", "output_tokens", "latency_s
 COLUMNS = ["a", "b", "difference", "low", "high", "ratio", "ratio_low", "ratio_high", "verdict"]
 NOT_COMPARABLE = "not comparable"
 DEPENDS_ON_FAILURES = "depends on failures"
+ONLY_DIFFERENCE = "the difference is measured, but a and b are upper bounds"
 DEPENDS_ON_UNSURE = "depends on unsure scores"
 
 
@@ -162,6 +164,7 @@ def _note(sample: Sample, pair: list[int], measure: str) -> str:
     is_cut_off = sample.count(CutOff(sample).runs)[pair].any()
     tried = sample.tasks_tried()[pair]
     remarks = {
+        ONLY_DIFFERENCE: np.array(has_upper_bound(sample)[pair].any() and measure.startswith("score")),
         AGREEMENT: np.array(rests_on_agreement(sample)[pair].any() and measure.startswith("score")),
         **{remark: np.array(applies[pair].any()) for remark, applies in other_model_remarks(sample).items()},
         "assumed prices": either_has("cost_source", "assumed") & (measure == "cost_usd"),

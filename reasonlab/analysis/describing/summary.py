@@ -10,6 +10,7 @@ from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART,
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement
+from reasonlab.analysis.samples.reviewed import UPPER_BOUND, has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import CUT_OFF, CutOff
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
@@ -127,6 +128,7 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
     ungraded = np.isnan(sample.values("score"))
     return {
         AGREEMENT: rests_on_agreement(sample),
+        UPPER_BOUND: has_upper_bound(sample),
         **other_model_remarks(sample),
         "some answers were in the wrong form, and score 0": sample.count(sample.where("status", "invalid")) > 0,
         "estimated token counts": sample.count(sample.where("tokens_source", "estimated")) > 0,

@@ -36,7 +36,7 @@ def _verdict(runs: pd.DataFrame) -> str:
         if pick.settled
         else tag("span", "so far, not settled", "rl-badge rl-warn")
     )
-    return f"{badge} {tag('span', pick.sentences()[0])}"
+    return f"{badge} {tag('span', pick.headline())}"
 
 
 def _scores(runs: pd.DataFrame) -> str:
