@@ -7,12 +7,11 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Protocol
 
+from reasonlab.runs.batched import BATCH
 from reasonlab.runs.price import Price, price_of
 
 # What providers call the tier that has their ordinary prices. Groq's is on_demand.
 _STANDARD_TIERS = (None, "auto", "default", "standard", "standard_only", "on_demand")
-# Its discount is for a provider's batch API. An ordinary call does not get it by naming that tier.
-_BATCH = "batch"
 # Claude 4.6 and later cost more when they run only in the US (platform.claude.com, "Data residency").
 _US_ONLY_FACTOR = 1.1
 _CLAUDE_BEFORE_REGIONS = re.compile(r"claude-(\d|instant|[a-z]+-4([-.][015]\b|-\d{8}|$))")
@@ -131,11 +130,13 @@ class LibraryTariff:
         if tier is None or is_standard(tier):
             return self
         if tier not in self._tiers:
-            # The library answers with the standard prices for a tier that it lacks.
-            tariffs = (LibraryTariff(self._provider_id, self._model_id, context) for context in _contexts(tier))
-            standard = self.cost(1000, 1000)
-            self._tiers[tier] = next((each for each in tariffs if each.cost(1000, 1000) != standard), None)
+            self._tiers[tier] = next(filter(None, map(self.in_context, _contexts(tier))), None)
         return self._tiers[tier]
+
+    def in_context(self, context: dict[str, str]) -> Tariff | None:
+        """None where the library has no such prices, for which it would answer with the standard ones."""
+        tariff = LibraryTariff(self._provider_id, self._model_id, context)
+        return None if tariff.cost(1000, 1000) == self.cost(1000, 1000) else tariff
 
     def for_model(self, model_id: str) -> Tariff | None:
         if model_id not in self._relatives:
@@ -186,7 +187,7 @@ def billed_tier(tariff: Tariff, asked: str | None, served: str | None) -> str | 
 
     A server that has no tiers ignores the request for one, and charges its standard price.
     """
-    if (served or asked) == _BATCH:
+    if (served or asked) == BATCH:  # an ordinary call does not get that discount by naming the tier
         return "default"
     if served or not asked:
         return served
@@ -196,7 +197,7 @@ def billed_tier(tariff: Tariff, asked: str | None, served: str | None) -> str | 
 
 
 def is_standard(tier: str | None) -> bool:
-    return tier in (*_STANDARD_TIERS, _BATCH)
+    return tier in (*_STANDARD_TIERS, BATCH)
 
 
 def _contexts(tier: str) -> list[dict[str, str]]:

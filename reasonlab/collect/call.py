@@ -1,6 +1,9 @@
 """A request on its way to being a row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import groupby
 from typing import Self
 
 from reasonlab.collect.outcome import Outcome, Stop
@@ -12,6 +15,10 @@ from reasonlab.tasks.task import Task
 
 # A judge that its limit cut off is asked again with this many times the limit, and at least this many tokens.
 TIMES_THE_ROOM, LEAST_ROOM = 4, 16_384
+# A reply that has this share of its limit is taken to have reached it. Some servers leave a reply's markers, or its
+# unfinished tool call, out of their count.
+NEARLY = 0.75
+HIGHEST_LIMIT = 128_000  # that a cap may choose, for a model whose own maximum is not known
 
 
 @dataclass(slots=True, eq=False)
@@ -100,6 +107,11 @@ class Call:
         """The length at which a cap cut its last reply off, or 0."""
         return (self.outcome.output_tokens or 0) if self.outcome and self.is_cut_by_cap else 0
 
+    @property
+    def may_have_higher_limit(self) -> bool:
+        """Whether a cap cut its reply off, and could give it more room."""
+        return bool(self.cut_at) and (self.cap_limit or 0) < (self.most_output or HIGHEST_LIMIT)
+
     def with_verdict_as_outcome(self) -> "Call":
         """The judge's call about this run, under the run's own task and setting."""
         return replace(self, outcome=self.verdict, needs_answer=True)
@@ -125,6 +137,25 @@ class Call:
         assert self.outcome is not None
         return self.target.columns | self.task.row() | {"repeat": self.repeat} | self.outcome.columns()
 
+    def record(self, outcome: Outcome, sent_at: datetime | None, *, maybe_billed: bool) -> None:
+        """Take the outcome of one more attempt."""
+        outcome.started_at, outcome.attempts = (sent_at or datetime.now(UTC)).isoformat(), 1
+        outcome.had_room = self.with_room
+        if earlier := self.outcome:
+            outcome.attempts, outcome.retry_cost_usd = earlier.attempts + 1, earlier.paid
+        if maybe_billed and not outcome.replied and outcome.cost_usd is None:
+            outcome.retry_cost_usd = None  # a failed attempt cost something, and nobody said what
+        if self._met_cap_limit(outcome):
+            outcome.status, outcome.error, outcome.stop = "skipped", Stop.CUT.value, Stop.CUT
+        self.outcome = outcome
+
+    def _met_cap_limit(self, outcome: Outcome) -> bool:
+        """A reply that ends well short of the cap's limit met another, such as the end of the context."""
+        limit = self.cap_limit
+        if outcome.status != "truncated" or limit is None or limit == self.most_output:
+            return False
+        return outcome.output_tokens is None or outcome.output_tokens >= NEARLY * limit
+
     def skip(self, reason: Stop | str) -> None:
         """Keeps what an earlier sweep paid for failing at this call."""
         # A reply that the cap cut off is skipped already, and its length tells the next sweep what limit is too low.
@@ -138,3 +169,10 @@ class Call:
     def shown_to_grader(self) -> Json:
         """The task's row and, after steps, their columns."""
         return self.task.row() | ((self.outcome and self.outcome.steps) or {})
+
+
+def units_of(runs: Sequence[Call]) -> list[tuple[Call, ...]]:
+    """The runs that are admitted under the cap together. With one task, the settings are compared on its repeats."""
+    one_task = all(run.task.id == runs[0].task.id for run in runs)
+    units = groupby(runs, lambda run: (run.repeat if one_task else run.task.id, run.request.continuation))
+    return [tuple(unit) for _, unit in units]

@@ -31,6 +31,8 @@ def checked(given: Mapping[str, Any], own_arguments: Iterable[str] = ()) -> Opti
         raise InputError("timeout must be above 0 seconds, or None for no limit.")
     if not isinstance(options["stream"], bool | None):
         raise InputError(f"stream must be a bool, not {options['stream']!r}.")
+    if not isinstance(options["batch"], bool):
+        raise InputError(f"batch must be True or False, not {options['batch']!r}.")
     check_grader(options["grader"])
     check_body(options["extra_body"])
     if options["schema"] is not None:

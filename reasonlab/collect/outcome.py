@@ -19,6 +19,7 @@ from reasonlab.collect.target import Target
 from reasonlab.grading.grader import Grade, with_grading_note, without_grading_note
 from reasonlab.redaction import redact, redact_error, redact_reversibly, restored, well_formed
 from reasonlab.request import Json, Message, Request
+from reasonlab.runs.batched import BATCH
 from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price, paid
 from reasonlab.runs.table import CACHE_WRITES, COLUMNS, FROM_STEPS, RATES, REPLIED, TERMS, WRITE_RATES
@@ -85,6 +86,7 @@ class Outcome:
     steps: Json | None = None  # the columns of a run that takes steps
     step_ids: list[str] | None = None
     stop: Stop | None = None
+    batch: str | None = None  # the token of the batch that it was just collected from
     had_room: bool = False  # it is of a call that was asked again with a higher limit
     charged_usd: float = 0.0  # by the reply's own account, whatever the user's price; for the cap
     turn: Message | None = None  # if it calls tools, or was paused
@@ -136,6 +138,10 @@ class Outcome:
         return self.status in REPLIED
 
     @property
+    def is_batched(self) -> bool:
+        return (self.rates or {}).get("service_tier") == BATCH
+
+    @property
     def gradable(self) -> str:
         return gradable(self.answer, self.status)
 
@@ -148,12 +154,15 @@ class Outcome:
     def set_grade(self, grade: Grade, about_grader: Mapping[str, str] | None = None) -> None:
         self.grade, self.about_grader = grade, None if grade.score is None else about_grader
 
+    def drop_timings(self) -> None:
+        self.first_token_s = self.first_answer_s = self.latency_s = None
+
     def set_price(self, price: Price) -> None:
         repriced = at_price({name: getattr(self, name) for name in _BILLING}, price)
         self.cost_usd, self.retry_cost_usd = (None if isnan(usd) else float(usd) for usd in repriced.values())
         self.cost_source = None if self.cost_usd is None else "assumed"
         terms = {name: value for name, value in (self.rates or {}).items() if name in TERMS}
-        self.rates = None if self.cost_usd is None else rate_columns(price) | terms
+        self.rates = (terms if self.cost_usd is None else rate_columns(price) | terms) or None
         if self.steps:
             self.steps["transcript"] = transcript_at_price(self.steps["transcript"], price)
 

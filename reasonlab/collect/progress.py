@@ -9,10 +9,12 @@ from reasonlab.collect.outcome import Stop
 from reasonlab.collect.spend_cap import Spend
 from reasonlab.collect.threads import off_loop
 from reasonlab.display.bar import Bar
+from reasonlab.display.wording import plural
 from reasonlab.wire.fault import Fault
 from reasonlab.wire.reply import Reply
 
 TICK_S = 0.2
+QUIET_S = 30  # between redraws while batches run and nothing changes, so that a day's log stays short
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,13 @@ class Attempted:
 
 
 @dataclass(frozen=True, slots=True)
+class Waiting:
+    batches: int  # that are running
+    calls: int  # in them
+    done: int  # of those calls, as far as the providers tell
+
+
+@dataclass(frozen=True, slots=True)
 class Finished:
     run: Call
 
@@ -67,7 +76,7 @@ class Ended:
     result: Result
 
 
-Event = Loading | Began | Sent | Streaming | Attempted | Finished | Ended
+Event = Loading | Began | Sent | Streaming | Attempted | Waiting | Finished | Ended
 Listener = Callable[[Event], None]  # called on the event loop, so it must be quick
 
 
@@ -79,6 +88,7 @@ class Progress:
         self._bar: Bar | None = None
         self._ticking: asyncio.Task[None] | None = None
         self._has_ended = False
+        self._waiting = self._drawn = Waiting(0, 0, 0)
 
     def __call__(self, event: Event) -> None:
         match event:
@@ -90,6 +100,8 @@ class Progress:
             case Attempted(call, spent):
                 self._live.pop(call, None)
                 self._spent_usd = spent.usd
+            case Waiting():
+                self._waiting = event
             case Finished() if self._total:
                 self._finished += 1
 
@@ -102,9 +114,13 @@ class Progress:
             self._bar.close()
 
     async def _tick(self) -> None:
+        quiet_s = 0.0
         while True:
-            await off_loop(self._draw)
+            if not self._waiting.batches or self._waiting != self._drawn or quiet_s >= QUIET_S:
+                self._drawn, quiet_s = self._waiting, 0.0
+                await off_loop(self._draw)
             await asyncio.sleep(TICK_S)
+            quiet_s += TICK_S
 
     def _draw(self) -> None:
         if self._bar is None:
@@ -120,6 +136,10 @@ class Progress:
 
     def _status(self) -> str:
         said = [f"${self._spent_usd:.4f}"] if self._spent_usd else []
+        if (waiting := self._waiting).batches:
+            batches = "1 batch" if waiting.batches == 1 else f"{waiting.batches} batches"
+            done = f", {waiting.done:,} done" if waiting.done else ""
+            said.append(f"waiting for {batches} of {plural(waiting.calls, 'call')}{done}")
         if len(live := list(self._live.items())) == 1:
             call, reply = live[0]
             doing = "answering from a cut" if call.request.continuation else f"at {call.target.effort}"

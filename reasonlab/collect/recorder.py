@@ -3,25 +3,28 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from reasonlab.catalog.batches import batch_price
 from reasonlab.catalog.bundled import undated
 from reasonlab.catalog.profile import generic_dialect
 from reasonlab.catalog.secrets import without_secrets
 from reasonlab.collect.call import Call
-from reasonlab.collect.outcome import Outcome, status_of_answer
+from reasonlab.collect.outcome import Outcome, Stop, status_of_answer
 from reasonlab.display.wording import plural
 from reasonlab.errors import InputError, ReasonlabError
 from reasonlab.request import Json, digest
 from reasonlab.runs.table import REPLIED
 from reasonlab.storage import format_1
 from reasonlab.storage.journal import Journal, has_journal
-from reasonlab.storage.opening import open_store
+from reasonlab.storage.ledger import Ledger, Line
+from reasonlab.storage.opening import open_store, store_in_memory
 from reasonlab.storage.store import Entry, Store, Stored, grading_of
 from reasonlab.storage.text import as_json
 from reasonlab.wire.effort import read_effort
@@ -33,15 +36,20 @@ UNMADE = "The sweep ended before this call was made. Run it again to go on."
 
 
 class Recorder:
-    """With no path, it keeps nothing."""
+    """With no path, it keeps nothing, unless it is to keep it `in_memory`."""
 
-    def __init__(self, path: str | Path | None, *, create: bool = True, read_only: bool = False) -> None:
+    def __init__(
+        self, path: str | Path | None, *, create: bool = True, read_only: bool = False, in_memory: bool = False
+    ) -> None:
         self.failure: str | None = None
         self.is_empty = False  # known once it is closed
         self.failed_before: set[str] = set()  # the tasks with a failed call in the store
         file = Path(path or "").expanduser()
         is_wanted = path is not None and (create or (file.is_file() and file.stat().st_size > 0))
         self._store = open_store(file, read_only=read_only) if is_wanted else None
+        if in_memory:
+            self._store = store_in_memory()
+        self._batch_journal: Store | None = None  # where the same calls were begun with no store
         self._unlike: set[Call] = set()  # whose stored call was another measurement
         self._uncertain: set[Call] = set()  # whose stored call may or may not be the same
         self._matched: list[Entry] = []  # migrated calls whose new keys are yet to be written
@@ -50,11 +58,17 @@ class Recorder:
         self._regraded: deque[Call] = deque()
         self._claiming: deque[tuple[Call, Future[bool]]] = deque()
         self._ended: deque[str] = deque()  # the keys of the claims to give up
+        self._in_batches: set[str] = set()
         self._thread = ThreadPoolExecutor(1, "reasonlab-store")
 
     def check_writable(self) -> None:
         if self._store and self._store.is_read_only:
             raise InputError(f"The store {self._store.path} is read-only, so new calls would be lost. Use a copy.")
+
+    def take_in_batch_journal(self, path: Path) -> None:
+        """From now on, copy in the answers and the batches that it has for each call that is looked up."""
+        if self._writable:
+            self._batch_journal = open_store(path, read_only=True)
 
     def take_in_journal(self, work: str) -> None:
         """Copy in the answers that this work left in a journal, as when `store=` is added after a crash."""
@@ -67,6 +81,10 @@ class Recorder:
 
     def look_up(self, calls: Sequence[Call]) -> None:
         """Give each call its stored outcome: an answer, or a failure that was paid for and must not be forgotten."""
+        if self._store and (journal := self._batch_journal):
+            # In this order, since another process may be turning lines into answers.
+            Ledger(self._store).copy_from(Ledger(journal), keys_of(calls))
+            journal.copy_answers_to(self._store, keys_of(calls))
         for call in calls:
             call.looked_up = True
             if self._store and not call.target.unsupported and (found := self._find(call, self._store)):
@@ -93,17 +111,40 @@ class Recorder:
         self._thread.submit(self._claim_waiting)
         return await asyncio.wrap_future(is_ours)
 
+    def is_in_batch(self, call: Call) -> bool:
+        """Whether `claim` found it in a batch that another process sent, and has left."""
+        return call.key in self._in_batches
+
+    async def claim_all(self, calls: Sequence[Call]) -> set[Call]:
+        """`claim`, for many calls at once. Returns those that another process is making."""
+        others = await self._on_store(partial(self._claim, calls), otherwise=set[str]())
+        return {call for call in calls if key_of(call) in others}
+
+    async def has_uncollected(self) -> bool:
+        return await self._on_store(lambda store: bool(Ledger(store).uncollected()), otherwise=False)
+
+    async def lines_of(self, calls: Sequence[Call]) -> dict[Call, Line]:
+        """Those of these calls that are in a batch, whose result is yet to be collected."""
+        lines = await self._on_store(lambda store: Ledger(store).lines(map(key_of, calls)), otherwise=dict[str, Line]())
+        return {call: lines[key_of(call)] for call in calls if key_of(call) in lines} if lines else {}
+
+    async def in_ledger(self, work: Callable[[Ledger], T]) -> T:
+        """Raises ReasonlabError if the store has failed."""
+        if results := await self._on_store(lambda store: [work(Ledger(store))], otherwise=list[T]()):
+            return results[0]
+        raise ReasonlabError(f"{Stop.STORE_FAILED.value} {self.failure}")
+
     def end_claim(self, call: Call) -> None:
         """Give up our claim to this call with the next commit."""
         if self._store:
-            self._ended.append(_key(call))
+            self._ended.append(key_of(call))
 
     async def recognize(self, run: Call) -> None:
         """A run that took the same steps to the same answer as a stored one is that run."""
         outcome = run.outcome
         if not (self._store and outcome and outcome.replied):
             return
-        found = await asyncio.wrap_future(self._thread.submit(self._store.find, _key(run)))
+        found = await asyncio.wrap_future(self._thread.submit(self._store.find, key_of(run)))
         for stored in found:
             if (stored.facts.get("step_ids"), stored.row["answer"]) == (outcome.step_ids, outcome.answer):
                 outcome.run_id, outcome.judge_cost_usd = stored.row["run_id"], stored.row["judge_cost_usd"]
@@ -150,10 +191,23 @@ class Recorder:
             with suppress(ReasonlabError):
                 self.is_empty = self._store.is_empty
             self._store.close()
+        if self._batch_journal:
+            self._batch_journal.close()
+
+    async def _on_store(self, work: Callable[[Store], T], otherwise: T) -> T:
+        """`otherwise` is the result if there is no store to write to, or if it fails."""
+
+        def guarded() -> T:
+            with self._noting_failure():
+                if store := self._writable:
+                    return work(store)
+            return otherwise
+
+        return await asyncio.wrap_future(self._thread.submit(guarded)) if self._writable else otherwise
 
     def _find(self, call: Call, store: Store) -> list[Stored]:
         """Its answers, oldest first, or else its failures."""
-        found = [each for each in store.find(_key(call)) if not each.is_unmade]
+        found = [each for each in store.find(key_of(call)) if not each.is_unmade]
         # The provider may have been sent an option that it is now known to refuse or ignore.
         if not found and call.target.dialect.without_rejected(call.request) != call.request:
             found = store.find(call.identity().key(call.request))
@@ -211,7 +265,7 @@ class Recorder:
             return
         self._gradings[call] = hash(as_json(grading_of(stored.row)))
         if price := call.target.profile.model.price:
-            outcome.set_price(price)
+            outcome.set_price(batch_price(price, call.target.profile.provider.name) if outcome.is_batched else price)
 
     def _hold_places(self, runs: Sequence[Call]) -> None:
         assert self._store is not None
@@ -238,9 +292,10 @@ class Recorder:
         others: set[str] = set()
         with self._noting_failure():
             if claiming and (store := self._writable):
-                others = self._claim([call for call, _ in claiming], store)
+                others = self._claim(calls := [call for call, _ in claiming], store)
+                self._in_batches.update(Ledger(store).lines(keys_of(calls)).keys() - others)
         for call, is_ours in claiming:
-            is_ours.set_result(_key(call) not in others)
+            is_ours.set_result(key_of(call) not in others)
 
     @property
     def _writable(self) -> Store | None:
@@ -255,18 +310,22 @@ class Recorder:
             self.failure = str(error) if isinstance(error, ReasonlabError) else repr(error)
 
     def _claim(self, calls: Sequence[Call], store: Store) -> set[str]:
-        others = store.claim(map(_key, calls))
+        others = store.claim(keys_of(calls))
         if store.is_shared:
-            for call in (call for call in calls if not (call.takes_steps or _key(call) in others)):
+            for call in (call for call in calls if not (call.takes_steps or key_of(call) in others)):
                 self.look_up([again := replace(call, outcome=None)])
                 if again.outcome:  # an answer, or a failure whose cost must not be forgotten
                     call.outcome, call.from_store = again.outcome, again.from_store
         return others
 
 
+def keys_of(calls: Iterable[Call]) -> list[str]:
+    return [key_of(call) for call in calls if not call.target.unsupported]
+
+
 def work_of(calls: Iterable[Call]) -> str:
     """A name that is the same whenever the same calls are asked for."""
-    return digest(sorted(_key(call) for call in calls if not call.target.unsupported))[:32]
+    return digest(sorted(keys_of(calls)))[:32]
 
 
 def _taken(queue: deque[T], most: int | None = None) -> list[T]:
@@ -278,7 +337,7 @@ def _usable_first(verdicts: list[Stored]) -> list[Stored]:
     return sorted(verdicts, key=lambda each: (each.row["status"] != "ok", not each.facts.get("had_room")))
 
 
-def _key(call: Call) -> str:
+def key_of(call: Call) -> str:
     call.key = call.key or call.identity().key(call.target.dialect.without_rejected(call.request))
     return call.key
 
@@ -287,13 +346,13 @@ def _entry(call: Call, row: Json) -> Entry:
     request = call.request
     if request.extra_body:
         request = request.replace(extra_body=without_secrets(request.extra_body))
-    facts = call.outcome.facts() if call.outcome else {}
-    return Entry(_key(call), call.role, call.is_answered, row, facts, request)
+    facts, batch = (call.outcome.facts(), call.outcome.batch) if call.outcome else ({}, None)
+    return Entry(key_of(call), call.role, call.is_answered, row, facts, request, batch)
 
 
 def _place_for(run: Call) -> Entry:
     row = replace(run, outcome=Outcome.skipped(UNMADE)).row()
-    return Entry(_key(run), run.role, False, row, {"is_unmade": True})
+    return Entry(key_of(run), run.role, False, row, {"is_unmade": True})
 
 
 def _met_hidden_limit(call: Call, stored: Stored) -> bool:

@@ -11,13 +11,14 @@ from typing import Self
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import Provider, require_key
 from reasonlab.collect import threads
+from reasonlab.collect.batchable import check_batchable
 from reasonlab.collect.call import Call
 from reasonlab.collect.fallbacks import Fallbacks
 from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Outcome, Stop, read_reply
 from reasonlab.collect.progress import Attempted, Listener, Loading, Sent, Streaming
-from reasonlab.collect.recorder import Recorder, work_of
-from reasonlab.collect.spend_cap import HIGHEST_LIMIT, NOTHING, Spend, SpendCap
+from reasonlab.collect.recorder import Recorder, keys_of, work_of
+from reasonlab.collect.spend_cap import NOTHING, Spend, SpendCap
 from reasonlab.collect.target import Target
 from reasonlab.collect.throttle import TRIAL_S, Breaker, Gate, Retries
 from reasonlab.collect.transport import Exchange, LiveTransport, Transport
@@ -25,13 +26,12 @@ from reasonlab.errors import ReasonlabError, notify
 from reasonlab.local.server import SLOTS
 from reasonlab.local.weights import check_extra
 from reasonlab.redaction import redact_reversibly
+from reasonlab.storage.batch_journal import BatchJournal, is_in_batch_journal
 from reasonlab.storage.journal import Journal
 from reasonlab.wire.fault import Cause, Fault
 
 LOOK_AGAIN_S = 0.2  # between looks at a call that another process is making
-# A reply that has this share of its limit is taken to have reached it. Some servers leave a reply's markers, or its
-# unfinished tool call, out of their count.
-NEARLY = 0.75
+IN_A_BATCH = "Another process sent this call in a batch. Run the sweep again to collect it."
 
 
 @dataclass(slots=True, eq=False)
@@ -48,15 +48,16 @@ class Runner:
     Use it in a `with` block that lasts until the user's result is made. The journal is deleted if that ends normally.
     """
 
-    def __init__(self, options: Options, cap: SpendCap | None = None) -> None:
+    def __init__(self, options: Options, cap: SpendCap | None = None, *, is_pilot: bool = False) -> None:
         self.options = options
+        self.is_pilot = is_pilot  # somebody is waiting, so a batch is used only where ordinary calls are refused
         self.cap = cap or SpendCap(options)
         self.breaker = Breaker()
         self.fallbacks = Fallbacks()
         self.cap_reached = False
         self.told: set[str] = set()  # the notices that were given already
         self.is_unfinished = False  # it was stopped, and the same work should resume
-        self._journal: Journal | None = None
+        self._journal: Journal | BatchJournal | None = None
         self._is_journal_empty = False  # until it has been opened, it may hold paid calls
 
     def __enter__(self) -> Self:
@@ -84,8 +85,15 @@ class Runner:
             self.recorder.close()
             self._is_journal_empty = self.recorder.is_empty
 
+    @property
+    def shares_store(self) -> bool:
+        """Whether other processes may be at work on it."""
+        return self.options["store"] is not None or isinstance(self._journal, BatchJournal)
+
     def check(self, targets: list[Target]) -> None:
         """Refuse what could not be called, or could not be held under the cap."""
+        if self.options["batch"]:
+            check_batchable(targets)
         for profile in dict.fromkeys(target.profile for target in targets):
             profile.check_not_shut_down()
             require_key(profile.provider)
@@ -124,6 +132,9 @@ class Runner:
                 await self.recorder.recall([call])
             if not call.is_answered:
                 await self.claim(call, ticket)
+                if self.recorder.is_in_batch(call) and not call.is_answered:
+                    call.skip(IN_A_BATCH)
+                    return self.recorder.end_claim(call)
                 await self._send_and_commit(call, ticket)
             if call.lacked_room:
                 call.with_room = True
@@ -133,7 +144,7 @@ class Runner:
 
     async def claim(self, call: Call, ticket: Ticket) -> None:
         """Wait for any other process that is making this call on the same store."""
-        while self.options["store"] is not None and not await self.recorder.claim(call):
+        while self.shares_store and not await self.recorder.claim(call):
             self.leave_slot(ticket)
             await asyncio.sleep(LOOK_AGAIN_S)
 
@@ -145,18 +156,33 @@ class Runner:
 
     def _new_recorder(self, calls: Sequence[Call]) -> Recorder:
         if not self.options["journal"]:
-            return Recorder(self.options["store"])
+            return Recorder(self.options["store"], in_memory=self.options["batch"] and self.options["store"] is None)
         if self.options["store"] is not None:
             recorder = Recorder(self.options["store"])
             recorder.take_in_journal(work_of(calls))
+            if journal := self._join_batch_journal(calls, if_new=False):
+                recorder.take_in_batch_journal(journal.path)
             return recorder
         try:
+            if journal := self._join_batch_journal(calls, if_new=self.options["batch"]):
+                recorder = Recorder(journal.path)
+                recorder.take_in_journal(work_of(calls))
+                return recorder
             self._journal = self._journal or Journal(work_of(calls))
             return Recorder(self._journal.path)
         except ReasonlabError as error:
             notify(f"No journal is kept, so a crash would lose calls. {error} Pass store=, or set REASONLAB_CACHE.")
             self.options["journal"] = False
-            return Recorder(None)
+            return self._new_recorder(calls)
+
+    def _join_batch_journal(self, calls: Sequence[Call], *, if_new: bool) -> BatchJournal | None:
+        """Work that sends no batch joins it too, if it has some of that work's calls."""
+        keys = keys_of(calls)
+        if isinstance(self._journal, BatchJournal):
+            self._journal.want(keys)
+        elif self._journal is None and (if_new or is_in_batch_journal(keys)):
+            self._journal = BatchJournal(keys)
+        return self._journal if isinstance(self._journal, BatchJournal) else None
 
     def _gate(self, target: Target) -> Gate:
         profile = target.profile
@@ -206,8 +232,7 @@ class Runner:
         """Store a reply that the cap cut off, and reserve at least twice its length. False if that cannot be done."""
         self.recorder.keep(cut_off)
         await self.recorder.commit()
-        may_go_higher = (cut_off.cap_limit or 0) < (cut_off.most_output or HIGHEST_LIMIT)
-        if cut_off.cut_at and may_go_higher and not await self._wait_to_send(cut_off, ticket):
+        if cut_off.may_have_higher_limit and not await self._wait_to_send(cut_off, ticket):
             return True
         self.cap_reached = True
         return False
@@ -272,10 +297,10 @@ class Runner:
         outcome.effort_sent = effort_sent
         fault = exchange.reply.fault and self._reconsidered(call, exchange, exchange.reply.fault)
         maybe_billed = not fault or fault.maybe_billed
-        _record(call, outcome, exchange, maybe_billed=maybe_billed)
-        if _was_cut_by_cap(call, outcome):
-            outcome.status, outcome.error, outcome.stop = "skipped", Stop.CUT.value, Stop.CUT
+        call.record(outcome, exchange.sent_at, maybe_billed=maybe_billed)
         self.cap.settle(call, self._most_billed(call, outcome, fault))
+        if self.options["batch"]:  # the few timings of its ordinary calls would pass for those of their settings
+            outcome.drop_timings()
         self.listen(Attempted(call, self.cap.spent, fault))
         return fault
 
@@ -295,7 +320,7 @@ class Runner:
             return call.skip(Stop.INTERRUPTED)
         outcome, so_far = Outcome.skipped(Stop.INTERRUPTED), exchange.reply.texts(so_far=True)
         outcome.reasoning, outcome.answer = map(redact_reversibly, (so_far.reasoning, so_far.answer))
-        _record(call, outcome, exchange, maybe_billed=True)
+        call.record(outcome, exchange.sent_at, maybe_billed=True)
         seconds = (datetime.now(UTC) - exchange.sent_at).total_seconds()
         self.cap.settle(call, self.cap.stopped_at(call, seconds, outcome.reasoning + outcome.answer))
         return self.listen(Attempted(call, self.cap.spent, None))
@@ -310,21 +335,3 @@ class Runner:
         if fault.cause is Cause.NO_TOKEN:  # a function that has worked may only have lost its network for a moment
             return replace(fault, should_retry=has_answered)
         return fault
-
-
-def _was_cut_by_cap(call: Call, outcome: Outcome) -> bool:
-    """A reply that ends well short of the cap's limit met another, such as the end of the context."""
-    limit = call.cap_limit
-    if outcome.status != "truncated" or limit is None or limit == call.most_output:
-        return False
-    return outcome.output_tokens is None or outcome.output_tokens >= NEARLY * limit
-
-
-def _record(call: Call, outcome: Outcome, exchange: Exchange, *, maybe_billed: bool) -> None:
-    outcome.started_at, outcome.attempts = (exchange.sent_at or datetime.now(UTC)).isoformat(), 1
-    outcome.had_room = call.with_room
-    if earlier := call.outcome:
-        outcome.attempts, outcome.retry_cost_usd = earlier.attempts + 1, earlier.paid
-    if maybe_billed and not outcome.replied and outcome.cost_usd is None:
-        outcome.retry_cost_usd = None  # a failed attempt cost something, and nobody said what
-    call.outcome = outcome

@@ -5,18 +5,20 @@ import gc
 import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import aclosing, closing, contextmanager, nullcontext, suppress
 from functools import partial
-from itertools import groupby
 
 from reasonlab.catalog.provider import Provider
-from reasonlab.collect.call import Call
+from reasonlab.collect.batch.rounds import Rounds, still_running
+from reasonlab.collect.batchable import assumed_discounts
+from reasonlab.collect.call import Call, units_of
+from reasonlab.collect.cut_thoughts import refile_thoughts
 from reasonlab.collect.outcome import Outcome, Stop
 from reasonlab.collect.progress import Began, Ended, Finished, Listener, Progress, Result
 from reasonlab.collect.runner import Runner, Ticket
 from reasonlab.collect.scoring import Scorer
 from reasonlab.collect.solving import Solving
-from reasonlab.collect.spend_cap import NOTHING, Need
+from reasonlab.collect.spend_cap import NOTHING, Need, Spend
 from reasonlab.collect.target import Target, unlisted_tiers
 from reasonlab.collect.threads import Blocking, off_loop
 from reasonlab.display.wording import plural
@@ -56,7 +58,8 @@ class _Schedule:
         self._units: list[tuple[Call, ...]] = []  # the runs that are admitted under the cap together
         self._admitted = 0
         self._admitting: asyncio.Task[None] | None = None
-        self._is_full = False
+        self._is_full = self._has_begun = self._has_gaps = False
+        self._last_notices: list[str] = []
         self._one_at_a_time = asyncio.Lock()
 
     async def run(self, listen: Listener) -> Result:
@@ -65,7 +68,8 @@ class _Schedule:
             with closing(self._scorer):
                 async with runner.opened(self._runs, listen):
                     await self._work()
-                    await self._tell([*_changed_runs(self._runs), *runner.fallbacks.notices], may_raise=False)
+                    notices = [*_changed_runs(self._runs), *runner.fallbacks.notices, *self._last_notices]
+                    await self._tell(notices, may_raise=False)
             if runner.recorder.failure:
                 self._stop, self._cause = self._stop or Stop.STORE_FAILED, self._cause or runner.recorder.failure
         except asyncio.CancelledError:  # while the store was being opened, or the clients closed
@@ -73,21 +77,23 @@ class _Schedule:
         for run in self._runs:
             if run.outcome is None:
                 run.skip(Stop.INTERRUPTED)
-        runner.is_unfinished = self._stop is not None or runner.breaker.has_stopped
+        runner.is_unfinished = self._stop is not None or runner.breaker.has_stopped or self._has_gaps
         stop = self._stop or (Stop.CAP if runner.cap_reached else None)
         return Result(runner.cap.spent, stop, self._cause, runner.cap.counted_more)
 
     async def _work(self) -> None:
         try:
             if pending := await self._prepare():
-                await self._start(pending)
+                self._has_begun = True
+                self._runner.listen(Began(len(pending)))
+                await self._start(await self._through_batches(pending))
             await self._scorer.settle_cut_thoughts(self._runs)
             await self._scorer.score_the_rest()
             return
         except asyncio.CancelledError:
             self._stop = Stop.INTERRUPTED
         except Exception as error:
-            if not self._units:
+            if not self._has_begun:
                 raise
             # A fault of ours must not lose what was paid for.
             self._stop, self._cause = Stop.CRASHED, repr(getattr(error, "exceptions", [error])[0])
@@ -120,21 +126,65 @@ class _Schedule:
         await self._tell([*runner.recorder.notices([*to_send, *verdicts_due]), *_warnings(runner, targets)])
         await runner.connect(targets)
         if runner.cap.capped and pending:
-            runner.cap.check_room(self._needs(_units_of(pending)[0]))
+            runner.cap.check_room(self._needs(units_of(pending)[0]))
         if runner.options["store"] is not None:
             await runner.recorder.hold_places([run for run in to_send if run.role == "run"])
         # Last, since a few failing prompts in a row would look like a failing model and stop the rest.
         return sorted(pending, key=lambda run: run.task.id in runner.recorder.failed_before)
 
+    async def _through_batches(self, runs: list[Call]) -> list[Call]:
+        """Send runs and verdicts in batches, or else collect those that are in one. Returns the runs that are left."""
+        runner = self._runner
+        if not (runner.options["batch"] or await runner.recorder.has_uncollected()):
+            return runs
+        answered = (run for run in self._runs if run.is_answered)
+        rounds = Rounds(runner, answered, self._for_grading, partial(self._tell, may_raise=False))
+        judged: dict[Call, Call] = {}  # the run that each verdict is about
+        try:
+            async with aclosing(rounds):
+                ended = [run for run in runs if run.is_answered]
+                left = [run for run in runs if not (run.is_answered or run.takes_steps)]
+                while left := [*await self._grade_ended(ended, judged), *left]:
+                    ended, left = await rounds.play(left)
+        finally:
+            for verdict in (verdict for verdict in judged if verdict.outcome):  # paid for, in a round that was stopped
+                self._scorer.take_verdict(judged[verdict], verdict)
+            self._has_gaps = rounds.has_gaps
+            if running := rounds.running:
+                self._last_notices.append(still_running(running, runner))
+        if rounds.short_of and runner.cap.spent == NOTHING:
+            self._cause = runner.cap.that_would_do(rounds.short_of)
+        return [run for run in runs if run in self._unfinished]
+
+    async def _grade_ended(self, ended: Sequence[Call], judged: dict[Call, Call]) -> list[Call]:
+        """Finish the runs that a round has ended, or ended the verdicts of. Returns the verdicts that are now due."""
+        scorer, recorder, due = self._scorer, self._runner.recorder, []
+        for run in refile_thoughts(self._runs) if ended else ():
+            recorder.keep(run)
+        for call in ended:
+            if call in judged:
+                scorer.take_verdict(judged[call], call)
+                self._finish(judged.pop(call))
+            elif scorer.judging and scorer.awaits_judge(call):
+                due.append(verdict := scorer.judging.call_for(call))
+                judged[verdict] = call
+            else:
+                await scorer.score(call, Ticket(call))
+                self._finish(call)
+        await recorder.recall([verdict for verdict in due if not verdict.looked_up])
+        return due
+
+    def _for_grading(self, call: Call) -> Spend:
+        return self._scorer.need(call).least if call.role == "run" else NOTHING
+
     async def _start(self, runs: list[Call]) -> None:
-        self._units = _units_of(runs)
+        self._units = units_of(runs)
         self._admitted = 0 if self._runner.cap.capped else len(self._units)
         lanes: dict[tuple[Provider, int | None], deque[tuple[int, Call]]] = defaultdict(deque)
         for number, unit in enumerate(self._units):
             for run in unit:
                 lanes[self._first_target(run).profile.provider, run.lane].append((number, run))
         self._runner.cap.runs_left = len(runs)
-        self._runner.listen(Began(len(runs)))
         try:
             with _short_collections():
                 async with asyncio.TaskGroup() as group:
@@ -267,15 +317,9 @@ def _changed_runs(runs: Sequence[Call]) -> list[str]:
     return [notice] if count else []
 
 
-def _units_of(runs: Sequence[Call]) -> list[tuple[Call, ...]]:
-    """The runs that are admitted under the cap together. With one task, the settings are compared on its repeats."""
-    one_task = all(run.task.id == runs[0].task.id for run in runs)
-    units = groupby(runs, lambda run: (run.repeat if one_task else run.task.id, run.request.continuation))
-    return [tuple(unit) for _, unit in units]
-
-
 def _warnings(runner: Runner, targets: Sequence[Target]) -> list[str]:
     options, notices = runner.options, unlisted_tiers(targets)
+    notices += assumed_discounts(targets) if options["batch"] else []
     at_once = min(SLOTS, options["concurrency"] or 1)
     if at_once > 1 and any(target.profile.is_local for target in targets):
         notices.append(

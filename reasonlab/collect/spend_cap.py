@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from reasonlab.collect.call import Call
+from reasonlab.collect.call import HIGHEST_LIMIT, Call
 from reasonlab.collect.options import Options, is_capped
 from reasonlab.collect.prompt_size import input_bound, is_of_known_size, typical_input
 from reasonlab.collect.target import Target
@@ -18,8 +18,7 @@ from reasonlab.errors import InputError
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 
-# The limits that the cap may choose. The highest is for a model whose own maximum is not known.
-LOWEST_LIMIT, HIGHEST_LIMIT = 64, 128_000
+LOWEST_LIMIT = 64  # that the cap may choose
 # A call waits for an ample limit while others are in flight. After a few replies, that goes by the longest of them.
 FIRST_AMPLE_LIMIT, FEW_REPLIES, TIMES_THE_LONGEST, LEAST_AMPLE_LIMIT = 32_000, 3, 4, 8000
 MOST_SHARES = 8  # beyond the ample limit, a call takes only a share of the money left, so that several go at once
@@ -119,7 +118,8 @@ class SpendCap:
     def begin(self) -> None:
         self._aside: dict[Call, Spend] = {}  # for each run that was admitted
         self._flights: dict[Call, _Flight] = {}
-        self._all_aside = self._all_reserved = NOTHING
+        self._held: dict[Call, Spend] = {}  # for the calls in batches, which no other call waits for
+        self._all_aside = self._all_reserved = self._all_held = NOTHING
         self.short_of_money: set[Call] = set()  # the runs of a task that goes by itself
         self.runs_left = 0
         self._waiting = 0
@@ -134,7 +134,7 @@ class SpendCap:
                 f"max_cost cannot be held, because no price is known for {', '.join(sorted(unpriced))}. "
                 "Give one with Model(id, provider, price=Price(input, output)), or cap with max_total_tokens."
             )
-        for target in filter(self._counts, targets):
+        for target in filter(self.counts, targets):
             if not (target.obeys_limit or target.profile.most_output):
                 raise InputError(
                     f"No cap can be held on {target.profile.name}: its token limit leaves out reasoning, and the most "
@@ -163,10 +163,10 @@ class SpendCap:
     def need(self, call: Call, more_input: int = 0) -> Need:
         """What one attempt at this call needs."""
         target = call.target
-        if not self._counts(target):
+        if not self.counts(target):
             return Need()
         prompt, seen = input_bound(call.request) + more_input, self._seen[target.setting]
-        limits = self._limits(call) if call.takes_our_limit else (call.most_output or 0,) * 2
+        limits = self.limits(call) if call.takes_our_limit else (call.most_output or 0,) * 2
         least, wanted = (priced(target, prompt, limit).at_least(seen.beyond_bound) for limit in limits)
         if _is_bounded(call) and not call.takes_our_limit:
             return Need(least, wanted)
@@ -194,8 +194,8 @@ class SpendCap:
                 if not by_run:
                     return True
                 total, is_alone = sum(by_run.values(), Need()), not (self._aside or self._flights)
-                is_ample = total.wanted <= self._free - self._all_aside
-                if is_ample or (is_alone and total.least <= self._free):
+                is_ample = total.wanted <= self.free - self._all_aside
+                if is_ample or (is_alone and total.least <= self.free):
                     for run, need in by_run.items():
                         self._set_aside(run, need.wanted if is_ample else need.share)
                     self.short_of_money = set() if is_ample else set(by_run)
@@ -218,7 +218,7 @@ class SpendCap:
 
         Returns False if too little is left. It waits only for attempts that are in flight, so it cannot hang.
         """
-        if not self._counts(call.target):
+        if not self.counts(call.target):
             return True
         self._waiting += 1
         try:
@@ -228,7 +228,7 @@ class SpendCap:
             self._waiting -= 1
             self._changed.set()
         reserved = self.need(call).least
-        if not reserved <= self._free:
+        if not reserved <= self.free:
             return False
         if call.takes_our_limit:
             call.cap_limit = self._limit_for(call, run)
@@ -239,8 +239,26 @@ class SpendCap:
         self._all_reserved += reserved
         return True
 
+    def hold(self, call: Call, most: Spend) -> None:
+        """Reserve this much for a call in a batch, whether or not there is room."""
+        self._all_held += most - self._held.get(call, NOTHING)
+        self._held[call] = most
+
     def reserved(self, call: Call) -> Spend:
-        return self._flights[call].reserved if call in self._flights else NOTHING
+        return self._flights[call].reserved if call in self._flights else self._held.get(call, NOTHING)
+
+    def learn_length(self, call: Call) -> None:
+        if call.outcome and (tokens := call.outcome.output_tokens):
+            seen = self._seen[call.target.setting]
+            seen.replies += 1
+            seen.output_tokens += tokens
+            seen.longest = max(seen.longest, tokens)
+
+    def longest_reply(self, target: Target) -> int:
+        return self._seen[target.setting].longest
+
+    def at_least_as_seen(self, target: Target, most: Spend) -> Spend:
+        return most.at_least(self._seen[target.setting].beyond_bound)
 
     def most_so_far(self, call: Call, seconds: float, text: str) -> Spend:
         """The most that an attempt can have cost if the server itself ended it, and gave no usage."""
@@ -266,38 +284,38 @@ class SpendCap:
         )
         self.spent += cost
         self.counted_more |= cost.usd > (outcome.cost_usd or 0)
-        if call in self._flights and outcome.output_tokens:
-            seen = self._seen[call.target.setting]
-            seen.replies += 1
-            seen.output_tokens += outcome.output_tokens
-            seen.longest = max(seen.longest, outcome.output_tokens)
+        if (call in self._flights or call in self._held) and outcome.output_tokens:
+            self.learn_length(call)
             if not cost <= self.reserved(call):
+                seen = self._seen[call.target.setting]
                 seen.beyond_bound = seen.beyond_bound.at_least(cost)
         self.give_back(call, less=cost)
 
     def give_back(self, call: Call, less: Spend = NOTHING) -> None:
         """End the call's reservation, if it has one."""
+        if held := self._held.pop(call, None):
+            self._all_held = self._all_held - held if self._held else NOTHING
         if flight := self._flights.pop(call, None):
             self._all_reserved = self._all_reserved - flight.reserved if self._flights else NOTHING
             self._add_aside(flight.run, (flight.drawn - less).at_least(NOTHING))
             self._changed.set()
 
-    def _counts(self, target: Target) -> bool:
+    def counts(self, target: Target) -> bool:
         """Whether this setting's calls use up any of the cap. A free model uses none of a cap in dollars."""
         if self.capped and target not in self._is_counted:
             self._is_counted[target] = self._cap.tokens < math.inf or priced(target, 1000, 1000).usd > 0
         return self._is_counted.get(target, False)
 
     @property
-    def _free(self) -> Spend:
-        return self._cap - self.spent - self._all_reserved
+    def free(self) -> Spend:
+        return self._cap - self.spent - self._all_reserved - self._all_held
 
     def _room_for(self, run: Call) -> Spend:
         """What was set aside for it, and what was set aside for nobody."""
-        unclaimed = (self._free - self._all_aside).at_least(NOTHING)
-        return (unclaimed + self._aside.get(run, NOTHING)).at_most(self._free)
+        unclaimed = (self.free - self._all_aside).at_least(NOTHING)
+        return (unclaimed + self._aside.get(run, NOTHING)).at_most(self.free)
 
-    def _limits(self, call: Call) -> tuple[int, int]:
+    def limits(self, call: Call) -> tuple[int, int]:
         """The lowest that is worth sending, and an ample one."""
         seen, most = self._seen[call.target.setting], call.most_output or HIGHEST_LIMIT
         # Anthropic refuses a limit that is not above the thinking budget.
@@ -306,8 +324,8 @@ class SpendCap:
         return lowest, most if call.cut_at else min(max(2 * lowest, seen.ample), most)
 
     def _limit_for(self, call: Call, run: Call) -> int:
-        lowest, ample = self._limits(call)
-        of_all_that_is_left = _most_tokens_within(self._free, call)
+        lowest, ample = self.limits(call)
+        of_all_that_is_left = _most_tokens_within(self.free, call)
         of_a_share = _most_tokens_within(self._room_for(run) * (1 / max(1, min(MOST_SHARES, self.runs_left))), call)
         return max(lowest, min(ample, of_all_that_is_left), of_a_share)
 

@@ -149,6 +149,13 @@ class Breaker:
         scopes = (*_scopes(call.target), (call.target, call.task.id)) if self._stopped else ()
         return next(filter(None, map(self._stopped.get, scopes)), None)
 
+    def forgive(self, call: Call) -> None:
+        """For a call whose refusal says nothing against its setting."""
+        self._stopped.pop((call.target, call.task.id), None)
+        for scope in _scopes(call.target):
+            self._strikes.pop(scope, None)
+            self._stopped.pop(scope, None)
+
     @property
     def has_stopped(self) -> bool:
         return bool(self._stopped)

@@ -22,10 +22,10 @@ class Journal:
             _clear_away_old(folder)
             for number in count(1):
                 self.path = folder / f"{work}-{number}.db"
-                if presence := Presence.taken(_private(self.path.with_suffix(".lock"))):
+                if presence := Presence.taken(private(self.path.with_suffix(".lock"))):
                     self._presence = presence
                     break
-            _private(self.path)
+            private(self.path)
 
     def close(self, *, keep: bool) -> None:
         if not keep:
@@ -53,7 +53,7 @@ def _clear_away_old(folder: Path) -> None:
                 path.unlink()
 
 
-def _private(file: Path) -> Path:
+def private(file: Path) -> Path:
     """Create the file, for its owner alone, unless it exists.
 
     An existing one is not opened, since closing a file drops this process's locks on it.

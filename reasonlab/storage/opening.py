@@ -39,6 +39,12 @@ def open_store(path: str | Path, *, read_only: bool = False) -> Store:
             raise
 
 
+def store_in_memory() -> Store:
+    db, name = _connect(":memory:"), Path(":memory:")
+    _upgrade(db, name, keep_copy=False)
+    return Store(db, name, is_read_only=False)
+
+
 def _may_write(path: Path) -> bool:
     return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
 

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,6 +69,7 @@ class Entry(NamedTuple):
     row: Json
     facts: Json
     request: Request | None = None
+    batch: str | None = None  # the token of the batch whose line it takes the place of
 
 
 class Stored(NamedTuple):
@@ -94,10 +95,10 @@ class Store:
 
     def __init__(self, db: sqlite3.Connection, path: Path, *, is_read_only: bool) -> None:
         self._db, self.path, self.is_read_only = db, path, is_read_only
-        self.has_unmatched = bool(self._fetch("SELECT 1 FROM calls WHERE key GLOB ? LIMIT 1", f"{UNMATCHED}*"))
+        self.has_unmatched = bool(self.fetch("SELECT 1 FROM calls WHERE key GLOB ? LIMIT 1", f"{UNMATCHED}*"))
         self._owner = uuid4().hex  # of our claims
         self._presence: Presence | None = None
-        self._as_opened = self._fetch("PRAGMA data_version")
+        self._as_opened = self.fetch("PRAGMA data_version")
 
     def close(self) -> None:
         self._db.close()
@@ -107,26 +108,32 @@ class Store:
     @property
     def is_shared(self) -> bool:
         """Whether anyone else has written to it since it was opened."""
-        return self._fetch("PRAGMA data_version") != self._as_opened
+        return self.fetch("PRAGMA data_version") != self._as_opened
 
     @property
     def is_empty(self) -> bool:
-        return not self._fetch("SELECT 1 FROM calls LIMIT 1")
+        return not (self.fetch("SELECT 1 FROM calls LIMIT 1") or self.has_ledger)
 
-    def claim(self, keys: Iterable[str]) -> set[str]:
+    @property
+    def has_ledger(self) -> bool:
+        """Whether it has the tables of `ledger.py`."""
+        return bool(self.fetch("SELECT 1 FROM sqlite_master WHERE name = 'batch_lines'"))
+
+    def claim(self, keys: Sequence[str]) -> set[str]:
         """Announce that we are making these calls. Returns the keys of those that someone else is making."""
-        with self._transaction():
+        with self.transaction():
             self._presence = self._presence or Presence.taken(self._lock_of(self._owner))
-            for (owner,) in self._fetch("SELECT DISTINCT owner FROM claims WHERE owner != ?", self._owner):
-                if not is_present(self._lock_of(owner)):
-                    self._db.execute("DELETE FROM claims WHERE owner = ?", [owner])
+            query = "SELECT owner FROM claims WHERE key = ? AND owner != ?"
+            owners = {key: owner for key in keys for (owner,) in self.fetch(query, key, self._owner)}
+            gone = {owner for owner in set(owners.values()) if not is_present(self._lock_of(owner))}
+            self._db.executemany("DELETE FROM claims WHERE owner = ?", [[owner] for owner in gone])
             self._db.executemany("INSERT OR IGNORE INTO claims VALUES (?, ?)", [(key, self._owner) for key in keys])
-            return {key for (key,) in self._fetch("SELECT key FROM claims WHERE owner != ?", self._owner)}
+            return {key for key, owner in owners.items() if owner not in gone}
 
     def hold_places(self, entries: Iterable[Entry]) -> None:
         """Commit calls that are yet to be made, so that a store shows what an unfinished sweep lacks."""
-        with self._transaction():
-            self.insert(each for each in entries if not self._fetch("SELECT 1 FROM calls WHERE key = ?", each.key))
+        with self.transaction():
+            self.insert(each for each in entries if not self.fetch("SELECT 1 FROM calls WHERE key = ?", each.key))
 
     def find(self, key: str) -> list[Stored]:
         """Oldest first."""
@@ -137,7 +144,7 @@ class Store:
 
     def request(self, run_id: str) -> Request | None:
         """What was asked, with its images. None for a migrated call that could not be matched."""
-        ((name,),) = self._fetch("SELECT request FROM calls WHERE run_id = ?", run_id)
+        ((name,),) = self.fetch("SELECT request FROM calls WHERE run_id = ?", run_id)
         if name is None:
             return None
         spelled = json.loads(self.content(name))
@@ -149,12 +156,12 @@ class Store:
 
     def content(self, name: str) -> Any:
         """The text, or the bytes of an attachment, with this hash. None if there is none."""
-        found = self._fetch("SELECT content FROM contents WHERE digest = ?", name)
+        found = self.fetch("SELECT content FROM contents WHERE digest = ?", name)
         return found[0][0] if found else None
 
     def put(self, entries: Iterable[Entry], gradings: Iterable[Json] = (), ended: Iterable[str] = ()) -> None:
         """Commit these calls, and these new grades of stored ones, and give up our claims to the keys in `ended`."""
-        with self._transaction():
+        with self.transaction():
             self.insert(entries)
             changes = [(as_json(each), each["run_id"]) for each in gradings]
             self._db.executemany("UPDATE calls SET grading = ? WHERE run_id = ?", changes)
@@ -172,24 +179,40 @@ class Store:
                 self._db.execute(_MAKE_WAY, {"key": entry.key, "run_id": row["run_id"]})
             values = (row["run_id"], entry.key, entry.role, entry.is_answered, self._keep_request(entry), prompt)
             self._db.execute(_INSERT, (*values, as_json(row), as_json(entry.facts)))
+            if entry.batch:
+                self._db.execute("DELETE FROM batch_lines WHERE key = ? AND token = ?", [entry.key, entry.batch])
+
+    def forget(self, keys: Iterable[str]) -> None:
+        """Delete these calls, so that they are made afresh."""
+        with self.transaction():
+            self._db.executemany("DELETE FROM calls WHERE key = ?", [[key] for key in keys])
 
     def copy_answers_from(self, other: Path) -> None:
         """Copy another store's answered calls, except those that are answered here already."""
         columns = "run_id, key, role, answered, request, prompt, row, facts, grading"
         theirs = "FROM other.calls WHERE answered AND key NOT IN (SELECT key FROM main.calls WHERE answered)"
-        self._fetch("ATTACH ? AS other", str(other))
+        self.fetch("ATTACH ? AS other", str(other))
         try:
-            with self._transaction():
+            with self.transaction():
                 self._db.execute("INSERT OR IGNORE INTO main.contents SELECT * FROM other.contents")
                 self._db.execute(f"DELETE FROM main.calls WHERE key IN (SELECT key {theirs})")
                 self._db.execute(f"INSERT INTO main.calls ({columns}) SELECT {columns} {theirs} ORDER BY id")
         finally:
-            self._fetch("DETACH other")
+            self.fetch("DETACH other")
+
+    def copy_answers_to(self, other: "Store", keys: Iterable[str]) -> None:
+        """Copy the answers to these calls, and nothing else, where the other store has none."""
+        query = "SELECT 1 FROM calls WHERE key = ? AND answered"
+        with other.transaction():
+            for key in (key for key in keys if self.fetch(query, key) and not other.fetch(query, key)):
+                for run_id, role in self.fetch("SELECT run_id, role FROM calls WHERE key = ? AND answered", key):
+                    (stored,) = self._stored("run_id = ?", run_id)
+                    other.insert([Entry(key, role, True, stored.row, stored.facts, self.request(run_id))])
 
     def rekey(self, entries: Iterable[Entry]) -> None:
         """Give migrated calls the key, request and server that they have been proved to have."""
         if not self.is_read_only:
-            with self._transaction():
+            with self.transaction():
                 self._db.executemany(
                     "UPDATE calls SET key = ?, request = ?, row = json_set(row, '$.server', ?) WHERE run_id = ?",
                     [(each.key, self._keep_request(each), each.row["server"], each.row["run_id"]) for each in entries],
@@ -219,7 +242,7 @@ class Store:
         found, prompts = [], {None: None}
         query = f"SELECT key, prompt, row, facts, grading FROM calls WHERE {condition} ORDER BY id"
         with explained(self.path):
-            for key, prompt, text, facts, grading in self._fetch(query, value):
+            for key, prompt, text, facts, grading in self.fetch(query, value):
                 if prompt not in prompts:
                     prompts[prompt] = self.content(prompt)
                 row = json.loads(text) | {"prompt": prompts[prompt]}
@@ -229,16 +252,16 @@ class Store:
                 found.append(Stored(key, row, json.loads(facts)))
         return found
 
-    def _fetch(self, query: str, *parameters: str) -> list[Any]:
+    def fetch(self, query: str, *parameters: str) -> list[Any]:
         """All at once, so that a slow reader does not keep another notebook from writing."""
         with explained(self.path):
             return self._db.execute(query, parameters).fetchall()
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[sqlite3.Connection]:
         with explained(self.path), self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            yield
+            yield self._db
 
 
 @contextmanager
@@ -247,5 +270,5 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.OperationalError, OSError) as error:
         raise ReasonlabError(f"The store {path} cannot be used: {error}.") from None
-    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError, msgspec.DecodeError) as error:
         raise InputError(f"{path} is corrupt or not a reasonlab store ({error}). It was left untouched.") from None

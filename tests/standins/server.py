@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.standins.batches import Batches
+
 HANG_UP = object()  # as a chunk: drop the connection there
 
 
@@ -50,6 +52,7 @@ class StandIn(ThreadingHTTPServer):
         self.respond, self.listing = respond, listing
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}/v1"
         self.requests, self.listings = [], []
+        self.batches = Batches(self.answer_line)
         self.open = self.most_open = 0
         self.lock, self.closing = threading.Lock(), threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
@@ -57,6 +60,11 @@ class StandIn(ThreadingHTTPServer):
     @property
     def bodies(self):
         return [request.body for request in self.requests]
+
+    def answer_line(self, path, body):
+        """The status and the body that a line of a batch gets."""
+        response = self.respond(Request(path, {}, body, len(self.batches.ran)))
+        return response.status, json.loads("".join(chunk for chunk in response.chunks if isinstance(chunk, str)))
 
     def close(self):
         self.closing.set()
@@ -72,14 +80,19 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        if self.server.batches.takes(self.path):
+            return self.do_batch(b"")
         request = Request(self.path, self.lowered_headers(), {}, 0)
         self.server.listings.append(request)
         listing = self.server.listing(request) if callable(self.server.listing) else self.server.listing
-        self.end(self.send(json_response(listing) if listing else json_response({"error": "no listing"}, 404)))
+        return self.end(self.send(json_response(listing) if listing else json_response({"error": "no listing"}, 404)))
 
     def do_POST(self):
         server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        sent = self.rfile.read(int(self.headers["content-length"]))
+        if server.batches.takes(self.path):
+            return self.do_batch(sent)
+        body = json.loads(sent)
         with server.lock:
             request = Request(self.path, self.lowered_headers(), body, len(server.requests))
             server.requests.append(request)
@@ -90,7 +103,15 @@ class Handler(BaseHTTPRequestHandler):
         finally:
             with server.lock:
                 server.open -= 1
-        self.end(whole)
+        return self.end(whole)
+
+    def do_batch(self, sent):
+        reply = self.server.batches.handle(self.command, self.path, self.lowered_headers(), sent)
+        if reply is None:
+            self.close_connection = True
+        else:
+            chunks = [reply.text] if reply.is_whole else [reply.text[: len(reply.text) // 2], HANG_UP]
+            self.end(self.send(Response(chunks, reply.status, reply.headers or {})))
 
     def end(self, whole):
         """Apart from send, so that a call is counted as closed before its client can start the next."""

@@ -1,0 +1,1 @@
+"""The second transport: providers' batch APIs."""
