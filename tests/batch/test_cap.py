@@ -59,7 +59,8 @@ def test_a_cap_too_small_to_start_says_what_would_do(study, notices):
     study = study(price=PRICE)
     assert study.sweep(max_tokens=1000, max_cost=0.5)["status"].eq("skipped").all()
     assert "must be at least 1.00" in notices()
-    assert not (study.server.requests or study.batches.log)
+    assert not (study.server.requests)
+    assert not (study.batches.log)
 
 
 @pytest.mark.parametrize("batch", [True, False])

@@ -1,3 +1,4 @@
+import itertools
 import json
 from dataclasses import replace
 
@@ -167,7 +168,7 @@ def test_it_polls_soon_and_then_backs_off(study, clock, provider, least_s):
     study.batches.polls_to_end = 20
     study.batches.before = lambda stage: times.append(clock.elapsed) if stage == "poll" else None
     study.sweep(2)
-    gaps = [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
+    gaps = [later - earlier for earlier, later in itertools.pairwise(times)]
     assert times[0] < 1
     assert least_s <= gaps[0] < least_s + 1
     assert gaps[-1] == pytest.approx(60)
@@ -214,7 +215,8 @@ def test_what_cannot_go_in_a_batch_is_refused_before_any_spending(study, options
     study = study()
     with pytest.raises(rl.InputError, match=reason):
         study.sweep(**options)
-    assert not (study.server.requests or study.batches.log)
+    assert not (study.server.requests)
+    assert not (study.batches.log)
 
 
 def test_one_model_with_no_batch_api_stops_the_others_too(study, hosted):
