@@ -12,9 +12,10 @@ from functools import lru_cache
 from typing import Any
 
 from reasonlab.answers.choice import options_in
+from reasonlab.answers.claims import Answer
 from reasonlab.answers.conclusion import Conclusion, conclusion_of
 from reasonlab.answers.numbers import parse_number
-from reasonlab.answers.text import as_json, json_text
+from reasonlab.answers.text import as_json, edges, json_text
 from reasonlab.answers.tool_calls import calls_in
 from reasonlab.display.wording import listing
 from reasonlab.errors import notify
@@ -27,6 +28,7 @@ DEEPEST_FIELD = 50
 WORDS_IN_A_SENTENCE = 4  # that are not names or numbers
 CHARACTERS_IN_A_SENTENCE = 12  # in a script that has no spaces
 _EXPLAINS = re.compile(r"why|reason|explan|rationale|justif|thought|thinking|comment|note|summary|analysis", re.I)
+_WORKING = re.compile(r"\d\W{0,3}[-+*/×x÷]\W{0,3}\d|\bhow (?:many|much)\b", re.IGNORECASE)
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
@@ -130,14 +132,14 @@ def what_is_said(answer: str, question: str, free_text: Collection[str]) -> Said
     answer = answer.strip()
     fields = _fields_of(answer)
     if fields is None:
-        return Said(answer, conclusion=conclusion_of(answer, question))
+        return Said(answer, conclusion=_conclusion(answer, question))
     aside = {path: value for path, value in fields.items() if _name_of(path) in free_text}
     kept = {path: value for path, value in fields.items() if path not in aside}
     if calls_in(answer):
         return Said(answer, kept, aside, calls_tools=True)
     # A lone value, as in {"answer": 7}, can also be compared with an answer that is not JSON.
     values = list((kept or aside).values())
-    conclusion = conclusion_of(json_text(values[0]), question) if len(values) == 1 else None
+    conclusion = _conclusion(json_text(values[0]), question) if len(values) == 1 else None
     return Said(answer, kept or None, aside, conclusion=conclusion)
 
 
@@ -157,6 +159,17 @@ def same(one: Said, other: Said) -> bool | None:
     if one.conclusion is None or other.conclusion is None:
         return False
     return one.conclusion.same_as(other.conclusion)
+
+
+def _conclusion(answer: str, question: str) -> Conclusion | None:
+    """With no label to check it by, a number that is not marked as the answer may be only a detail in prose or code."""
+    found = conclusion_of(answer, question)
+    if found is None or found.kind != "number" or Answer.of(answer).claims:
+        return found
+    text, number = edges(answer).casefold(), re.escape(found.text.casefold())
+    is_a_name = any(name in question.casefold() for name in re.findall(rf"[^\W\d]{{3,}} #?{number}\b", text))
+    is_assigned = re.search(rf"[^\W\d]{{2}} ?= ?{number}", text) and not _WORKING.search(f"{question} {text}")
+    return None if is_a_name or is_assigned else found
 
 
 def _last_user_turn(prompt: str) -> str:

@@ -26,6 +26,14 @@ def test_prose_is_not_reduced_to_a_number_in_it():
     assert (grouping.groups, grouping.is_prose) == ([0, 1, 0], [True] * 3)
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("Crate 31 arrived.", "Crate 31 is lost."), ("SELECT * FROM t WHERE id = 4", "DELETE FROM t WHERE id = 4")],
+)
+def test_a_number_that_names_something_is_no_conclusion(one, other):
+    assert not same_answer(one, other, "Where is crate 31?")
+
+
 def test_json_is_compared_without_its_free_text_which_is_named():
     answers = [
         ticket("tax", "It asks about a form."),
