@@ -35,7 +35,7 @@ class Experiment:
         tasks = as_tasks(prompts, options["expected"], [each for each in templates if each is not None])
         if any(variant["solver"] and variant["template"] is None for variant in variants):
             check_for_solver(tasks)
-        _check_grading(tasks, options)
+        check_grading(tasks, options)
         efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
         targets = _targets(models, efforts, variants, with_schema=any(task.request.schema for task in tasks))
         if (size := len(tasks) * len(targets) * options["repeats"]) > MAX_CALLS:
@@ -63,7 +63,7 @@ class Experiment:
         ]
 
 
-def _check_grading(tasks: list[Task], options: Options) -> None:
+def check_grading(tasks: list[Task], options: Options) -> None:
     grader = options["grader"]
     if needs_expected(grader) and all(task.expected is None for task in tasks):
         raise InputError("This grader compares with expected answers, and the tasks have none. Pass expected=.")

@@ -18,5 +18,19 @@ def has_role(runs: pd.DataFrame, *roles: str) -> NDArray[np.bool_]:
     return found
 
 
+def with_one_baseline(runs: pd.DataFrame) -> pd.DataFrame:
+    """Where a replayed route was logged at several efforts of a model, that mixture is the setting to beat."""
+    if "route" not in runs or not is_replay(runs):
+        return runs
+    logged = runs[has_role(runs, LOGGED)]
+    settings = logged.groupby(["effort", "variant"], observed=True, dropna=False).ngroup()
+    counts = settings.groupby([logged["route"], logged["model"]], observed=True, dropna=False).transform("nunique")
+    is_mixed = (counts > 1).reindex(runs.index, fill_value=False)
+    if not is_mixed.any():
+        return runs
+    unknown = {name: runs[name].mask(is_mixed) for name in ("effort", "thinking_budget", "effort_sent") if name in runs}
+    return runs.assign(**unknown, variant=runs["variant"].mask(is_mixed, f"{LOGGED} (several efforts)"))
+
+
 def is_replay(runs: pd.DataFrame) -> bool:
     return bool(has_role(runs, REPLAY, CONTROL).any())

@@ -21,12 +21,15 @@ from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_ta
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
 from reasonlab.collect.scoring import Judging, judging_of
-from reasonlab.collect.target import Efforts, unlisted_tiers
+from reasonlab.collect.target import Efforts, Target, unlisted_tiers
 from reasonlab.display.wording import amount, plural
 from reasonlab.errors import InputError, notify
+from reasonlab.replaying.plan import Plan, Sampling, is_log
+from reasonlab.replaying.volume import MonthlyCalls
 from reasonlab.runs.spend import Total, paid
 from reasonlab.tasks.task import Prompts
 from reasonlab.tuning.earlier import as_if_planned, verdicts_in
+from reasonlab.tuning.from_log import AT_LOGGED_LENGTHS, by_logged_tokens, lacks_runs, pilot_of
 from reasonlab.tuning.pilot import is_due, pilot_calls, pilot_notice
 
 PILOT_TASKS = 5
@@ -64,26 +67,35 @@ class Estimate(Forecast):
 @lists_options()
 def estimate(
     prompts: Prompts,
-    models: Models,
+    models: Models | None = None,
     efforts: Efforts = "all",
     *,
     pilot: int | None = None,
     runs: pd.DataFrame | None = None,
+    per_route: int = 100,
+    control: float = 0.2,
+    calls_per_month: MonthlyCalls = None,
+    sample_seed: int | None = None,
     **options: Unpack[Options],
 ) -> Estimate:
-    """Estimate the cost and time of a `sweep` with the same arguments, including a judge's calls.
+    """Estimate the cost and time of a `sweep` or a `replay` with the same arguments, including a judge's calls.
 
     By default it runs a small pilot, which costs money. With a `store`, the sweep reuses the pilot's calls.
 
     Args:
         prompts: One prompt, a list of prompts or conversations, a DataFrame of tasks, or a `pathlib.Path` to a task
-            file. See `read_tasks` for the columns.
-        models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`.
+            file. See `read_tasks` for the columns. For a replay, give the log from `read_traffic`.
+        models: One model or a list. Each is a name such as `"openai/gpt-5.2"`, or a `Model`. Only a log needs none.
         efforts: `"all"` for each model's own levels, or the levels to run, such as `["low", "high"]`. The levels are
             off, minimal, low, medium, high, xhigh and max, and auto leaves the depth to the model.
         pilot: How many random tasks to run first. The default is 5, or none if you give `runs`. A notice says what
-            they can cost before they run. With 0, nothing runs, and the result says what a pilot would cost.
+            they can cost before they run. With 0, nothing runs, and the result says what a pilot would cost. A log
+            is then estimated from its own token counts.
         runs: Earlier runs to estimate from, in addition to those in the `store`.
+        per_route: For a log, as in `replay`.
+        control: For a log, as in `replay`.
+        calls_per_month: For a log, as in `replay`.
+        sample_seed: For a log, as in `replay`.
         **options
 
     Returns:
@@ -95,17 +107,18 @@ def estimate(
     if pilot is not None and (not isinstance(pilot, int) or pilot < 0):
         raise InputError(f"pilot is a number of tasks, 0 or more, not {pilot!r}.")
     options = checked(options, ["pilot", "runs"])
-    experiment, runner = Experiment.of(prompts, models, efforts, options), Runner(options)
-    judging = judging_of(options["grader"])
-    if not (calls := experiment.calls(experiment.runnable)):
-        raise InputError(f"There is no call to estimate. {experiment.targets[0].unsupported}")
-    earlier, remarks = (None, []) if runs is None else as_if_planned(runs, experiment.runnable)
+    sampling = Sampling.of(per_route, control, calls_per_month, sample_seed, options)
+    calls, replay = _planned(prompts, models, efforts, sampling, options)
+    targets = list(dict.fromkeys(call.target for call in calls))
+    runner, judging = Runner(options), judging_of(options["grader"])
+    earlier, remarks = (None, []) if runs is None else as_if_planned(runs, targets)
     if earlier is not None and judging and len(verdicts_in(earlier, judging.judge)):
         remarks.append("It takes the judge's price to be what it was in the earlier runs.")
-    remarks += unlisted_tiers(experiment.runnable)
+    remarks += unlisted_tiers(targets)
     _look_up(calls, runner, judging)
 
-    trial, spent = pilot_calls(calls, pilot or PILOT_TASKS, judging), Total(0.0)
+    choose_pilot = pilot_of if replay else pilot_calls
+    trial, spent = choose_pilot(calls, pilot or PILOT_TASKS, judging), Total(0.0)
     with runner, rows_kept(lambda: trial):
         if trial and (pilot or (pilot is None and runs is None)):
             spent = _run_pilot(trial, runner, judging)
@@ -113,9 +126,29 @@ def estimate(
         elif trial and runs is None:
             remarks.append(pilot_notice(trial, judging, options["max_cost"]))
         evidence = _joined(earlier, calls)
-        result = _forecast(calls, evidence, earlier, runner, judging)
-    remarks = [*_wall_clock(result, experiment), *remarks]
+        result = _forecast(calls, evidence, earlier, runner, judging, replay)
+    remarks = [*_wall_clock(result, targets, options), *remarks]
+    if replay and lacks_runs(calls) and not math.isnan(result.cost_usd):
+        remarks.insert(0, AT_LOGGED_LENGTHS)
     return Estimate(**vars(result), runs=evidence, pilot_cost_usd=spent.or_unknown, _remarks=tuple(remarks))
+
+
+def _planned(
+    prompts: Prompts, models: Models | None, efforts: Efforts, sampling: Sampling, options: Options
+) -> tuple[list[Call], Plan | None]:
+    """The calls that can be made, and the plan of the replay if that is what they are."""
+    replay = None
+    if is_log(prompts):
+        replay = Plan(prompts, models, efforts, sampling, options)
+        calls = replay.calls
+    elif models is None:
+        raise InputError("No models were given. Pass names such as 'openai/gpt-5.2'.")
+    else:
+        experiment = Experiment.of(prompts, models, efforts, options)
+        calls = experiment.calls(experiment.targets)
+    if not (runnable := [call for call in calls if not call.target.unsupported]):
+        raise InputError(f"There is no call to estimate. {calls[0].target.unsupported}")
+    return runnable, replay
 
 
 def _look_up(calls: Sequence[Call], runner: Runner, judging: Judging | None) -> None:
@@ -149,7 +182,12 @@ def _about_pilot(trial: Sequence[Call], spent: Total, *, is_stored: bool) -> str
 
 
 def _forecast(
-    calls: Sequence[Call], evidence: pd.DataFrame, earlier: pd.DataFrame | None, runner: Runner, judging: Judging | None
+    calls: Sequence[Call],
+    evidence: pd.DataFrame,
+    earlier: pd.DataFrame | None,
+    runner: Runner,
+    judging: Judging | None,
+    replay: Plan | None,
 ) -> Forecast:
     """Answers and verdicts are forecast apart, since a stored answer may still need its verdict."""
     is_stored = runner.options["store"] is not None
@@ -158,9 +196,13 @@ def _forecast(
         counts: Counter[Any] = Counter({call.target.setting: 0 for call in calls})
         counts.update(call.target.setting for call in calls if not is_stored or is_to_pay(call))
         nothing = [replace(calls[0], outcome=Outcome("skipped"))]
-        return forecast((table if len(table) else to_table(nothing)).drop(columns="judge_cost_usd"), counts)
+        # A replay's controls are paid for too, and each of its calls counts once.
+        left_out = ["judge_cost_usd", "replay_role", "monthly_calls"]
+        return forecast((table if len(table) else to_table(nothing)).drop(columns=left_out, errors="ignore"), counts)
 
     answers = going_by(evidence, lambda call: not call.is_answered)
+    if replay:
+        answers = by_logged_tokens(answers, replay, calls)
     if judging is None:
         return answers
     verdicts = _joined(None if earlier is None else verdicts_in(earlier, judging.judge), _verdicts(calls))
@@ -189,11 +231,11 @@ def _joined(earlier: pd.DataFrame | None, calls: Sequence[Call]) -> pd.DataFrame
     return pd.concat(tables, ignore_index=True) if tables else own
 
 
-def _wall_clock(result: Forecast, experiment: Experiment) -> list[str]:
+def _wall_clock(result: Forecast, targets: Sequence[Target], options: Options) -> list[str]:
     """Providers run side by side, each with several calls at once."""
-    profiles = {target.profile.name: target.profile for target in experiment.runnable}
+    profiles = {target.profile.name: target.profile for target in targets}
     own = result.settings["model"].map(profiles)
-    width = own.map(lambda profile: experiment.options["concurrency"] or profile.concurrency)
+    width = own.map(lambda profile: options["concurrency"] or profile.concurrency)
     by_provider = (result.settings["time_s"] / width).groupby(own.map(lambda profile: profile.provider.name)).sum()
     slowest_call = (result.settings["time_s"] / result.settings["calls"].where(lambda calls: calls > 0)).max()
     seconds = max(by_provider.max(), slowest_call)

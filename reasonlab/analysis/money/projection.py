@@ -18,6 +18,7 @@ from reasonlab.runs.spend import Total, paid
 
 COST = ["cost_usd", "cost_low", "cost_high"]
 TIME = ["time_s", "time_low", "time_high"]
+NO_RUN = "no completed run to go by"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,6 +50,13 @@ class Forecast(Prose):
         table.loc[is_unknown & (table["cost_usd"] == 0), COST] = math.nan
         gaps = [why_unknown] if is_unknown.any() else grading._gaps
         return _summed(table, tuple(dict.fromkeys([*self._gaps, *gaps])), grading.calls)
+
+    def with_costs(self, costs: pd.DataFrame) -> "Forecast":
+        """With the `COST` columns of these settings from another source, which needs no completed run."""
+        table = self.settings.copy()
+        table.loc[costs.index, COST] = costs[COST]
+        table.loc[costs.index, "note"] = table["note"].replace(NO_RUN, "")
+        return _summed(table, self._gaps, self._verdicts)
 
     def sentences(self) -> list[str]:
         cost = _range(self.cost_usd, self.cost_low, self.cost_high, "cost_usd")
@@ -89,7 +97,7 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
     """
     sample = Sample(runs)
     sample.require()
-    counts = _monthly_calls(sample) if calls is None else np.full(sample.size, _check_calls(calls))
+    counts = monthly_calls(sample) if calls is None else np.full(sample.size, _check_calls(calls))
     if not (sample.has("cost_usd") or sample.has("latency_s")):
         raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
     groups = np.unique(sample.group)
@@ -116,7 +124,7 @@ def forecast(runs: pd.DataFrame, calls: Mapping[SettingLike, int]) -> Forecast:
         gaps += [gap] if groups else []
     table = table.reindex([group_of.get(each, -1) for each in planned])
     table = table.reset_index(drop=True).assign(**settings_table(planned), calls=list(planned.values()))
-    table["note"] = table["note"].fillna("no completed run to go by")
+    table["note"] = table["note"].fillna(NO_RUN)
     table.loc[table["calls"] == 0, [*COST, *TIME, "note"]] = [0.0] * 6 + [""]
     return _summed(table, tuple(gaps))
 
@@ -135,7 +143,7 @@ def totals(amounts: Moments, calls: Floats) -> tuple[Floats, Floats, Floats]:
 def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
     costs, times, tasks = sample.moments(cost), sample.moments("latency_s"), sample.tasks_in_group()
     remarks = {
-        "no completed run to go by": tasks == 0,
+        NO_RUN: tasks == 0,
         "no price": (tasks > 0) & (costs.n == 0),
         **cost_remarks(sample),
         "one task is too few for a range": np.maximum(costs.n, times.n) == 1,
@@ -147,7 +155,7 @@ def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
     return sample.keys.assign(calls=calls, **columns, note=pd.Series(notes(sample.size, remarks)))
 
 
-def _monthly_calls(sample: Sample) -> Floats:
+def monthly_calls(sample: Sample) -> Floats:
     """For each setting, those of the routes that it was run on, since routes may each have their own model."""
     if sample.task_calls is None:
         raise InputError("These runs do not say how many calls they stand for. Give `calls`, such as calls=100_000.")

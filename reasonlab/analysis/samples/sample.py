@@ -12,7 +12,7 @@ from reasonlab.analysis.samples.caching.replayed import costed_alike
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments, moments
 from reasonlab.analysis.stats.weighting import weighted
 from reasonlab.errors import InputError, did_you_mean
-from reasonlab.runs.replays import CONTROL, LOGGED, REPLAY, has_role, is_replay
+from reasonlab.runs.replays import CONTROL, LOGGED, REPLAY, has_role, is_replay, with_one_baseline
 from reasonlab.runs.setting import (
     DETAILS,
     IS_OUTDATED,
@@ -348,7 +348,7 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
     if unknown := set(runs["status"].unique()) - {*REPLIED, *NOT_REPLIED}:
         raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(REPLIED + NOT_REPLIED)}.")
-    return with_plain_runs_counted(with_settings_apart(once_each(runs, [*KEYS, *by])))
+    return with_plain_runs_counted(with_one_baseline(with_settings_apart(once_each(runs, [*KEYS, *by]))))
 
 
 def _typed(runs: pd.DataFrame, name: str) -> "pd.Series[Any]":

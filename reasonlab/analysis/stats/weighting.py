@@ -18,3 +18,10 @@ def weighted(values: Floats, weights: Floats) -> Floats:
     mean = divide(np.nansum(own * values, axis=-1, keepdims=True), total)
     count = (~np.isnan(values)).sum(axis=-1, keepdims=True)
     return mean + divide(own * count, total) * (values - mean)
+
+
+def weighted_quantile(values: Floats, weights: Floats, quantile: float) -> float:
+    """The least value with at least this share of the weight at or under it."""
+    order = np.argsort(values)
+    totals = np.cumsum(weights[order])
+    return float(values[order[np.searchsorted(totals, quantile * totals[-1])]])

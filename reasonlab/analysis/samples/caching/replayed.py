@@ -1,4 +1,4 @@
-"""Logged calls and their replays, on one basis: the log's use of the cache, and one price for each model."""
+"""Logged calls and their replays, on one basis: the log's use of the cache, and the log's prices."""
 
 import numpy as np
 import pandas as pd
@@ -7,26 +7,41 @@ from reasonlab.analysis.samples.caching.production import USUAL_RATES, fitted_ra
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide
 from reasonlab.runs.replays import LOGGED, has_role
 from reasonlab.runs.spend import billed_parts, recorded_rates, token_counts
-from reasonlab.runs.table import CACHE_WRITES, RATES, WRITE_RATES, numbers
+from reasonlab.runs.table import CACHE_WRITES, RATES, WRITE_RATES, numbers, texts
 
 TIMES = ("latency_s", "first_token_s", "first_answer_s")
+BATCH_SHARE = 0.5  # of the standard price
 
 
 def costed_alike(runs: pd.DataFrame) -> pd.DataFrame:
     """A replay table as it would be billed in production.
 
-    Each replay reads and writes the share of the cache that its logged call did. A logged call is priced as its
-    model's replays were, so a discount or an old price in the log is no saving or loss. Its times are left out,
-    since they were taken on another network and under another load.
+    Each replay reads and writes the share of the cache that its logged call did, and has that call's discount, so
+    neither is a saving or a loss. The logged times are left out, since they were taken under another load.
     """
     is_logged = has_role(runs, LOGGED)
     inputs, output, *observed = token_counts(runs)
     expected = _with_logged_shares(runs["task"], is_logged, inputs, np.column_stack(observed))
     before, after = billed_parts(inputs, output, *observed), billed_parts(inputs, output, *expected.T)
-    paid, rates = numbers(runs, "cost_usd"), recorded_rates(runs)
-    is_counted = ~np.isnan(inputs + output)
-    cost, priced_like = paid.copy(), np.arange(len(runs))
+    standard, priced_like = _at_standard_prices(runs, is_logged, before, after)
+    cost = standard * _discounts(runs, is_logged, standard)
 
+    columns = {"cost_usd": np.where(np.isnan(cost), numbers(runs, "cost_usd"), cost)}
+    columns["cached_tokens"] = np.where(is_logged, numbers(runs, "cached_tokens"), expected[:, 0])
+    columns |= {name: tokens for name, tokens in zip(CACHE_WRITES, expected.T[1:], strict=True) if name in runs}
+    columns |= {name: np.where(is_logged, np.nan, numbers(runs, name)) for name in TIMES if name in runs}
+    prices = {name: runs[name].array[priced_like] for name in (*RATES, *WRITE_RATES, "cost_source") if name in runs}
+    return runs.assign(**columns, **prices)
+
+
+def _at_standard_prices(runs: pd.DataFrame, is_logged: Mask, before: Floats, after: Floats) -> tuple[Floats, Integers]:
+    """Each run's cost for the tokens `after`, at one price for its model, and the run that this price is taken from."""
+    rates = recorded_rates(runs)
+    # A log's own cost may be discounted, and the rates beside it are the list's.
+    at_rates = (before * rates).sum(axis=1) / 1e6
+    paid = np.where(is_logged & (at_rates > 0), at_rates, numbers(runs, "cost_usd")) / _tier_shares(runs)
+    is_counted = ~np.isnan(numbers(runs, "input_tokens") + numbers(runs, "output_tokens"))
+    cost, priced_like = np.full(len(runs), np.nan), np.arange(len(runs))
     models = pd.factorize(runs["model"])[0]
     for model in np.unique(models):
         own = np.flatnonzero((models == model) & is_counted)
@@ -41,12 +56,27 @@ def costed_alike(runs: pd.DataFrame) -> pd.DataFrame:
         like = _counterparts(runs["task"], own, setters, usual=int(np.argsort(ratios)[len(ratios) // 2]))
         cost[own] = ratios[like] * (after[own] * weights[like]).sum(axis=1)
         priced_like[own] = setters[like]
+    return cost, priced_like
 
-    columns = {"cost_usd": cost, "cached_tokens": np.where(is_logged, numbers(runs, "cached_tokens"), expected[:, 0])}
-    columns |= {name: tokens for name, tokens in zip(CACHE_WRITES, expected.T[1:], strict=True) if name in runs}
-    columns |= {name: np.where(is_logged, np.nan, numbers(runs, name)) for name in TIMES if name in runs}
-    prices = {name: runs[name].array[priced_like] for name in (*RATES, *WRITE_RATES, "cost_source") if name in runs}
-    return runs.assign(**columns, **prices)
+
+def _discounts(runs: pd.DataFrame, is_logged: Mask, standard: Floats) -> Floats:
+    """The share of the standard price that each run's logged call paid.
+
+    A discount holds for its provider's other list prices. Elsewhere, only that for going in a batch does.
+    """
+    paid, is_assumed = numbers(runs, "cost_usd"), np.array(texts(runs, "cost_source")) == "assumed"
+    of_tier = np.where(is_assumed, 1, _tier_shares(runs))
+    own = np.where((paid > 0) & (standard > 0), divide(paid, standard), of_tier)
+    table = pd.DataFrame({"own": own, "of_tier": of_tier, "model": runs["model"], "provider": texts(runs, "provider")})
+    logged = table[is_logged].set_index(runs["task"][is_logged])
+    logged = logged[~logged.index.duplicated()].reindex(runs["task"]).set_axis(table.index)
+    same = logged[["model", "provider"]].eq(table[["model", "provider"]]).fillna(False)
+    holds = same["model"] | (same["provider"] & ~is_assumed)
+    return logged["own"].where(holds, logged["of_tier"]).fillna(1).to_numpy(dtype=float)
+
+
+def _tier_shares(runs: pd.DataFrame) -> Floats:
+    return np.where(np.array(texts(runs, "service_tier")) == "batch", BATCH_SHARE, 1.0)
 
 
 def _with_logged_shares(tasks: "pd.Series[str]", is_logged: Mask, inputs: Floats, observed: Floats) -> Floats:

@@ -1,0 +1,1 @@
+"""Send a sample of a log's calls again, at other settings."""

@@ -1,0 +1,55 @@
+"""How many calls a month the calls in a log stand for."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+
+import pandas as pd
+
+from reasonlab.display.wording import amount, figure, listing
+from reasonlab.errors import InputError, did_you_mean, notify
+
+MONTH = pd.Timedelta(days=30)
+# Traffic follows the clock, so a log must cover about a day before it says anything about a month.
+SHORTEST_SPAN = pd.Timedelta(hours=20)
+
+MonthlyCalls = float | Mapping[str, float] | None
+
+
+def monthly_factors(log: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[str, float]:
+    """For each route, the calls a month that one of its logged calls stands for."""
+    counts = {str(route): int(count) for route, count in log["route"].value_counts().items()}
+    if calls_per_month is None:
+        return dict.fromkeys(counts, _from_dates(log))
+    if not isinstance(calls_per_month, Mapping):
+        return dict.fromkeys(counts, _checked(calls_per_month) / len(log))
+    given = {str(route): _checked(calls) for route, calls in calls_per_month.items()}
+    if missing := [route for route in counts if route not in given]:
+        hint = did_you_mean(missing[0], given.keys() - counts.keys())
+        raise InputError(f"calls_per_month has no number for the route {listing(list(map(repr, missing)))}.{hint}")
+    return {route: given[route] / count for route, count in counts.items()}
+
+
+def _from_dates(log: pd.DataFrame) -> float:
+    times = log["started_at"].dropna()
+    span = times.max() - times.min() if len(times) else pd.Timedelta(0)
+    if span < SHORTEST_SPAN:
+        length = f"covers only {amount(span.total_seconds(), 'latency_s')}" if len(times) else "has no times"
+        notify(
+            f"The log {length}, so a month's volume is unknown. Figures for a month are for the log's own "
+            f"{len(log):,} calls, until you give calls_per_month."
+        )
+        return 1.0
+    # A log's first and last calls fall inside the time that it covers, by about one gap between calls in all.
+    factor = float(MONTH / span * (len(times) - 1) / len(times))
+    notify(
+        f"The log has {len(log):,} billed calls in {figure(span / pd.Timedelta(days=1), 2)} days, so a month is taken "
+        f"to have {len(log) * factor:,.0f}. If it holds only a part of your traffic, give calls_per_month."
+    )
+    return factor
+
+
+def _checked(calls: object) -> float:
+    if isinstance(calls, bool) or not isinstance(calls, Real) or not 0 < float(calls) < math.inf:
+        raise InputError(f"calls_per_month is a number above 0, or a dict with one for each route, not {calls!r}.")
+    return float(calls)
