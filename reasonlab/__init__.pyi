@@ -17,6 +17,7 @@ from .analysis import overthinking as overthinking
 from .analysis import policy as policy
 from .analysis import project as project
 from .analysis import recommend as recommend
+from .analysis import replay_control as replay_control
 from .analysis import steps as steps
 from .analysis import sufficient_effort as sufficient_effort
 from .analysis import summarize as summarize
@@ -34,6 +35,7 @@ from .errors import ReasonlabError as ReasonlabError
 from .importers.loading import load as load
 from .preference.prefer import prefer as prefer
 from .probing.probe import probe as probe
+from .replaying.replay import replay as replay
 from .report import write_report as write_report
 from .repricing import reprice as reprice
 from .runs.price import Price as Price

@@ -21,6 +21,7 @@ from reasonlab.analysis.policies.planning import policy
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.racing.driver import run_race
 from reasonlab.analysis.racing.result import Race
+from reasonlab.analysis.samples.control import replay_control
 from reasonlab.runs.setting import Setting
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "policy",
     "project",
     "recommend",
+    "replay_control",
     "run_race",
     "steps",
     "sufficient_effort",

@@ -51,6 +51,22 @@ def tune(arguments: Namespace) -> int:
     return _finish(race.runs, result, arguments, lambda: print(race))
 
 
+def replay(arguments: Namespace) -> int:
+    from reasonlab.cli.replay import options_of, show_replay  # its statistics are slow to import
+    from reasonlab.replaying.replay import run_replay
+
+    options = options_of(arguments)
+    log = rl.read_traffic(arguments.log, route=arguments.route, effort=arguments.logged_effort)
+    if arguments.price and not arguments.model:
+        raise InputError("--price needs -m, to name the models to call.")
+    chosen, efforts = _models(arguments) if arguments.model else None, arguments.effort or "all"
+    if arguments.estimate:
+        print(rl.estimate(log, chosen, efforts, pilot=0, **options))
+        return 0
+    runs, result = run_replay(log, chosen, efforts, **options)
+    return _finish(runs, result, arguments, lambda: show_replay(runs))
+
+
 def models(arguments: Namespace) -> None:
     listed = rl.list_models(arguments.provider)
     if listed.empty:

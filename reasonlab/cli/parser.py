@@ -35,6 +35,8 @@ def build_parser() -> argparse.ArgumentParser:
     _add_margin(tune)
     tune.add_argument("--order-seed", type=int, default=0, metavar="N", help="shuffles the tasks (default: 0)")
 
+    _add_replay_flags(command("replay", "Send a sample of a production log's calls again, at other settings."))
+
     command("models", "List a provider's models, levels and prices.").add_argument("provider")
 
     report = command("report", "Write a cost report from a store, a saved table or another tool's logs.")
@@ -103,25 +105,44 @@ def _add_check_flags(parser: argparse.ArgumentParser) -> None:
 
 def _add_sweep_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) -> None:
     _add_task_flags(parser, tasks_required=tasks_required)
+    parser.add_argument(
+        "--grader",
+        choices=("exact", "numeric", "regex", "choice", "math"),
+        help="default: compare sensibly with the expected answer",
+    )
+    _add_call_flags(parser, default_models=",".join(DEFAULT_MODELS))
+
+
+def _add_replay_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("log", type=Path, nargs="+", help="files or folders of logged calls")
+    add = parser.add_argument_group("sample").add_argument
+    add("--route", metavar="PATH", help="a dotted path to each record's route, such as metadata.feature")
+    add("--logged-effort", metavar="LEVEL", help="the effort that production used, where the log leaves it out")
+    add("--per-route", type=_count, default=100, metavar="N", help="the calls to sample (default: %(default)s)")
+    add("--control", type=float, default=0.2, metavar="SHARE", help="sent again as logged (default: %(default)s)")
+    add("--calls-per-month", type=float, metavar="N", help="default: from the log's dates")
+    add("--sample-seed", type=int, metavar="N", help="another number draws another sample")
+    add("--estimate", action="store_true", help="say what the replay would cost, and call no model")
+    _add_call_flags(parser, default_models="each call's own", without=("template",))
+
+
+def _add_call_flags(parser: argparse.ArgumentParser, default_models: str, without: tuple[str, ...] = ()) -> None:
     add = parser.add_argument
     add(
         "-m",
         "--model",
         action="extend",
         type=_items,
-        help=f"provider/id; repeat or use commas (default: {','.join(DEFAULT_MODELS)})",
+        help=f"provider/id; repeat or use commas (default: {default_models})",
     )
     add("-e", "--effort", action="extend", type=_items, help="a level; repeat or use commas (default: all)")
     add("-o", "--output", type=Path, metavar="FILE", help="also save the runs as .csv, .jsonl, .parquet or .xlsx")
     add(
         "--store", type=Path, default="reasonlab.db", metavar="FILE", help="where calls are kept (default: %(default)s)"
     )
-    add(
-        "--grader",
-        choices=("exact", "numeric", "regex", "choice", "math"),
-        help="default: compare sensibly with the expected answer",
-    )
     for name, option in FLAGGED.items():
+        if name in without:
+            continue
         kind = option.kind or str
         flag = f"--{name.replace('_', '-')}"
         add(flag, type=kind, default=option.default, metavar=_PLACEHOLDERS[kind], help=option.meaning)

@@ -30,18 +30,18 @@ def runs_table(runs: pd.DataFrame) -> None:
     if len(runs) > ROWS_SHOWN:
         return _summary_table(rl.summarize(runs))
     estimated = runs["tokens_source"].eq("estimated").fillna(False).map({True: "~", False: ""})
-    about_reasoning = [mark + cell for mark, cell in zip(estimated, _cells(runs["reasoning_tokens"]), strict=True)]
+    about_reasoning = [mark + cell for mark, cell in zip(estimated, cells(runs["reasoning_tokens"]), strict=True)]
     print_table(
         {
             "task": list(runs["task"]) if runs["task"].nunique() > 1 else [],
             "model": list(runs["model"]),
             "effort": list(runs["effort"]),
             "reasoning\ntokens": about_reasoning,
-            "output\ntokens": _cells(runs["output_tokens"]),
-            "seconds": _cells(runs["latency_s"], "{:.1f}".format),
-            "USD": _cells(runs["cost_usd"], "{:.5f}".format),
-            "score": _cells(runs["score"], "{:.2g}".format),
-            "read as": _cells(runs.get("final_answer", pd.Series()), _shortened),
+            "output\ntokens": cells(runs["output_tokens"]),
+            "seconds": cells(runs["latency_s"], "{:.1f}".format),
+            "USD": cells(runs["cost_usd"], "{:.5f}".format),
+            "score": cells(runs["score"], "{:.2g}".format),
+            "read as": cells(runs.get("final_answer", pd.Series()), _shortened),
             "answer": [_answer(*row) for row in zip(runs["status"], runs["answer"], strict=True)],
         }
     )
@@ -55,9 +55,9 @@ def models_table(listed: pd.DataFrame) -> None:
         {
             "model": list(listed["model"]),
             "efforts": [" ".join(levels) if levels else "not known" for levels in listed["efforts"]],
-            "USD per\nM input": _cells(listed["input_price"], "{:.4g}".format),
-            "USD per\nM output": _cells(listed["output_price"], "{:.4g}".format),
-            "output\nlimit": _cells(listed["output_limit"]),
+            "USD per\nM input": cells(listed["input_price"], "{:.4g}".format),
+            "USD per\nM output": cells(listed["output_price"], "{:.4g}".format),
+            "output\nlimit": cells(listed["output_limit"]),
             "source": list(listed["source"]),
         }
     )
@@ -70,17 +70,17 @@ def _summary_table(summary: pd.DataFrame) -> None:
         {
             "model": list(summary["model"]),
             "effort": list(summary["effort"]),
-            "runs": _cells(summary["n"]),
-            "mean reasoning\ntokens": _cells(summary["reasoning_tokens"]),
-            "mean output\ntokens": _cells(summary["output_tokens"]),
-            "median\nseconds": _cells(summary["latency_median_s"], "{:.1f}".format),
-            "mean\nUSD": _cells(summary["cost_usd"], "{:.5f}".format),
+            "runs": cells(summary["n"]),
+            "mean reasoning\ntokens": cells(summary["reasoning_tokens"]),
+            "mean output\ntokens": cells(summary["output_tokens"]),
+            "median\nseconds": cells(summary["latency_median_s"], "{:.1f}".format),
+            "mean\nUSD": cells(summary["cost_usd"], "{:.5f}".format),
             "score\n(95% range)": [
                 "" if pd.isna(score) else f"{percent(score)} ({low:.0%}-{high:.0%})" for score, low, high in scores
             ],
-            "failed": _cells(summary["failure_rate"].where(has_failures), percent),
-            "score with\nfailures": _cells(summary["score_with_failures"].where(has_failures), percent),
-            "truncated": _cells(summary["truncated_rate"], percent),
+            "failed": cells(summary["failure_rate"].where(has_failures), percent),
+            "score with\nfailures": cells(summary["score_with_failures"].where(has_failures), percent),
+            "truncated": cells(summary["truncated_rate"], percent),
         }
     )
     for note in dict.fromkeys(each for notes in summary["note"] for each in notes.split("; ") if each):
@@ -101,13 +101,13 @@ def _shortened(final_answer: str) -> str:
     return f"{final_answer[:FINAL_ANSWER_CHARACTERS]}…"
 
 
-def _cells(values: "pd.Series[Any]", show: Callable[[Any], str] = "{:,.0f}".format) -> list[str]:
+def cells(values: "pd.Series[Any]", show: Callable[[Any], str] = "{:,.0f}".format) -> list[str]:
     return ["" if pd.isna(value) else show(value) for value in values]
 
 
 def print_table(columns: dict[str, list[str]], words: Sequence[str] = ()) -> None:
     """Columns of `words` are set to the left, and may wrap. An empty column is left out."""
-    filled = {heading: cells for heading, cells in columns.items() if any(cells)}
+    filled = {heading: column for heading, column in columns.items() if any(column)}
     headings = (
         Column(
             name,

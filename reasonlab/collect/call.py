@@ -73,7 +73,7 @@ class Call:
     @property
     def own_limit(self) -> int | None:
         """The token limit that it would be sent with if there were no cap."""
-        limit = self.target.limit
+        limit = self.request.max_tokens or self.target.limit
         if not self.with_room:
             return limit
         roomy = max(LEAST_ROOM, TIMES_THE_ROOM * (limit or 0))

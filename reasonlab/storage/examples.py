@@ -20,6 +20,8 @@ _DESCRIPTIONS = {
     "agent": "6 questions that SmolLM3-3B answers by calling tools, at 2 efforts, with transcripts.",
     "riddles": "10 word problems and trick questions on SmolLM3-3B, with thinking budgets up to 1,024 tokens.",
     "riddles_probes": "Probes of the traces in riddles: what the model would have answered, had it stopped earlier.",
+    "helpdesk_log": "18 calls on 3 routes of a small application, as a LiteLLM proxy logged them, at assumed prices.",
+    "helpdesk": "That log replayed at 2 lower efforts, with a control, and reviewed.",
 }
 
 

@@ -21,13 +21,13 @@ _KNOWN_OPTIONS = frozenset(
         *("logit_bias", "response_format", "text", "output_config", "verbosity", "prediction", "truncation"),
         *("tools", "tool_choice", "parallel_tool_calls", "max_tool_calls", "web_search_options", "context_management"),
         *("reasoning", "thinking", "chat_template_kwargs", "service_tier", "speed", "inference_geo", "cache_control"),
-        *("stream", "modalities", "audio"),
+        *("stream", "modalities", "audio", "n"),
     }
 )
 # These say where, how or as whom a call was sent. None shapes its answer.
 _PLUMBING = re.compile(
     r"header|url|base$|host|endpoint|proxy|callback|webhook|fallback|retries|timeout|metadata|^extra_query$|^provider$"
-    r"|^(litellm|langfuse|aws|azure|vertex|mock|api)_|^(n|route|models|tags|betas|background|organization|project)$"
+    r"|^(litellm|langfuse|aws|azure|vertex|mock|api)_|^(route|models|tags|betas|background|organization|project)$"
 )
 # Left out before anything else, since they differ from call to call, and would keep settings from being shared.
 _PER_CALL = frozenset(

@@ -37,6 +37,24 @@ def test_means_stand_for_the_calls_and_leave_the_control_out():
     assert list(summary["unranked"]) == ["", ""]
 
 
+def test_a_comparison_stands_for_the_calls():
+    change = rl.compare(unequal(), LOGGED, LOW)["difference"]
+    assert change[["score", "output_tokens"]].tolist() == pytest.approx([-0.01, -80])
+
+
+def test_a_percentile_of_latency_stands_for_the_calls():
+    runs = unequal()
+    runs.loc[runs["task"] == "big", "latency_s"] = 60
+    assert rl.summarize(runs).set_index("variant").loc["", "latency_p95_s"] == 1
+
+
+def test_a_verdict_says_when_the_control_is_not_faithful():
+    runs = unequal().assign(route="r", answer="7")
+    assert "not faithful" not in str(rl.recommend(runs))
+    runs.loc[runs["replay_role"] == "control", "input_tokens"] = 500
+    assert "0.25 times the input" in str(rl.recommend(runs))
+
+
 def test_a_projection_is_of_the_logs_month_by_default():
     runs = unequal()
     logged = runs[runs["replay_role"] == "logged"]
@@ -60,7 +78,28 @@ def test_neither_the_logs_discount_nor_its_cache_passes_for_a_loss(has_rates):
     rows = [run(task, "logged", output, cached=1800, discount=0.5) for task, output in outputs.items()]
     runs = pd.DataFrame(rows + [run(task, "replay", output) for task, output in outputs.items()])
     summary = rl.summarize(runs if has_rates else runs.drop(columns=list(RATES)))
-    assert list(summary["cost_usd"]) == pytest.approx([PRICE.cost(2000, 1100 / 3, 1800)] * 2)
+    assert list(summary["cost_usd"]) == pytest.approx([0.5 * PRICE.cost(2000, 1100 / 3, 1800)] * 2)
+
+
+def test_a_replay_in_a_batch_is_no_saving_even_on_another_model():
+    halved = {name: rate / 2 for name, rate in RATES.items()} | {"service_tier": "batch", "discount": 0.5}
+    rows = [run(task, "logged", 100, **RATES) for task in "ab"]
+    rows += [run(task, "replay", 100, model=model, **halved) for task in "ab" for model in ("m", "other")]
+    assert list(rl.summarize(pd.DataFrame(rows))["cost_usd"]) == pytest.approx([PRICE.cost(2000, 100)] * 3)
+
+
+def test_a_discount_holds_only_at_the_logged_provider():
+    rows = [run("a", "logged", 100, discount=0.7, provider="ours", **RATES)]
+    rows += [run("a", "replay", 100, model=name, provider=name) for name in ("ours", "theirs")]
+    costs = rl.summarize(pd.DataFrame(rows)).set_index("model")["cost_usd"] / PRICE.cost(2000, 100)
+    assert costs.to_dict() == pytest.approx({"m": 0.7, "ours": 0.7, "theirs": 1})
+
+
+def test_a_route_that_was_logged_at_two_efforts_has_one_baseline():
+    runs = unequal().assign(route="r")
+    runs.loc[runs["task"].isin(["a", "b"]) & (runs["replay_role"] == "logged"), "effort"] = "medium"
+    summary = rl.summarize(runs).set_index("variant")
+    assert summary["tasks"].to_dict() == {"": 4, "logged (several efforts)": 4}
 
 
 def test_cache_hits_that_only_the_replay_had_are_no_saving():

@@ -14,7 +14,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import UNSURE, Unsure
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
 from reasonlab.display.wording import notes
-from reasonlab.runs.table import EFFORT
+from reasonlab.runs.setting import effort_column
 
 SPEND = ("cost_usd", "output_tokens", "latency_s")
 
@@ -79,7 +79,7 @@ def _of_model(
             "variant": sample.settings[top].variant,
             "effort": sample.keys["effort"].iloc[groups].reset_index(drop=True).where(solved),
             "held": pd.Series(~(wrong & deeper).any(axis=0), dtype="boolean").where(solved),
-            "deepest": pd.Series([sample.settings[top].effort] * len(tasks), dtype=EFFORT),
+            "deepest": effort_column([sample.settings[top].effort] * len(tasks)),
         }
     )
     for name in SPEND:

@@ -17,6 +17,7 @@ from reasonlab.analysis.samples.unsure import UNSURE, Unsure
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import OPEN, SAME_AMOUNT, SAME_SCORE, Contrast, more_tasks, verdict, within
 from reasonlab.analysis.stats.intervals import Interval, Mask, Moments
+from reasonlab.analysis.stats.weighting import weighted
 from reasonlab.display.wording import notes
 from reasonlab.errors import InputError, notify
 from reasonlab.runs.setting import SettingLike
@@ -118,7 +119,8 @@ def _depends_on_unsure(sample: Sample, pair: list[int]) -> bool:
 
 
 def _row(sample: Sample, pair: list[int], measure: str) -> dict[str, Any]:
-    contrast = Contrast.of(*sample.grid(measure)[pair], paired=sample.paired)
+    shared = Contrast.of(*sample.grid(measure)[pair], paired=sample.paired)
+    contrast = shared._replace(a=weighted(shared.a, sample.weights), b=weighted(shared.b, sample.weights))
     change = contrast.difference()
     if not (tasks := int(change.n)):
         return {}

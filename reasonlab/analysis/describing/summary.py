@@ -14,6 +14,7 @@ from reasonlab.analysis.samples.reviewed import UPPER_BOUND, has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import CUT_OFF, CutOff
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, divide, score_interval
+from reasonlab.analysis.stats.weighting import weighted_quantile
 from reasonlab.display.wording import notes
 from reasonlab.errors import InputError
 from reasonlab.runs.served import other_models
@@ -91,7 +92,13 @@ def rate(sample: Sample, status: str) -> Floats:
 
 def latency_quantile(sample: Sample, quantile: float) -> Floats:
     """Over calls, not tasks: it is each call that somebody waits for."""
-    latency = pd.Series(sample.values("latency_s")).groupby(sample.group).quantile(quantile)
+    seconds = pd.Series(sample.values("latency_s")).dropna()
+    by_group = seconds.groupby(sample.group[seconds.index])
+    if sample.task_calls is None:
+        latency = by_group.quantile(quantile)
+    else:
+        calls = sample.task_calls[sample.task]
+        latency = by_group.agg(lambda own: weighted_quantile(own.to_numpy(), calls[own.index], quantile))
     return latency.reindex(range(sample.size)).to_numpy(dtype=float)
 
 

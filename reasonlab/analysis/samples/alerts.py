@@ -1,5 +1,8 @@
 """What is wrong with a table itself. Every verdict says it in its first lines."""
 
+import pandas as pd
+
+from reasonlab.analysis.samples.control import Control
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.reference import agreement_alerts
 from reasonlab.analysis.samples.reviewed import review_alerts
@@ -14,6 +17,7 @@ def alerts(sample: Sample, failures: Failures) -> list[str]:
         *review_alerts(sample),
         *failures.in_words(),
         *_partial(sample),
+        *_unfaithful(sample),
         *other_model_warnings(sample.rows),
     ]
 
@@ -22,9 +26,16 @@ def tasks_set_aside(sample: Sample) -> int:
     return sample.all_rows["task"][sample.set_aside].nunique()
 
 
+def _unfaithful(sample: Sample) -> list[str]:
+    return [] if sample.controls.empty else Control(pd.concat([sample.all_rows, sample.controls])).warnings()
+
+
 def _partial(sample: Sample) -> list[str]:
     if not (skipped := sample.unmade.sum()):
         return []
+    if sample.is_replay and not (sample.unmade & ~sample.set_aside).any():
+        done, left = len(sample.task_names), tasks_set_aside(sample)
+        return [f"The replay ended early, so {done:,} of its {plural(done + left, 'task')} stand for the log."]
     said = (
         f"This is a partial table: {skipped:,} of its {plural(len(sample.all_rows), 'call')} "
         f"{'was' if skipped == 1 else 'were'} skipped, and the rest may be the quicker and easier ones."

@@ -1,0 +1,60 @@
+"""The options of `reasonlab replay`, and what it prints."""
+
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reasonlab.analysis.money.projection import monthly_calls
+from reasonlab.analysis.samples.control import differs_from
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.cli.parser import FLAGGED
+from reasonlab.cli.show import cells, print_table
+from reasonlab.display.wording import dollars, percent
+from reasonlab.errors import InputError
+from reasonlab.runs.replays import LOGGED, has_role
+from reasonlab.storage.files import check_save_path
+
+
+def options_of(arguments: Namespace) -> dict[str, Any]:
+    """The keyword arguments of `replay`."""
+    if arguments.output:
+        target, logs = (
+            check_save_path(arguments.output).resolve(),
+            [log.expanduser().resolve() for log in arguments.log],
+        )
+        if any(target.is_relative_to(log) for log in logs):
+            raise InputError(
+                f"-o would write {arguments.output} over the log, or among its files. Choose another name."
+            )
+    names = (*FLAGGED, "store", "per_route", "control", "calls_per_month", "sample_seed")
+    return {name: getattr(arguments, name) for name in names if name in arguments}
+
+
+def show_replay(runs: pd.DataFrame) -> None:
+    """For each route, what each setting would cost, and how often its answer is not the logged one."""
+    sample = Sample(runs, ["route"])
+    if sample.rows.empty:
+        return
+    rows, is_logged = sample.rows, has_role(sample.rows, LOGGED)
+    logged = rows[is_logged].set_index("task").reindex(rows["task"])
+    differs = np.where(is_logged, np.nan, differs_from(logged, rows))
+    is_unclear = np.where(is_logged, np.nan, np.isnan(differs))
+    print_table(
+        {
+            "route": list(sample.keys["route"]),
+            "model": [setting.model for setting in sample.settings],
+            "effort": [f"{each.effort} [{each.tag}]" if each.tag else each.effort for each in sample.settings],
+            "calls": cells(pd.Series(sample.tasks_in_group())),
+            "mean output\ntokens": cells(pd.Series(sample.moments("output_tokens").mean)),
+            "USD a\nmonth": cells(pd.Series(sample.moments("cost_usd").mean * monthly_calls(sample)), dollars),
+            "another\nanswer": cells(pd.Series(sample.moments(np.where(is_unclear == 1, 0, differs)).mean), percent),
+            "needs\na judge": cells(pd.Series(sample.moments(is_unclear).mean), percent),
+            "score": cells(pd.Series(sample.moments("score").mean), percent),
+        },
+        words=["route"],
+    )
+    print(
+        "Another answer need not be a worse one. Save the runs with -o, and mark those with rl.review or rl.Reviewer."
+    )
