@@ -45,9 +45,12 @@ def run(arguments: Namespace) -> int:
 
 
 def tune(arguments: Namespace) -> int:
-    from reasonlab.tuning.tune import run_tune  # its statistics are slow to import
+    # The statistics are slow to import.
+    from reasonlab.analysis.racing.driver import Goal
+    from reasonlab.tuning.tune import run_tune
 
-    race, result = run_tune(_tasks(arguments), *_sweep_arguments(arguments), arguments.margin, arguments.order_seed)
+    goal = Goal(arguments.margin, arguments.error_cost, arguments.calls)
+    race, result = run_tune(_tasks(arguments), *_sweep_arguments(arguments), goal, arguments.order_seed)
     return _finish(race.runs, result, arguments, lambda: print(race))
 
 

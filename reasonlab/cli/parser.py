@@ -30,8 +30,10 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("prompt", nargs="?", help="the prompt, unless --tasks is given")
     _add_sweep_flags(run, tasks_required=False)
 
-    tune = command("tune", "Find the cheapest sufficient setting without paying for the whole grid.")
+    tune = command("tune", "Find the setting to use without paying for the whole grid.")
     _add_sweep_flags(tune, tasks_required=True)
+    _add_error_cost(tune)
+    tune.add_argument("--calls", type=float, metavar="N", help="your calls a month, to go with --error-cost")
     _add_margin(tune)
     tune.add_argument("--order-seed", type=int, default=0, metavar="N", help="shuffles the tasks (default: 0)")
 
@@ -169,6 +171,10 @@ def _add_task_flags(parser: argparse.ArgumentParser, *, tasks_required: bool) ->
         choices=("letter", "text", "index0", "index1"),
         help="how the answers name their options, where the file does not show it",
     )
+
+
+def _add_error_cost(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--error-cost", type=float, metavar="USD", help="what one wrong answer costs you")
 
 
 def _add_margin(parser: argparse.ArgumentParser) -> None:

@@ -203,3 +203,10 @@ def test_the_rows_are_saved_though_nothing_can_be_printed(shannon, monkeypatch):
     monkeypatch.setattr("reasonlab.cli.show.runs_table", lambda _: Path("no/such/console").read_text())
     assert main(["run", "q", "-m", KIMI, "-e", "low", "-o", "out.csv"]) == 2
     assert len(rl.load("out.csv")) == 1
+
+
+def test_tune_decides_in_dollars(shannon, capsys):
+    Path("t.csv").write_text("prompt,expected\n" + "".join(f"q{number},no\n" for number in range(5)))
+    flags = ["--tasks", "t.csv", "-m", KIMI, "--price", f"{KIMI}=4,20", "--error-cost", "0.01", "--calls", "2000"]
+    assert main(["tune", *flags]) == 0
+    assert "2,000 calls a month" in " ".join(capsys.readouterr().out.split())
