@@ -16,6 +16,7 @@ from reasonlab.analysis.policies.workloads import Amounts, Baselines, Workload, 
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.reference import reference_warning
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
 from reasonlab.analysis.stats.intervals import ROUNDING, TAIL, Floats
@@ -72,7 +73,11 @@ def policy(
         saving_unseen = _total(workloads, gains)[0]
 
     whole = Sample(sample.all_rows)  # so that an alert counts a setting's runs once, and not in each group
-    warnings = [*Comparability(sample).warnings(), *_nothing_right(workloads)]
+    warnings = [
+        *Comparability(sample).warnings(),
+        *filter(None, [reference_warning(whole)]),
+        *_nothing_right(workloads),
+    ]
     said = [*warnings, *alerts(whole, Failures(whole)), *_unsure_alert(sample, workloads, picks)]
     if unranked:
         said.append(f"Unranked: {listing(unranked)}.")
