@@ -92,7 +92,7 @@ def read_attributes(call: Call, attributes: Json, events: list[Json], record: Js
     _read_about(call, attributes)
     output = _output_in(attributes, events)
     read_output(call, output, finish_in(attributes), record)
-    replies.read_counts(call, _counts_in(attributes))
+    replies.read_counts(call, counts_in(attributes))
     call.cost_usd = call.cost_usd or number_in(first(attributes, *_COSTS)) or None
     _read_request(call, attributes, events, echoed(output), log)
     if call.request and record.get("droppedAttributesCount") and _indexed_input(attributes):
@@ -110,7 +110,7 @@ def _read_about(call: Call, attributes: Json) -> None:
     call.uses_schema = first(attributes, *_ANSWER_TYPES) in ("json", "json_schema")
 
 
-def _counts_in(attributes: Json) -> Json:
+def counts_in(attributes: Json) -> Json:
     """Under the names of Chat Completions."""
     counts: Json = {}
     for spelling in attributes.keys() & _COUNT_NAMES.keys():
@@ -249,7 +249,7 @@ def _output_in(attributes: Json, events: list[Json]) -> Any:
     for event in events:
         if event["name"] == "gen_ai.choice":
             message = parsed(event.get("message"))
-            return message if isinstance(message, dict) else {"role": "assistant", "content": message}
+            return {"role": "assistant"} | (message if isinstance(message, dict) else {"content": message})
     calls = attributes.get("ai.response.toolCalls")
     return calls or first(attributes, "ai.response.text", "ai.response.object", "gen_ai.completion", "output.value")
 

@@ -80,7 +80,7 @@ def _innermost(trace: Trace) -> Trace:
             above = list(_above(span, trace))
             depths[span_id] = len(above)
             outer_id, outer = next(((key, each) for key, each in above if each.call or each.is_tool), ("", None))
-            if outer and outer.call and outer_id != span_id:
+            if outer and outer.call and len(above) < _MOST_NESTING:
                 inside[outer_id].append(span_id)
     wrappers = set()
     for outer_id in sorted(inside, key=depths.__getitem__):  # outermost first, so that fields pass all the way down

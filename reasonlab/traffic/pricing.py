@@ -1,6 +1,8 @@
 """What logged calls cost: the log's own figure where it has one, and otherwise today's list price."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -8,7 +10,8 @@ import pandas as pd
 from reasonlab.catalog.bundled import BUILT_IN, provider_facts
 from reasonlab.catalog.facts import model_facts
 from reasonlab.catalog.model import Model
-from reasonlab.catalog.tariff import Tariff
+from reasonlab.catalog.retirement import bundled_retirement
+from reasonlab.catalog.tariff import LibraryTariff, Tariff
 from reasonlab.runs.price import Price, every_rate, price_of
 from reasonlab.runs.table import CACHE_WRITES, RATES, WRITE_RATES, numbers
 from reasonlab.traffic.importers.batch import TIER
@@ -56,12 +59,17 @@ def priced(table: pd.DataFrame, own_prices: list[Price | None]) -> pd.DataFrame:
     return table.assign(cost_usd=np.where(np.isnan(costs), listed, costs), cost_source=sources, **columns)
 
 
+@lru_cache(maxsize=256)
 def _tariff(provider: str, model_id: str, served: str | None) -> Tariff | None:
     """That of the model that answered, since an alias may have moved on. A deployment's name is no ground for one."""
     if provider not in BUILT_IN or provider == "litellm":
         return None
     is_deployed = provider_facts(provider).get("has_deployments")
     for name in filter(None, (served,) if is_deployed else (served, model_id)):
+        retirement = bundled_retirement(provider, name)
+        if retirement and retirement.answered_by and name == served:  # the catalogue has its successor's price
+            with suppress(LookupError):
+                return LibraryTariff(provider_facts(provider)["price_library"], name)
         model = Model(name, provider, serves=name if is_deployed else None)
         tariff: Tariff | None = model_facts(model, provider, {}).get("tariff")
         if tariff:

@@ -9,6 +9,7 @@ from reasonlab.catalog.secrets import is_secret_name
 from reasonlab.request import Attachment, Json, Other, ToolCall, ToolResult
 from reasonlab.traffic.call import Call, Gap, Settings
 from reasonlab.traffic.values import MALFORMED, encoded
+from reasonlab.wire.dialect import merged
 from reasonlab.wire.effort import read_effort
 from reasonlab.wire.formats import read_conversation
 from reasonlab.wire.logged import LoggedRequest, read_settings
@@ -35,6 +36,7 @@ _PER_CALL = frozenset(
         *("messages", "input", "system", "instructions", "model", "metadata", "litellm_metadata", "user"),
         *("safety_identifier", "prompt_cache_key", "litellm_call_id", "litellm_trace_id", "headers", "extra_headers"),
         *("id", "created_at", "completed_at", "proxy_server_request", "secret_fields", "litellm_session_id"),
+        *("usage", "response", "completion", "output", "result"),  # their counts would pass for a thinking budget
     }
 )
 _EMPTY: tuple[Any, ...] = ("", [], {}, {"arrayValue": {}})
@@ -46,6 +48,10 @@ _DEFAULTS = {
     "service_tier": ("auto", "default"),
     "truncation": ("disabled",),
 }
+_CREDENTIALS = frozenset(
+    {"headers", "extra_headers", "api_key", "apiKey", "authorization", "authorization_token", "metadata"}
+)
+_MOST_SETTINGS = 10_000  # a log may have other settings for every call, such as a seed
 _KEPT_BY_PROVIDER = ("previous_response_id", "conversation", "prompt", "cached_content", "container")
 _SYSTEM_ROLES = ("system", "developer")
 _PLAIN_ROLES = ("user", "assistant", *_SYSTEM_ROLES)
@@ -66,6 +72,8 @@ class RequestReader:
             del fields[name]
         key = (encoded(fields), call.api, is_as_sent, is_as_sent or is_complete)
         if (settings := self._settings.get(key)) is None:
+            if len(self._settings) > _MOST_SETTINGS:
+                self._settings.clear()
             settings = self._settings[key] = self._read_settings(fields, *key[1:])
         call.settings = settings
 
@@ -83,6 +91,8 @@ class RequestReader:
             call.withhold(Gap.UNREADABLE)
 
     def _read_turns(self, call: Call, turns: list[Json], settings: Settings) -> None:
+        if others := list(filterfalse(_is_plain, turns)):
+            turns = list(map(_without_credentials, turns))
         opening = 0
         while opening < len(turns) - 1 and turns[opening].get("role") in _SYSTEM_ROLES:
             opening += 1
@@ -90,7 +100,7 @@ class RequestReader:
         is_text = opening == len(turns) - 1 and last.get("role") == "user" and _is_plain(last)
         call.prompt = prompt = last["content"] if is_text else encoded(turns[opening:])
         call.gap = settings.gap
-        if others := list(filterfalse(_is_plain, turns)):
+        if others:
             call.gap = _check_turns(call, others) or settings.gap
         if call.gap is None:
             system = self._shared(encoded(turns[:opening]))
@@ -102,13 +112,12 @@ class RequestReader:
     def _read_settings(self, fields: Json, api: str | None, is_as_sent: bool, is_complete: bool) -> Settings:
         fields = _in_current_words(fields)
         effort = read_effort(fields)
-        sets_effort = {path[0] for path in effort.fields}
         kept = {
             name: value if name in _SCHEMA_FIELDS else _without_secrets(value)
             for name, value in fields.items()
-            if value is not None
-            and (name in _KNOWN_OPTIONS or name in sets_effort or (is_as_sent and _is_option(name, value)))
+            if value is not None and (name in _KNOWN_OPTIONS or (is_as_sent and _is_option(name, value)))
         }
+        kept = merged(kept, *(_nested(path, value) for path, value in effort.fields.items()))
         if not is_complete:
             kept = _without_placeholders(kept)
         api = _format_of(kept, api)
@@ -125,7 +134,7 @@ class RequestReader:
         return Settings(
             api,
             options=self._shared(encoded(kept)),
-            tools=self._shared(encoded(tools)),
+            tools=self._shared(encoded(tools if gap else list(map(_without_credentials, tools)))),
             effort=effort.level if is_known else None,
             effort_sent=json.dumps(sent) if is_known else None,
             thinking_budget=effort.thinking_budget,
@@ -191,6 +200,17 @@ def _without_placeholders(options: Json) -> Json:
     if not options.get("tools") and options.get("tool_choice", "auto") in ("auto", "none"):
         unset |= {"tool_choice", "parallel_tool_calls"}
     return {name: value for name, value in options.items() if name not in unset}
+
+
+def _nested(path: tuple[str, ...], value: Any) -> Json:
+    return {path[0]: _nested(path[1:], value) if path[1:] else value}
+
+
+def _without_credentials(fields: Any) -> Any:
+    """For a message or a tool, inside which any name may stand, as in a schema."""
+    if not isinstance(fields, dict) or _CREDENTIALS.isdisjoint(fields):
+        return fields
+    return {name: value for name, value in fields.items() if name not in _CREDENTIALS}
 
 
 def _is_option(name: str, value: Any) -> bool:

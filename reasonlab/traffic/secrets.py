@@ -87,8 +87,8 @@ def screen(calls: Sequence[Call]) -> None:
         if call.prompt and (gap := gap_in(call.prompt)):
             call.withhold(gap)
             call.prompt = without_keys(call.prompt)
-    for name in ("answer", "reasoning"):
-        for call in compress(calls, _are_suspect([getattr(call, name) for call in calls])):
+    for name in ("answer", "reasoning", "id"):
+        for call in compress(calls, _are_suspect([getattr(call, name) or "" for call in calls])):
             text = getattr(call, name)
             # What is left of an answer would count as a wrong one beside its replays.
             setattr(call, name, "" if _LOST_TEXT.search(text) else without_keys(text))

@@ -88,7 +88,7 @@ def _read_call(fields: Json, log: Log) -> Call | None:
     output = parsed(fields.get("output"))
     if not call.answer:
         attributes.read_output(call, fields.get("output"), raw and attributes.finish_in(raw), fields)
-    replies.read_counts(call, _counts(fields))
+    replies.read_counts(call, _counts(fields) | (attributes.counts_in(raw) if call.output_tokens is None else {}))
     # A cost of 0 stands for a model whose price Langfuse lacks.
     costs = object_in(fields.get("costDetails"))
     own_cost = number_in(costs.get("total")) or sum(number_in(cost) or 0 for cost in costs.values())

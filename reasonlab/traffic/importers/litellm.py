@@ -28,7 +28,7 @@ def is_spend_log(record: Json) -> bool:
 
 
 def read_payload(record: Json, log: Log) -> None:
-    if (call := _read_call(record, log, record.get("id"), record["response_cost"])) is None:
+    if (call := _read_call(record, log, "payload", record.get("id"), record["response_cost"])) is None:
         return
     options, messages = object_in(record.get("model_parameters")), record.get("messages")
     if isinstance(messages, str) and call.api != "responses":
@@ -42,7 +42,7 @@ def read_payload(record: Json, log: Log) -> None:
 
 
 def read_spend_log(record: Json, log: Log) -> None:
-    if (call := _read_call(record, log, record["request_id"], record["spend"])) is None:
+    if (call := _read_call(record, log, "spend log", record["request_id"], record["spend"])) is None:
         return
     body = object_in(record.get("proxy_server_request"))
     body = object_in(body.get("body")) or body
@@ -62,14 +62,14 @@ def _sets_effort(fields: Json) -> bool:
     return any("reasoning" in name or "thinking" in name or name == "extra_body" for name in fields if fields[name])
 
 
-def _read_call(record: Json, log: Log, call_id: Any, cost: Any) -> Call | None:
+def _read_call(record: Json, log: Log, source: str, call_id: Any, cost: Any) -> Call | None:
     """All but the request. None for a call that is not a chat, such as an embedding."""
     kind = str(record["call_type"] or "")
     kind = kind if kind in _CALL_TYPES else kind.removeprefix("a")
     if kind not in _CALL_TYPES and not replies.format_of(parsed(record.get("response"))):
         log.other_calls += 1
         return None
-    call, metadata = log.new_call("litellm"), object_in(record.get("metadata"))
+    call, metadata = log.new_call(source), object_in(record.get("metadata"))
     call.id, call.api = name_in(call_id), _CALL_TYPES.get(kind)
     _read_model(call, record)
     _read_reply(call, record, metadata)

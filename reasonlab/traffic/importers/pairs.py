@@ -39,7 +39,11 @@ def read_pair(record: Json, log: Log) -> None:
         log.other_calls += 1
         return
     call = log.new_call("pair")
-    read_exchange(call, request, reply, record, log, is_as_sent=request is not record)
+    if request is record:  # its other fields are the logger's
+        own = {name: value for name, value in record.items() if not replies.format_of(parsed(value))}
+        read_exchange(call, own, reply, record, log, is_as_sent=False)
+    else:
+        read_exchange(call, request, reply, record, log, is_as_sent=True)
     if reply is None:
         _read_failure(call, record)
     metadata = request.get("metadata") if request else None
