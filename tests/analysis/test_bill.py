@@ -113,6 +113,7 @@ def test_a_run_that_is_in_the_table_twice_was_paid_once():
     [
         (calls(cost_usd=np.nan), None, "no prices"),
         (calls(route="a"), "rout", "no column 'rout'.*route"),
+        (calls(note="a"), "note", "Rename yours"),
         (calls().iloc[:0], None, "empty"),
         (calls(2, tags=[["a"], ["b"]]), "tags", "plain values"),
     ],

@@ -113,6 +113,13 @@ def test_tables_that_cannot_show_a_pass_are_inconclusive(before, after, reason):
     assert reason in repr(result)
 
 
+def test_a_setting_that_scored_too_low_to_show_a_drop_is_named():
+    before, after = (table(runs(name), runs(name, wrong=38, effort="off")) for name in "ab")
+    result = check(before, after)
+    assert 0.15 < result.detectable_drop < 0.3
+    assert "may miss any drop for m at off" in repr(result)
+
+
 def test_a_partial_table_can_still_fail():
     assert check(runs("a"), with_status(runs("b", wrong=10), "skipped", 5)).outcome == "failed"
 

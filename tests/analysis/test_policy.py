@@ -119,6 +119,12 @@ def test_workloads_may_reuse_task_ids_or_have_one_task():
     assert plan.held_out_saving > 0
 
 
+def test_groups_of_one_task_leave_none_to_hold_out():
+    plan = policy(table(route("a", 1, low=0, high=0), route("b", 1, low=1, high=0)), "route", error_cost=1)
+    assert np.isnan(plan.held_out_saving)
+    assert "too few tasks to hold any out" in repr(plan)
+
+
 def test_the_export_and_the_display_keep_names_as_text(tmp_path):
     plan = policy(RUNS.replace({"route": {"tags": "<b>"}}), "route", error_cost=1, baseline=("m", "high"))
     text = plan.to_json(tmp_path / "policy.json")
@@ -146,6 +152,8 @@ def test_it_carries_the_tables_alerts_and_says_when_unsure_scores_matter():
         (RUNS, {"error_cost": {"claims": 2}}, "no value for the route 'tags'"),
         (RUNS, {"calls": {"claims": 2, "tag": 3}}, "'tag', which is no route.*tags"),
         (RUNS, {"baseline": ("m", "medium")}, "not one setting of the route 'claims'"),
+        (RUNS.assign(score=RUNS["score"].where(RUNS["route"] == "tags")), {}, "'claims' has no.*not graded"),
+        (RUNS.assign(bill=RUNS["route"]), {"by": "bill"}, "Rename yours"),
         (RUNS, {"by": "team"}, "no column 'team'"),
         (RUNS.assign(cost_usd=np.nan, latency_s=1), {}, "no prices"),
         (table(RUNS, route("x", low=0), route("y", high=0).assign(route="x")), {}, "'x' has no shared tasks"),

@@ -111,7 +111,7 @@ class Pair:
             said.append(f"score {percent(self.score.before)} to {percent(self.score.after)}")
         if self.cost_measure:
             said.append(f"{_COST_NOUNS[self.cost_measure]} {self._costs()} a call")
-        if self.failures.before or self.failures.after:
+        if self.failures.before > 0 or self.failures.after > 0:
             said.append(f"failed runs {percent(self.failures.before)} to {percent(self.failures.after)}")
         return f"{self.name}, on {plural(self.failures.tasks, 'task')}: {', '.join(said) or 'no failed runs'}."
 

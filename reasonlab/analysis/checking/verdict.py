@@ -105,8 +105,10 @@ def _unmatched(added: list[Setting], gone: list[Setting]) -> str:
 def _verdict(pairs: list[Pair], limits: Limits, alerts: list[str], obstacles: list[str]) -> Check:
     failed = [f"{pair.name}: {listing(pair.findings.failed)}." for pair in pairs if pair.findings.failed]
     obstacles = [f"{pair.name}: {each}." for pair in pairs for each in pair.findings.obstacles] + obstacles
-    drops = [pair.detectable_drop for pair in pairs if pair.score.tasks]
-    detectable = float(np.max(drops)) if drops else math.nan
+    scored = [pair for pair in pairs if pair.score.tasks]
+    detectable = max(
+        (pair.detectable_drop for pair in scored if not math.isnan(pair.detectable_drop)), default=math.nan
+    )
     outcome: Literal["passed", "failed", "inconclusive"]
     if failed:
         outcome, headline = "failed", f"Failed. {failed[0]}"
@@ -114,9 +116,9 @@ def _verdict(pairs: list[Pair], limits: Limits, alerts: list[str], obstacles: li
         outcome, headline = "inconclusive", f"Inconclusive. {obstacles[0]}"
     else:
         outcome, headline = "passed", _passed(pairs, limits)
-    figures = [pair.figures() for pair in pairs]
-    if drops:
-        figures.append(_sensitivity(detectable, limits))
+    figures = [pair.figures() for pair in pairs if pair.failures.tasks]
+    if scored:
+        figures.append(_sensitivity(scored, detectable, limits))
     table = settings_table(pair.new for pair in pairs).join(pd.DataFrame([pair.row() for pair in pairs]))
     return Check(outcome, (*failed, *obstacles), detectable, table, tuple(alerts), headline, tuple(figures))
 
@@ -129,10 +131,12 @@ def _passed(pairs: list[Pair], limits: Limits) -> str:
     return f"Passed. Beyond noise, these runs show {listing(checked)}."
 
 
-def _sensitivity(detectable: float, limits: Limits) -> str:
+def _sensitivity(pairs: list[Pair], detectable: float, limits: Limits) -> str:
     if math.isnan(detectable):
         return "These tasks are too few, or scored too low, to be sure of showing any drop. Add tasks or `repeats`."
-    said = f"These tasks would show a drop of {plural(math.ceil(100 * detectable), 'point')} four times in five."
+    said = f"These tasks would show a drop of {plural(math.ceil(100 * detectable), 'point')} four times in five"
+    blind = [pair.new for pair in pairs if math.isnan(pair.detectable_drop)]
+    said += f", but may miss any drop for {listing(blind)}." if blind else "."
     return said + (" To catch a smaller one, add tasks or `repeats`." if detectable > 2 * limits.drop else "")
 
 

@@ -92,7 +92,7 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
         "some reasoning counts are estimated": total(estimated) > 0,
         "prices are assumed": total(assumed) > 0,
     }
-    table = keys.assign(
+    figures = pd.DataFrame(index=keys.index).assign(
         calls=np.bincount(group),
         **{name: parts[name] for name in PARTS},
         cost_usd=cost_usd,
@@ -107,10 +107,12 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
         },
         note=notes(len(keys), remarks),
     )
+    if clashes := [name for name in names if name in figures]:
+        raise InputError(f"The result has a column {clashes[0]!r} of its own. Rename yours to group by it.")
     provenance = ["Some reasoning counts are estimated."] if estimated.any() else []
     if assumed.any():
         provenance.append("Prices are assumed." if assumed[is_priced].all() else "Some prices are assumed.")
-    return Bill(table, known, names, provenance)
+    return Bill(keys.join(figures), known, names, provenance)
 
 
 def reasoning_in_words(table: pd.DataFrame) -> list[str]:

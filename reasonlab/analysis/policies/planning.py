@@ -21,6 +21,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
 from reasonlab.analysis.stats.intervals import ROUNDING, TAIL, Floats
 from reasonlab.display.wording import listing, percent
+from reasonlab.errors import InputError
 from reasonlab.runs.setting import settings_table
 
 
@@ -54,6 +55,7 @@ def policy(
         plan = rl.policy(runs, by="dataset", error_cost={"aime": 2, "gpqa": 0.05, "livemathbench": 0.2}, calls=100_000)
         print(plan)
     """
+    error_cost, calls = (each.to_dict() if isinstance(each, pd.Series) else each for each in (error_cost, calls))
     sample = sample_by(runs, by)
     workloads, unranked = workloads_of(sample, by, error_cost, calls, baseline)
     estimated = estimates(workloads)
@@ -61,6 +63,8 @@ def policy(
     settings = [each.settings[pick] for each, pick in zip(workloads, picks, strict=True)]
     groups = pd.DataFrame({by: [each.group for each in workloads]})
     figures = pd.DataFrame(list(map(_row, workloads, estimated, picks)))
+    if by in figures:
+        raise InputError(f"The result has a column {by!r} of its own. Rename yours to group by it.")
     table = pd.concat([groups, settings_table(settings), figures], axis="columns")
 
     single, unseen = best_single(workloads, shared_settings(workloads)), held_out(workloads)
@@ -138,6 +142,8 @@ def _total(workloads: Sequence[Workload], per_task: Sequence[Floats]) -> tuple[f
         total += each.calls * mean
         variance += each.calls**2 * np.sum((each.shares * (values - mean)) ** 2) * count / max(count - 1, 1)
     freedom = sum(len(values) - 1 for values in per_task)
+    if not freedom:
+        return math.nan, math.nan, math.nan
     reach = special.stdtrit(freedom, 1 - TAIL) * math.sqrt(variance)
     return float(total), float(total - reach), float(total + reach)
 

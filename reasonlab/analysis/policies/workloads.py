@@ -87,6 +87,8 @@ def workloads_of(
     """With a clause for each setting that could not be ranked in its group."""
     values = [row[0] for row in plain_rows(sample.keys[[by]])]
     groups, reasons = list(dict.fromkeys(values)), unranked_reasons(sample)
+    for each in np.flatnonzero(sample.tasks_in_part("score") == 0):
+        reasons[each] = reasons[each] or "its runs were not graded"
     parts = [np.flatnonzero(sample.part == part) for part in np.unique(sample.part)]
     logged = set(sample.all_groups[has_role(sample.all_rows, LOGGED)].tolist()) if sample.is_replay else set()
     rivals = [_rivals(sample, part, reasons, logged) for part in parts]
