@@ -61,6 +61,12 @@ def test_a_long_input_has_its_own_price():
     assert log["input_price"].tolist() == [1.25, 2.5, 1.25, 2.5]
 
 
+def test_a_call_has_the_price_of_its_day():
+    days = ("2025-05-01", "2025-07-01", "2025-05-02")  # o3's price was cut in June
+    log = read(*({"response": reply(at, model="o3"), "timestamp": day} for at, day in enumerate(days)))
+    assert log["output_price"].tolist() == [40, 8, 40]
+
+
 def test_the_logs_own_cost_and_times_come_first():
     row = only(pair(cost_usd=2, latency_ms=1500, timestamp="2026-01-02T03:04:05+01:00"))
     assert (row["cost_usd"], row["cost_source"], row["input_price"], row["latency_s"]) == (2, "reported", 0.25, 1.5)
