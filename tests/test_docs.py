@@ -26,6 +26,7 @@ from reasonlab.runs.table import COLUMNS
 from tests.standins import examples
 from tests.standins.replies import Said
 from tests.storage.logs import inspect_log, sample, usage
+from tests.traffic import logs as traffic
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "data/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -108,6 +109,9 @@ def server(serve, monkeypatch, notices):
     Path("gsm8k.jsonl").write_text(json.dumps({"question": "What is 6 * 3?", "answer": "6 * 3 = 18\n#### 18"}))
     for effort in ("low", "high"):
         write_inspect_log(effort)
+    traffic.write(
+        *(traffic.pair(number, route=("desk", "tags")[number % 2]) for number in range(40)), name="traces.jsonl"
+    )
     return server
 
 
