@@ -43,7 +43,7 @@ def at_one_price(runs: pd.DataFrame, *, batch: bool) -> pd.DataFrame:
         return runs
     share = BATCH_SHARE if batch else 1 / BATCH_SHARE
     rates = recorded_rates(runs)
-    settings = runs.groupby(KEYS, observed=True, dropna=False).ngroup().to_numpy()
+    settings = runs.groupby([name for name in KEYS if name in runs], observed=True, dropna=False).ngroup().to_numpy()
     of_setting = pd.DataFrame(rates[is_wanted]).groupby(settings[is_wanted]).last().reindex(settings).to_numpy()
     new_rates = np.where(np.isnan(of_setting), rates * share, of_setting)
 

@@ -379,7 +379,7 @@ def still_running(batches: Sequence[Batch], runner: Runner) -> str:
 def _why_uncollected(batch: Batch, error: ReasonlabError) -> str:
     said = f"The batch {batch.id or batch.token} could not be collected, and is not sent again. {error}"
     if isinstance(error, BatchError) and error.fault.status == 404:
-        return f"{said} Use the key that sent it, or give it up with `reasonlab batches --cancel`."
+        return f"{said} Use the key that sent it, or give it up with `reasonlab batches STORE --cancel {batch.id}`."
     return f"{said} Run the same call again."
 
 
