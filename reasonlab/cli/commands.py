@@ -16,6 +16,7 @@ import pandas as pd
 import reasonlab as rl
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.cli import show
+from reasonlab.cli.batches import batches as batches
 from reasonlab.cli.bill import bill as bill
 from reasonlab.cli.check import check as check
 from reasonlab.cli.parser import DEFAULT_MODELS, FLAGGED
@@ -166,6 +167,7 @@ def _sweep_arguments(arguments: Namespace, expected: str | None = None) -> tuple
             raise InputError(f"-o would overwrite the task file {arguments.tasks}. Choose another name.")
     grader = getattr(rl.graders, arguments.grader)() if arguments.grader else None
     flagged: Any = {name: getattr(arguments, name) for name in (*FLAGGED, "store")}
+    flagged |= {"batch": True} if getattr(arguments, "batch", False) else {}
     return _models(arguments), arguments.effort or "all", flagged | {"grader": grader, "expected": expected}
 
 
