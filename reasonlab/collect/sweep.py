@@ -10,6 +10,7 @@ import pandas as pd
 
 from reasonlab.catalog.lookup import Models
 from reasonlab.catalog.secrets import without_secrets
+from reasonlab.collect.batchable import check_batchable
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.experiment import Experiment
@@ -108,6 +109,8 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
         print(rl.plan("Is 221 a prime number?", "openai/gpt-5.2", "low")["request"][0])
     """
     calls, runner = _planned(prompts, models, efforts, options)
+    if runner.options["batch"]:
+        check_batchable(dict.fromkeys(call.target for call in calls if not call.target.unsupported))
     with closing(Recorder(runner.options["store"], create=False, read_only=True)) as recorder:
         recorder.look_up(calls)
     return typed(pd.DataFrame(map(_planned_row, calls)))

@@ -5,6 +5,7 @@ import numpy as np
 from reasonlab.analysis.samples.alerts import tasks_set_aside
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.price_basis import price_basis_in_words
 from reasonlab.analysis.samples.reference import rests_on_agreement
 from reasonlab.analysis.samples.reviewed import has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
@@ -31,6 +32,7 @@ def provenance(sample: Sample, *measures: str, failed_calls_are_wrong: bool = Fa
         said.append(
             "Prices are assumed." if sample.where("cost_source", "assumed").all() else "Some prices are assumed."
         )
+    said += price_basis_in_words(sample) if "cost_usd" in measures else []
     if {"reasoning_tokens", "answer_tokens"} & set(measures) and sample.where("tokens_source", "estimated").any():
         said.append("Some token counts are estimated.")
     if "score" in measures and (truncated := int(sample.where("status", "truncated").sum())):

@@ -9,6 +9,7 @@ import pandas as pd
 from reasonlab.analysis import Setting, project, summarize
 from reasonlab.analysis.choice.limits import check_share
 from reasonlab.analysis.choice.verdict import Verdict
+from reasonlab.analysis.samples.price_basis import price_basis_in_words
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.display.wording import amount, plural
 from reasonlab.runs.setting import KEYS, SettingLike, settings_of
@@ -82,6 +83,7 @@ class Facts:
             said.append(f"{volume} would {verb} {'from ' if len(known) > 1 else 'about '}{' to '.join(ends)}.")
         if self.counted["cost_source"].eq("assumed").any():
             said.append("These amounts rest on assumed prices.")
+        said += price_basis_in_words(self.sample)
         return [*said, self.price_note] if self.price_note else said
 
     def total(self, value: float) -> str:

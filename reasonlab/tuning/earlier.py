@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.samples.caching.production import as_in_production
@@ -11,9 +12,10 @@ from reasonlab.collect.target import Target
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
+from reasonlab.runs.batched import BATCH_SHARE, are_batched, at_one_price
 from reasonlab.runs.setting import with_details_split
 from reasonlab.runs.spend import at_price, token_counts
-from reasonlab.runs.table import CACHE_WRITES, COLUMNS, typed
+from reasonlab.runs.table import CACHE_WRITES, COLUMNS, numbers, typed
 from reasonlab.wire.usage import region_in, tier_in
 
 _AS_PLANNED = ("variant", "options", "server", "serves", "api", "effort_sent", "thinking_budget")
@@ -28,6 +30,9 @@ def as_if_planned(runs: pd.DataFrame, targets: Sequence[Target]) -> tuple[pd.Dat
         raise InputError("runs must be a table of earlier runs, with task, model and effort.")
     # The cache hits of the earlier sweep came from its own repeats and levels, which the planned one may not have.
     runs = as_in_production(runs.reset_index(drop=True))
+    if "judge_cost_usd" in runs:  # a batched run was judged in a batch too
+        runs["judge_cost_usd"] = numbers(runs, "judge_cost_usd") / np.where(are_batched(runs), BATCH_SHARE, 1)
+    runs = at_one_price(runs, batch=False)
     kept = [*COLUMNS, *CACHE_WRITES]
     earlier = typed(runs.assign(retry_cost_usd=runs.get("retry_cost_usd", 0.0)).reindex(columns=kept))
     if "grader" in runs:

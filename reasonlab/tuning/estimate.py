@@ -11,6 +11,7 @@ import pandas as pd
 
 from reasonlab.analysis import Forecast, forecast
 from reasonlab.catalog.lookup import Models
+from reasonlab.collect.batchable import assumed_discounts, check_batchable
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.experiment import Experiment
@@ -26,6 +27,7 @@ from reasonlab.display.wording import amount, plural
 from reasonlab.errors import InputError, notify
 from reasonlab.replaying.plan import Plan, Sampling, is_log
 from reasonlab.replaying.volume import MonthlyCalls
+from reasonlab.runs.batched import at_one_price
 from reasonlab.runs.spend import Total, paid
 from reasonlab.tasks.task import Prompts
 from reasonlab.tuning.earlier import as_if_planned, verdicts_in
@@ -59,9 +61,13 @@ class Estimate(Forecast):
     runs: pd.DataFrame
     pilot_cost_usd: float
     _remarks: tuple[str, ...]
+    _is_batch: bool
 
     def sentences(self) -> list[str]:
         return [*super().sentences(), *self._remarks]
+
+    def _about_time(self) -> str:
+        return "That is at the batch price, and a batch may take 24 hours." if self._is_batch else super()._about_time()
 
 
 @lists_options()
@@ -110,11 +116,13 @@ def estimate(
     sampling = Sampling.of(per_route, control, calls_per_month, sample_seed, options)
     calls, replay = _planned(prompts, models, efforts, sampling, options)
     targets = list(dict.fromkeys(call.target for call in calls))
-    runner, judging = Runner(options), judging_of(options["grader"])
+    runner, judging = Runner(options, is_pilot=True), judging_of(options["grader"])
+    if options["batch"]:
+        check_batchable([*targets, judging.target] if judging else targets)
     earlier, remarks = (None, []) if runs is None else as_if_planned(runs, targets)
     if earlier is not None and judging and len(verdicts_in(earlier, judging.judge)):
         remarks.append("It takes the judge's price to be what it was in the earlier runs.")
-    remarks += unlisted_tiers(targets)
+    remarks += assumed_discounts(targets) if options["batch"] else unlisted_tiers(targets)
     _look_up(calls, runner, judging)
 
     choose_pilot = pilot_of if replay else pilot_calls
@@ -130,7 +138,13 @@ def estimate(
     remarks = [*_wall_clock(result, targets, options), *remarks]
     if replay and lacks_runs(calls) and not math.isnan(result.cost_usd):
         remarks.insert(0, AT_LOGGED_LENGTHS)
-    return Estimate(**vars(result), runs=evidence, pilot_cost_usd=spent.or_unknown, _remarks=tuple(remarks))
+    return Estimate(
+        **vars(result),
+        runs=evidence,
+        pilot_cost_usd=spent.or_unknown,
+        _remarks=tuple(remarks),
+        _is_batch=options["batch"],
+    )
 
 
 def _planned(
@@ -198,7 +212,9 @@ def _forecast(
         nothing = [replace(calls[0], outcome=Outcome("skipped"))]
         # A replay's controls are paid for too, and each of its calls counts once.
         left_out = ["judge_cost_usd", "replay_role", "monthly_calls"]
-        return forecast((table if len(table) else to_table(nothing)).drop(columns=left_out, errors="ignore"), counts)
+        table = (table if len(table) else to_table(nothing)).drop(columns=left_out, errors="ignore")
+        table = at_one_price(table, batch=runner.options["batch"])
+        return forecast(table.assign(latency_s=math.nan) if runner.options["batch"] else table, counts)
 
     answers = going_by(evidence, lambda call: not call.is_answered)
     if replay:

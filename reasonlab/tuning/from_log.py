@@ -13,6 +13,7 @@ from reasonlab.analysis.stats.intervals import ratio_of_means_interval
 from reasonlab.collect.call import Call
 from reasonlab.collect.scoring import Judging
 from reasonlab.replaying.plan import Plan
+from reasonlab.runs.batched import BATCH_SHARE
 from reasonlab.runs.setting import Setting, settings_of
 from reasonlab.tuning.pilot import pilot_calls
 
@@ -38,9 +39,9 @@ def by_logged_tokens(forecast: Forecast, plan: Plan, calls: Sequence[Call]) -> F
         if np.isnan(expected).all():
             continue
         expected = np.where(np.isnan(expected), np.nanmean(expected), expected)
-        paid = np.array([call.outcome.cost_usd if call.outcome and call.is_answered else None for call in own], float)
+        paid = np.array([_live_cost(call) for call in own])
         is_to_pay = [plan.options["store"] is None or not call.is_answered for call in own]
-        total = expected[is_to_pay].sum()
+        total = expected[is_to_pay].sum() * (BATCH_SHARE if plan.options["batch"] else 1)
         log_ratio = Contrast.of(expected, paid, paired=True).log_ratio()
         ratios = [np.exp(np.nan_to_num(log_ratio.mean)), *ratio_of_means_interval(log_ratio)]
         costs[place] = [total * float(ratio) if total else 0.0 for ratio in ratios]
@@ -56,6 +57,12 @@ def _by_setting(calls: Sequence[Call]) -> dict[Setting, list[Call]]:
     for call in calls:
         by_setting[call.target.setting].append(call)
     return by_setting
+
+
+def _live_cost(call: Call) -> float:
+    if not (call.outcome and call.is_answered) or call.outcome.cost_usd is None:
+        return np.nan
+    return call.outcome.cost_usd / (BATCH_SHARE if call.outcome.is_batched else 1)
 
 
 def _cost(call: Call, logged: dict[str, int | None]) -> float:

@@ -29,7 +29,7 @@ _WHY_STOPPED = {
 }
 
 
-@lists_options()
+@lists_options("batch")
 def tune(
     tasks: Prompts,
     models: Models,
@@ -73,6 +73,8 @@ def run_tune(
 ) -> tuple[Race, Result]:
     """`tune`, with how its last round ended."""
     goal.check()
+    if options.get("batch"):
+        raise InputError("tune cannot use batch=True: each round needs the results of the last. Use sweep instead.")
     experiment = Experiment.of(tasks, models, efforts, checked(options, [*Goal._fields, "order_seed"]))
     _require_scores(experiment)
     if goal.error_cost is not None:

@@ -16,6 +16,7 @@ from reasonlab.analysis.samples.unsure import SETTLE
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.display.wording import listing, percent, plural, points
 from reasonlab.errors import InputError
+from reasonlab.runs.batched import at_one_price, is_batch_study
 from reasonlab.runs.setting import Setting, settings_table
 
 # The chance of a false alarm on the score, and on failed runs, shared among the settings. Five tasks can reach it.
@@ -58,6 +59,8 @@ def check(
     if isinstance(max_cost_rise, bool) or not isinstance(max_cost_rise, Real) or not float(max_cost_rise) >= 0:
         raise InputError(f"`max_cost_rise` is a share of 0 or more (0.10 is 10%), not {max_cost_rise!r}.")
     old, new = Side(before, "before"), Side(after, "after")
+    if is_batch_study(old.sample.all_rows) != is_batch_study(new.sample.all_rows):  # a discount is no change of cost
+        old, new = (Side(at_one_price(side.sample.all_rows, batch=False), side.name) for side in (old, new))
     is_replayed = replayed(old.sample.all_rows, new.sample.all_rows) & new.sample.counted
     is_new = ~is_replayed & ~new.sample.all_rows["status"].isin(["unsupported"]).to_numpy(dtype=bool)
     earlier = old.settings(old.sample.counted)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reasonlab.analysis.samples.comparability import GRADED_APART, PRICED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.price_basis import price_basis_remarks
 from reasonlab.analysis.samples.ranking import unranked_reasons
 from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement
 from reasonlab.analysis.samples.reviewed import UPPER_BOUND, has_upper_bound
@@ -118,6 +119,7 @@ def cost_remarks(sample: Sample) -> dict[str, Mask]:
     priced, unpriced = sample.count(~np.isnan(cost)) > 0, sample.count(np.isnan(cost)) > 0
     return {
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
+        **price_basis_remarks(sample),
         PRICED_APART: Comparability(sample).priced_apart,
         "runs of unknown cost left out of the mean cost": priced & unpriced,
         "some runs are recorded as free": sample.count(free_runs(sample)) > 0,

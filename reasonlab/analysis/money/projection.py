@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.describing.summary import LACKS_TASKS, PARTIAL, cost_remarks
+from reasonlab.analysis.samples.price_basis import price_bases
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Moments, amount_interval
 from reasonlab.display.wording import Prose, amount, listing, notes, plural
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, settings_table
 from reasonlab.runs.spend import Total, paid
+from reasonlab.runs.table import TEXT
 
 COST = ["cost_usd", "cost_low", "cost_high"]
 TIME = ["time_s", "time_low", "time_high"]
@@ -62,10 +64,9 @@ class Forecast(Prose):
         cost = _range(self.cost_usd, self.cost_low, self.cost_high, "cost_usd")
         if self._gaps:
             cost = str(Total(np.nan_to_num(self.settings["cost_usd"]).sum(), self._gaps))
-        time = _range(self.time_s, self.time_low, self.time_high, "latency_s")
         sizes = [plural(self.calls, "call")] if self.calls or not self._verdicts else []
         sizes += [f"{plural(self._verdicts, 'verdict')} of the judge"] if self._verdicts else []
-        said = [f"{' and '.join(sizes)} would cost {cost}.", f"One after another they would take {time}."]
+        said = [f"{' and '.join(sizes)} would cost {cost}.", self._about_time()]
         unknown = self.settings["cost_usd"].isna()
         if unknown.any() and not unknown.all():
             known, low, high = self.settings.loc[~unknown, COST].sum(skipna=False)
@@ -74,6 +75,9 @@ class Forecast(Prose):
         if remarks := dict.fromkeys(each for note in self.settings["note"] for each in note.split("; ") if each):
             said.append(f"For some or all settings: {'; '.join(remarks)}.")
         return said
+
+    def _about_time(self) -> str:
+        return f"One after another they would take {_range(self.time_s, self.time_low, self.time_high, 'latency_s')}."
 
 
 def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
@@ -89,7 +93,8 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
 
     Returns:
         A row per setting, with `cost_usd`, `cost_low` and `cost_high` in dollars; `time_s`, `time_low` and
-        `time_high` for the calls made one after another; and a `note`.
+        `time_high` for the calls made one after another; `price_basis`, which says whether the cost is at the `live`
+        or the `batch` price; and a `note`.
 
     Example:
         bills = rl.project(rl.example("nonobench"), calls=100_000)
@@ -102,6 +107,7 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
         raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
     groups = np.unique(sample.group)
     table = _projection(sample, counts, sample.values("cost_usd"))
+    table.insert(len(table.columns) - 1, "price_basis", pd.Series(price_bases(sample), dtype=TEXT))
     return table.iloc[groups].reset_index(drop=True)
 
 

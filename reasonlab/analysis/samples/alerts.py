@@ -4,6 +4,7 @@ import pandas as pd
 
 from reasonlab.analysis.samples.control import Control
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.price_basis import price_basis_in_words
 from reasonlab.analysis.samples.reference import agreement_alerts
 from reasonlab.analysis.samples.reviewed import review_alerts
 from reasonlab.analysis.samples.sample import Sample
@@ -19,6 +20,7 @@ def alerts(sample: Sample, failures: Failures) -> list[str]:
         *_partial(sample),
         *_unfaithful(sample),
         *other_model_warnings(sample.rows),
+        *price_basis_in_words(sample),
     ]
 
 

@@ -12,6 +12,7 @@ from reasonlab.analysis.samples.caching.replayed import costed_alike
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, grouped_moments, moments
 from reasonlab.analysis.stats.weighting import weighted
 from reasonlab.errors import InputError, did_you_mean
+from reasonlab.runs.batched import at_one_price, is_batch_study
 from reasonlab.runs.replays import CONTROL, LOGGED, REPLAY, has_role, is_replay, with_one_baseline
 from reasonlab.runs.setting import (
     DETAILS,
@@ -322,7 +323,7 @@ def _as_billed(table: pd.DataFrame, is_control: Mask) -> pd.DataFrame:
     if is_logged.any() and has_role(table, REPLAY, CONTROL).any():
         return costed_alike(table)[~is_control]
     rows = table[~is_control] if is_control.any() else table
-    return rows if is_logged.all() else as_in_production(rows)
+    return rows if is_logged.all() else as_in_production(at_one_price(rows, batch=is_batch_study(rows)))
 
 
 def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -43,6 +43,7 @@ _CSS = files(__package__).joinpath("style.css").read_text("utf-8")
 _NOT_TAKEN = {
     "repeats": "Each press of Run again is one more repeat.",
     "progress": "It shows its own.",
+    "batch": "It shows each reply as it is written, and a batch may take a day.",
     "template": "Type the whole prompt.",
     "variants": "It compares levels; sweep compares variants.",
 }

@@ -5,12 +5,12 @@ import pandas as pd
 
 from reasonlab.analysis.samples.caching.production import USUAL_RATES, fitted_rates
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide
+from reasonlab.runs.batched import BATCH_SHARE, are_batched
 from reasonlab.runs.replays import LOGGED, has_role
 from reasonlab.runs.spend import billed_parts, recorded_rates, token_counts
 from reasonlab.runs.table import CACHE_WRITES, RATES, WRITE_RATES, numbers, texts
 
 TIMES = ("latency_s", "first_token_s", "first_answer_s")
-BATCH_SHARE = 0.5  # of the standard price
 
 
 def costed_alike(runs: pd.DataFrame) -> pd.DataFrame:
@@ -31,6 +31,8 @@ def costed_alike(runs: pd.DataFrame) -> pd.DataFrame:
     columns |= {name: tokens for name, tokens in zip(CACHE_WRITES, expected.T[1:], strict=True) if name in runs}
     columns |= {name: np.where(is_logged, np.nan, numbers(runs, name)) for name in TIMES if name in runs}
     prices = {name: runs[name].array[priced_like] for name in (*RATES, *WRITE_RATES, "cost_source") if name in runs}
+    for name in prices.keys() - {"cost_source"}:  # as the costs are, at the standard price
+        prices[name] = (numbers(runs, name) / np.where(are_batched(runs) & ~is_logged, BATCH_SHARE, 1))[priced_like]
     return runs.assign(**columns, **prices)
 
 
@@ -76,7 +78,7 @@ def _discounts(runs: pd.DataFrame, is_logged: Mask, standard: Floats) -> Floats:
 
 
 def _tier_shares(runs: pd.DataFrame) -> Floats:
-    return np.where(np.array(texts(runs, "service_tier")) == "batch", BATCH_SHARE, 1.0)
+    return np.where(are_batched(runs), BATCH_SHARE, 1.0)
 
 
 def _with_logged_shares(tasks: "pd.Series[str]", is_logged: Mask, inputs: Floats, observed: Floats) -> Floats:
