@@ -55,7 +55,10 @@ def policy(
         plan = rl.policy(runs, by="dataset", error_cost={"aime": 2, "gpqa": 0.05, "livemathbench": 0.2}, calls=100_000)
         print(plan)
     """
-    error_cost, calls = (each.to_dict() if isinstance(each, pd.Series) else each for each in (error_cost, calls))
+    if isinstance(error_cost, pd.Series):
+        error_cost = error_cost.to_dict()
+    if isinstance(calls, pd.Series):  # such as a log's value_counts()
+        calls = calls.to_dict()
     sample = sample_by(runs, by)
     workloads, unranked = workloads_of(sample, by, error_cost, calls, baseline)
     estimated = estimates(workloads)
