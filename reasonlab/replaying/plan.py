@@ -74,7 +74,8 @@ class Sampled:
 
     position: int  # among its route's calls
     row: dict[str, Any]
-    calls: list[Call]
+    task: Task
+    calls: list[Call]  # none if its own setting is the only one to try, and it has no control
 
 
 @dataclass(frozen=True)
@@ -144,33 +145,29 @@ class Plan:
         costs = _costs(logged)
         draw = Draw(logged["task"], costs, is_whole, self._sampling.seed)
         settings = logged.loc[is_whole, ["model", "effort", "thinking_budget"]].drop_duplicates()
-        if settings["model"].nunique() > 1:
-            notify(
-                f"The route {name!r} was logged on {listing(settings['model'].unique().tolist())}, and settings are "
-                "compared only on the calls that they share. Read the log with a route= that tells those calls apart."
-            )
+        # The log has the answers of its own setting already, if all the calls that would go to it had that setting.
+        uniform = set(settings["model"].drop_duplicates(keep=False))
+        if self.models.given and len(settings) > 1:
+            uniform.clear()
         sampled: list[Sampled] = []
         candidates = draw.order[: self._sampling.per_route + MOST_PASSED_OVER]
         for position, values in zip(candidates, plain_rows(logged.iloc[candidates]), strict=True):
             if len(sampled) == self._sampling.per_route:
                 break
             row = dict(zip(logged.columns, values, strict=True))
-            if calls := self._calls(row, self._sampling.has_control(len(sampled)), is_uniform=len(settings) == 1):
-                sampled.append(Sampled(int(position), row, calls))
+            if each := self._sampled(int(position), row, len(sampled), is_uniform=row["model"] in uniform):
+                sampled.append(each)
         return Route(name, logged, costs, draw, monthly_factor, sampled)
 
-    def _calls(self, row: dict[str, Any], has_control: bool, *, is_uniform: bool) -> list[Call]:
-        """Empty if the call turns out not to be replayable. `is_uniform` says that its whole route has its setting."""
+    def _sampled(self, position: int, row: dict[str, Any], rank: int, *, is_uniform: bool) -> Sampled | None:
+        """None if the call turns out not to be replayable."""
         request, own = request_of(row), self.models.own.get(row["model"])
         reason = why_not_replayed(request) if request else None
         if request is None or reason:
             self._passed_over[reason or "have no request that can be read"] += 1
-            return []
-        has_reasoned = bool(row["reasoning_tokens"] or request.thinking_budget) or row["effort"] not in (
-            None,
-            "off",
-            "auto",
-        )
+            return None
+        has_level = row["effort"] not in (None, "off", "auto")
+        has_reasoned = bool(has_level or row["reasoning_tokens"] or request.thinking_budget)
         logged = LoggedCall(request, own.name if own else row["model"], row["api"], row["effort"], has_reasoned)
         task, with_schema = _task(row, logged), request.schema is not None
 
@@ -179,16 +176,15 @@ class Plan:
             for profile in self.models.given or [self.models.own[row["model"]]]
             for target in self._targets_of(profile, _api_for(profile, logged), with_schema)
         ]
-        # The log has the answers of its own setting already.
         if is_uniform and row["effort"] and not any(self.options.get(name) for name in (*_CHANGES, "extra_body")):
             targets = [target for target in targets if not logged.is_at(target)]
         planned = [(task, target, repeat) for repeat, target in product(range(self.options["repeats"]), targets)]
-        if own and (has_control or not targets):
+        if own and self._sampling.has_control(rank):
             way = (own, _api_for(own, logged), with_schema, row["effort"], request.thinking_budget)
             if control := self._control_for(*way):
                 planned.append((_task(row, logged, CONTROL), control, 0))
         calls = [Call(task, target, logged.sent_to(target, task, repeat), repeat) for task, target, repeat in planned]
-        return calls if self._can_send(calls, logged) else []
+        return Sampled(position, row, task, calls) if self._can_send(calls, logged) else None
 
     def _can_send(self, calls: list[Call], logged: LoggedCall) -> bool:
         """A call that one setting cannot be sent goes to none, so that they are all measured on the same calls."""
@@ -225,13 +221,15 @@ class Plan:
 
     def _check(self) -> None:
         calls = self.calls
-        if not calls:
+        if not self.routes:
             raise InputError(
                 f"No call can be replayed: {self._about_passed_over() or 'none has both its request and its reply'}."
             )
         if len(calls) > MAX_CALLS:
             raise InputError(f"That is {len(calls):,} calls; the limit is {MAX_CALLS:,}. Lower per_route.")
-        check_grading([each.calls[0].task for each in self.sampled], self.options)
+        check_grading([each.task for each in self.sampled], self.options)
+        if not calls:
+            raise InputError("Every setting to try is the logged one. Give other efforts or models.")
         if all(call.target.columns["variant"] == CONTROL for call in calls):
             notify("Every setting to try is the logged one, so only the control runs. Give other efforts or models.")
 

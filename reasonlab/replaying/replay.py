@@ -16,7 +16,7 @@ from reasonlab.collect.progress import Result
 from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
-from reasonlab.collect.target import Efforts
+from reasonlab.collect.target import Efforts, Target
 from reasonlab.display.wording import listing, percent
 from reasonlab.errors import notify
 from reasonlab.replaying.plan import NOT_TAKEN, Plan, Route, Sampled, Sampling
@@ -84,7 +84,9 @@ def run_replay(
     """`replay`, with how it ended."""
     options = checked(options, ["log", "per_route", "control", "calls_per_month", "sample_seed"])
     plan = Plan(log, models, efforts, Sampling.of(per_route, control, calls_per_month, sample_seed, options), options)
-    calls, baselines = plan.calls, [_baseline(each) for each in plan.sampled]
+    calls = plan.calls
+    any_target = min((call.target for call in calls), key=lambda target: bool(target.unsupported))
+    baselines = [_baseline(each, any_target) for each in plan.sampled]
     in_turn = [call for each, baseline in zip(plan.sampled, baselines, strict=True) for call in (baseline, *each.calls)]
     with Runner(plan.options) as runner, rows_kept(lambda: calls):
         result = wait_for_calls([call for call in in_turn if call.outcome is None or _is_graded(call, plan)], runner)
@@ -97,12 +99,14 @@ def run_replay(
         return runs, result
 
 
-def _baseline(sampled: Sampled) -> Call:
-    """The logged reply as a call that is already answered, so that a grader marks it under the same cap."""
+def _baseline(sampled: Sampled, target: Target) -> Call:
+    """The logged reply as a call that is already answered, so that a grader marks it under the same cap.
+
+    It is never sent, so any target will do.
+    """
     row = sampled.row
-    like = min(sampled.calls, key=lambda call: bool(call.target.unsupported))
     outcome = Outcome(row["status"], run_id=row["run_id"] or row["task"], answer=row["answer"])
-    return Call(like.task, like.target, like.request, outcome=outcome, looked_up=True, from_store=True)
+    return Call(sampled.task, target, sampled.task.request, outcome=outcome, looked_up=True, from_store=True)
 
 
 def _is_graded(baseline: Call, plan: Plan) -> bool:

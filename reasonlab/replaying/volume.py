@@ -6,7 +6,7 @@ from numbers import Real
 
 import pandas as pd
 
-from reasonlab.display.wording import amount, figure, listing
+from reasonlab.display.wording import figure, listing, plural
 from reasonlab.errors import InputError, did_you_mean, notify
 
 MONTH = pd.Timedelta(days=30)
@@ -34,10 +34,10 @@ def _from_dates(log: pd.DataFrame) -> float:
     times = log["started_at"].dropna()
     span = times.max() - times.min() if len(times) else pd.Timedelta(0)
     if span < SHORTEST_SPAN:
-        length = f"covers only {amount(span.total_seconds(), 'latency_s')}" if len(times) else "has no times"
+        length = "covers less than a day" if len(times) else "has no times"
         notify(
             f"The log {length}, so a month's volume is unknown. Figures for a month are for the log's own "
-            f"{len(log):,} calls, until you give calls_per_month."
+            f"{plural(len(log), 'call')}, until you give calls_per_month."
         )
         return 1.0
     # A log's first and last calls fall inside the time that it covers, by about one gap between calls in all.

@@ -26,6 +26,14 @@ def test_each_sampled_call_has_its_logged_run_its_replays_and_sometimes_a_contro
     assert of_role(runs, "logged").groupby("route")["monthly_calls"].sum().tolist() == pytest.approx([12, 12])
 
 
+def test_a_route_that_is_at_the_lowest_effort_already_costs_only_its_control(openai):
+    log = log_of([call(0), *(call(number, "tags", reasoning_effort="low") for number in range(10))])
+    runs = rl.replay(log, efforts="low")
+    assert runs.loc[runs["route"] == "tags", "replay_role"].value_counts().to_dict() == {"logged": 10, "control": 2}
+    with pytest.raises(rl.InputError, match="Every setting to try is the logged one"):
+        rl.replay(log[log["route"] == "tags"], efforts="low", control=0)
+
+
 def test_a_month_is_the_logs_own_bill_at_its_own_cache_rate(openai):
     calls = [
         call(n, said=Said(input_tokens=2000, cached_tokens=1500, reasoning_tokens=3 ** (n % 9))) for n in range(90)

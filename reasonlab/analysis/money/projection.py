@@ -20,7 +20,6 @@ from reasonlab.runs.table import TEXT
 
 COST = ["cost_usd", "cost_low", "cost_high"]
 TIME = ["time_s", "time_low", "time_high"]
-NO_RUN = "no completed run to go by"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,7 +56,7 @@ class Forecast(Prose):
         """With the `COST` columns of these settings from another source, which needs no completed run."""
         table = self.settings.copy()
         table.loc[costs.index, COST] = costs[COST]
-        table.loc[costs.index, "note"] = table["note"].replace(NO_RUN, "")
+        table.loc[costs.index, "note"] = table["note"].mask(table["time_s"].isna(), "")
         return _summed(table, self._gaps, self._verdicts)
 
     def sentences(self) -> list[str]:
@@ -130,7 +129,7 @@ def forecast(runs: pd.DataFrame, calls: Mapping[SettingLike, int]) -> Forecast:
         gaps += [gap] if groups else []
     table = table.reindex([group_of.get(each, -1) for each in planned])
     table = table.reset_index(drop=True).assign(**settings_table(planned), calls=list(planned.values()))
-    table["note"] = table["note"].fillna(NO_RUN)
+    table["note"] = table["note"].fillna("no completed run to go by")
     table.loc[table["calls"] == 0, [*COST, *TIME, "note"]] = [0.0] * 6 + [""]
     return _summed(table, tuple(gaps))
 
@@ -149,7 +148,7 @@ def totals(amounts: Moments, calls: Floats) -> tuple[Floats, Floats, Floats]:
 def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
     costs, times, tasks = sample.moments(cost), sample.moments("latency_s"), sample.tasks_in_group()
     remarks = {
-        NO_RUN: tasks == 0,
+        "no completed run to go by": tasks == 0,
         "no price": (tasks > 0) & (costs.n == 0),
         **cost_remarks(sample),
         "one task is too few for a range": np.maximum(costs.n, times.n) == 1,
