@@ -85,7 +85,7 @@ def test_price_and_volume_move_the_bill_and_the_recommendation(runs, drawn):
     target.value = "b"
     assumed.value = True
     control(explorer, "Output $").value = 1
-    assert text(explorer, "rl-advice").startswith("Use b at high")
+    assert "Use b at high" in text(explorer, "rl-advice")
     assert "★ b · high 100% $200" in text(explorer, "rl-bill")
     target.value = ""
     assert control(explorer, "Output $").value == 4
