@@ -94,6 +94,7 @@ def test_a_replay_is_answered_in_dollars_a_month_against_each_logged_setting():
     assert (plan.bill_saving, plan.saving, plan.held_out_baseline_saving) == pytest.approx((60, 60, 60))
     assert plan.saving_low < 0 < 60 < plan.saving_high  # 40 tasks cannot rule out a rare error
     assert repr(plan).startswith("Move tags to low. The bill falls by $60.00 a month, from $100 to $40.00.")
+    assert "cannot rule out a net loss" in plan.sentences()[0]
     assert plan.best_single is None
     assert np.isnan(plan.held_out_saving)
 

@@ -181,6 +181,8 @@ class Policy(Prose):
             all_alike = len(names) == 1 and len(self._moves) == len(self.table) > 1
             moves = f"every {self.by} to {names[0]}" if all_alike else listing(self._moves)
             said = f"{so_far}move {moves}. The bill {bill} {self._period}, {change}."
+            if self.saving_low < 0:
+                said += f" These tasks cannot rule out a net loss, of up to {dollars(-self.saving_low)}."
         return said[0].upper() + said[1:]
 
     def _against_baseline(self) -> str:
