@@ -162,6 +162,8 @@ def read_input(call: Call, given: Any, options: Json, log: Log, *, is_complete: 
         call.withhold(Gap.SHORTENED)
     elif (call.is_bare_text and _PRINTED.match(given)) or (given and not turns and call.gap is Gap.NO_MESSAGES):
         call.withhold(Gap.UNREADABLE)
+    if call.is_bare_text and call.gap in (Gap.SHORTENED, Gap.UNREADABLE):
+        call.prompt = None  # such a dump may hold a client's headers
 
 
 def _read_request(call: Call, attributes: Json, events: list[Json], echo: Json, log: Log) -> None:

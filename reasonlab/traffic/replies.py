@@ -41,7 +41,13 @@ def stream_in(value: Any) -> tuple[str, str] | None:
 def read_body(call: Call, api: str, body: Json, record: Any) -> None:
     """`record` is where an error's secrets may be found."""
     call.id = call.id or name_in(body.get("id"))
+    if api == "chat" and body["choices"] and body["choices"][0].get("finish_reason") == "function_call":
+        message = body["choices"][0]["message"]  # from before a reply could call several tools
+        message["tool_calls"] = message.get("tool_calls") or [{"function": message.get("function_call")}]
     _take(call, read_reply(api, body), record)
+    if call.input_tokens is None and isinstance(body.get("usage"), dict):
+        usage = read_reply(api, body | {"usage": _with_numbers(body["usage"])}).usage
+        _take_usage(call, usage)
 
 
 def read_stream(call: Call, api: str, text: str, record: Any) -> None:
@@ -62,6 +68,13 @@ def fail(call: Call, error: Any, record: Any, status: int = 200) -> None:
     """`error` is a message, or the body of an error in any provider's envelope."""
     message = read_fault(error, status).message if error or status != 200 else "The call failed."
     call.status, call.error = "error", intern(shown_error(message, record))
+
+
+def _with_numbers(value: Any) -> Any:
+    """A log store may turn every number into text."""
+    if isinstance(value, dict):
+        return {name: _with_numbers(each) for name, each in value.items()}
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
 
 
 def _take(call: Call, reply: Reply, record: Any) -> None:

@@ -144,6 +144,8 @@ def reply_of(value: Any, finish: Any = None) -> Json | None:
     if output in (None, "", [], {}):
         return None
     items = _said_in(output)
+    if items is None and isinstance(output, dict) and not output.keys().isdisjoint(("headers", "sdk_http_response")):
+        return None  # an HTTP response, and no answer
     if items is None:  # the answer itself, which may be JSON
         message = {"content": output if isinstance(output, str) else as_text(value)}
     else:

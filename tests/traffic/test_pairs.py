@@ -54,6 +54,14 @@ def test_anthropics_cache_is_priced_and_its_reasoning_is_unknown():
     assert (row["cost_source"], row["cache_write_price"], row["thinking_budget"]) == ("listed", 3.75, 1024)
 
 
+def test_counts_as_text_and_the_older_kind_of_call():
+    choice = {"message": {"function_call": logs.CALL["function"]}, "finish_reason": "function_call"}
+    answer = reply(choices=[choice], usage=logs.usage("1000", "300", "400", "200"))
+    row = only({"request": body(functions=[logs.FUNCTION]), "response": answer})
+    assert (tokens(row), json.loads(row["answer"])["name"]) == ((1000, 400, 300, 200), "find_book")
+    assert request_of(row) == read_request("chat", body(tools=[logs.TOOL]))
+
+
 def test_a_long_input_has_its_own_price():
     sizes = [1000, 300_000, 5000, 250_000]
     usages = [logs.usage(size, 0, 0, 0) for size in sizes]

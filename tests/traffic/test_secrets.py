@@ -28,6 +28,7 @@ RECORDS = {
     "a remote tool": pair(0, body(tools=[{"type": "mcp", "authorization": PLAIN}])),
     "a declared tool": pair(0, body(tools=[logs.TOOL | {"headers": HEADERS}, {"type": "search", "api_key": PLAIN}])),
     "a message's field": pair(0, body(logs.QUESTION | {"headers": HEADERS})),
+    "a printed client": logs.generation(input=f"Client(headers={HEADERS})", output={"headers": HEADERS}),
     "an echo of a header": failed(f"Who is {PLAIN}?", headers=HEADERS),
     "an error's headers": failed(f"Failed with headers={HEADERS}"),
     "an error's address": failed(f"Cannot reach https://host.example/{PLAIN}/v1"),

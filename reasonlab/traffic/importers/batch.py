@@ -9,7 +9,7 @@ from reasonlab.traffic import replies
 from reasonlab.traffic.call import Call, Gap
 from reasonlab.traffic.importers.pairs import read_exchange
 from reasonlab.traffic.log import Log
-from reasonlab.traffic.values import count_in, first, object_in
+from reasonlab.traffic.values import count_in, first, name_in, object_in
 
 _CHAT_PATHS = ("/chat/completions", "/responses", "/messages")
 
@@ -46,7 +46,7 @@ def read_output(record: Json, log: Log) -> None:
         read_exchange(call, None, body, record, log, is_as_sent=True)
     else:
         replies.fail(call, record.get("error") or body or first(result, "error", "type"), record, code or 200)
-    call.id, call.tier, call.gap = call.id or record.get("id"), BATCH, Gap.NO_BATCH_INPUT
+    call.id, call.tier, call.gap = call.id or name_in(record.get("id")), BATCH, Gap.NO_BATCH_INPUT
     call.route = log.route_of(record)
     _keep(log.batch_outputs, record, call, log)
 
