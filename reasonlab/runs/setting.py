@@ -90,6 +90,11 @@ def effort_column(efforts: Iterable[str | None]) -> "pd.Series[Any]":
     return pd.Series([None if effort == UNKNOWN_EFFORT else effort for effort in efforts], dtype=EFFORT)
 
 
+def effort_names(runs: pd.DataFrame) -> "pd.Series[Any]":
+    """The efforts of runs, as settings name them. They sort by depth."""
+    return runs["effort"].astype(EFFORT).cat.add_categories(UNKNOWN_EFFORT).fillna(UNKNOWN_EFFORT)
+
+
 def with_settings_apart(runs: pd.DataFrame) -> pd.DataFrame:
     """A copy in which runs share a model, an effort and a variant only if they are of one setting."""
     return with_details_split(_with_prompts_split(with_labels_split(runs)))
