@@ -92,7 +92,12 @@ def report(arguments: Namespace) -> None:
 def notebooks(arguments: Namespace) -> None:
     arguments.folder.mkdir(parents=True, exist_ok=True)
     bundled = bundled_folder("notebooks")
-    sources = [*bundled.glob("[0-9]-*.ipynb"), bundled / "tasks.csv", bundled / "recorded.db"]
+    sources = [
+        *bundled.glob("[0-9]-*.ipynb"),
+        bundled / "tasks.csv",
+        bundled / "recorded.db",
+        *bundled.glob("helpdesk*"),
+    ]
     new = [file for file in sources if not (arguments.folder / file.name).exists()]
     for file in new:
         shutil.copyfile(file, arguments.folder / file.name)

@@ -134,6 +134,13 @@ def test_an_effort_that_was_not_logged_is_named_as_unknown():
         rl.summarize(runs.assign(effort=None))
 
 
+def test_the_explorer_and_the_report_take_an_unknown_effort():
+    runs = unequal().assign(answer="7")
+    runs.loc[runs["replay_role"] == "logged", "effort"] = None
+    rl.Explorer(runs)
+    assert "unknown effort" in rl.write_report(runs, "report.html").read_text()
+
+
 def test_a_task_that_was_not_finished_is_left_out_of_every_setting():
     left = [run("z", "logged", 10**6, monthly_calls=0), run("z", "replay", 0, monthly_calls=0, status="skipped")]
     summary = rl.summarize(pd.concat([unequal(), pd.DataFrame(left)]))

@@ -13,6 +13,7 @@ from reasonlab.analysis.depth.replay import Endings, Replay, hard_limits, thinki
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.analysis.stats.intervals import amount_interval, score_interval
 from reasonlab.errors import InputError
+from reasonlab.runs.setting import effort_column
 from reasonlab.runs.table import EFFORT, TEXT
 from reasonlab.runs.traces import are_probes
 
@@ -58,7 +59,8 @@ def budget_curve(probes: pd.DataFrame, budgets: Iterable[int] | None = None) -> 
 
 def curve_of(replays: Iterable[Replay], budgets: list[int] | None = None) -> pd.DataFrame:
     rows = [row for replay in replays for row in _rows(replay, budgets or replay.usual_cutoffs())]
-    curve = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+    curve = pd.DataFrame(rows, columns=list(_COLUMNS))
+    curve = curve.assign(effort=effort_column(curve["effort"])).astype(_COLUMNS)
     return curve.sort_values(["model", "variant", "effort", "budget"], ignore_index=True)
 
 

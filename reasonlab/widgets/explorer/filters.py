@@ -7,7 +7,7 @@ from ipywidgets import HTML, Box, Button, ToggleButton
 
 from reasonlab.display.wording import plural
 from reasonlab.plot.style import short_names
-from reasonlab.runs.setting import KEYS
+from reasonlab.runs.setting import KEYS, effort_names
 from reasonlab.widgets.parts.frame import box, on_change, set_visible, styled, tag
 
 _TITLES = {"model": "Models", "effort": "Levels", "variant": "Variants"}
@@ -17,7 +17,7 @@ class Filters:
     def __init__(self, runs: pd.DataFrame, changed: Callable[[], None]) -> None:
         self._settings, self._changed = runs[KEYS].drop_duplicates(), changed
         self._switching_many = False
-        self._toggles = {column: _toggles(runs[column].drop_duplicates().sort_values()) for column in _TITLES}
+        self._toggles = {column: _toggles(_names(runs, column).drop_duplicates().sort_values()) for column in _TITLES}
         if len(self._toggles["variant"]) == 1:
             del self._toggles["variant"]
         self.opener = styled(ToggleButton(description="Filters"), "rl-opener")
@@ -31,7 +31,7 @@ class Filters:
     def applied_to(self, runs: pd.DataFrame) -> pd.DataFrame:
         wanted = pd.Series(True, index=runs.index)
         for column, toggles in self._toggles.items():
-            wanted &= runs[column].isin([value for value, toggle in toggles.items() if toggle.value])
+            wanted &= _names(runs, column).isin([value for value, toggle in toggles.items() if toggle.value])
         return runs[wanted]
 
     def _row(self, column: str) -> Box:
@@ -63,6 +63,10 @@ class Filters:
         settings = plural(every, "setting")
         self.narrowing = "" if chosen == every else f"{chosen} of {settings}"
         self.count.value = tag("b", self.narrowing) if self.narrowing else tag("small", settings)
+
+
+def _names(runs: pd.DataFrame, column: str) -> "pd.Series[str]":
+    return effort_names(runs) if column == "effort" else runs[column]
 
 
 def _toggles(values: Iterable[str]) -> dict[str, ToggleButton]:

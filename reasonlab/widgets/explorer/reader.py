@@ -9,7 +9,8 @@ import pandas as pd
 from ipywidgets import HTML, Box, Button, Dropdown
 
 from reasonlab.display.wording import amount, percent
-from reasonlab.runs.setting import Setting
+from reasonlab.runs.effort import UNKNOWN_EFFORT
+from reasonlab.runs.setting import Setting, effort_names
 from reasonlab.runs.table import plain_rows
 from reasonlab.tasks.preview import prompt_html, prompt_label, readable
 from reasonlab.widgets.explorer.replay import replayed
@@ -109,8 +110,8 @@ class Reader:
         set_visible(self._repeat, count > 1)
         own = own[repeat == self._repeat.value]
         rows = [dict(zip(own.columns, values, strict=True)) for values in plain_rows(own)]
-        found = {row["effort"]: (place, row) for place, row in zip(own.index, rows, strict=True)}
-        return {level: found.get(level) for level in line["effort"].drop_duplicates().sort_values()}
+        found = {row["effort"] or UNKNOWN_EFFORT: (place, row) for place, row in zip(own.index, rows, strict=True)}
+        return {level: found.get(level) for level in effort_names(line).drop_duplicates().sort_values()}
 
     def _line_runs(self) -> pd.DataFrame:
         model, variant = self._line.value
@@ -161,7 +162,7 @@ def _of_task(runs: pd.DataFrame, task: str) -> pd.DataFrame:
 
 
 def _repeat_numbers(runs: pd.DataFrame) -> "pd.Series[int]":
-    return runs.groupby("effort", observed=True).cumcount()
+    return runs.groupby(effort_names(runs), observed=True).cumcount()
 
 
 def _has_text(runs: pd.DataFrame) -> bool:
