@@ -9,23 +9,28 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
+from reasonlab.analysis.choice.decision import Decider
+from reasonlab.analysis.choice.limits import check_error_cost
 from reasonlab.analysis.choice.pareto import on_frontier
 from reasonlab.analysis.choice.pick import recommendation_of
 from reasonlab.analysis.choice.verdict import NO_ADVICE, Verdict
 from reasonlab.analysis.describing.measures import measure
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import Floats
-from reasonlab.display.wording import percent, plural, points
+from reasonlab.analysis.stats.intervals import Floats, Mask
+from reasonlab.display.wording import dollars, percent, plural, points
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.plane import DISTINCT_COLORS, FEW, Plane
 from reasonlab.plot.style import INK, MUTED, Colors, setting_names, short_names
 
+RING_SIZE, RING_WIDTH = 17, 1.5  # in points
+_RING = {"marker": "o", "linestyle": "", "markerfacecolor": "none", "color": INK, "markeredgewidth": RING_WIDTH}
 _BAND = "#f3efdf"
 
 
 def frontier(
     runs: pd.DataFrame,
     *,
+    error_cost: float | None = None,
     margin: float = 0.05,
     min_score: float | None = None,
     max_latency: float | None = None,
@@ -39,7 +44,8 @@ def frontier(
 
     Args:
         runs: A runs table with scores.
-        margin: How far below the best score is good enough, from 0 to 1. It is drawn as a band.
+        error_cost: What a wrong answer costs, in dollars. The ring is then on the lowest total cost, as in `recommend`.
+        margin: Without `error_cost`, how far below the best score is good enough, from 0 to 1. It is a band.
         min_score: The lowest score to accept, as in `recommend`.
         max_latency: The most seconds to accept at the 95th percentile, as in `recommend`.
         colors: A colour for each model, as from `model_colors`.
@@ -52,32 +58,61 @@ def frontier(
         rl.plot.frontier(rl.example("arithmetic"), margin=0.1)
     """
     sample = Sample(runs)
-    efficient, advice = on_frontier(sample), recommendation_of(sample, margin, min_score, max_latency)
-    verdict = Verdict.of(advice)
-    pick = sample.find(verdict.pick) if verdict.pick else None
-    plane = Plane(sample, measure(sample, "cost"), measure(sample, "score"), colors, ax)
-    ax, few = plane.ax, len(plane.groups) <= FEW
-    plane.stress(efficient | (np.arange(sample.size) == pick))
-    cheapest_first = sorted(np.flatnonzero(efficient).tolist(), key=lambda group: plane.x.mean[group])
-    stairs = _draw_stairs(ax, plane.xy[cheapest_first])
-    plane.draw_intervals(plane.shown if few else plane.stressed)
-    unranked = np.array([setting in advice.unranked for setting in sample.settings])
-    legend = plane.draw_marks(hollow=unranked, hollow_name="unranked")
-    labels = plane.labels([np.array(stair) for stair in pairwise(stairs)])
-    legend = _name_the_points(plane, labels, pick) | legend | {"frontier": Line2D([], [], color=MUTED)}
-
-    if pick is None:
-        said = [NO_ADVICE, verdict.why_not]
+    if error_cost is None:
+        advice = recommendation_of(sample, margin, min_score, max_latency)
     else:
-        legend |= _draw_pick(plane, pick, plane.y.mean[sample.find(advice.best)], margin, verdict.title)
-        name, sure = setting_names(sample.settings)[pick], "settled" if advice.settled else "not settled"
-        said = [f"{verdict.title.capitalize()}{_among(min_score, max_latency)}: {name} ({sure})."]
-    if sample.lacks_tasks().any() and pick is not None:
-        said.append("Each point is on its own tasks, which may flatter it; the pick is on shared ones.")
-    corners = "; ".join(map(plane.in_words, cheapest_first))
-    shows = f"Of {plural(len(plane.groups), 'setting')}, the frontier has {corners}."
-    plane.finish(legend, said, shows, intervals_on="" if few else " on the frontier")
-    return ax
+        check_error_cost(error_cost)
+        advice = Decider(sample, min_score, max_latency, margin=margin).at(error_cost)
+    verdict = Verdict.of(advice)
+    unranked = np.array([setting in advice.unranked for setting in sample.settings])
+    if verdict.pick is None:
+        chart = _Chart(sample, [], unranked, colors, ax)
+        return chart.finish([NO_ADVICE, verdict.why_not])
+
+    pick = sample.find(verdict.pick)
+    chart = _Chart(sample, [pick], unranked, colors, ax)
+    chart.plane.ax.plot(*chart.plane.xy[pick])[0].set(**_RING, markersize=RING_SIZE, gid="recommended")
+    chart.legend[verdict.title] = _ring_key()
+    title, name = verdict.title.capitalize() + _among(min_score, max_latency), setting_names(sample.settings)[pick]
+    if error_cost is not None:
+        return chart.finish([f"{title} if a wrong answer costs {dollars(error_cost)}: {name}."])
+    best_score = chart.plane.y.mean[sample.find(advice.best)]
+    chart.plane.ax.axhspan(max(best_score - margin, 0), best_score, color=_BAND, linewidth=0, zorder=0)
+    chart.legend[f"within {points(margin)}"] = Patch(color=_BAND)
+    return chart.finish([f"{title}: {name} ({'settled' if advice.settled else 'not settled'})."])
+
+
+def best_buys(decider: Decider, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+    """The frontier for every cost of an error at once. Each best buy has room for a ring, which a page lays over it."""
+    groups = [each.group for each in reversed(decider.ranges)]
+    chart = _Chart(decider.sample, groups, ~decider.eligible.ranked, colors, ax)
+    chart.legend["best buy"] = _ring_key()
+    return chart.finish([])
+
+
+class _Chart:
+    """The points, the frontier and the labels. The settings that may be `ringed` are labelled first."""
+
+    def __init__(self, sample: Sample, ringed: list[int], unranked: Mask, colors: Colors | None, ax: Axes | None):
+        efficient = on_frontier(sample)
+        self.plane = plane = Plane(sample, measure(sample, "cost"), measure(sample, "score"), colors, ax)
+        self._few, self._has_pick = len(plane.groups) <= FEW, bool(ringed)
+        plane.stress(efficient | np.isin(np.arange(sample.size), ringed))
+        self._corners = sorted(np.flatnonzero(efficient).tolist(), key=lambda group: plane.x.mean[group])
+        stairs = _draw_stairs(plane.ax, plane.xy[self._corners])
+        plane.draw_intervals(plane.shown if self._few else plane.stressed)
+        marks = plane.draw_marks(hollow=unranked, hollow_name="unranked")
+        labels = plane.labels([np.array(stair) for stair in pairwise(stairs)])
+        self.legend = _name_the_points(plane, labels, ringed) | marks | {"frontier": Line2D([], [], color=MUTED)}
+
+    def finish(self, said: list[str]) -> Axes:
+        plane = self.plane
+        if plane.sample.lacks_tasks().any() and self._has_pick:
+            said = [*said, "Each point is on its own tasks, which may flatter it; the pick is on shared ones."]
+        corners = "; ".join(map(plane.in_words, self._corners))
+        shows = f"Of {plural(len(plane.groups), 'setting')}, the frontier has {corners}."
+        plane.finish(self.legend, said, shows, intervals_on="" if self._few else " on the frontier")
+        return plane.ax
 
 
 def _draw_stairs(ax: Axes, corners: Floats) -> Floats:
@@ -88,25 +123,22 @@ def _draw_stairs(ax: Axes, corners: Floats) -> Floats:
     return stairs
 
 
-def _draw_pick(plane: Plane, pick: int, best_score: float, margin: float, title: str) -> dict[str, Artist]:
-    """Returns the legend's entries."""
-    ring = {"marker": "o", "linestyle": "", "markerfacecolor": "none", "color": INK}
-    plane.ax.axhspan(max(best_score - margin, 0), best_score, color=_BAND, linewidth=0, zorder=0)
-    plane.ax.plot(*plane.xy[pick])[0].set(**ring, markersize=17, markeredgewidth=1.5, gid="recommended")
+def _ring_key() -> Line2D:
     key = Line2D([], [], markersize=11)
-    key.set(**ring)
-    return {title: key, f"within {points(margin)}": Patch(color=_BAND)}
+    key.set(**_RING)
+    return key
 
 
-def _name_the_points(plane: Plane, labels: Labels, pick: int | None) -> dict[str, Artist]:
+def _name_the_points(plane: Plane, labels: Labels, ringed: list[int]) -> dict[str, Artist]:
     """Returns the legend's entries, for the models that are told by their colour."""
     settings, few = plane.sample.settings, len(plane.groups) <= FEW
     names = setting_names(settings, plane.name_limit)
     models = list(dict.fromkeys(settings[group].model for group in plane.groups))
     by_color = not few and len(models) <= DISTINCT_COLORS and not any(each.tag for each in settings)
-    if pick is not None:
-        labels.add(names[pick], plane.xy[pick], ring=True, **plane.label_style(pick, fontsize=10, fontweight="bold"))
-    others = [group for group in plane.groups if group != pick and (few or plane.stressed[group])]
+    style = {"fontsize": 10, "fontweight": "bold"} if len(ringed) == 1 else {"fontsize": 9.5}
+    for group in ringed:
+        labels.add(names[group], plane.xy[group], ring=True, **plane.label_style(group, **style))
+    others = [group for group in plane.groups if group not in ringed and (few or plane.stressed[group])]
     for group in sorted(others, key=lambda group: not plane.stressed[group]):
         text = settings[group].effort if by_color else names[group]
         labels.add(text, plane.xy[group], **plane.label_style(group, fontsize=9.5))

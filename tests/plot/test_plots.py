@@ -144,6 +144,14 @@ def test_the_frontier_rings_the_recommendation_and_leaves_the_unranked_hollow():
     assert drawn(ax, "frontier").get_xdata().min() > 1e-6
 
 
+@pytest.mark.parametrize(("error_cost", "ringed"), [(0.1, [0.01, 0.8]), (0.2, [0.04, 1])])
+def test_with_an_error_cost_the_frontier_rings_the_lowest_total_cost(error_cost, ringed):
+    runs = table(setting("low", score=[1] * 8 + [0] * 2, cost_usd=0.01), setting("high", score=[1] * 10, cost_usd=0.04))
+    ax = on_axes(plot.frontier, runs, error_cost=error_cost)
+    np.testing.assert_allclose(drawn(ax, "recommended").get_xydata(), [ringed])
+    assert "if a wrong answer costs $0." in ax.get_label()
+
+
 def test_token_bars_add_up_when_a_split_is_unknown_and_show_truncation():
     runs = setting(
         "low", input_tokens=10, output_tokens=[100, 200], reasoning_tokens=[60, None], status=["ok", "truncated"]
