@@ -1,6 +1,6 @@
 """Choose in dollars from a few tasks of each real table, and judge the choice on the whole table.
 
-    python benchmarks/decisions.py [--tables FOLDER] [--samples 200]
+    python benchmarks/decisions.py [--tables FOLDER] [--samples 100] [--replace]
 
 By default the tables are the shipped examples of published runs, which data/README.md describes. A table with a
 `dataset` column counts as one table for each dataset. In a table with no prices, a second stands in for a dollar.
@@ -95,7 +95,7 @@ def trials(runs: pd.DataFrame, size: int, samples: int, *, replace: bool) -> Ite
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--tables", type=Path, metavar="FOLDER", help="a folder of runs tables as .csv or .csv.gz")
-    parser.add_argument("--samples", type=int, default=200, help="for each table and size")
+    parser.add_argument("--samples", type=int, default=100, help="for each table and size")
     parser.add_argument("--replace", action="store_true", help="draw with replacement, as from an endless workload")
     args = parser.parse_args()
     found = pd.DataFrame(

@@ -24,8 +24,8 @@ POINTS = 120
 MOST_RUNNERS_UP, NOTABLE = 3, 0.1
 # The axis runs this many times past the first and the last change of best buy.
 ROOM = 10
-_STRIP_BOTTOM, _STRIP_HEIGHT = 1.04, 0.07
-_LETTER = 4.8  # about how wide one is in the strip, in points
+_STRIP_BOTTOM, _STRIP_HEIGHT = 1.04, 0.12
+_LETTER, _LINE = 4.5, 10  # about how wide and how high they are in the strip, in points
 _LUMINANCE = (0.3, 0.59, 0.11)
 _SHADES = (("black", 0.0), ("white", 0.45), ("black", 0.45), ("white", 0.7))
 
@@ -142,6 +142,7 @@ def _set_axes(ax: Axes, low: float, high: float) -> None:
 
 def _draw_strip(ax: Axes, decider: Decider, names: list[str], color_of: dict[int, str]) -> None:
     low, high = ax.get_xlim()
+    height = size_in_points(ax)[1] * _STRIP_HEIGHT / (_STRIP_BOTTOM + _STRIP_HEIGHT)
     for each in decider.ranges:
         start, end, color = max(each.start, low), min(each.end, high), color_of[each.group]
         corner = (start, _STRIP_BOTTOM)
@@ -149,7 +150,8 @@ def _draw_strip(ax: Axes, decider: Decider, names: list[str], color_of: dict[int
         room = size_in_points(ax)[0] * np.log(end / start) / np.log(high / low)
         middle = (np.sqrt(start * end), _STRIP_BOTTOM + _STRIP_HEIGHT / 2)
         ink = INK if np.dot(to_rgb(color), _LUMINANCE) > 0.5 else "white"
-        if _LETTER * (len(names[each.group]) + 1) <= room:
-            ax.text(*middle, names[each.group], color=ink, fontsize=8.5, ha="center", va="center", parse_math=False)
+        lines = names[each.group].rsplit(" · ", 1)
+        if _LETTER * (max(map(len, lines)) + 1) <= room and height >= _LINE * len(lines):
+            ax.text(*middle, "\n".join(lines), color=ink, fontsize=8, ha="center", va="center", parse_math=False)
         elif room > 2 * _LETTER:
             ax.plot(*middle, marker=MARKS[decider.sample.settings[each.group].effort], color=ink, markersize=5)
