@@ -189,3 +189,10 @@ def test_the_command_estimates_replays_and_saves(openai, capsys):
     assert json.loads(str(rl.load("runs.csv")["request"][0]))
     assert rl.project(rl.load("runs.csv"))["calls"].tolist() == pytest.approx([6, 6])
     assert main(["replay", "log.jsonl", "-o", "log.jsonl"]) == 2
+
+
+def test_a_replay_in_a_batch_costs_less_and_shows_the_same_month(openai, clock):
+    log = two_routes(3)
+    live, batched = (rl.replay(log, efforts="low", batch=batch, progress=False) for batch in (False, True))
+    assert of_role(batched, "replay")["cost_usd"].sum() < 0.7 * of_role(live, "replay")["cost_usd"].sum()
+    assert rl.project(batched)["cost_usd"].tolist() == pytest.approx(rl.project(live)["cost_usd"].tolist())
