@@ -57,6 +57,7 @@ class Runner:
         self.cap_reached = False
         self.told: set[str] = set()  # the notices that were given already
         self.is_unfinished = False  # it was stopped, and the same work should resume
+        self.has_left_in_batch = False  # a call that another process sent meanwhile
         self._journal: Journal | BatchJournal | None = None
         self._is_journal_empty = False  # until it has been opened, it may hold paid calls
 
@@ -83,7 +84,7 @@ class Runner:
                 yield
         finally:
             self.recorder.close()
-            self._is_journal_empty = self.recorder.is_empty
+            self._is_journal_empty = self.recorder.is_empty and self.options["store"] is None
 
     @property
     def shares_store(self) -> bool:
@@ -133,6 +134,7 @@ class Runner:
             if not call.is_answered:
                 await self.claim(call, ticket)
                 if self.recorder.is_in_batch(call) and not call.is_answered:
+                    self.has_left_in_batch = True
                     call.skip(IN_A_BATCH)
                     return self.recorder.end_claim(call)
                 await self._send_and_commit(call, ticket)

@@ -77,6 +77,7 @@ class _Schedule:
         for run in self._runs:
             if run.outcome is None:
                 run.skip(Stop.INTERRUPTED)
+        self._has_gaps |= runner.has_left_in_batch
         runner.is_unfinished = self._stop is not None or runner.breaker.has_stopped or self._has_gaps
         stop = self._stop or (Stop.CAP if runner.cap_reached else None)
         return Result(runner.cap.spent, stop, self._cause, runner.cap.counted_more)
@@ -169,8 +170,9 @@ class _Schedule:
                 due.append(verdict := scorer.judging.call_for(call))
                 judged[verdict] = call
             else:
-                await scorer.score(call, Ticket(call))
+                scorer.leave_for_later(call)
                 self._finish(call)
+        await scorer.score_the_rest()
         await recorder.recall([verdict for verdict in due if not verdict.looked_up])
         return due
 

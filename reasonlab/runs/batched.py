@@ -10,6 +10,7 @@ from reasonlab.runs.table import RATES, TEXT, WRITE_RATES, numbers, usable_colum
 
 BATCH = "batch"  # the `service_tier` of such a run
 BATCH_SHARE = 0.5  # of the live price, as OpenAI, Azure, Groq and Anthropic each document it
+TIMINGS = ("first_token_s", "first_answer_s", "latency_s")
 
 Mask = NDArray[np.bool_]
 
@@ -36,14 +37,18 @@ def at_one_price(runs: pd.DataFrame, *, batch: bool) -> pd.DataFrame:
     A run takes the rates that the table records for its setting's runs of the other kind. If there are none, the
     documented discount is applied or taken off.
     """
-    cost = numbers(runs, "cost_usd")
     is_wanted = are_batched(runs) == batch
-    to_change = ~is_wanted & (cost > 0)
+    if is_wanted.all():
+        return runs
+    settings = runs.groupby([name for name in KEYS if name in runs], observed=True, dropna=False).ngroup().to_numpy()
+    if batch:  # the timings of a few ordinary calls would pass for those of their setting
+        is_untimed = np.isin(settings, settings[is_wanted])
+        runs = runs.assign(**{name: runs[name].mask(is_untimed) for name in TIMINGS if name in runs})
+    to_change = ~is_wanted & (numbers(runs, "cost_usd") > 0)
     if not to_change.any():
         return runs
     share = BATCH_SHARE if batch else 1 / BATCH_SHARE
     rates = recorded_rates(runs)
-    settings = runs.groupby([name for name in KEYS if name in runs], observed=True, dropna=False).ngroup().to_numpy()
     of_setting = pd.DataFrame(rates[is_wanted]).groupby(settings[is_wanted]).last().reindex(settings).to_numpy()
     new_rates = np.where(np.isnan(of_setting), rates * share, of_setting)
 

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from uuid import uuid4
 
@@ -74,8 +75,16 @@ def is_in_batch_journal(keys: Sequence[str]) -> bool:
     with suppress(ReasonlabError, OSError):
         if batch_journal_path().exists():
             with _index() as index:
-                return not set(keys).isdisjoint(key for (key,) in index.execute("SELECT key FROM wanted"))
+                theirs = chain(index.execute("SELECT key FROM wanted"), _keys_in_batches())
+                return not set(keys).isdisjoint(key for (key,) in theirs)
     return False
+
+
+def _keys_in_batches() -> list[tuple[str]]:
+    """A sweep's verdicts are among these, though its work lists only its runs. `open_store` would check every page."""
+    with suppress(sqlite3.Error), closing(sqlite3.connect(batch_journal_path(), LOCK_WAIT_S)) as db:
+        return db.execute("SELECT key FROM batch_lines").fetchall()
+    return []
 
 
 @contextmanager

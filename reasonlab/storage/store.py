@@ -183,9 +183,9 @@ class Store:
                 self._db.execute("DELETE FROM batch_lines WHERE key = ? AND token = ?", [entry.key, entry.batch])
 
     def forget(self, keys: Iterable[str]) -> None:
-        """Delete these calls, so that they are made afresh."""
+        """Delete the runs with these keys, so that they are made afresh."""
         with self.transaction():
-            self._db.executemany("DELETE FROM calls WHERE key = ?", [[key] for key in keys])
+            self._db.executemany("DELETE FROM calls WHERE key = ? AND role = 'run'", [[key] for key in keys])
 
     def copy_answers_from(self, other: Path) -> None:
         """Copy another store's answered calls, except those that are answered here already."""

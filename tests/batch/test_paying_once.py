@@ -124,8 +124,7 @@ def test_with_no_journal_nothing_is_written(study, notices, tmp_path):
     assert not [*tmp_path.rglob("*.db"), *tmp_path.rglob("*.lock")]
 
 
-@STORES
-@pytest.mark.parametrize("batch", [True, False])
+@pytest.mark.parametrize(("store", "batch"), [("runs.db", False), (None, True)])
 def test_a_judge_that_was_stopped_is_collected(study, store, batch):
     def stop_at_verdicts(stage):
         if stage == "poll" and len(study.batches.jobs) == 2:
@@ -134,8 +133,11 @@ def test_a_judge_that_was_stopped_is_collected(study, store, batch):
 
     study, options = study(respond=judged), {"grader": rl.graders.judge("openai/gpt-5-mini"), "store": store}
     study.batches.before = stop_at_verdicts
-    assert study.sweep(**options)["score"].isna().sum() == 5
+    stopped = study.sweep(**options)
+    assert stopped["score"].isna().sum() == 5
     study.batches.polls_to_end = 1
+    if store is None:
+        assert rl.grade(stopped, options["grader"])["score"].sum() == 6
     assert study.sweep(**options, batch=batch)["score"].sum() == 6
     assert set(study.times_paid().values()) == {2}  # an answer and a verdict
 
@@ -166,6 +168,16 @@ def test_two_sweeps_at_once_share_their_calls(study, notices, monkeypatch, store
     assert study.times_paid() == once_each(len(second))
 
 
+def test_a_live_sweep_leaves_a_call_that_was_sent_in_a_batch_after_it_began(study, monkeypatch):
+    study = study()
+    study.stopped()
+    with monkeypatch.context() as patch:
+        patch.setattr("reasonlab.storage.ledger.Ledger.uncollected", lambda ledger: {})
+        assert study.sweep(batch=False)["error"][1:].str.contains("Another process sent").all()
+    assert study.sweep(batch=False)["score"].sum() == 6
+    assert study.times_paid() == once_each(6)
+
+
 # Forked, so that each kill does not wait for the imports.
 KILLED = """
 import os, sys, warnings
@@ -191,6 +203,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks.")
 @pytest.mark.parametrize(("provider", "store"), [("openai", "runs.db"), ("anthropic", None)])
 def test_a_kill_at_each_stage(study, provider, store):

@@ -27,6 +27,14 @@ def test_the_first_call_does_not_raise_the_mean_cost(study, provider, price):
     assert "at the batch price" in str(rl.recommend(runs))
 
 
+def test_a_few_earlier_live_runs_give_a_batched_setting_no_latency(study):
+    study = study(price=PRICE)
+    study.sweep(1, batch=False, store="runs.db")
+    runs = study.sweep(4, store="runs.db")
+    assert runs["latency_s"].notna().sum() == 1
+    assert rl.summarize(runs)["latency_s"].isna().all()
+
+
 def test_a_discount_does_not_make_a_setting_the_cheapest(study):
     study = study(respond=longer_at_high, price=PRICE)
     runs = pd.concat([study.sweep(6, "low", batch=False), study.sweep(6, "high")])
