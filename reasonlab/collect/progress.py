@@ -67,6 +67,11 @@ class Waiting:
 
 
 @dataclass(frozen=True, slots=True)
+class Telling:
+    notice: str  # which is about to be shown
+
+
+@dataclass(frozen=True, slots=True)
 class Finished:
     run: Call
 
@@ -76,7 +81,7 @@ class Ended:
     result: Result
 
 
-Event = Loading | Began | Sent | Streaming | Attempted | Waiting | Finished | Ended
+Event = Loading | Began | Sent | Streaming | Attempted | Waiting | Telling | Finished | Ended
 Listener = Callable[[Event], None]  # called on the event loop, so it must be quick
 
 
@@ -102,6 +107,8 @@ class Progress:
                 self._spent_usd = spent.usd
             case Waiting():
                 self._waiting = event
+            case Telling() if self._bar is not None:
+                self._bar.clear(nolock=True)  # or the notice would go on the bar's line
             case Finished() if self._total:
                 self._finished += 1
 
@@ -130,7 +137,8 @@ class Progress:
             self._bar.n = self._finished
             return self._bar.close()
         self._bar.set_postfix_str(self._status(), refresh=False)
-        if not self._bar.update(self._finished - self._bar.n):
+        done = min(self._total, self._finished + self._waiting.done)
+        if not self._bar.update(max(0, done - self._bar.n)):
             self._bar.refresh()
         return None
 

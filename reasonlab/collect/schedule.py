@@ -14,7 +14,7 @@ from reasonlab.collect.batchable import assumed_discounts
 from reasonlab.collect.call import Call, units_of
 from reasonlab.collect.cut_thoughts import refile_thoughts
 from reasonlab.collect.outcome import Outcome, Stop
-from reasonlab.collect.progress import Began, Ended, Finished, Listener, Progress, Result
+from reasonlab.collect.progress import Began, Ended, Finished, Listener, Progress, Result, Telling
 from reasonlab.collect.runner import Runner, Ticket
 from reasonlab.collect.scoring import Scorer
 from reasonlab.collect.solving import Solving
@@ -273,6 +273,7 @@ class _Schedule:
         for notice in notices:
             if notice not in self._runner.told:
                 self._runner.told.add(notice)
+                self._runner.listen(Telling(notice))
                 await off_loop(partial(notify, notice, may_raise=may_raise))
 
     def _leave_unfinished(self, stop: Stop) -> None:

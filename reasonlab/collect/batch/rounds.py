@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -157,7 +158,7 @@ class Rounds:
             if lines[call].effort_sent is None:
                 self._proven.add(call.target)
         if adopted:
-            await self._tell([f"{plural(len(adopted), 'call')} went in a batch before, which is now waited for."])
+            await self._tell([f"{plural(len(adopted), 'call')} went in a batch earlier. Waiting for the results."])
 
     async def _send(self, calls: Sequence[Call]) -> list[Call]:
         """Returns the calls that must wait for money, or for room in a provider's queue."""
@@ -372,8 +373,9 @@ def still_running(batches: Sequence[Batch], runner: Runner) -> str:
     said += f": {names}." if names else "."
     if not runner.shares_store:
         return f"{said} With no store and no journal, reasonlab cannot collect the results."
-    command = f"reasonlab batches {runner.options['store'] or ''}".strip()
-    return f"{said} Run the same call again to collect the results, or cancel with `{command} --cancel`."
+    store = runner.options["store"]
+    command = shlex.join(["reasonlab", "batches", *([str(store)] if store else []), "--cancel"])
+    return f"{said} Run the same call again to collect the results, or cancel with `{command}`."
 
 
 def _why_uncollected(batch: Batch, error: ReasonlabError) -> str:
