@@ -137,6 +137,8 @@ def read_output(call: Call, output: Any, finish: Any, record: Json) -> None:
     if api := replies.format_of(body := parsed(output)):
         call.api = api
         replies.read_body(call, api, body, record)
+    elif finish in (None, "stop") and (text := shapes.plain_answer(body)):
+        replies.read_text(call, text)
     elif body := shapes.reply_of(output, finish):
         replies.read_body(call, "chat", body, record)
     if finish in ("tool_calls", "tool_call", "tool-calls", "tool_use"):

@@ -1,7 +1,6 @@
 """What each importer makes of a record: a logged call, in our terms."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -100,7 +99,7 @@ class Call(Struct, gc=False):
         return True, self.request.tools != "[]", self.request.has_schema
 
 
-class Span(NamedTuple):
+class Span(Struct, frozen=True, gc=False):
     """A step of a trace. It may be a call, or the step of the application that made one."""
 
     parent: str | None

@@ -97,7 +97,7 @@ class Log:
 
 
 def _as_route(value: Any) -> str | None:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         value = ", ".join(filter(None, map(_as_route, value)))
     # An object, such as a record's metadata, may hold anything.
     if value is None or isinstance(value, dict):

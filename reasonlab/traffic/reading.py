@@ -49,8 +49,8 @@ def read_traffic(path: Paths, *, route: Route = None, effort: str | None = None)
         lacks the whole request, `request` is NA and `unreplayable` says why.
 
     Example:
-        log = rl.read_traffic("traces.jsonl", route="metadata.feature")
-        log.groupby("route")["cost_usd"].sum()
+        log = rl.read_traffic("traces.jsonl")
+        rl.bill(log, by="route")
     """
     level = None if effort is None else parse_effort(effort)
     log = Log(route)

@@ -50,6 +50,13 @@ def read_body(call: Call, api: str, body: Json, record: Any) -> None:
         _take_usage(call, usage)
 
 
+def read_text(call: Call, text: str) -> None:
+    """A reply of which the log has only the text."""
+    reply = Reply()
+    reply.add(reply.content, text)
+    _take(call, reply, None)
+
+
 def read_stream(call: Call, api: str, text: str, record: Any) -> None:
     decoder = Decoder(api, with_tools=True)
     decoder.feed(text.encode())

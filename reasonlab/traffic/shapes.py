@@ -31,6 +31,8 @@ _FINISHES = {"max_output_tokens": "length", "content-filter": "content_filter"}
 def body_of(value: Any) -> Json:
     """What a log has as a call's input, as a body. It has no `messages` if none can be found."""
     value = parsed(value)
+    if isinstance(value, list) and all(turns := [type(item) is dict and _plain_turn(item) for item in value]):
+        return {"messages": turns}
     if isinstance(value, list) or (isinstance(value, dict) and "role" in value):
         value = {"messages": value}
     if not isinstance(value, dict):
@@ -138,6 +140,16 @@ def turns_of(items: list[Any]) -> list[Json]:
     return turns
 
 
+def plain_answer(output: Any) -> str | None:
+    """The text of an output that is one whole message with nothing else in it, as most are."""
+    message = output[0] if type(output) is list and len(output) == 1 else output
+    if type(message) is not dict or message.get("role") != "assistant":
+        return None
+    filled = {name: value for name, value in message.items() if value and (name, value) != ("finish_reason", "stop")}
+    turn = _plain_turn(filled)
+    return turn["content"] if turn else None
+
+
 def reply_of(value: Any, finish: Any = None) -> Json | None:
     """What a log has as a call's output, as a body of Chat Completions. None if it has nothing."""
     output = parsed(value)
@@ -198,9 +210,11 @@ def _plain_turn(item: Json) -> Json | None:
     """Most messages are a role and a text, and need none of the steps that others do."""
     if len(item) != 2 or item.get("role") not in ("system", "user", "assistant"):
         return None
-    match item:
-        case {"content": str(text)} | {"parts": [{"type": "text", "content": str(text)}]}:
-            return {"role": item["role"], "content": text}
+    if type(item.get("content")) is str:
+        return item
+    parts = item.get("parts")
+    if type(parts) is list and len(parts) == 1 and type(part := parts[0]) is dict and part.get("type") == "text":
+        return {"role": item["role"], "content": part["content"]} if type(part.get("content")) is str else None
     return None
 
 

@@ -48,20 +48,21 @@ def parsed(value: Any) -> Any:
 
 
 def object_in(value: Any) -> Json:
-    if isinstance(value, str):
+    if type(value) is str:
         value = parsed(value)
-    return value if isinstance(value, dict) else {}
+    return value if type(value) is dict else {}
 
 
 def list_in(value: Any) -> list[Any]:
-    value = parsed(value)
-    return value if isinstance(value, list) else []
+    if type(value) is str:
+        value = parsed(value)
+    return value if type(value) is list else []
 
 
 def first(fields: Json, *names: str) -> Any:
     """The value of the first of these fields that is filled."""
     for name in names:
-        if (value := fields.get(name)) is not None and value != "":
+        if name in fields and (value := fields[name]) is not None and value != "":
             return value
     return None
 
@@ -84,7 +85,7 @@ def number_in(value: Any) -> float | None:
 
 
 def count_in(value: Any) -> int | None:
-    number = number_in(value)
+    number = value if type(value) is int and value >= 0 else number_in(value)
     return None if number is None or number >= 2**53 else int(number)
 
 

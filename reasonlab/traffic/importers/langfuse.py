@@ -65,8 +65,8 @@ def read_observation(record: Json, log: Log) -> None:
     log.other_calls += fields["type"] == "EMBEDDING"
     trace, trace_id = object_in(fields.get("trace")), str(fields["traceId"])
     usual = trace.get("name") or first(fields, "traceName", "promptName")
-    tags = list_in(trace.get("tags") or first(fields, "traceTags", "tags"))
-    route = log.route_of(record, usual or tags) if call or log.rule else None
+    usual = usual or list_in(trace.get("tags") or first(fields, "traceTags", "tags"))
+    route = log.route_of(record, usual) if call or log.rule else None
     name, parent = name_in(fields.get("name")), name_in(first(fields, "parentObservationId", "parentSpanId"))
     span = Span(parent, name and intern(name), route, call, fields["type"] == "TOOL")
     log.add_span(trace_id, str(first(fields, "id", "spanId") or ""), span)
@@ -80,15 +80,17 @@ def _read_call(fields: Json, log: Log) -> Call | None:
         log.other_calls += 1
         return None
     # The counts of the span that it was made from are the provider's own, so they come first.
-    if raw := _attributes_in(metadata):
+    if raw := metadata and _attributes_in(metadata):
         attributes.read_attributes(call, raw, [], fields, log)
     call.requested_model = call.requested_model or name_in(metadata.get("ls_model_name"))
     call.provider = call.provider or name_in(metadata.get("ls_provider"))
     call.served_model = intern(model) if model else call.served_model
     output = parsed(fields.get("output"))
     if not call.answer:
-        attributes.read_output(call, fields.get("output"), raw and attributes.finish_in(raw), fields)
-    replies.read_counts(call, _counts(fields) | (attributes.counts_in(raw) if call.output_tokens is None else {}))
+        attributes.read_output(call, fields.get("output"), attributes.finish_in(raw) if raw else None, fields)
+    replies.read_counts(
+        call, _counts(fields) | (attributes.counts_in(raw) if raw and call.output_tokens is None else {})
+    )
     # A cost of 0 stands for a model whose price Langfuse lacks.
     costs = object_in(fields.get("costDetails"))
     own_cost = number_in(costs.get("total")) or sum(number_in(cost) or 0 for cost in costs.values())
@@ -115,7 +117,8 @@ def _attributes_in(metadata: Json) -> Json:
 
 def _options(call: Call, fields: Json, metadata: Json, raw: Json) -> Json:
     options = attributes.options_in(raw) if raw else {}
-    options |= shapes.options_of(object_in(fields.get("modelParameters")))
+    if parameters := object_in(fields.get("modelParameters")):
+        options |= shapes.options_of(parameters)
     if tools := metadata.get("tools"):
         options.setdefault("tools", shapes.tools_of(tools))
     if answer_format := first(metadata, "response_format", "text_format"):  # where its wrapper for OpenAI keeps them

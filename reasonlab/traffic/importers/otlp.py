@@ -94,14 +94,17 @@ def _read_call(call: Call, span: Json, log: Log) -> None:
 def _flat(attributes: Any) -> Json:
     if not isinstance(attributes, list):
         return object_in(attributes)
-    return {each["key"]: _value(each.get("value")) for each in attributes}
+    flat = {}
+    for each in attributes:
+        value = each.get("value")
+        is_text = type(value) is dict and "stringValue" in value  # tested here, since this runs for every attribute
+        flat[each["key"]] = value["stringValue"] if is_text else _value(value)
+    return flat
 
 
 def _value(wrapped: Any) -> Any:
     if not isinstance(wrapped, dict):
         return wrapped
-    if "stringValue" in wrapped:
-        return wrapped["stringValue"]
     for kind, value in wrapped.items():
         if kind in ("arrayValue", "array_value"):
             return [_value(each) for each in value.get("values") or ()]
