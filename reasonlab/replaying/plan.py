@@ -84,7 +84,7 @@ class Route:
     logged: pd.DataFrame
     costs: Floats
     draw: Draw
-    monthly_factor: float
+    volume_factor: float  # the calls that one logged call stands for
     sampled: list[Sampled]
 
 
@@ -106,9 +106,10 @@ class Plan:
         notices: list[str] = []
         with notices_to(notices.append):
             factors = monthly_factors(billed, sampling.calls_per_month)
+            self.volume_column = "monthly_calls" if factors else "logged_calls"
             self.models = LoggedModels(billed.loc[billed["request"].notna(), "model"].dropna().unique(), models)
             by_route = self._callable(billed).groupby("route")
-            routes = [self._route(str(name), calls, factors[str(name)]) for name, calls in by_route]
+            routes = [self._route(str(name), calls, factors[str(name)] if factors else 1) for name, calls in by_route]
             self.routes = [route for route in routes if route.sampled]
             self._check()
             self._tell_of_gaps(billed)
@@ -139,7 +140,7 @@ class Plan:
             notify(f"The log's {calls} to {name} cannot be replayed. {problem}")
         return billed[~billed["model"].isin(list(problems))]
 
-    def _route(self, name: str, logged: pd.DataFrame, monthly_factor: float) -> Route:
+    def _route(self, name: str, logged: pd.DataFrame, volume_factor: float) -> Route:
         lacks_reply = logged["status"].isin(["ok"]) & logged["answer"].eq("")  # the log kept only its tokens
         is_whole = (logged["request"].notna() & logged["model"].notna() & ~lacks_reply).to_numpy(dtype=bool)
         costs = _costs(logged)
@@ -157,7 +158,7 @@ class Plan:
             row = dict(zip(logged.columns, values, strict=True))
             if each := self._sampled(int(position), row, len(sampled), is_uniform=row["model"] in uniform):
                 sampled.append(each)
-        return Route(name, logged, costs, draw, monthly_factor, sampled)
+        return Route(name, logged, costs, draw, volume_factor, sampled)
 
     def _sampled(self, position: int, row: dict[str, Any], rank: int, *, is_uniform: bool) -> Sampled | None:
         """None if the call turns out not to be replayable."""

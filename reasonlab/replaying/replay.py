@@ -61,7 +61,8 @@ def replay(
     Returns:
         A runs table with the sampled logged runs and their replays, paired by `task`. `replay_role` is `logged`,
         `replay` or `control`. `monthly_calls` is how many calls a month the task stands for, and every statistic
-        weights tasks by it. It is 0 for a task that a cap or a stop left unfinished.
+        weights tasks by it. It is 0 for a task that a cap or a stop left unfinished. With no known volume, the
+        column is `logged_calls`, and counts the calls of the log.
 
     Example:
         log = rl.read_traffic("traces.jsonl")
@@ -140,19 +141,19 @@ def _joined(logged: pd.DataFrame, made: pd.DataFrame, plan: Plan) -> pd.DataFram
     had_budget = has_role(made, CONTROL) & of_task["thinking_budget"].notna() & of_task["effort"].notna()
     made = made.assign(request=of_task["request"], effort=made["effort"].mask(had_budget, of_task["effort"]))
     runs = typed(pd.concat([logged.dropna(axis="columns", how="all"), made], ignore_index=True))
-    runs["monthly_calls"] = runs["task"].map(pd.concat(map(_monthly_calls, plan.routes))).astype(float)
+    runs[plan.volume_column] = runs["task"].map(pd.concat(map(_calls_stood_for, plan.routes))).astype(float)
     place = runs["task"].map({task: place for place, task in enumerate(logged["task"])})
     return runs.iloc[np.argsort(place.to_numpy(dtype=int), kind="stable")][in_order(runs.columns)].reset_index(
         drop=True
     )
 
 
-def _monthly_calls(route: Route) -> "pd.Series[float]":
+def _calls_stood_for(route: Route) -> "pd.Series[float]":
     """By task. The finished tasks stand for the whole route."""
     calls = pd.Series(0.0, [each.row["task"] for each in route.sampled])
     if finished := _finished(route):
         weights = route.draw.weights(np.array([each.position for each in finished]))
-        calls[[each.row["task"] for each in finished]] = route.monthly_factor * weights
+        calls[[each.row["task"] for each in finished]] = route.volume_factor * weights
     return calls
 
 
@@ -176,6 +177,6 @@ def _unlike_their_routes(plan: Plan) -> list[str]:
             if abs(share - 1) > BILL_TOLERANCE:
                 said.append(
                     f"The sample of {route.name!r} stands for {percent(share)} of that route's logged cost, so its "
-                    "monthly figures are off by as much. It is too small, or the calls that cannot be replayed differ."
+                    "projected bills are off by as much. It is too small, or the calls that cannot be replayed differ."
                 )
     return said

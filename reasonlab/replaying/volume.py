@@ -16,11 +16,12 @@ SHORTEST_SPAN = pd.Timedelta(hours=20)
 MonthlyCalls = float | Mapping[str, float] | None
 
 
-def monthly_factors(log: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[str, float]:
-    """For each route, the calls a month that one of its logged calls stands for."""
+def monthly_factors(log: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[str, float] | None:
+    """For each route, the calls a month that one of its logged calls stands for. None if the log does not tell."""
     counts = {str(route): int(count) for route, count in log["route"].value_counts().items()}
     if calls_per_month is None:
-        return dict.fromkeys(counts, _from_dates(log))
+        factor = _from_dates(log)
+        return None if factor is None else dict.fromkeys(counts, factor)
     if not isinstance(calls_per_month, Mapping):
         return dict.fromkeys(counts, _checked(calls_per_month) / len(log))
     given = {str(route): _checked(calls) for route, calls in calls_per_month.items()}
@@ -30,16 +31,16 @@ def monthly_factors(log: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[st
     return {route: given[route] / count for route, count in counts.items()}
 
 
-def _from_dates(log: pd.DataFrame) -> float:
+def _from_dates(log: pd.DataFrame) -> float | None:
     times = log["started_at"].dropna()
     span = times.max() - times.min() if len(times) else pd.Timedelta(0)
     if span < SHORTEST_SPAN:
         length = "covers less than a day" if len(times) else "has no times"
         notify(
-            f"The log {length}, so a month's volume is unknown. Figures for a month are for the log's own "
+            f"The log {length}, so a month's volume is unknown. Amounts are for the log's own "
             f"{plural(len(log), 'call')}, until you give calls_per_month."
         )
-        return 1.0
+        return None
     # A log's first and last calls fall inside the time that it covers, by about one gap between calls in all.
     factor = float(MONTH / span * (len(times) - 1) / len(times))
     notify(

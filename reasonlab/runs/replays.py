@@ -4,8 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reasonlab.runs.table import numbers, usable_columns
+
 # The values of `replay_role`. The first and the last are also the variants of those runs.
 LOGGED, REPLAY, CONTROL = "logged", "replay", "control"
+# How many calls a sampled task stands for. A replay has the second in place of the first if its log is too short to
+# tell a month's volume.
+VOLUMES = ("monthly_calls", "logged_calls")
 
 
 def has_role(runs: pd.DataFrame, *roles: str) -> NDArray[np.bool_]:
@@ -16,6 +21,16 @@ def has_role(runs: pd.DataFrame, *roles: str) -> NDArray[np.bool_]:
     if LOGGED in roles and "variant" in runs:
         found |= runs["variant"].isin([LOGGED]).to_numpy(dtype=bool)
     return found
+
+
+def volume_column(runs: pd.DataFrame) -> str:
+    return "logged_calls" if "logged_calls" in runs and "monthly_calls" not in runs else "monthly_calls"
+
+
+def calls_stood_for(runs: pd.DataFrame) -> NDArray[np.float64]:
+    """For each run, the calls that its task stands for. NaN where that is not known."""
+    name = volume_column(runs)
+    return numbers(usable_columns(runs, [name]), name)
 
 
 def with_one_baseline(runs: pd.DataFrame) -> pd.DataFrame:

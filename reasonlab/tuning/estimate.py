@@ -28,6 +28,7 @@ from reasonlab.errors import InputError, notify
 from reasonlab.replaying.plan import Plan, Sampling, is_log
 from reasonlab.replaying.volume import MonthlyCalls
 from reasonlab.runs.batched import at_one_price
+from reasonlab.runs.replays import VOLUMES
 from reasonlab.runs.spend import Total, paid
 from reasonlab.tasks.task import Prompts
 from reasonlab.tuning.earlier import as_if_planned, verdicts_in
@@ -211,7 +212,7 @@ def _forecast(
         counts.update(call.target.setting for call in calls if not is_stored or is_to_pay(call))
         nothing = [replace(calls[0], outcome=Outcome("skipped"))]
         # A replay's controls are paid for too, and each of its calls counts once.
-        left_out = ["judge_cost_usd", "replay_role", "monthly_calls"]
+        left_out = ["judge_cost_usd", "replay_role", *VOLUMES]
         table = (table if len(table) else to_table(nothing)).drop(columns=left_out, errors="ignore")
         table = at_one_price(table, batch=runner.options["batch"])
         return forecast(table.assign(latency_s=math.nan) if runner.options["batch"] else table, counts)

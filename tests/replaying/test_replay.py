@@ -48,7 +48,12 @@ def test_a_month_is_the_logs_own_bill_at_its_own_cache_rate(openai):
 
 def test_a_short_log_is_not_blown_up_into_a_month(openai, notices):
     log = two_routes(4, days=0.01)
-    assert of_role(rl.replay(log, efforts="low"), "logged")["monthly_calls"].sum() == 8
+    runs = rl.replay(log, efforts="low").assign(score=1.0)
+    assert of_role(runs, "logged")["logged_calls"].sum() == 8
+    assert rl.project(runs)["calls"].tolist() == [8, 8]
+    for verdict in (rl.recommend(runs, error_cost=1), rl.policy(runs, "route", error_cost=1)):
+        assert "over the log" in str(verdict)
+        assert "month" not in str(verdict)
     assert "a month's volume is unknown" in notices()
     runs = rl.replay(log, efforts="low", calls_per_month={"claims": 400, "tags": 8})
     assert of_role(runs, "logged").groupby("route")["monthly_calls"].sum().tolist() == [400, 8]

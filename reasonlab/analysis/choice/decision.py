@@ -91,6 +91,7 @@ class Decider:
         """`calls` defaults to the calls a month that a replay stands for. Without any, amounts are for one call."""
         check_error_cost(error_cost)
         check_calls(calls)
+        period = self.sample.period if calls is None else "a month"
         calls = self.sample.monthly_calls if calls is None else float(calls)
         error_cost, scale = float(error_cost), calls or 1
         row = self._pick(*self.outcomes.means, error_cost)
@@ -135,7 +136,7 @@ class Decider:
             _rivals=len(self.contenders),
             _left_out=self._leaves_some_out,
         )
-        return Decision(**vars(found), _has_own_baseline=self._baseline is not None)
+        return Decision(**vars(found), _period=period, _has_own_baseline=self._baseline is not None)
 
     def depends_on_unsure_runs(self, row: int, error_cost: float) -> bool:
         """Whether a rival would win with its unsure answers right, and those of `row` wrong."""

@@ -191,18 +191,19 @@ class Decision(Recommendation):
     total_saving_low: float = field()
     total_saving_high: float = field()
     _has_own_baseline: bool
+    _period: str
 
     def findings(self) -> list[str]:
         measured = self._measured()
         if self.calls is not None:
-            measured += f" The amounts are for {plural(round(self.calls, 2), 'call')} a month."
+            measured += f" The amounts are for {plural(round(self.calls, 2), 'call')} {self._period}."
         if self._warning:
             return [self._warning, *self.alerts, f"Its total cost is {self._reason()}.", measured]
         said = [self.headline(), *self.alerts, self._chance(), self._further_tasks(), self._against(), measured]
         return list(filter(None, said))
 
     def _each(self, usd: float) -> str:
-        return f"{dollars(usd)} {'a call' if self.calls is None else 'a month'}"
+        return f"{dollars(usd)} {'a call' if self.calls is None else self._period}"
 
     def _reason(self) -> str:
         parts = f"{dollars(self.bill)} is the bill and {dollars(self.errors_cost)} errors"

@@ -14,6 +14,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Moments, amount_interval
 from reasonlab.display.wording import Prose, amount, listing, notes, plural
 from reasonlab.errors import InputError
+from reasonlab.runs.replays import calls_stood_for
 from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, settings_table
 from reasonlab.runs.spend import Total, paid
 from reasonlab.runs.table import TEXT
@@ -165,7 +166,7 @@ def monthly_calls(sample: Sample) -> Floats:
     if sample.task_calls is None:
         raise InputError("These runs do not say how many calls they stand for. Give `calls`, such as calls=100_000.")
     tasks = sample.all_rows.assign(group=sample.all_groups).drop_duplicates(["group", "task"])
-    return tasks.groupby("group")["monthly_calls"].sum().to_numpy(dtype=float)
+    return np.bincount(tasks["group"], np.nan_to_num(calls_stood_for(tasks)), sample.size)
 
 
 def _check_calls(calls: float) -> float:

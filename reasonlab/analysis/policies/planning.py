@@ -106,7 +106,7 @@ def policy(
         saving_high=saving_high,
         held_out_baseline_saving=saving_unseen,
         alerts=tuple(said),
-        _is_monthly=calls is None and sample.monthly_calls is not None,
+        _own_period=sample.period if calls is None and sample.monthly_calls else None,
         _is_provisional=bool(warnings) or bool(sample.unmade.any()),
     )
 

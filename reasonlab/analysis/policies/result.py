@@ -75,7 +75,7 @@ class Policy(Prose):
     saving_high: float
     held_out_baseline_saving: float
     alerts: tuple[str, ...]
-    _is_monthly: bool
+    _own_period: str | None  # such as "a month", if the calls are the table's own volume
     _is_provisional: bool
 
     def to_json(self, path: str | Path | None = None) -> str:
@@ -150,12 +150,12 @@ class Policy(Prose):
 
     @property
     def _is_one_call(self) -> bool:
-        return math.isclose(self.calls, 1) and not self._is_monthly
+        return math.isclose(self.calls, 1) and not self._own_period
 
     @property
     def _period(self) -> str:
-        if self._is_monthly:
-            return "a month"
+        if self._own_period:
+            return self._own_period
         return "a call" if self._is_one_call else f"for {plural(round(self.calls), 'call')}"
 
     @property

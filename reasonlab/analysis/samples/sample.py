@@ -13,7 +13,17 @@ from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, 
 from reasonlab.analysis.stats.weighting import weighted
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.batched import at_one_price, is_batch_study
-from reasonlab.runs.replays import CONTROL, LOGGED, REPLAY, has_role, is_replay, with_one_baseline
+from reasonlab.runs.replays import (
+    CONTROL,
+    LOGGED,
+    REPLAY,
+    VOLUMES,
+    calls_stood_for,
+    has_role,
+    is_replay,
+    volume_column,
+    with_one_baseline,
+)
 from reasonlab.runs.setting import (
     DETAILS,
     IS_OUTDATED,
@@ -88,15 +98,19 @@ class Sample:
 
     @cached_property
     def task_calls(self) -> Floats | None:
-        """How many calls a month each task stands for. None unless every task's is known."""
-        calls = numbers(usable_columns(self.rows, ["monthly_calls"]), "monthly_calls")
-        by_task = grouped_moments(calls, self.task, len(self.task_names)).mean
+        """How many calls each task stands for, in `period`. None unless every task's is known."""
+        by_task = grouped_moments(calls_stood_for(self.rows), self.task, len(self.task_names)).mean
         return None if np.isnan(by_task).any() or not by_task.size else by_task
 
     @property
     def monthly_calls(self) -> float | None:
         """The calls a month that all the tasks stand for, if that is known."""
         return None if self.task_calls is None else float(self.task_calls.sum())
+
+    @property
+    def period(self) -> str:
+        """The words that follow an amount for the table's own volume."""
+        return "a month" if volume_column(self.all_rows) == "monthly_calls" else "over the log"
 
     @cached_property
     def weights(self) -> Floats:
@@ -234,7 +248,7 @@ class Sample:
     def rescored(self, scores: Floats) -> "Sample":
         """The same groups with a new score for each of `all_rows`, and no other measure. NaN leaves a row out."""
         status = np.where(np.isnan(scores), "unsupported", "ok")
-        of_a_replay = [name for name in ("monthly_calls", "replay_role") if name in self.all_rows]
+        of_a_replay = [name for name in (*VOLUMES, "replay_role") if name in self.all_rows]
         names = list(dict.fromkeys(["task", *KEYS, *self._by, *of_a_replay]))
         return Sample(self.all_rows[names].assign(score=scores, status=status), self._by)
 
@@ -313,7 +327,7 @@ def _of_tasks_cut_by_cap(rows: pd.DataFrame, unmade: Mask) -> Mask:
 
 def _of_no_weight(rows: pd.DataFrame) -> Mask:
     """A replay that ended early gives its unfinished tasks no weight, and the others stand for them."""
-    is_weightless: Mask = numbers(usable_columns(rows, ["monthly_calls"]), "monthly_calls") == 0
+    is_weightless: Mask = calls_stood_for(rows) == 0
     return is_weightless
 
 
