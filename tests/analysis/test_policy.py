@@ -44,6 +44,15 @@ def test_groups_that_differ_get_their_own_settings_and_the_sums_are_right():
     assert 800 < plan.held_out_saving < 1_400
 
 
+def test_settings_that_agree_on_every_task_are_not_parted_by_how_a_third_does_elsewhere():
+    runs = table(
+        route("claims", 30, low=0, medium=10, high=0),
+        *(route(name, 30, low=0, medium=6) for name in ("tags", "mail", "chat")),
+        route("notes", 30, low=0, medium=1),
+    )
+    assert set(efforts(policy(runs, "route", error_cost=2)).values()) == {"low"}
+
+
 def test_a_total_of_calls_is_shared_out_as_the_tasks_are():
     runs = table(route("a", 30, low=0, high=0), route("b", 10, low=0, high=0))
     assert policy(runs, "route", error_cost=1, calls=400).table["calls"].tolist() == [300, 100]

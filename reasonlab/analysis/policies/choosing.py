@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasonlab.analysis.policies.shrinkage import noise_of, shrink
+from reasonlab.analysis.policies.shrinkage import gap_squares, noise_of, shrink, within_reach
 from reasonlab.analysis.policies.workloads import Workload
 from reasonlab.analysis.stats.intervals import Floats, Mask
 from reasonlab.analysis.stats.posterior import Posterior, best_buy
@@ -57,12 +57,15 @@ def estimates(workloads: Sequence[Workload]) -> list[Estimate]:
     weights = [each.weights for each in workloads]
     error = shrink(errors, noise_of([each.error for each in workloads], weights))
     cost = np.nan_to_num(np.exp(shrink(log_costs, noise_of(relative_costs, weights)).means))
-    # Only differences matter, so a shrunk error under 0 is lifted with the others, and not cut off.
-    lifted = error.means - np.minimum(np.nanmin(error.means, axis=1, keepdims=True), 0)
-    return [
-        Estimate(cost[place, each.columns], lifted[place, each.columns], float(error.left[place]))
-        for place, each in enumerate(workloads)
-    ]
+    gaps = gap_squares([each.error for each in workloads], [each.columns for each in workloads], errors.shape[1])
+    found = []
+    for place, each in enumerate(workloads):
+        leader = int((each.totals @ each.shares).argmin())
+        gap_noise = gaps[each.columns[leader], each.columns] * np.sum(each.shares**2)
+        own = within_reach(error.means[place, each.columns], errors[place, each.columns], leader, gap_noise)
+        # Only differences matter, so a shrunk error under 0 is lifted with the others, and not cut off.
+        found.append(Estimate(cost[place, each.columns], own - min(own.min(), 0), float(error.left[place])))
+    return found
 
 
 def shared_settings(workloads: Sequence[Workload]) -> Mask:

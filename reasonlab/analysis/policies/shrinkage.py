@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from reasonlab.analysis.stats.intervals import Floats, divide
+from reasonlab.analysis.stats.intervals import Floats, Integers, divide
 
 # A group's spread between tasks is pooled with this many tasks of the whole table's.
 PRIOR_TASKS = 10
@@ -46,6 +46,25 @@ def noise_of(grids: Sequence[Floats], weights: Sequence[Floats]) -> Floats:
     usual = divide(spreads @ freedom, freedom.sum(), otherwise=0.25)
     pooled = (spreads * freedom + usual * PRIOR_TASKS) / (freedom + PRIOR_TASKS)
     return np.maximum(pooled / tasks, _TINY)
+
+
+def gap_squares(grids: Sequence[Floats], columns: Sequence[Integers], width: int) -> Floats:
+    """Settings by settings: the mean square of the gap between two on a task, over the groups that have both."""
+    squares, tasks = np.zeros((2, width, width))
+    for grid, own in zip(grids, columns, strict=True):
+        products = grid @ grid.T
+        squares[np.ix_(own, own)] += products.diagonal() + products.diagonal()[:, None] - 2 * products
+        tasks[np.ix_(own, own)] += grid.shape[1]
+    return divide(np.maximum(squares, 0), tasks, otherwise=0)
+
+
+def within_reach(shrunk: Floats, measured: Floats, leader: int, gap_noise: Floats) -> Floats:
+    """One group's shrunk results, with each gap to its `leader` moved no further than that gap's own noise allows.
+
+    `shrink` takes all gaps to be equally noisy, and so would part two settings that agree on every task.
+    """
+    moves, reach = shrunk - measured, MOST_ERRORS * np.sqrt(gap_noise)
+    return np.asarray(measured + moves[leader] + np.clip(moves - moves[leader], -reach, reach))
 
 
 def shrink(means: Floats, noise: Floats) -> Shrunk:
