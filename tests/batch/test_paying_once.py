@@ -15,7 +15,7 @@ from tests.batch.test_sending import judged
 from tests.standins.batches import CUT, DROPPED, LOST, refusal
 from tests.standins.clock import HANG_S
 
-STORES = pytest.mark.parametrize("store", ["runs.db", None])
+STORES = pytest.mark.parametrize("store", [pytest.param("runs.db", marks=pytest.mark.slow), None])
 
 
 def once_each(tasks):

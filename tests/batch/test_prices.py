@@ -106,3 +106,12 @@ def test_grade_sends_a_judge_in_a_batch(study):
     runs = pd.DataFrame({"task": list("abcd"), "prompt": "Why?", "answer": list("wxyz")})
     assert rl.grade(runs, rl.graders.judge("openai/gpt-5-mini"), batch=True)["score"].sum() == 4
     assert (len(study.server.requests), len(study.batches.ran)) == (1, 3)
+
+
+def test_thinking_budgets_in_a_batch_under_a_cap(study):
+    study = study("anthropic")
+    study.model = "anthropic/claude-haiku-4-5"
+    runs = study.sweep(4, ["low", "medium"], repeats=2, max_cost=0.2)
+    assert (runs["score"].sum(), len(study.server.requests)) == (16, 2)
+    assert all(body["thinking"]["budget_tokens"] < body["max_tokens"] for body in study.batches.ran)
+    assert rl.summarize(runs)["cost_usd"].tolist() == pytest.approx([runs["cost_usd"].iloc[-1]] * 2)
