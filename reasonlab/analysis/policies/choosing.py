@@ -45,27 +45,42 @@ class HeldOut(NamedTuple):
     single: list[Floats]
 
 
-def estimates(workloads: Sequence[Workload]) -> list[Estimate]:
-    """Errors are shrunk as they are, and costs as ratios, since one workload's calls may be far longer."""
-    errors, log_costs = np.full((2, len(workloads), _width(workloads)), np.nan)
-    relative_costs = []
-    for place, each in enumerate(workloads):
-        cost = each.cost @ each.shares
-        errors[place, each.columns] = each.error @ each.shares
-        log_costs[place, each.columns[cost > 0]] = np.log(cost[cost > 0])
-        relative_costs.append(each.cost[cost > 0] / cost[cost > 0, None])
-    weights = [each.weights for each in workloads]
-    error = shrink(errors, noise_of([each.error for each in workloads], weights))
-    cost = np.nan_to_num(np.exp(shrink(log_costs, noise_of(relative_costs, weights)).means))
-    gaps = gap_squares([each.error for each in workloads], [each.columns for each in workloads], errors.shape[1])
-    found = []
-    for place, each in enumerate(workloads):
-        leader = int((each.totals @ each.shares).argmin())
-        gap_noise = gaps[each.columns[leader], each.columns] * np.sum(each.shares**2)
-        own = within_reach(error.means[place, each.columns], errors[place, each.columns], leader, gap_noise)
-        # Only differences matter, so a shrunk error under 0 is lifted with the others, and not cut off.
-        found.append(Estimate(cost[place, each.columns], own - min(own.min(), 0), float(error.left[place])))
-    return found
+class Pooled:
+    """Errors are shrunk as they are, and costs as ratios, since one workload's calls may be far longer.
+
+    This is the slow part of an estimate, and depends on no volume or cost of an error.
+    """
+
+    def __init__(self, workloads: Sequence[Workload]) -> None:
+        errors, log_costs = np.full((2, len(workloads), _width(workloads)), np.nan)
+        relative_costs = []
+        for place, each in enumerate(workloads):
+            cost = each.cost @ each.shares
+            errors[place, each.columns] = each.error @ each.shares
+            log_costs[place, each.columns[cost > 0]] = np.log(cost[cost > 0])
+            relative_costs.append(each.cost[cost > 0] / cost[cost > 0, None])
+        weights, grids = [each.weights for each in workloads], [each.error for each in workloads]
+        self._measured, self._error = errors, shrink(errors, noise_of(grids, weights))
+        self._cost = np.nan_to_num(np.exp(shrink(log_costs, noise_of(relative_costs, weights)).means))
+        self._gaps = gap_squares(grids, [each.columns for each in workloads], errors.shape[1])
+
+    def estimates(self, workloads: Sequence[Workload]) -> list[Estimate]:
+        """Of the same workloads, at their costs of an error."""
+        found = []
+        for place, each in enumerate(workloads):
+            leader, cells = int((each.totals @ each.shares).argmin()), (place, each.columns)
+            gap_noise = self._gaps[each.columns[leader], each.columns] * np.sum(each.shares**2)
+            own = within_reach(self._error.means[cells], self._measured[cells], leader, gap_noise)
+            # Only differences matter, so a shrunk error under 0 is lifted with the others, and not cut off.
+            found.append(Estimate(self._cost[cells], own - min(own.min(), 0), float(self._error.left[place])))
+        return found
+
+
+class Fold(NamedTuple):
+    """Each workload's tasks that are held out, and what the others show, if there are any."""
+
+    unseen: list[Mask]
+    pooled: Pooled | None
 
 
 def shared_settings(workloads: Sequence[Workload]) -> Mask:
@@ -81,31 +96,41 @@ def best_single(workloads: Sequence[Workload], allowed: Mask) -> int | None:
     return int(np.where(allowed, totals, np.inf).argmin()) if allowed.any() else None
 
 
-def held_out(workloads: Sequence[Workload]) -> HeldOut:
-    """Seeded cross-validation, in which the policy and the best single setting are both chosen anew for each fold."""
-    rng, shared = np.random.default_rng(0), shared_settings(workloads)
-    found = HeldOut([], [])
+def folds_of(workloads: Sequence[Workload]) -> list[Fold]:
+    """Seeded. They depend on no volume or cost of an error."""
+    rng, folds = np.random.default_rng(0), []
+    for _ in range(ROUNDS):
+        numbers = [(rng.permutation(len(each.weights)) + rng.integers(FOLDS)) % FOLDS for each in workloads]
+        for number in range(FOLDS):
+            unseen = [each == number for each in numbers]
+            seen = list(_seen(workloads, unseen).values())
+            folds.append(Fold(unseen, Pooled(seen) if seen else None))
+    return folds
+
+
+def held_out(workloads: Sequence[Workload], folds: Sequence[Fold]) -> HeldOut:
+    """Cross-validation, in which the policy and the best single setting are both chosen anew for each fold."""
+    found, shared = HeldOut([], []), shared_settings(workloads)
     for totals in found:
         totals.extend(np.zeros(len(each.weights)) for each in workloads)
-    for _ in range(ROUNDS):
-        folds = [(rng.permutation(len(each.weights)) + rng.integers(FOLDS)) % FOLDS for each in workloads]
-        for fold in range(FOLDS):
-            seen = {
-                place: _on_tasks(each, folds[place] != fold)
-                for place, each in enumerate(workloads)
-                if (folds[place] != fold).any()
-            }
-            known = list(seen.values())
-            single = best_single(known, shared) if known else None
-            picks = dict(zip(seen, map(Estimate.pick, estimates(known), known), strict=True)) if known else {}
-            for place, each in enumerate(workloads):
-                one_for_all = None if single is None else each.row_of(single)
-                # A workload none of whose tasks were seen has only the others, or its baseline, to go by.
-                pick = picks.get(place, each.baseline if one_for_all is None else one_for_all)
-                unseen = folds[place] == fold
-                for totals, row in zip(found, (pick, one_for_all), strict=True):
-                    totals[place][unseen] += np.nan if row is None else each.totals[row, unseen] / ROUNDS
+    grids = [each.totals for each in workloads]
+    for fold in folds:
+        seen = _seen(workloads, fold.unseen)
+        single = best_single(list(seen.values()), shared) if seen else None
+        estimated = fold.pooled.estimates(list(seen.values())) if fold.pooled else []
+        picks = dict(zip(seen, map(Estimate.pick, estimated, seen.values()), strict=True))
+        for place, (each, unseen) in enumerate(zip(workloads, fold.unseen, strict=True)):
+            one_for_all = None if single is None else each.row_of(single)
+            # A workload none of whose tasks were seen has only the others, or its baseline, to go by.
+            pick = picks.get(place, each.baseline if one_for_all is None else one_for_all)
+            for totals, row in zip(found, (pick, one_for_all), strict=True):
+                totals[place][unseen] += np.nan if row is None else grids[place][row, unseen] / ROUNDS
     return found
+
+
+def _seen(workloads: Sequence[Workload], unseen: Sequence[Mask]) -> dict[int, Workload]:
+    """By their places, those that have a task left."""
+    return {place: _on_tasks(each, ~unseen[place]) for place, each in enumerate(workloads) if not unseen[place].all()}
 
 
 def _on_tasks(workload: Workload, tasks: Mask) -> Workload:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,17 @@ from scipy import special
 
 from reasonlab.analysis.choice.outcomes import Outcomes, scores_with_failed_calls
 from reasonlab.analysis.choice.standing import NEARLY_NOTHING
-from reasonlab.analysis.policies.choosing import Estimate, best_single, estimates, held_out, shared_settings
+from reasonlab.analysis.policies.choosing import (
+    Estimate,
+    Fold,
+    best_single,
+    estimates,
+    folds_of,
+    held_out,
+    shared_settings,
+)
 from reasonlab.analysis.policies.result import Policy
-from reasonlab.analysis.policies.workloads import Amounts, Baselines, Workload, sample_by, workloads_of
+from reasonlab.analysis.policies.workloads import Amounts, Baselines, Workload, sample_by, with_amounts, workloads_of
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
@@ -55,60 +64,70 @@ def policy(
         plan = rl.policy(runs, by="dataset", error_cost={"aime": 2, "gpqa": 0.05, "livemathbench": 0.2}, calls=100_000)
         print(plan)
     """
-    if isinstance(error_cost, pd.Series):
-        error_cost = error_cost.to_dict()
-    if isinstance(calls, pd.Series):  # such as a log's value_counts()
-        calls = calls.to_dict()
-    sample = sample_by(runs, by)
-    workloads, unranked = workloads_of(sample, by, error_cost, calls, baseline)
-    estimated = estimates(workloads)
-    picks = list(map(Estimate.pick, estimated, workloads))
-    settings = [each.settings[pick] for each, pick in zip(workloads, picks, strict=True)]
-    groups = pd.DataFrame({by: [each.group for each in workloads]})
-    figures = pd.DataFrame(list(map(_row, workloads, estimated, picks)))
-    if by in figures:
-        raise InputError(f"The result has a column {by!r} of its own. Rename yours to group by it.")
-    table = pd.concat([groups, settings_table(settings), figures], axis="columns")
+    return Planner(runs, by, baseline).at(error_cost, calls)
 
-    single, unseen = best_single(workloads, shared_settings(workloads)), held_out(workloads)
-    over_single = _total(workloads, [one - own for one, own in zip(unseen.single, unseen.policy, strict=True)])
-    saving = saving_low = saving_high = bill_saving = saving_unseen = math.nan
-    if "baseline" in figures and figures["baseline"].notna().all():
-        saving, bill_saving = float(figures["saving"].sum()), float(figures["bill_saving"].sum())
-        saving_low, saving_high = _saving_interval(workloads, picks, saving)
-        gains = [each.totals[each.baseline] - own for each, own in zip(workloads, unseen.policy, strict=True)]
-        saving_unseen = _total(workloads, gains)[0]
 
-    whole = Sample(sample.all_rows)  # so that an alert counts a setting's runs once, and not in each group
-    warnings = [
-        *Comparability(sample).warnings(),
-        *filter(None, [reference_warning(whole)]),
-        *_nothing_right(workloads),
-    ]
-    said = [*warnings, *alerts(whole, Failures(whole)), *_unsure_alert(sample, workloads, picks)]
-    if unranked:
-        said.append(f"Unranked: {listing(unranked)}.")
-    return Policy(
-        by=by,
-        settings={each.name: setting for each, setting in zip(workloads, settings, strict=True)},
-        table=table,
-        calls=float(figures["calls"].sum()),
-        bill=float(figures["bill"].sum()),
-        errors_cost=float(figures["errors_cost"].sum()),
-        total_cost=float(figures["total_cost"].sum()),
-        best_single=None if single is None else workloads[0].settings[workloads[0].row_of(single)],
-        held_out_saving=over_single[0],
-        held_out_saving_low=over_single[1],
-        held_out_saving_high=over_single[2],
-        bill_saving=bill_saving,
-        saving=saving,
-        saving_low=saving_low,
-        saving_high=saving_high,
-        held_out_baseline_saving=saving_unseen,
-        alerts=tuple(said),
-        _own_period=sample.period if calls is None and sample.monthly_calls else None,
-        _is_provisional=bool(warnings) or bool(sample.unmade.any()),
-    )
+class Planner:
+    """Does the slow work on a table once, so that `at` is quick for any costs of an error and any volumes."""
+
+    def __init__(self, runs: pd.DataFrame, by: str, baseline: Baselines | None = None) -> None:
+        self.by, self.sample = by, sample_by(runs, by)
+        self.workloads, self._unranked = workloads_of(self.sample, by, baseline)
+        self.pooled = Pooled(self.workloads)
+        whole = Sample(self.sample.all_rows)  # so that an alert counts a setting's runs once, and not in each group
+        self._warnings = [*Comparability(self.sample).warnings(), *filter(None, [reference_warning(whole)])]
+        self._alerts = alerts(whole, Failures(whole))
+
+    @cached_property
+    def _folds(self) -> list[Fold]:
+        return folds_of(self.workloads)
+
+    def at(self, error_cost: Amounts, calls: Amounts | None = None) -> Policy:
+        by, sample = self.by, self.sample
+        workloads = with_amounts(self.workloads, by, error_cost, calls, is_monthly=sample.monthly_calls is not None)
+        estimated = self.pooled.estimates(workloads)
+        picks = list(map(Estimate.pick, estimated, workloads))
+        settings = [each.settings[pick] for each, pick in zip(workloads, picks, strict=True)]
+        groups = pd.DataFrame({by: [each.group for each in workloads]})
+        figures = pd.DataFrame(list(map(_row, workloads, estimated, picks)))
+        if by in figures:
+            raise InputError(f"The result has a column {by!r} of its own. Rename yours to group by it.")
+        table = pd.concat([groups, settings_table(settings), figures], axis="columns")
+
+        single, unseen = best_single(workloads, shared_settings(workloads)), held_out(workloads, self._folds)
+        over_single = _total(workloads, [one - own for one, own in zip(unseen.single, unseen.policy, strict=True)])
+        saving = saving_low = saving_high = bill_saving = saving_unseen = math.nan
+        if "baseline" in figures and figures["baseline"].notna().all():
+            saving, bill_saving = float(figures["saving"].sum()), float(figures["bill_saving"].sum())
+            saving_low, saving_high = _saving_interval(workloads, picks, saving)
+            gains = [each.totals[each.baseline] - own for each, own in zip(workloads, unseen.policy, strict=True)]
+            saving_unseen = _total(workloads, gains)[0]
+
+        warnings = [*self._warnings, *_nothing_right(workloads)]
+        said = [*warnings, *self._alerts, *_unsure_alert(sample, workloads, picks)]
+        if self._unranked:
+            said.append(f"Unranked: {listing(self._unranked)}.")
+        return Policy(
+            by=by,
+            settings={each.name: setting for each, setting in zip(workloads, settings, strict=True)},
+            table=table,
+            calls=float(figures["calls"].sum()),
+            bill=float(figures["bill"].sum()),
+            errors_cost=float(figures["errors_cost"].sum()),
+            total_cost=float(figures["total_cost"].sum()),
+            best_single=None if single is None else workloads[0].settings[workloads[0].row_of(single)],
+            held_out_saving=over_single[0],
+            held_out_saving_low=over_single[1],
+            held_out_saving_high=over_single[2],
+            bill_saving=bill_saving,
+            saving=saving,
+            saving_low=saving_low,
+            saving_high=saving_high,
+            held_out_baseline_saving=saving_unseen,
+            alerts=tuple(said),
+            _own_period=sample.period if calls is None and sample.monthly_calls else None,
+            _is_provisional=bool(warnings) or bool(sample.unmade.any()),
+        )
 
 
 def _row(workload: Workload, estimate: Estimate, pick: int) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -58,7 +58,7 @@ def sample_by(runs: pd.DataFrame, by: str) -> Sample:
     if not isinstance(by, str) or by in KEYS:
         raise InputError(f"`by` names one column that groups the tasks, such as 'route', not {by!r}.")
     require_columns(runs, by, "task")
-    runs = _with_own_tasks(runs, by)
+    runs = with_own_tasks(runs, by)
     sample = Sample(runs, [by])
     sample.require("score")
     require_prices(sample)
@@ -70,7 +70,7 @@ def sample_by(runs: pd.DataFrame, by: str) -> Sample:
     return Sample(runs.assign(**{_LOGGED_AT: runs["task"].map(logged_at)}), [by, _LOGGED_AT])
 
 
-def _with_own_tasks(runs: pd.DataFrame, by: str) -> pd.DataFrame:
+def with_own_tasks(runs: pd.DataFrame, by: str) -> pd.DataFrame:
     """Workloads that were swept apart may each number their tasks from 0."""
     try:
         groups = pd.factorize(runs[by], sort=True)[0]
@@ -81,10 +81,8 @@ def _with_own_tasks(runs: pd.DataFrame, by: str) -> pd.DataFrame:
     return runs.assign(task=runs["task"].astype(TEXT) + np.array([f" in {each}" for each in groups], dtype=object))
 
 
-def workloads_of(
-    sample: Sample, by: str, error_cost: Amounts, calls: Amounts | None, baseline: Baselines | None
-) -> tuple[list[Workload], list[str]]:
-    """With a clause for each setting that could not be ranked in its group."""
+def workloads_of(sample: Sample, by: str, baseline: Baselines | None) -> tuple[list[Workload], list[str]]:
+    """With a clause for each setting that could not be ranked in its group. `with_amounts` completes them."""
     values = [row[0] for row in plain_rows(sample.keys[[by]])]
     groups, reasons = list(dict.fromkeys(values)), unranked_reasons(sample)
     for each in np.flatnonzero(sample.tasks_in_part("score") == 0):
@@ -104,9 +102,6 @@ def workloads_of(
     grids = [_grids(sample, each) for each in outcomes]
     sizes = pd.Series([weights.sum() for *_, weights in grids])
     of_group = [groups.index(values[own[0]]) for own in ranked]
-    group_sizes = dict(zip(groups, sizes.groupby(of_group).sum(), strict=True))
-    error_costs = _by_group("error_cost", error_cost, by, groups)
-    volumes = _volumes(calls, by, group_sizes, is_monthly=sample.monthly_calls is not None)
     baselines = _named("baseline", baseline, by, groups) if isinstance(baseline, Mapping) else {}
 
     identities = list(dict.fromkeys(as_sent(sample.settings[each]) for own in ranked for each in own))
@@ -133,8 +128,8 @@ def workloads_of(
                 np.array([identities.index(as_sent(each)) for each in settings]),
                 outcomes[place],
                 *grids[place],
-                calls=volumes[group] * float(sizes[place]) / group_sizes[group],
-                error_cost=error_costs[group],
+                calls=float(sizes[place]),
+                error_cost=math.nan,
                 baseline=None if base is None else own.tolist().index(base),
             )
         )
@@ -143,6 +138,20 @@ def workloads_of(
         f"{sample.settings[each]} for {values[each]} ({why})" for each, why in enumerate(reasons) if why and tried[each]
     ]
     return workloads, unranked
+
+
+def with_amounts(
+    workloads: list[Workload], by: str, error_cost: Amounts, calls: Amounts | None, *, is_monthly: bool
+) -> list[Workload]:
+    sizes: dict[Any, float] = {}
+    for each in workloads:
+        sizes[each.group] = sizes.get(each.group, 0) + each.calls
+    error_costs = by_group("error_cost", error_cost, by, list(sizes))
+    volumes = volumes_of(calls, by, sizes, is_monthly=is_monthly)
+    return [
+        replace(each, calls=volumes[each.group] * each.calls / sizes[each.group], error_cost=error_costs[each.group])
+        for each in workloads
+    ]
 
 
 def plain_name(setting: Setting) -> str:
@@ -185,17 +194,21 @@ def _find(sample: Sample, part: Integers, given: SettingLike, where: str) -> int
     )
 
 
-def _volumes(calls: Amounts | None, by: str, sizes: dict[Any, float], *, is_monthly: bool) -> dict[Any, float]:
+def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, is_monthly: bool) -> dict[Any, float]:
+    if isinstance(calls, pd.Series):  # such as a log's value_counts()
+        calls = calls.to_dict()
     if isinstance(calls, Mapping):
         known = sizes if is_monthly else {}
-        return _by_group("calls", known | _named("calls", calls, by, list(sizes)), by, list(sizes))
+        return by_group("calls", known | _named("calls", calls, by, list(sizes)), by, list(sizes))
     if calls is None and is_monthly:
         return sizes
     total = 1 if calls is None else _checked("calls", calls)
     return {group: total * size / sum(sizes.values()) for group, size in sizes.items()}
 
 
-def _by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any, float]:
+def by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any, float]:
+    if isinstance(given, pd.Series):
+        given = given.to_dict()
     if not isinstance(given, Mapping):
         return dict.fromkeys(groups, _checked(name, given))
     named = _named(name, given, by, groups)
