@@ -14,8 +14,8 @@ from reasonlab.analysis.choice.standing import NEARLY_NOTHING
 from reasonlab.analysis.policies.choosing import (
     Estimate,
     Fold,
+    Pooled,
     best_single,
-    estimates,
     folds_of,
     held_out,
     shared_settings,
