@@ -14,6 +14,7 @@ from pathlib import Path
 import pandas as pd
 
 import reasonlab as rl
+from reasonlab.answers.phrases import is_sentence
 
 
 def labelled_answers(folder: Path) -> pd.DataFrame:
@@ -21,13 +22,26 @@ def labelled_answers(folder: Path) -> pd.DataFrame:
 
 
 def stated_answers(folder: Path) -> pd.DataFrame:
-    """The answers that plainly give the right letter."""
+    """The answers that plainly give a letter, labelled by whether it is the right one."""
     answers = pd.read_csv(folder / "gpt-oss-answers.csv.gz", dtype=str, keep_default_na=False)
-    return _split(answers[answers["stated_letter"] == answers["expected"]])
+    answers = answers[answers["stated_letter"] != ""]
+    return _split(answers.assign(right=answers["stated_letter"] == answers["expected"]))
 
 
-def scores(answers: pd.DataFrame) -> pd.Series:
-    return rl.grade(answers[["prompt", "answer", "expected"]].assign(task=answers.index))["score"] == 1
+def graded(answers: pd.DataFrame) -> pd.DataFrame:
+    """With the default grader's `passed` and `unsure`."""
+    runs = rl.grade(answers[["prompt", "answer", "expected"]].assign(task=answers.index))
+    unsure = runs["unsure"].fillna(False).astype(bool) if "unsure" in runs else False
+    return answers.assign(passed=runs["score"] == 1, unsure=unsure)
+
+
+def agreement(answers: pd.DataFrame, by: str | list[str]) -> pd.DataFrame:
+    agrees = answers["passed"] == answers["right"]
+    columns = {"agrees": agrees, "unsure": answers["unsure"], "agrees when sure": agrees.where(~answers["unsure"])}
+    if "peer_passed" in answers:
+        columns["math-verify agrees"] = answers["peer_passed"] == answers["right"]
+    groups = answers.assign(**{name: column.astype(float) for name, column in columns.items()}).groupby(by)
+    return groups[list(columns)].mean().assign(answers=groups.size())
 
 
 def peer_scores(answers: pd.DataFrame) -> pd.Series:
@@ -44,39 +58,33 @@ def peer_scores(answers: pd.DataFrame) -> pd.Series:
     return pd.Series(map(is_right, answers["answer"], answers["expected"]), index=answers.index)
 
 
-def marked_wrong(answers: pd.DataFrame, right: pd.Series) -> pd.Series:
-    return (~right).groupby(answers["effort"]).mean()
-
-
 def _split(answers: pd.DataFrame) -> pd.DataFrame:
     return answers.assign(held_out=[hashlib.sha256(text.encode()).digest()[0] % 2 == 1 for text in answers["prompt"]])
 
 
 def main(folder: Path) -> None:
     labelled, stated = labelled_answers(folder), stated_answers(folder)
-    figures, verdicts = {}, {}
-    for name, grade in {"reasonlab": scores, "math-verify": peer_scores}.items():
-        start = time.perf_counter()
-        verdicts[name], letters = grade(labelled), grade(stated)
-        speed = (len(labelled) + len(stated)) / (time.perf_counter() - start)
-        for half, held_out in {"held out": True, "developed on": False}.items():
-            own, own_letters = labelled["held_out"] == held_out, stated["held_out"] == held_out
-            agreement = (verdicts[name] == labelled["right"])[own].groupby(labelled["family"]).mean()
-            worst = marked_wrong(stated[own_letters], letters[own_letters]).max()
-            figures[half, name] = {f"agrees with the labels: {family}": f"{x:.1%}" for family, x in agreement.items()}
-            figures[half, name] |= {"right letters marked wrong, worst effort": f"{worst:.1%}"}
-            figures[half, name] |= {"answers a second, start-up included": f"{speed:,.0f}"}
-    print(pd.DataFrame(figures).sort_index(axis="columns").to_string())
+    count, start = len(labelled) + len(stated), time.perf_counter()
+    labelled, stated = graded(labelled), graded(stated)
+    middle = time.perf_counter()
+    labelled, stated = (each.assign(peer_passed=peer_scores(each)) for each in (labelled, stated))
+    speeds = count / (middle - start), count / (time.perf_counter() - middle)
+    for table in (agreement(labelled, ["held_out", "family"]), agreement(stated, "effort")):
+        print(table.to_string(float_format="{:.1%}".format), end="\n\n")
+    print("Answers a second, start-up included: {:,.0f}. math-verify alone: {:,.0f}.".format(*speeds))
 
-    disputed = labelled["held_out"] & (labelled["family"] == "maths") & (verdicts["reasonlab"] != labelled["right"])
-    backed = (verdicts["reasonlab"] == verdicts["math-verify"])[disputed].sum()
-    print(f"\nHeld-out maths labels that reasonlab disputes: {disputed.sum()}. math-verify sides with it on {backed}.")
+    maths = labelled[labelled["held_out"] & (labelled["family"] == "maths")]
+    disputed = maths[maths["passed"] != maths["right"]]
+    backed = (disputed["passed"] == disputed["peer_passed"]).sum()
+    print(f"Held-out maths labels that reasonlab disputes: {len(disputed)}. math-verify sides with it on {backed}.")
+    sentences = maths["expected"].map(is_sentence) & maths["unsure"]
+    print(f"Of {maths['unsure'].sum()} unsure held-out maths answers, {sentences.sum()} expect a whole sentence.")
 
     print("\nMilliseconds to grade an answer of N underscores:")
     for size in (20_000, 200_000, 2_000_000):
         answers = pd.DataFrame({"prompt": "", "answer": [f"a{'_' * size}b"], "expected": "Paris"})
         start = time.perf_counter()
-        scores(answers)
+        graded(answers)
         print(f"  {size:>9,} {1000 * (time.perf_counter() - start):6.0f}")
 
 

@@ -1,141 +1,134 @@
-"""The option that an answer picks in a multiple-choice question."""
+"""The options that an answer picks in a multiple-choice question."""
 
 import re
+import string
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import pairwise
 
 from reasonlab.answers.claims import Answer
-from reasonlab.answers.phrases import affirms, words
-from reasonlab.answers.text import EDGE, emphasised, plain, sentences
+from reasonlab.answers.finding import Candidate, Mention, Reading, candidates, find, unread
+from reasonlab.answers.language import AND, ASKS_FOR_AN_ORDER, LETTER
+from reasonlab.answers.text import EDGE, edges, plain
 
-_OPTION = re.compile(r"^ {0,9}\(?([A-Z])[).:] +(\S.*)", re.MULTILINE)
-_CHANGE_OF_MIND = re.compile(r"\b(?:wait|actually|correction|on (?:second thought|reflection)|i was wrong)\b", re.I)
-_NAMED = r"(?i:(?:the )?(?:option|choice|answer|letter)s?(?: choice)?\s)"
-_SOFTENED = "(?:maybe |possibly |perhaps |also )"
-_REJECTED = r"(?:is|are|was|would be) (?:not|wrong|incorrect|false|tempting)\b|isn't|does not|doesn't|cannot|fails"
+USUAL_LETTERS = "ABCDEFGHIJ"
+
+_LISTED = re.compile(r"^ {0,9}[(（]?([A-Z])(?:[).:] +|[)）．、] *|\.(?![A-Z]\.))(\S.*)", re.MULTILINE)
+_EXPECTED = re.compile(r"\(([A-Za-z])\)|([A-Ja-j])[).]?")
+_SEPARATOR = re.compile(rf"[\s,;()\[\]\"']|{AND}")
+# The article "A" and the pronoun "I" are followed by a word, and a variable by an operator.
+_FOLLOWS_A_LETTER = "is|or|and|are|because|since|seems|looks|fits|would|ist|und|oder|est|et|ou|es|y|o"
+_IS_A_WORD = rf"(?<=[AI]) (?!(?:{_FOLLOWS_A_LETTER})\b)[a-z]|(?<=I)'"
+_IN_A_FORMULA = r"[A-Za-z\d'/]?\s?[=<>^+≈]|-[a-z\d]|\.[A-Za-z\d]|\(\w\)"
+_LETTERS = re.compile(
+    r"(?<![A-Za-z\d])[(\[](?P<bracketed>[A-Za-z])[)\]]"
+    rf"|(?<!{LETTER})(?<![\d_°^=-])(?<![=+] )(?P<capitals>[A-Z]{{1,10}})"
+    rf"(?!{LETTER}|[\d_]|{_IS_A_WORD}|{_IN_A_FORMULA})\)?"
+    r"|\A(?:[Oo]ption )?(?P<small>[a-z])(?=[).]?\s*$|[).] |\n|(?:, ?[a-z])+\.?$)"
+    r"|(?<=\b[a-z],) ?(?P<next_small>[a-z])(?=,|\.?$)"
+)
+_OPENS_A_LINE = re.compile(r"(?:\A|\n)[-•\d. ]{0,9}(?:[Oo]ption )?\Z")
+_APPROVES = re.compile(r"(?<!not )\b(?:correct|true|yes)\b|(?<!不)正确|[✓✔✅]", re.IGNORECASE)
 
 
 @lru_cache(maxsize=256)
 def options_in(question: str) -> dict[str, str]:
     """The options that a question lists, one a line. With worked examples before it, the last list counts."""
     options: dict[str, str] = {}
-    for letter, text in _OPTION.findall(question[-10 * EDGE :]):
-        options = {letter: text} if letter == "A" else options | {letter: text}
+    for letter, text in _LISTED.findall(question[-10 * EDGE :]):
+        options = {letter: text.strip()} if letter == "A" else options | {letter: text.strip()}
     return options if len(options) > 1 else {}
 
 
-def final_choice(answer: Answer, letters: str, question: str = "") -> str | None:
-    """The letter that the answer last commits to. A hedge gives its letters as "A or B"."""
-    reader = _reader(letters.upper())
-    for claim in reversed(answer.claims):
-        said = plain(claim.text)
-        if picked := reader.opening(said) or reader.only_one_in(sentences(said)[0], boxed=claim.enclosed):
-            return reader.corrected(plain(answer.text[claim.start :])) or picked
-    text = plain(answer.text)
-    if picked := reader.at_an_edge(text):
-        return reader.corrected(text) or picked
-    return (
-        reader.approved(text)
-        or reader.in_bold(answer.text)
-        or _by_its_text(answer, options_in(question))
-        or reader.mentioned(text)
-    )
+@dataclass(frozen=True)
+class Options:
+    """The letters that are right together, of those that name options."""
+
+    picked: tuple[str, ...]
+    letters: str
+
+    @classmethod
+    def parse(cls, expected: str, question: str) -> "Options | None":
+        """From "B", "(b)", "B. Paris" or "B, C". "BC" is two options only if the question has them."""
+        if len(expected) > EDGE:
+            return None
+        options = options_in(question)
+        expected = plain(expected) if "\\text" in expected else expected
+        spelt = re.fullmatch(r"\(?([A-Z])[).:] +(.+)", expected)
+        if found := _EXPECTED.fullmatch(expected):
+            picked = (found[1] or found[2]).upper()
+        elif spelt and options.get(spelt[1]) == spelt[2]:
+            picked = spelt[1]
+        else:
+            picked = _SEPARATOR.sub("", expected)
+            is_list = re.fullmatch(r"[A-J](?:, ?[A-J])+", expected) and not options
+            if not picked or len(set(picked)) < len(picked) or not (is_list or set(picked) <= set(options)):
+                return None
+            if expected in options.values() and len(picked) > 1:
+                return None
+        known = next(each for each in (options, USUAL_LETTERS, string.ascii_uppercase) if set(picked) <= set(each))
+        return cls(tuple(picked), "".join(known))
+
+    def read(self, answer: Answer, question: str) -> Reading:
+        found = find_options(answer, self.letters, question, several=len(self.picked) > 1)
+        if found is None:
+            return unread(answer)
+        right = set(found.values) == set(self.picked) and not (found.is_hedge and len(found.values) > 1)
+        # Options in a jumbled order, or all of them, may be a ranking.
+        is_ranking = list(self.picked) != sorted(self.picked) or len(self.picked) == len(self.letters)
+        if is_ranking and ASKS_FOR_AN_ORDER.search(edges(question)):
+            right = found.values == self.picked
+        is_vague = found.names_several and (found.is_hedge or len(self.picked) == 1)
+        return Reading(found.text, right, unsure=found.unsure or is_vague)
 
 
-class _Reader:
-    """Finds letters in text that has no markup."""
-
-    def __init__(self, letters: str) -> None:
-        upper, lower = f"[{re.escape(letters)}]", f"[{re.escape(letters.lower())}]"
-        # The article "A" and the pronoun "I" are followed by a word, and a variable by an operator.
-        is_word = r"(?<=[AI]) (?!(?:is|or|and|because|since)\b)[a-z]|(?<=I)'"
-        in_formula = r"[\w'/]?\s?[=<>^+≈]|-\w|\.\w|\(\w\)"
-        capital = rf"(?<![A-Za-z0-9_°^-]){upper}(?![A-Za-z0-9_]|{is_word}|{in_formula})"
-        letter = rf"(?:(?<!\w)[(\[](?:{upper}|{lower})[)\]]|{capital}\)?)"
-        after_a_word = rf",? (?:or|and|and/or) {_SOFTENED}?{_NAMED}?{letter}(?! (?:{_REJECTED}))"
-        after_a_sign = rf"\s?[,/&]\s?{_NAMED}?{letter}(?! (?:{_REJECTED}|is\b|has\b))"
-        another = f"{after_a_word}|{after_a_sign}"
-        # "A) Paris or B) Lyon" is a hedge too.
-        spelt_out = rf"[^\n.]{{1,60}}? or {_NAMED}?\(?{upper}\)"
-        pick = rf"{_NAMED}?(?P<pick>{letter}(?:{another}){{0,25}}(?:(?<=\)){spelt_out})?)"
-        self._letter = re.compile(rf"{letter}|^{lower}")
-        self._pick = re.compile(rf"(?<!not )(?<!n't ){pick}(?!\)? (?:{_REJECTED}))")
-        self._opening = re.compile(rf"[\s:\"'>-]{{0,9}}(?i:either |both )?{pick}")
-        self._lower_case = re.compile(rf"{_NAMED}?(?P<pick>{lower})(?:[).]?\s*$|[).] |\n)")
-        self._line = re.compile(rf"{pick}(?:(?<=\))|[.:]|\s*$|\s?[–—]| - | \(|,? (?:because|since)\b)")
-        self._approved = [
-            re.compile(rf"{pick}(?: \([^()\n]{{1,80}}\))? is (?:the )?(?:correct|right|best|answer|most \w+)\b"),
-            re.compile(
-                rf"(?i:\b(?:choose|pick|select|go with|matches|corresponds? to|corresponding to|it's|it is)|\(answer)"
-                rf":?\s{pick}"
-            ),
-        ]
-
-    def opening(self, text: str) -> str | None:
-        found = self._opening.match(text) or self._lower_case.match(text)
-        return self._letters_of(found) if found else None
-
-    def only_one_in(self, sentence: str, *, boxed: bool) -> str | None:
-        """The letter in a claim such as "most likely B" or "Paris (B)". A bare letter in a box is part of a formula."""
-        picks = [found for found in self._pick.finditer(sentence) if not boxed or len(found[0]) > 1]
-        return self._letters_of(picks[0]) if len(picks) == 1 else None
-
-    def at_an_edge(self, text: str) -> str | None:
-        """The letter that opens the last line or the first, unless the lines go through the options in turn."""
-        lines = [line.strip() for line in text.splitlines() if line.strip()] or [""]
-        found = [self._line.match(line) or self._lower_case.fullmatch(line) for line in lines]
-        picks = [self._letters_of(each) if each else None for each in found]
-        listed = [pick for pick in picks if pick]
-        if picks[-1] and not _in_turn(listed[-2:]):
-            return picks[-1]
-        return picks[0] if not _in_turn(listed[:2]) else None
-
-    def approved(self, text: str) -> str | None:
-        found = [each for pattern in self._approved for each in pattern.finditer(text)]
-        return self._letters_of(max(found, key=re.Match.start)) if found else None
-
-    def corrected(self, text: str) -> str | None:
-        """The option that is approved after a change of mind, as in "Wait, C is correct"."""
-        change = _CHANGE_OF_MIND.search(text)
-        return self.approved(text[change.end() :]) if change else None
-
-    def in_bold(self, text: str) -> str | None:
-        picks = [self._letters_of(found) for span in emphasised(text) if (found := self._line.match(plain(span)))]
-        if not picks or _in_turn(picks[-2:]):
-            return picks[0] if picks and not _in_turn(picks[:2]) else None
-        return picks[-1]
-
-    def mentioned(self, text: str) -> str | None:
-        """The one letter in the last sentence, or else in the first."""
-        for sentence in _last_and_first(text):
-            if not self._line.match(sentence) and (picked := self.only_one_in(sentence, boxed=False)):
-                return picked
-        return None
-
-    def _letters_of(self, found: re.Match[str]) -> str:
-        letters = (each.strip("()[]").upper() for each in self._letter.findall(found["pick"]))
-        return " or ".join(dict.fromkeys(letters))
+def find_options(answer: Answer, letters: str, question: str, *, several: bool = False) -> Candidate | None:
+    """By their letters, or else by their texts. The candidate's values are letters."""
+    texts = {letter: plain(text).rstrip(".") for letter, text in options_in(question).items()}
+    by_letter = partial(_by_letter, letters, texts)
+    found = find(answer, by_letter)
+    if texts and (found is None or (answer.claims and not found.is_marked)):
+        named = find(answer, partial(_by_text, texts))
+        found = named if named and (named.is_marked or not found) else found
+    if found and several and not found.is_marked and not found.is_hedge:
+        # Each right option may have a sentence of its own.
+        named_apart = {each: None for group in candidates(plain(answer.text), by_letter) for each in group.values}
+        if len(found.values) == 1 and len(named_apart) > 1:
+            found = replace(found, values=tuple(named_apart), unsure=True)
+    return found and replace(found, text=(" or " if found.is_hedge else ", ").join(found.values))
 
 
-@lru_cache(maxsize=32)
-def _reader(letters: str) -> _Reader:
-    return _Reader(letters)
+def _by_letter(letters: str, texts: dict[str, str], text: str) -> list[Mention]:
+    """A mention takes in the option's own text, if that follows."""
+    mentions = []
+    for found in _LETTERS.finditer(text):
+        named = found[found.lastgroup or 0].upper()
+        is_run = len(named) > 1  # "ACD", but not the "AC" of a triangle in mid-sentence
+        if is_run and (len(set(named)) < len(named) or re.search(r"[A-Za-z] $", text[: found.start()][-2:])):
+            continue
+        if set(named) <= set(letters):
+            own = re.match(rf"[.:]? ?[-–(]? ?{re.escape(texts.get(named, ''))}\b\)?", text[found.end() :][:EDGE], re.I)
+            end = found.end() + (own.end() if own and texts.get(named) else 0)
+            mentions += [Mention(place, place + 1, letter) for place, letter in enumerate(named[:-1], found.start())]
+            mentions.append(Mention(found.start() + len(named) - 1, end, named[-1]))
+    return _without_walk_through(mentions, text, len(texts))
 
 
-def _in_turn(picks: list[str]) -> bool:
-    return len(picks) == 2 and picks[0] < picks[1]
+def _without_walk_through(mentions: list[Mention], text: str, option_count: int) -> list[Mention]:
+    """Lines that go through the options in turn pick none of them, unless they say so."""
+    heads = [each for each in mentions if _OPENS_A_LINE.search(text, max(0, each.start - 20), each.start)]
+    pairs = [(one, two) for one, two in pairwise(heads) if one.value < two.value]
+    in_turn = {each for pair in pairs for each in pair if "\n" in text[pair[0].end : pair[1].start]}
+    comments = {each: text[each.end :].partition("\n")[0].strip(" .,") for each in in_turn}
+    if not any(comments.values()) and len(in_turn) != option_count:
+        return mentions  # a list of the options that it picks
+    return [each for each in mentions if each not in in_turn or _APPROVES.search(comments[each])]
 
 
-def _last_and_first(text: str) -> Iterator[str]:
-    said = sentences(text)
-    yield from (said[-1], said[0])
-
-
-def _by_its_text(answer: Answer, options: dict[str, str]) -> str | None:
-    """The option that the answer names in words, with no letter."""
-    for said in filter(None, (answer.stated(), *_last_and_first(plain(answer.text)))):
-        named = [letter for letter, text in options.items() if words(text) == words(said)]
-        named = named or [letter for letter, text in options.items() if affirms(said, text)]
-        if len(named) == 1:
-            return named[0]
-    return None
+def _by_text(texts: dict[str, str], text: str) -> Iterator[Mention]:
+    letters = sorted((letter for letter in texts if texts[letter]), key=lambda letter: -len(texts[letter]))
+    named = "|".join(f"(?P<{letter}>{re.escape(texts[letter])})" for letter in letters)
+    for found in re.finditer(rf"(?<!{LETTER})(?<![\d./-])(?:{named})(?!{LETTER}|[.,/]?\d)", text, re.IGNORECASE):
+        if found.lastgroup:
+            yield Mention(*found.span(), found.lastgroup)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from reasonlab.answers.language import ANSWER, IS, OR, UNSPACED_ANSWER
 from reasonlab.answers.text import sentences, unwrap
 
 LONGEST_CLAIM = 1_000
@@ -16,14 +17,15 @@ _TAGGED = re.compile(
     r"<answer>([^<]*)</answer>|<\|begin_of_box\|>([^<]*)<\|end_of_box\|>|(?<!#)#### *([-$]{0,2}\d[\d.,/]*+) *$",
     re.MULTILINE,
 )
-_ANSWER = "answer|antwort|réponse|respuesta|resposta|risposta|antwoord|odpowiedź|jawaban|jibu|cevap|ответ|उत्तर"
 _LABEL = re.compile(
-    rf"(?:\b(?:{_ANSWER}|(?:correct|best|right) (?:option|choice))(?: to (?:the|this|your) (?:question|problem))?"
-    r"[*_]{0,3}(?:(?:\s(?:correcte|correcta|correta|finale?))?\s"
-    r"(?:is|(?:would|should|must) be|ist|lautet|est|es|é|è)\b[*_]{0,3}(?: ?:)?|\s?[:=]|[ \t]{0,9}\n)"
-    r"|(?:答案|答え|正解|정답)[*_]{0,3}[是为為は은:：][:：]?)"
+    rf"(?:\b(?:{ANSWER}|(?:correct|best|right|final) (?:option|choice|answer)s?)"
+    r"(?: to (?:the|this|your) (?:question|problem))?"
+    r"[*_]{0,3}(?:\s(?:correcte|correcta|correta|finale?))?"
+    rf"(?:\s(?:{IS})\b[*_]{{0,3}}(?: ?:)?|\s?[:：=—]|[ \t]{{0,9}}\n)"
+    rf"|(?:{UNSPACED_ANSWER})[*_】]{{0,3}} ?(?:应?[是为為选]|[は은:：]|คือ|(?<=】))[:：、]?|答[:：]|故选"
+    r"|(?-i:^A:(?= *[-$]?\d[\d.,/]*+\s*\Z)))"
     r"(?:\*\*(?=\s))?\s*+(?!(?:based|correct|incorrect|wrong|right|helpful|consistent|reasonable|verified)\b)",
-    re.IGNORECASE,
+    re.IGNORECASE | re.MULTILINE,
 )
 # What stands before a label that only talks about an answer.
 _NOT_COMMITTING = re.compile(
@@ -51,7 +53,8 @@ class Claim:
 class Answer:
     """An answer's text, and its claims in the order in which they were made."""
 
-    text: str
+    whole: str
+    text: str  # the value of a JSON answer such as {"answer": 7}, and nothing after a question of its own
     claims: list[Claim]
 
     @classmethod
@@ -63,7 +66,8 @@ class Answer:
             text = text[: run_on.start()]
         places = [place for place in places if place[0] < len(text)][-MOST_CLAIMS:]
         claims = [Claim(start, text[start:end].strip(), enclosed) for start, end, enclosed in places]
-        return cls(text, _joined(text, [claim for claim in claims if claim.text and not _is_working(claim)], places))
+        claims = [claim for claim in claims if claim.text and not _is_working(claim)]
+        return cls(answer, text, _joined(text, claims, places))
 
     def stated(self, sentence_count: int = 1) -> str:
         """The last claim, or nothing if there is none."""
@@ -126,7 +130,8 @@ def _joined(text: str, claims: list[Claim], places: list[Place]) -> list[Claim]:
         between = text[end : claim.start].removesuffix("\\boxed{") if claim.start - end < 60 else ""
         listed = _BETWEEN_BOXES.fullmatch(between) and re.search(",|and|or", between)
         if joined and joined[-1].enclosed and claim.enclosed and listed and claim.text != joined[-1].text:
-            joined[-1] = Claim(joined[-1].start, f"{joined[-1].text}, {claim.text}", enclosed=True)
+            link = " or " if re.search(OR, between) else ", "
+            joined[-1] = Claim(joined[-1].start, f"{joined[-1].text}{link}{claim.text}", enclosed=True)
         else:
             joined.append(claim)
         end = ends[claim.start]

@@ -12,7 +12,7 @@ _STRUCTURE = re.compile(r'\\.|["{}]')
 
 def field_of(text: str, name: str) -> str | None:
     """The field's value as text, from the last object that has it. A name with dots reaches into nested objects."""
-    for data in reversed(_objects_in(text)):
+    for data in reversed(objects_in(text)):
         with suppress(KeyError, TypeError):
             return json_text(data[name] if name in data else _nested(data, name.split(".")))
     return None
@@ -24,7 +24,7 @@ def _nested(data: Any, path: list[str]) -> Any:
     return data
 
 
-def _objects_in(text: str) -> list[Any]:
+def objects_in(text: str) -> list[Any]:
     """The outermost objects, whether they stand alone, in a fence or among prose."""
     spans: list[tuple[int, int]] = []
     opened: list[int] = []

@@ -1,25 +1,47 @@
 """The formula that an answer commits to, and whether it equals another."""
 
 import re
+from dataclasses import dataclass
+from fractions import Fraction
 
 from reasonlab.answers import symbolic
-from reasonlab.answers.claims import LONGEST_CLAIM, Answer
-from reasonlab.answers.text import edges, emphasised, last, sentences
+from reasonlab.answers.claims import LONGEST_CLAIM, Answer, Claim
+from reasonlab.answers.finding import Reading, unread
+from reasonlab.answers.language import ASKS_FOR_AN_ORDER, PERHAPS, THEREFORE, UNSPACED
+from reasonlab.answers.numbers import numerals
+from reasonlab.answers.text import edges, emphasised, plain, sentences
+from reasonlab.answers.units import Unit, converted, unit_named
 
 _FUNCTIONS = "sqrt|pi|sin|cos|tan|cot|sec|csc|log|ln|exp|infty"
 _DELIMITED = re.compile(r"\$\$([^$]+)\$\$|(?<!\\)\$([^$\n]+)\$|\\\((.{1,1000}?)\\\)|\\\[(.{1,1000}?)\\\]", re.DOTALL)
 _OPENS_WITH_MATHS = re.compile(r"[*\s]*(?:[-$(\d]|\\[(\[])")
+_OPENS_WITH_A_NUMBER = re.compile(r"(?:[-*$\s]|\\[(\[]){0,9}\d")
 _TEXT = re.compile(r"\\(?:text|textbf|mathrm|mbox|begin|end)\{[^{}]*\}")
 _WORD = re.compile(
-    rf"(?<![\\\w])(?!(?:{_FUNCTIONS}|and|or)\b)(?:[A-Za-z]{{3,}}|(?i:is|it|so|we|to|be|of|as|in|at|on))\b"
+    rf"(?<![\\\w])(?!(?:{_FUNCTIONS}|and|or)\b)(?:[A-Za-zÀ-ÖØ-öø-ÿЀ-ӿ]{{3,}}|(?i:is|it|so|we|to|be|of|as|in|at|on|es))\b"
+    rf"|[{UNSPACED}。，]+"
 )
-_PLAIN_MATHS = re.compile(rf"(?:{_FUNCTIONS}|[a-z]{{1,2}}(?![a-z])|[\d\s.,+\-*/^_=<>()\[\]|!−×·√π∞∪≤≥²³])++")
+_PLAIN_MATHS = re.compile(
+    rf"(?:{_FUNCTIONS}|[a-z]{{1,2}}(?![a-z])|^[A-Z](?= ?[=(])|[\d\s.,+\-*/^_=<>()\[\]|!−×·√π∞∪≤≥²³])++"
+)
 _OPERATOR = re.compile(rf"{_FUNCTIONS}|[+*/^_=<>√π∞²³]|[-−] ?[a-z\d]|[(\[].*,|\d[a-z]\b|\d, ?-?\d")
 _NOT_A_SUM = re.compile(
     r"\d+(?: ?[-/] ?\d+)+|[\d.]+(?: ?[a-z]{2}| [a-z]|[gklms])|[a-z]+(?:[-/+_][a-z]*)+[a-z]{2}|[a-z]\+\+|n/a"
 )
 _BARE_LIST = re.compile(r"[^,()\[\]]+(?:,[^,()\[\]]+)+")
-_ASKS_FOR_AN_ORDER = re.compile(r"\b(?:sort\w*|ascending|descending|(?:in|de)creasing order|in order)\b", re.I)
+_NAMED_POINT = re.compile(
+    r"^(?:[A-Za-z](?:_\w)?'? ?= ?|[A-Z]'? ?|\([a-z](?:, ?[a-z])+\) ?= ?)(?=(?:\\left)?\([^=]*,[^=]*\)$)"
+)
+_UNIT = re.compile(
+    r"(?<=[\w})])(?:(?:\\[,;! ]|[ ~]){0,9}\\(?:text|mathrm|mbox)\{(?![ei]\})[^{}]{1,40}\}| (?:[cmk]m|kg|[a-z]{4,20}))"
+    r"(?:\^\{?\d\}?)?$"
+)
+# Signs that a number is part of a formula, such as 2^10, 3x or 1 + 2, and not a quantity with its unit.
+_NEEDS_ALGEBRA = re.compile(
+    r"sqrt|pi\b|[√π!]|(?<![a-z])[^\W\dms]?\^|frac|log|\b(?:sin|cos|tan|ln|binom)|\d ?[abeikntxyz]\b"
+    r"|\d[\W_]*(?:[-+×/,_]|cdot|times)\W*\d|(?<![a-z])(?:[a-z] ?[-+]|[^\W\dmg]/)"
+)
+_SYMBOL = re.compile(r"sqrt|pi\b|[√π]|[\d)]\^|\d[abinty]\b")
 _AS_LATEX = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
@@ -36,6 +58,43 @@ _SIGNS = str.maketrans(
     {"−": "-", "×": r"\times ", "·": r"\cdot ", "π": r"\pi ", "∞": r"\infty ", "∪": r"\cup ", "≤": r"\le "}
     | {"≥": r"\ge ", "±": r"\pm ", "²": "^2", "³": "^3", "°": r"^\circ ", "\u202f": " ", "\u00a0": " ", "\n": " "}
 )
+
+
+@dataclass(frozen=True)
+class Formula:
+    latex: str
+    unit: Unit | None = None
+
+    @classmethod
+    def parse(cls, expected: str, question: str) -> "Formula | None":
+        return cls.of(expected) if is_formula(expected) else None
+
+    @classmethod
+    def of(cls, text: str) -> "Formula":
+        latex = undelimited(text)
+        found = _UNIT.search(latex[:LONGEST_CLAIM])
+        return cls(latex[: found.start()], unit_named(plain(found[0]))) if found else cls(latex)
+
+    def read(self, answer: Answer, question: str) -> Reading:
+        formula, is_guess = _final_formula(answer)
+        if not formula:
+            return unread(answer)
+        reading = self.compare(formula, question)
+        return reading._replace(unsure=reading.unsure or is_guess)
+
+    def compare(self, formula: str, question: str = "") -> Reading:
+        given = Formula.of(formula)
+        if re.fullmatch(r"-?[\d/]+", self.latex) and _restates(formula, question):
+            return Reading(formula, False)
+        factor = converted(Fraction(1), given.unit, self.unit)
+        if factor is None:
+            return Reading(formula, False)
+        if factor != 1:
+            given = Formula(rf"({given.latex}) \cdot {factor}")
+        try:
+            return Reading(formula, _same(given.latex, self.latex, question))
+        except symbolic.TooHardToCompare as reason:
+            return Reading(formula, False, str(reason), unsure=True)
 
 
 def is_formula(expected: str) -> bool:
@@ -59,33 +118,51 @@ def undelimited(text: str) -> str:
     return found[found.lastindex or 0].strip().removesuffix(".") if found else text
 
 
-def final_formula(answer: Answer) -> str | None:
-    """The formula in the last box, else the one that is stated as the answer, else the last one."""
+def concluding_formula(answer: Answer) -> str | None:
+    """What the answer marks as its conclusion, if that is a formula whose value takes algebra to find."""
+    claim = answer.conclusion(corrects=_OPENS_WITH_A_NUMBER)
+    claim = claim or Claim(0, answer.text[:LONGEST_CLAIM], enclosed=False)
+    if not answer.claims and len(sentences(claim.text)) > 1:
+        return None
+    stated = claim.opening().strip("*.! ") if not claim.enclosed else claim.text
+    value = re.sub(r" \((?=[^()]*[a-z]{3})[^()]*\)", "", plain(stated.rpartition("=")[2]))
+    for numeral in reversed(list(numerals(value))):
+        value = f"{value[: numeral.start]}{'+' if value[numeral.start] in '+-' else ''}1{value[numeral.end :]}"
+    if not claim.enclosed:
+        return undelimited(stated) if _SYMBOL.search(value) and is_formula(stated) else None
+    has_several_roots = stated.count("=") > 1 and re.search(r",|\bor\b", stated)
+    return stated if has_several_roots or _NEEDS_ALGEBRA.search(value) else None
+
+
+def _final_formula(answer: Answer) -> tuple[str, bool]:
+    """The formula in the last box, else the one stated as the answer, else the last. And whether that is a guess."""
     claim = answer.conclusion(corrects=_OPENS_WITH_MATHS)
     if claim and claim.enclosed:
-        return undelimited(claim.text)
+        return undelimited(claim.text), False
     if claim:
         display = _DELIMITED.match(claim.text)
         if found := _formulas_in(display[0] if display and "\n" in display[0] else claim.opening()):
-            return found[0]
+            return found[0], len(found) > 1 and not _OPENS_WITH_MATHS.match(claim.text)
     text = edges(answer.text)
     closing = sentences(text)[-1]
     bold = [formula for span in emphasised(closing) for formula in _formulas_in(span)]
     delimited = [found[found.lastindex or 0] for found in _DELIMITED.finditer(text)]
     closes_a_display = closing.strip(" .") in ("$$", r"\]")
-    found = bold or (delimited if closes_a_display else _formulas_in(closing)) or delimited
-    return last(found).strip().rstrip(".,") or None
+    found = bold or (delimited[-1:] if closes_a_display else _formulas_in(closing)) or delimited
+    has_others = any(map(_formulas_in, sentences(text)[:-1])) and len(delimited) != 1
+    follows = bold or (re.search(THEREFORE, closing, re.I) and not re.search(PERHAPS, text, re.I))
+    return found[-1].strip().rstrip(".,") if found else "", len(found) > 1 or (has_others and not follows)
 
 
-def same_formula(formula: str, expected: str, question: str = "") -> bool:
+def _same(formula: str, expected: str, question: str) -> bool:
     """A bare list, such as an equation's roots, may come in any order unless the question asks for one."""
-    formula, expected = _as_latex(formula), _as_latex(undelimited(expected))
-    if _BARE_LIST.fullmatch(expected) and _ASKS_FOR_AN_ORDER.search(edges(question)):
+    formula, expected = (_NAMED_POINT.sub("", _as_latex(each)) for each in (formula, expected))
+    if _BARE_LIST.fullmatch(expected) and ASKS_FOR_AN_ORDER.search(edges(question)):
         formula, expected = f"({formula.strip('[]()')})", f"({expected})"
     return _compact(formula) == _compact(expected) or symbolic.equal(formula, expected)
 
 
-def restates(formula: str, question: str) -> bool:
+def _restates(formula: str, question: str) -> bool:
     """Whether it is the question's own sum, which is equal to the result but does not give it."""
     return bool(re.search(r"\d[-+*/^]\(?\d", _compact(formula))) and _compact(formula) in _compact(edges(question))
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from reasonlab.answers.claims import Answer
+from reasonlab.answers.conclusion import conclusion_of
 from reasonlab.answers.formulas import is_formula, undelimited
-from reasonlab.answers.numbers import ANY_NUMBER, parse_number
-from reasonlab.answers.reading import gist, read
-from reasonlab.answers.text import sentences, unwrap
-from reasonlab.answers.verdict import TRUTH
+from reasonlab.answers.numbers import numerals, parse_number
+from reasonlab.answers.reading import read
+from reasonlab.answers.text import edges, normalize, sentences
+from reasonlab.answers.verdict import Verdict
 
 # A sentence with more of its words from the question than this is restating it.
 RESTATING = 0.7
@@ -20,7 +22,10 @@ def short_form(answer: str, question: str = "") -> str:
     >>> short_form('{"answer": 98}'), short_form("So we get **12** apples.")
     ('98', '12')
     """
-    return gist(unwrap(answer), question) if answer.strip() else ""
+    if conclusion := conclusion_of(answer, question):
+        return f"${conclusion.text}$" if conclusion.kind == "formula" else conclusion.text
+    parsed = Answer.of(answer)
+    return normalize(edges(parsed.stated() or parsed.text))
 
 
 def spans_of(value: str, text: str) -> Iterator[tuple[int, int]]:
@@ -31,7 +36,7 @@ def spans_of(value: str, text: str) -> Iterator[tuple[int, int]]:
     """
     value = undelimited(value).strip()
     if (number := parse_number(value)) is not None:
-        yield from (found.span() for found in ANY_NUMBER.finditer(text) if parse_number(found[0]) == number)
+        yield from ((found.start, found.end) for found in numerals(text) if found.value == number)
     elif 0 < len(value) <= LONGEST_STATED:
         parts = re.findall(r"\w+|\S", value)
         flags = re.IGNORECASE if len(value) > 1 else re.NOFLAG  # the option A is not the word "a"
@@ -45,7 +50,7 @@ def first_stated(value: str, trace: str, question: str = "") -> int | None:
     >>> first_stated("7", "It takes 3 and 4. That makes 7, I think.", "Add 3 and 4.")
     30
     """
-    is_ordinary_word = value.lower() in TRUTH or (len(value) == 1 and value.isalpha())
+    is_ordinary_word = Verdict.parse(value, question) or (len(value) == 1 and value.isalpha())
     if is_formula(value) or not (is_ordinary_word or any(spans_of(value, question))):
         return next((end for _, end in spans_of(value, trace)), None)
     # It would be met at once, where the trace repeats the question or weighs the options.

@@ -4,20 +4,15 @@ import re
 import unicodedata
 from decimal import Decimal
 
+from reasonlab.answers.language import LETTER, UNSPACED
+from reasonlab.answers.numbers import CARDINALS
 from reasonlab.answers.text import without_markup
+from reasonlab.answers.times import dates
 
-CARDINALS = (
-    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
-    *("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"),
-)
 _ORDINALS = (
     *("zeroth", "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"),
     *("eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth", "seventeenth", "eighteenth"),
     *("nineteenth", "twentieth"),
-)
-_MONTHS = (
-    *("january", "february", "march", "april", "may", "june", "july"),
-    *("august", "september", "october", "november", "december"),
 )
 # Each long form becomes its short one, since a short one such as "St" can stand for several.
 _ABBREVIATIONS = {
@@ -73,43 +68,28 @@ _FOLDED = str.maketrans(
 )
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _INITIALS = re.compile(r"\b[a-z](?:\.[a-z]){1,5}\b\.?")
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff"  # scripts that put no spaces between words
 _WORD = re.compile(
-    rf"(?:(?<![\w)])-)?\d+(?:,\d{{3}}(?!\d))*+(?:[.:/]\d+)*+(?:(?:st|nd|rd|th)\b)?|[{_UNSPACED}]"
-    rf"|(?:[^\W\d{_UNSPACED}]|[\u0900-\u0963])++(?:\+\+|[+#](?!\w))?"
+    rf"(?:(?<![\w)])-)?\d+(?:,\d{{3}}(?!\d))*+(?:[.:/]\d+)*+(?:(?:st|nd|rd|th)\b)?|[{UNSPACED}]"
+    rf"|(?:{LETTER}|_)++(?:\+\+|[+#](?!\w))?"
 )
-
-_MONTH = rf"(?P<month>{'|'.join(f'{name}|{name[:3]}' for name in _MONTHS)}|sept)\b\.?"
-_DAY, _YEAR = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b", r"(?P<year>\d{3,4})\b"
-_DATES = [
-    re.compile(rf"(?<![\w./-]){pattern}")
-    for pattern in (
-        rf"{_DAY}\.?(?: of)?[ -]{_MONTH}(?:,?[ -]{_YEAR})?",
-        rf"{_MONTH} (?:the )?{_DAY}(?:,? {_YEAR})?",
-        rf"{_MONTH}(?:,| of)? {_YEAR}",
-        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)\b",
-        # In figures alone, only a day above 12 shows which comes first.
-        rf"(?P<day>1[3-9]|[23]\d)[-/.](?P<month>\d\d?)[-/.]{_YEAR}",
-        rf"(?P<month>\d\d?)[-/.](?P<day>1[3-9]|[23]\d)[-/.]{_YEAR}",
-    )
-]
 
 
 def folded(text: str) -> str:
     """In lower case, with no markup or accents, and one spelling for abbreviations and dates."""
-    text = unicodedata.normalize("NFD", without_markup(text).casefold())
-    text = re.sub(r"[^\S\n]+", " ", _ACCENTS.sub("", text).translate(_FOLDED))
+    text = without_markup(text)
+    for date in reversed(dates(text)):
+        text = f"{text[: date.start]} {date.value} {text[date.end :]}"
+    text = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold())))
+    text = re.sub(r"[^\S\n]+", " ", text.translate(_FOLDED))
+    text = re.sub(r"(?<=\d) (?:to|through|until) (?=\d)", " ", text)
     text = _INITIALS.sub(lambda found: found[0].replace(".", ""), text)
-    text = _LONG_FORM.sub(lambda found: _SHORT_FORMS[(found.lastindex or 0) - 1], text)
-    for date in _DATES:
-        text = date.sub(_day_month_year, text)
-    return text
+    return _LONG_FORM.sub(lambda found: _SHORT_FORMS[(found.lastindex or 0) - 1], text)
 
 
 def words_of(folded_text: str) -> list[str]:
     """The words that carry meaning, each in one spelling."""
     text = re.sub(r"'s\b|'", "", folded_text.replace("n't", " not"))
-    found = _WORD.findall(text)
+    found = _WORD.findall(re.sub(r"\ba(?=-?\d)", "a_", text))  # the A of "A12" is no article
     spoken = [word for word in found if word not in _UNSPOKEN] or found
     return [_spelt(word) for word in spoken]
 
@@ -122,16 +102,3 @@ def _spelt(word: str) -> str:
     number = word.rstrip("stndrh").replace(",", "")
     is_decimal = number.count(".") == 1 and ":" not in number and "/" not in number
     return f"{Decimal(number):f}".rstrip("0").rstrip(".") if is_decimal else number
-
-
-def _day_month_year(date: re.Match[str]) -> str:
-    """In this order, a month and year, or a day and month, are found within the whole date."""
-    parts = date.groupdict()
-    month = parts["month"]
-    if not month.isdecimal():
-        month = next(name for name in _MONTHS if name.startswith(month))
-    elif 1 <= int(month) <= 12:
-        month = _MONTHS[int(month) - 1]
-    else:
-        return date[0]
-    return " ".join(filter(None, ((parts.get("day") or "").lstrip("0"), month, parts["year"])))

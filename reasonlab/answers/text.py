@@ -5,19 +5,17 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import lru_cache
 
 # A conclusion that nothing marks stands at the start or the end, so only this many characters of each are read.
 EDGE = 2_000
-REFUSAL = (
-    r"\bi(?:'m| am)? (?:\w+ )?(?:do not|don't|cannot|can't|could not|couldn't|unable|not (?:sure|certain|aware|able))\b"
-    r"|\bno (?:\w+ )?(?:information|record|evidence)\b"
-)
 
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*(?!:)")
 _HEADING = re.compile(r"step\s+\d|.*:$")
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 _MARKUP = re.compile(
-    r"\\(?:text|textbf|textit|mathbf|mathrm|mbox|boxed|left|right|displaystyle)\b|\\[()\[\]]|[*`{}$\\]|^#+ "
+    r"\\(?:text|textbf|textit|mathbf|mathrm|mbox|boxed|left|right|displaystyle)\b|\\[()\[\]]|[*`{}\\]|^#+ "
+    r"|(?<!\\)\$(?!\d[\d,.]*+(?:[kKM]\b|\s+[^\W\d]{2}|[;)*]|(?<=[.,])\s|[ \t]*$))"  # not the sign of a price
     r"|(?<!\w)_++|(?<!_)_++(?!\w)",
     re.MULTILINE,
 )
@@ -25,16 +23,25 @@ _SHORT_FORMS = "Mr Ms Dr St Mt Ft Lt Jr Sr vs Mrs Rep Sen Gov Gen Col Sgt Rev Ho
 _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)"
     + "".join(rf"(?<!\b{form}\.)" for form in _SHORT_FORMS.split())
-    + r"(?!(?<=\b[A-Z][a-z]{2}\.) \d{1,2}(?:st|nd|rd|th)?,? \d{4})\s+|\n+|(?<=[。！？])"
+    + r"(?!(?<=\b[A-Z][a-z]{2}\.) \d{1,2}(?:st|nd|rd|th)?,? \d{4})(?!(?<=\d\.) [A-ZÄ][a-zä]+ \d{4})\s+|\n+|(?<=[。।])"
 )
 _SPELLINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in {
         r"\^\{?\\circ": "°",
-        "[⁰¹²³⁴-⁹]+": r"^\g<0>",
+        "(?<=\\d)，(?=\\d{3}(?!\\d))|٬": ",",
+        "[，،]": ", ",
+        "[！？]": r"\g<0> ",
+        "٫": ".",
+        "٪": "%",
+        r"百分之(\d[\d.]*+)": r"\1%",
+        r"(?<!\d)(\d++)分[之の](\d+)": r"\2/\1",
+        r"\\mu ?": "µ",
+        r"\\Omega": "Ω",
+        "⁻?[⁰¹²³⁴-⁹]+": r"^\g<0>",
         "[−‐‑]|(?<![\\w)])–(?=\\d)": "-",
         r"\\[,!]|(?<=\d)[\u00a0\u2009\u202f](?=\d{3}\b)": "",
-        r"\\[;: ]|\\q?quad\b": " ",
+        r"\\[;: ]|\\q?quad\b|~(?=\\)|(?<=\{)~": " ",
         r"\\[dt]frac": r"\\frac",
         r"(?<=\d)(?=\\frac)": " ",
         r"\\frac(?:\{(-?\d+)\}|(\d))(?:\{(\d+)\}|(\d))": r"\1\2/\3\4",
@@ -46,12 +53,18 @@ _MIXED_NUMBER = re.compile(r"(?<![\w./])(\d{1,9}) +(\d{1,4})/([1-9]\d{0,3})(?![\
 
 def normalize(text: str) -> str:
     """Lower case, with no markup, repeated white space, or quotes and full stop around it."""
-    return " ".join(without_markup(text).casefold().split()).strip("\"'“”‘’ ").rstrip(".!").strip("\"'“”‘’ ")
+    text = " ".join(without_markup(text).replace("$", "").casefold().split())
+    return text.strip("\"'“”‘’ ").rstrip(".!。").strip("\"'“”‘’ ")
+
+
+@lru_cache(maxsize=64)
+def _plain(text: str) -> str:
+    return without_markup(text).strip()
 
 
 def plain(text: str) -> str:
     """The text's start and end, without markup."""
-    return without_markup(edges(text)).strip()
+    return _plain(edges(text))
 
 
 def edges(text: str) -> str:
@@ -59,15 +72,21 @@ def edges(text: str) -> str:
 
 
 def without_markup(text: str) -> str:
+    text = re.sub(r"(?![0-9])\d", lambda digit: str(int(digit[0])), text)  # of any script
     text = re.sub(r"(\d{0,9}) ?([¼-¾⅐-⅞])", _vulgar_fraction, text)
     for spelling, replacement in _SPELLINGS:
         text = spelling.sub(replacement, text)
     text = _MIXED_NUMBER.sub(_improper_fraction, text)
-    return _MARKUP.sub("", unicodedata.normalize("NFKC", text).replace("’", "'"))
+    return _MARKUP.sub("", unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-"))
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(text) if sentence] or [""]
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    ends = [0, *(place for found in _SENTENCE_END.finditer(text) for place in found.span()), len(text)]
+    return [(start, end) for start, end in zip(ends[::2], ends[1::2], strict=True) if start < end] or [(0, 0)]
 
 
 def emphasised(text: str) -> list[str]:

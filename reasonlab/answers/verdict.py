@@ -1,47 +1,66 @@
-"""The yes or no that an answer commits to."""
+"""A yes or a no."""
 
 import re
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 from reasonlab.answers.claims import Answer
-from reasonlab.answers.text import EDGE, normalize, plain, sentences
+from reasonlab.answers.finding import Candidate, Match, Mention, Reading, compared, find
+from reasonlab.answers.language import NO, OR, YES
+from reasonlab.answers.text import EDGE, normalize
 
-TRUTH = {"yes": "yes", "yep": "yes", "true": "yes", "no": "no", "nope": "no", "false": "no"}
-AUXILIARY = "is|are|was|were|does|do|did|can|will|has|have"
-
+_AUXILIARY = "is|are|was|were|does|do|did|can|will|has|have"
 _LONGEST_QUESTION = 12  # words; a longer one is not restated word for word
+_WORD = rf"(?:(?P<no>{NO})|{YES})"
 # "no" counts only as a word on its own: "has no divisors" is not a verdict.
 _VERDICT = re.compile(
-    r"(?<![\w-])(yes|no|yep|nope|true|false)(?!\W{1,9}wait\b)"
-    r"(?=[ \t]{0,9}(?:[,.!;:\n(—–]|- |$)| (?:it|because|since)\b| \d+ is\b)"
+    rf"(?P<denied>(?:\bnot|n't) (?=true|false))?(?<![\w-]){_WORD}(?!\W{{1,9}}wait\b)"
+    rf"(?=[ \t]{{0,9}}(?:[,.!;:\n(—–/。、।]|- |$|{OR})| (?:it|because|since|and no)\b| \d+ is\b|です|입니다)",
+    re.IGNORECASE,
 )
-_DENIED_TRUTH = re.compile(r"(?:\bnot|n't) (true|false)\b")
-_HEDGE = re.compile(r"\b(?:yes|true) ?(?:or|and|/) ?(?:no|false)\b")
-_CHECKED_OFF = re.compile(r"(?:\? |\d: )(?:yes|no)\b")
-_YES_NO_QUESTION = re.compile(rf"(?:^|[.:\n]\s{{0,9}})(?:{AUXILIARY}) ([^.?\n]{{1,200}})\?")
-_UNDECIDED = re.compile(r"\b(?:if|whether)\b|\?$")
+_CHECKED_OFF = re.compile(r"(?:(?<=\? )|(?<=\d: ))(?:yes|no)\b", re.IGNORECASE)
+_SUPPOSED = re.compile(r"\b(?:if|whether)\b[^.\n]*\Z", re.IGNORECASE)
+_YES_NO_QUESTION = re.compile(rf"(?:^|[.:\n]\s{{0,9}})(?:{_AUXILIARY}) (?!you\b)([^.?\n]{{1,200}})\?", re.IGNORECASE)
 
 
-def final_verdict(answer: Answer, question: str = "") -> str | None:
-    """`yes` or `no`, from the word itself or from a sentence that restates the question."""
-    text = _resolved(plain(answer.text).casefold())
-    if found := _VERDICT.search(_resolved(normalize(answer.stated()))) or _VERDICT.match(text):
-        return TRUTH[found[1]]
-    if len(_CHECKED_OFF.findall(text)) > 1:  # "By 2? No. By 3? No." is the working
-        text = _CHECKED_OFF.sub("?", text)
-    # The last word on it counts: earlier ones belong to the working.
-    restatement = _restatement_of(question)
-    for sentence in reversed(sentences(text)):
-        if restatement and not _UNDECIDED.search(sentence) and (found := restatement.search(sentence)):
-            return "no" if re.search("not|n't", "".join(found.groups(""))) else "yes"
-        if words := _VERDICT.findall(sentence):
-            return TRUTH[words[-1]]
-    return None
+@dataclass(frozen=True)
+class Verdict:
+    is_yes: bool
+
+    @classmethod
+    def parse(cls, expected: str, question: str) -> "Verdict | None":
+        found = re.fullmatch(_WORD, normalize(expected[:20]))
+        return cls(not found["no"]) if found else None
+
+    def read(self, answer: Answer, question: str) -> Reading:
+        return compared(find_verdict(answer, question), lambda given: Match(given == self), answer)
+
+    def __str__(self) -> str:
+        return "yes" if self.is_yes else "no"
 
 
-def _resolved(text: str) -> str:
-    """With "not true" as "false", and without "yes or no"."""
-    return _DENIED_TRUTH.sub(lambda found: " false" if found[1] == "true" else " true", _HEDGE.sub("?", text))
+def find_verdict(answer: Answer, question: str) -> Candidate | None:
+    """From the word itself, or from a sentence that restates the question."""
+    found = find(answer, partial(_verdicts, _restatement_of(question)))
+    return found and replace(found, text=" or ".join(map(str, found.values)))
+
+
+def asks_yes_or_no(question: str) -> bool:
+    asked = question[-EDGE:]
+    return bool(_YES_NO_QUESTION.search(asked) or re.search(r"\b(?:yes|true)\W+(?:or )?\W?(?:no|false)\b", asked, re.I))
+
+
+def _verdicts(restatement: re.Pattern[str] | None, text: str) -> list[Mention]:
+    checked_off = {found.start() for found in _CHECKED_OFF.finditer(text)}  # "By 2? No. By 3? No." is the working
+    mentions = [
+        Mention(*found.span(), Verdict(bool(found["no"]) == bool(found["denied"])))
+        for found in _VERDICT.finditer(text)
+        if len(checked_off) < 2 or found.start() not in checked_off
+    ]
+    for found in restatement.finditer(text) if restatement else ():
+        if not _SUPPOSED.search(text, max(0, found.start() - 200), found.start()):
+            mentions.append(Mention(*found.span(), Verdict(not re.search("(?i)not|n't", "".join(found.groups(""))))))
+    return sorted(mentions, key=lambda each: each.start)
 
 
 @lru_cache(maxsize=256)
@@ -53,5 +72,6 @@ def _restatement_of(question: str) -> re.Pattern[str] | None:
     if not 2 <= len(needed) <= _LONGEST_QUESTION:
         return None
     subject, *rest = map(re.escape, needed)
-    link = rf"( (?:(?:{AUXILIARY}|must|be|indeed|therefore|not|cannot|\w+n't|an?|the) ){{0,4}})"
-    return re.compile(rf"(?:\b(?:{subject}|(?:it|he|she|they)(?:'s|'re)?)|^(not)){link}{link.join(rest)}\b")
+    link = rf"( (?:(?:{_AUXILIARY}|must|be|indeed|therefore|not|cannot|\w+n't|an?|the) ){{0,4}})"
+    opening = rf"(?:\b(?:{subject}|(?:it|he|she|they)(?:'s|'re)?)|^(not))"
+    return re.compile(rf"{opening}{link}{link.join(rest)}\b(?![^.\n]{{0,40}}\?)", re.IGNORECASE | re.MULTILINE)

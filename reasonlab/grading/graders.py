@@ -10,14 +10,15 @@ from numbers import Real
 from typing import Any
 
 from reasonlab.answers import reading
-from reasonlab.answers.choice import final_choice
+from reasonlab.answers.choice import USUAL_LETTERS, Options, find_options
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.expected import accepted
 from reasonlab.answers.fields import field_of
-from reasonlab.answers.numbers import final_numeral, parse_number
+from reasonlab.answers.finding import Match, Reading, compared
 from reasonlab.answers.phrases import is_sentence
-from reasonlab.answers.reading import Reading
+from reasonlab.answers.quantities import Quantity, find_quantity
 from reasonlab.answers.text import normalize, unwrap
+from reasonlab.answers.units import converted
 from reasonlab.errors import InputError, notify
 from reasonlab.grading.grader import (
     BuiltIn,
@@ -50,9 +51,11 @@ def _comparing(
         readings = []
         for each in accepted(expected):
             readings.append(read(answer, each, prompt if isinstance(prompt, str) else ""))
-            if readings[-1].right:
-                return found(*readings[-1])
-        return found(*next((each for each in readings if each.final_answer), readings[0]))
+            if readings[-1].right and not readings[-1].unsure:
+                break
+        best = max(readings, key=lambda each: (each.right, each.right and not each.unsure, bool(each.final_answer)))
+        unsure = best.unsure if best.right else any(each.unsure for each in readings)
+        return found(best.final_answer, best.right, best.note)._replace(unsure=unsure)
 
     return BuiltIn(name, grade, is_bounded=is_bounded, spec=spec)
 
@@ -62,12 +65,7 @@ def _expected_of(task: TaskRow) -> str | None:
     return str(expected) if isinstance(expected, str | Real) and expected == expected else None
 
 
-def _agreeing(answer: str, reference: str, question: str) -> Reading:
-    return Reading(reading.gist(answer, question), reading.agree(answer, reference, question))
-
-
 DEFAULT = _comparing("default", reading.read, {"kind": "default"})
-AGREEMENT = _comparing("agreement", _agreeing, {"kind": "agreement"})
 
 
 def exact(*, case_sensitive: bool = False) -> Grader:
@@ -114,14 +112,19 @@ def numeric(tolerance: float = 0.0, *, relative: float = 0.0) -> Grader:
         raise InputError(f"A tolerance is a number, 0 or more, not {tolerance!r} and {relative!r}.")
 
     def read(answer: str, expected: str, question: str) -> Reading:
-        wanted = parse_number(final_numeral(Answer.of(expected), question))
-        if wanted is None:
+        stated = find_quantity(Answer.of(expected), question, with_units=False)
+        if stated is None:
             raise InputError(f"the expected answer {expected[:40]!r} holds no number")
-        numeral = final_numeral(Answer.of(answer), question)
-        got = parse_number(numeral)
+        wanted = Quantity.parse(expected, question) or stated.values[-1]
         # In fractions, so that 3.15 is within 0.01 of 3.14.
-        allowed = max(Fraction(str(tolerance)), Fraction(str(relative)) * abs(wanted))
-        return Reading(numeral, got is not None and abs(got - wanted) <= allowed)
+        allowed = max(Fraction(str(tolerance)), Fraction(str(relative)) * abs(wanted.amount))
+
+        def is_close(given: Quantity) -> Match:
+            amount = converted(given.amount, given.unit, wanted.unit)
+            return Match(amount is not None and abs(amount - wanted.amount) <= allowed)
+
+        parsed = Answer.of(answer)
+        return compared(find_quantity(parsed, question, with_units=wanted.unit is not None), is_close, parsed)
 
     spec = {"kind": "numeric", "tolerance": float(tolerance), "relative": float(relative)}
     return _comparing(f"numeric({float(tolerance):g}, relative={float(relative):g})", read, spec)
@@ -168,8 +171,8 @@ def regex(pattern: str | re.Pattern[str] | None = None) -> Grader:
         if not matches:
             return found(None, False)
         captured = matches[-1][1 if compiled.groups else 0] or ""
-        compared = DEFAULT.grade(captured, task) if compiled.groups else Grade(None)
-        return found(captured, True if compared.score is None else compared.score, compared.note)
+        inner = DEFAULT.grade(captured, task) if compiled.groups else Grade(None)
+        return found(captured, True if inner.score is None else inner.score, inner.note)._replace(unsure=inner.unsure)
 
     name = f"regex({compiled.pattern!r}, flags={compiled.flags})"
     spec = {"kind": "regex", "pattern": compiled.pattern, "flags": compiled.flags}
@@ -181,7 +184,7 @@ def _matching(answer: str, pattern: str, _: str) -> Reading:
     return Reading(match and match[0], match is not None)
 
 
-def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
+def choice(letters: str = USUAL_LETTERS) -> Grader:
     """Make a multiple-choice grader. It reads the last option that the answer picks; "A or B" is wrong.
 
     Args:
@@ -197,10 +200,10 @@ def choice(letters: str = reading.USUAL_LETTERS) -> Grader:
     letters = "".join(letters)
 
     def read(answer: str, expected: str, question: str) -> Reading:
-        wanted = final_choice(Answer.of(expected), letters, question)
+        wanted = find_options(Answer.of(expected), letters.upper(), question)
         if wanted is None:
             raise InputError(f"the expected answer {expected[:40]!r} is not one of the options {letters}")
-        return reading.read_choice(Answer.of(answer), wanted, question, letters)
+        return Options(wanted.values, letters.upper()).read(Answer.of(answer), question)
 
     return _comparing(f"choice({letters!r})", read, {"kind": "choice", "letters": letters})
 
@@ -235,7 +238,7 @@ def field(name: str, grader: Grader | None = None) -> Grader:
             return found(None, False)
         wanted = field_of(expected or "", name)
         graded = apply_grader(inner, value, task if wanted is None else {**task, "expected": wanted})
-        return found(value, graded.score, graded.note)
+        return found(value, graded.score, graded.note)._replace(unsure=graded.unsure, judge_reason=graded.judge_reason)
 
     is_bounded = isinstance(inner, BuiltIn) and inner.is_bounded
     spec = None
@@ -274,7 +277,6 @@ def _made(kind: str, **arguments: Any) -> Grader:
         return field(arguments["name"], None if inner is DEFAULT else inner)
     makers: dict[str, Callable[..., Grader]] = {
         "default": lambda: DEFAULT,
-        "agreement": lambda: AGREEMENT,
         "exact": exact,
         "numeric": numeric,
         "math": math,
@@ -291,6 +293,6 @@ def notify_of_sentences(expected: Iterable[str | None]) -> None:
     if sentences and len(sentences) >= SENTENCE_SHARE * len(texts):
         notify(
             f"{len(sentences)} of {len(texts)} expected answers are whole sentences, such as {min(sentences)[:80]!r}. "
-            "The default grader looks for those very words, so it will mark right answers wrong. "
+            "The default grader looks for those very words, so it can only guess at answers in other words. "
             "A judge is the right grader: grader=graders.judge(model)."
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from reasonlab.answers.choice import options_in
 from reasonlab.answers.expected import any_of
 from reasonlab.answers.tool_calls import calls_in
 from reasonlab.errors import InputError, notify
@@ -22,10 +23,12 @@ from reasonlab.tasks.options import (
     options_in_cells,
     options_in_columns,
     usual_option_columns,
+    without_mask,
 )
 from reasonlab.tasks.source import ANSWERS, IDS, OUR_PROMPTS, WORKED_ANSWERS, Source
 from reasonlab.wire.formats import is_conversation
 
+_ASKS_FOR_ALL = re.compile(r"\ball that apply\b|\b(?:select|choose|pick|name|list) (?:all|every)\b|多选", re.IGNORECASE)
 _SUSPICIOUS_RUN = 10  # this many answers with one letter are no accident
 
 
@@ -39,12 +42,13 @@ def arranged(source: Source) -> pd.DataFrame:
     answers = accepted_answers(columns.expected or "", cells)
 
     if options := _options(source, columns, prompts, answers):
-        expected = _expected_letters(source, answers, options)
+        answers = list(map(without_mask, answers, options))
+        expected = _expected_letters(source, prompts, answers, options)
         prompts = [offered.under(_question(prompt)) for prompt, offered in zip(prompts, options, strict=True)]
     elif columns.expected in (None, "expected"):
         expected = [as_text(cell) for cell in cells]
     else:
-        expected = [any_of([result_of(answer) for answer in each]) if each else None for each in answers]
+        expected = list(map(_expected_text, answers, prompts or [None] * len(answers)))
 
     table = _own_columns(source, columns, has_options=bool(options))
     if columns.prompt:
@@ -138,11 +142,28 @@ def _options_if_lettered(
     return options if options and are_letters(answers, options) else []
 
 
-def _expected_letters(source: Source, answers: list[list[str]], options: list[Options]) -> list[str | None]:
+def _expected_text(answers: list[str], prompt: Any) -> str | None:
+    """Any one of the answers is right, unless they are letters of options that the prompt lists."""
+    if len(answers) > 1 and isinstance(prompt, str) and set(answers) <= set(options_in(prompt)):
+        return ", ".join(answers)
+    return any_of([result_of(answer) for answer in answers]) if answers else None
+
+
+def _expected_letters(
+    source: Source, prompts: list[Any], answers: list[list[str]], options: list[Options]
+) -> list[str | None]:
+    """Options that an answer lists are right together. Of those that only share the top score, any one will do."""
     unscored = [[] if offered.best else accepted for accepted, offered in zip(answers, options, strict=True)]
     named = as_letters(source, unscored, options)
-    letters = [offered.best or each for each, offered in zip(named, options, strict=True)]
-    expected = [any_of(each) if each else None for each in letters]
+    expected: list[str | None] = []
+    for letters, given, offered, prompt in zip(named, unscored, options, prompts, strict=True):
+        letters = list(dict.fromkeys(offered.best or letters))
+        if offered.best:
+            are_together = bool(_ASKS_FOR_ALL.search(as_text(prompt) or ""))
+        else:
+            are_twins = len({offered.lettered.get(letter) for letter in letters}) == len(given) == 1
+            are_together = bool(offered.texts) and not are_twins
+        expected.append((", ".join(letters) if are_together else any_of(letters)) if letters else None)
     if len(expected) >= _SUSPICIOUS_RUN and expected[0] and len(set(expected)) == 1:
         notify(f"Every answer in {source.origin.name} is {expected[0]}, which favours a model that leans to it.")
     return expected

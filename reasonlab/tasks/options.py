@@ -171,6 +171,13 @@ def as_letters(source: Source, answers: list[list[str]], options: list[Options])
     return closest
 
 
+def without_mask(answers: list[str], options: Options) -> list[str]:
+    """The letters that a list such as [0, 1, 1, 0] marks. Any other answers are returned as they are."""
+    if len(answers) == len(options.texts) > 2 and {each.lower() for each in answers} in ({"0", "1"}, {"true", "false"}):
+        return [letter for letter, mark in zip(options.lettered, answers, strict=True) if mark.lower() in ("1", "true")]
+    return answers
+
+
 def are_letters(answers: list[list[str]], options: list[Options]) -> bool:
     return any(answers) and not _misfits(_read(_by_letter, answers, options), answers)
 
@@ -209,7 +216,11 @@ def _agreed(source: Source, fitting: dict[str, list[list[str]]], answers: list[l
 
 
 def _by_letter(answer: str, options: Options) -> list[str]:
-    """`B`, `(b)`, `B. Neon`, or the label that the file gives the option."""
+    """`B`, `(b)`, `B. Neon`, the label that the file gives the option, or several letters, as in `B, C` or `BC`."""
+    several = re.sub(r"[\s,;、，]|\band\b", "", answer)
+    is_a_text = answer in options.texts or answer in options.labels
+    if 1 < len(several) == len(set(several)) and set(several) <= set(options.lettered) and not is_a_text:
+        return list(several)
     marked = _MARKED.fullmatch(answer)
     if not marked:
         return []

@@ -86,8 +86,8 @@ def test_the_last_commitment_wins(answer, question):
     ],
 )
 def test_a_hedge_is_wrong_and_shows_why(answer):
-    final_answer, right, _ = read(answer, "B", QUESTION)
-    assert ("B" in final_answer.split(" or "), len(final_answer) > 1, right) == (True, True, False)
+    final_answer, right = read(answer, "B", QUESTION)[:2]
+    assert ("B" in final_answer, len(final_answer) > 1, right) == (True, True, False)
 
 
 @pytest.mark.parametrize(

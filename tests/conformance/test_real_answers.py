@@ -2,34 +2,33 @@
 
 import json
 
-import pandas as pd
 import pytest
 
 import reasonlab as rl
-from benchmarks.grading import labelled_answers, marked_wrong, scores, stated_answers
+from benchmarks.grading import agreement, graded, labelled_answers, stated_answers
 from tests.standins.replies import Said
 
 pytestmark = pytest.mark.conformance
 
 
-def test_reported_misgrades_are_right_now(conformance, hosted):
-    cases = [json.loads(file.read_text("utf-8")) for file in sorted(conformance.glob("failing/*.json"))]
-    cases = {case["name"]: case for case in cases if "says" in case}
-    _, model = hosted(lambda request: Said(cases[request.prompt]["says"]).to(request))
-    tasks = pd.DataFrame({"prompt": list(cases), "expected": [case["expected"] for case in cases.values()]})
-    runs = rl.sweep(tasks, model, "low")
+@pytest.mark.parametrize("folder", ["failing", "faults"])
+def test_reported_misgrades_are_right_now(conformance, hosted, notices, folder):
+    cases = [json.loads(file.read_text("utf-8")) for file in sorted(conformance.glob(f"{folder}/*.json"))]
+    cases = [case for case in cases if "says" in case and "expected" in case]
     assert len(cases) > 10
-    assert dict(zip(runs.prompt, runs.score, strict=True)) == {
-        name: case["want"]["score"] for name, case in cases.items()
-    }
+    for case in cases:
+        _, model = hosted(lambda request, says=case["says"]: Said(says).to(request))
+        runs = rl.sweep(case.get("prompt", "?"), model, "low", expected=case["expected"])
+        assert (case["name"], runs["score"][0]) == (case["name"], case["want"]["score"])
 
 
 def test_it_agrees_with_publishers_labels(conformance):
-    answers = labelled_answers(conformance)
-    agreement = (scores(answers) == answers["right"]).groupby(answers["family"]).mean()
-    assert (agreement[["maths", "choice", "facts"]] >= [0.945, 0.985, 0.86]).all(), agreement
+    table = agreement(graded(labelled_answers(conformance)), "family")
+    assert (table["agrees"][["maths", "choice", "facts"]] >= [0.945, 0.985, 0.86]).all(), table
+    assert (table["agrees when sure"][["choice", "facts"]] >= [0.99, 0.96]).all(), table
+    assert (table["unsure"][["maths", "choice"]] <= [0.06, 0.02]).all(), table
 
 
 def test_it_does_not_punish_effort(conformance):
-    answers = stated_answers(conformance)
-    assert marked_wrong(answers, scores(answers)).max() <= 0.015
+    table = agreement(graded(stated_answers(conformance)), "effort")
+    assert (table["agrees"].min() >= 0.995, table["unsure"].max() <= 0.005) == (True, True), table

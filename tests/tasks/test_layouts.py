@@ -130,7 +130,13 @@ def quiz(*answers, choices=TEXTS):
         (quiz(2, 8, choices=["2", "4", "8"]), None, ["A", "C"]),
         (quiz("A", "C", choices=["B", "A", "O"]), None, ["A", "C"]),
         (quiz("A", "Tin"), None, ["A", "B"]),
-        (quiz(["Neon", "Tin"]), None, [any_of(["A", "B"])]),
+        (quiz(["Neon", "Tin"]), None, ["A, B"]),
+        (quiz(["B", "C"], ["A"]), None, ["B, C", "A"]),
+        (quiz([0, 2], [1]), None, ["A, C", "B"]),
+        (quiz("BC", "A, C", "A"), None, ["B, C", "A, C", "A"]),
+        (quiz([0, 1, 1], [1, 0, 0]), None, ["B, C", "A"]),
+        (quiz("Tin", choices=["Tin", "Neon", "Tin"]), None, [any_of(["A", "C"])]),
+        (pd.DataFrame({"question": [LETTERED], "answer": [["B", "C"]]}), None, ["B, C"]),
     ],
 )
 def test_the_whole_table_decides_how_answers_name_options(table, expected_as, letters):
