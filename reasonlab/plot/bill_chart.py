@@ -34,7 +34,12 @@ _FACES = {
 
 
 def bill(
-    runs: pd.DataFrame, by: str | Sequence[str] | None = None, *, colors: Colors | None = None, ax: Axes | None = None
+    runs: pd.DataFrame,
+    by: str | Sequence[str] | None = None,
+    *,
+    colors: Colors | None = None,
+    title: bool = True,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot each setting's bill as a stacked bar of dollars for input, cache, reasoning and answer.
 
@@ -44,6 +49,7 @@ def bill(
         runs: A runs table with `cost_usd`, such as a sweep or a log from `read_traffic`.
         by: A column, or several, to split each setting by, such as `"route"`. The largest bill then comes first.
         colors: A colour for each model's mark, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -76,7 +82,9 @@ def bill(
     rows.ax.xaxis.set(major_locator=ticks, major_formatter=tick_formatter("cost_usd"))
     bars = [f"{settings[row]}: {' '.join(remarks[row].split())}" for row in np.argsort(start)]
     shows = bars_in_words("Bill", bars)
-    add_heading(rows.ax, "Where the money goes", settings, _notes(found, table), rows.width_share, shows=shows)
+    add_heading(
+        rows.ax, "Where the money goes", settings, _notes(found, table), rows.width_share, shows=shows, is_drawn=title
+    )
     if legend:
         add_legend(rows.ax, legend)
     return rows.ax

@@ -37,6 +37,7 @@ def break_even(
     min_score: float | None = None,
     max_latency: float | None = None,
     colors: Colors | None = None,
+    title: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot each setting's chance of being the best buy against the cost of an error.
@@ -50,6 +51,7 @@ def break_even(
         min_score: The lowest score to accept, as in `recommend`.
         max_latency: The most seconds to accept at the 95th percentile, as in `recommend`.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -93,7 +95,7 @@ def break_even(
         *provenance(sample, "cost_usd", "score", failed_calls_are_wrong=True),
     ]
     shows = " ".join(break_even_sentences(decider))
-    add_heading(ax, "The best buy at each cost of an error", sample.settings, notes, shows=shows)
+    add_heading(ax, "The best buy at each cost of an error", sample.settings, notes, shows=shows, is_drawn=title)
     return ax
 
 

@@ -68,16 +68,26 @@ def shifted(ax: Axes, transform: Transform, right: float, up: float) -> Transfor
 
 
 def add_heading(
-    ax: Axes, title: str, settings: Sequence[Setting], notes: Iterable[str], width: float = 1, *, shows: str = ""
+    ax: Axes,
+    title: str,
+    settings: Sequence[Setting],
+    notes: Iterable[str],
+    width: float = 1,
+    *,
+    shows: str = "",
+    is_drawn: bool = True,
 ) -> None:
     """The title, and under it what a reader must know, wrapped to `width` of the room that the axes have.
 
     Both also become the alt text, with `shows` between them: what a sighted reader would take from the marks.
+    The alt text is there even if the heading is not drawn, and can be a paper's caption.
     """
     if model := only_line(settings):
         title = f"{title}: {model}"
     note = " ".join(filter(None, notes))
     describe(ax, f"{title}.", shows, note)
+    if not is_drawn:
+        return
     if room := fitted_width(ax):
         _head_the_figure(ax, title, note, room - 2 * EDGE)
         return

@@ -27,12 +27,13 @@ _OUTCOMES = {
 }
 
 
-def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+def race(result: Race, *, colors: Colors | None = None, title: bool = True, ax: Axes | None = None) -> Axes:
     """Plot a race: how many tasks each setting was given, what it scored and spent on them, and why it left.
 
     Args:
         result: What `tune` returned.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -74,5 +75,5 @@ def race(result: Race, *, colors: Colors | None = None, ax: Axes | None = None) 
         "Dropping is a heuristic. Scores on different numbers of tasks do not compare.",
     ]
     shows = f"{table['lasted'].sum()} of {plural(len(table), 'setting')} lasted. {result.sentences()[0]}"
-    add_heading(rows.ax, "The race", settings, notes, rows.width_share, shows=shows)
+    add_heading(rows.ax, "The race", settings, notes, rows.width_share, shows=shows, is_drawn=title)
     return rows.ax

@@ -23,7 +23,7 @@ _BEFORE = "#d0d0d0"
 _MOST_TOLD = 8
 
 
-def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, title: bool = True, ax: Axes | None = None) -> Axes:
     """Plot each setting's input, reasoning and answer tokens per call as a stacked bar.
 
     Beside each bar are its total and the share of runs that the token limit cut off.
@@ -31,6 +31,7 @@ def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None 
     Args:
         runs: A runs table with `output_tokens`.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -47,10 +48,10 @@ def tokens(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None 
     ]
     notes = provenance(sample, "reasoning_tokens")
     notes.append("The totals include input." if sample.has("input_tokens") else "Input was not counted.")
-    return _stack(sample, parts, remarks, "Where the tokens go", "Tokens per call", notes, colors, ax)
+    return _stack(sample, parts, remarks, "Where the tokens go", "Tokens per call", notes, colors, ax, title=title)
 
 
-def latency(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+def latency(runs: pd.DataFrame, *, colors: Colors | None = None, title: bool = True, ax: Axes | None = None) -> Axes:
     """Plot each setting's seconds per call as a stacked bar: waiting for the first text, thinking and answering.
 
     Beside each bar are the mean and the 95th percentile. A run that was not streamed has a total but no split.
@@ -58,6 +59,7 @@ def latency(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None
     Args:
         runs: A runs table with `latency_s`.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -75,18 +77,20 @@ def latency(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None
     notes = provenance(sample)
     if sample.where("reasoning_kind", "hidden", "summary").any():
         notes.append("Where reasoning is hidden or summarised, waiting includes thinking.")
-    return _stack(sample, parts, remarks, "Where the time goes", "Time per call (s)", notes, colors, ax)
+    return _stack(sample, parts, remarks, "Where the time goes", "Time per call (s)", notes, colors, ax, title=title)
 
 
 def _stack(
     sample: Sample,
     parts: dict[str, Floats],
     remarks: Sequence[str],
-    title: str,
+    heading: str,
     unit: str,
     notes: list[str],
     colors: Colors | None,
     ax: Axes | None,
+    *,
+    title: bool,
 ) -> Axes:
     """`parts` are, in order: before the reply, reasoning, answer, and what could not be split."""
     shown = ~np.isnan(np.sum(list(parts.values()), axis=0))
@@ -111,7 +115,7 @@ def _stack(
     rows.ax.xaxis.set(major_locator=ticks, major_formatter=tick_formatter("count"))
     notes = [f"Means over {sample_size(sample)}.", *notes, not_shown(sample, shown)]
     bars = [f"{sample.settings[groups[row]]}: {' '.join(remarks[groups[row]].split())}" for row in np.argsort(start)]
-    add_heading(rows.ax, title, settings, notes, rows.width_share, shows=bars_in_words(unit, bars))
+    add_heading(rows.ax, heading, settings, notes, rows.width_share, shows=bars_in_words(unit, bars), is_drawn=title)
     if legend:
         add_legend(rows.ax, legend)
     return rows.ax

@@ -1,0 +1,1 @@
+"""What more calls to the same task buy: pass@k and majority votes, from repeats."""

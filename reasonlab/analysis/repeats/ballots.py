@@ -1,0 +1,98 @@
+"""What each run votes for."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from reasonlab.analysis.describing.text import texts_in
+from reasonlab.analysis.repeats.draws import Tally
+from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.stats.intervals import Integers, Mask
+from reasonlab.answers.sameness import free_text_fields, group_answers
+from reasonlab.answers.unfinished import gradable
+
+NO_ANSWERS = "no vote, since the table lacks the answers"
+PROSE = "no vote, since the answers are prose, which cannot be counted"
+SOME_PROSE = "some answers are prose, and each counts as an answer of its own"
+ABSTAINED = "empty, cut-off and unreadable answers cast no vote"
+
+
+class Ballots:
+    """A `Tally` for each of `cells`, which are the rows of one group and task. Each mask is by group."""
+
+    def __init__(self, sample: Sample, cells: Sequence[Integers]) -> None:
+        self._scores = sample.values("score")
+        self._prompts = texts_in(sample, "prompt")
+        self._texts, self._lacks_answers = _voted_for(sample)
+        self._free_text = free_text_fields(self._texts)
+        self._is_compared, self._is_prose = np.zeros((2, len(sample.rows)), dtype=bool)
+        self.tallies = [self._tally(rows) for rows in cells]
+
+        prose = sample.count(self._is_prose)
+        is_mostly_prose = 2 * prose > sample.count(self._is_compared)
+        self.can_vote: Mask = ~(self._lacks_answers | is_mostly_prose)
+        abstains = np.array([not text for text in self._texts]) & ~np.isnan(self._scores)
+        self.remarks: dict[str, Mask] = {
+            NO_ANSWERS: self._lacks_answers,
+            PROSE: is_mostly_prose & ~self._lacks_answers,
+            SOME_PROSE: self.can_vote & (prose > 0),
+            ABSTAINED: self.can_vote & (sample.count(abstains) > 0),
+        }
+
+    def _tally(self, rows: Integers) -> Tally:
+        voters = [row for row in rows.tolist() if self._texts[row]]
+        scores = self._scores[voters].tolist()
+        # Where all score alike it does not matter which wins, and comparing answers is the slow part.
+        answers = self._compared(voters) if len(set(scores)) > 1 else [0] * len(voters)
+        votes = Counter(zip(answers, scores, strict=True))
+        return Tally(tuple(sorted((count, score) for (_, score), count in votes.items())), len(rows) - len(voters))
+
+    def _compared(self, voters: list[int]) -> list[int]:
+        found = group_answers([self._texts[row] for row in voters], self._prompts[voters[0]], self._free_text)
+        sizes = np.bincount(found.groups)
+        self._is_compared[voters] = True
+        self._is_prose[voters] = np.array(found.is_prose) & (sizes[found.groups] == 1)
+        return found.groups
+
+
+def _voted_for(sample: Sample) -> tuple[list[str], Mask]:
+    """Each run's text, which is empty if it casts no vote, and whether each group's answers are missing."""
+    has_credit = sample.values("score") > 0
+    answers, readings = ([text.strip() for text in texts_in(sample, name)] for name in ("answer", "final_answer"))
+    is_read = np.array([bool(text) for text in readings])
+    is_unreadable = ~is_read & _reports_readings(sample, is_read)
+    texts = []
+    for row, (answer, reading, status) in enumerate(zip(answers, readings, sample.rows["status"], strict=True)):
+        is_whole = bool(reading) and not reading.endswith("…")  # a long one is stored shortened
+        votes = has_credit[row] or (not is_unreadable[row] and gradable(answer or reading, status))
+        text = reading if is_whole or not answer else answer
+        texts.append(text if votes else "")
+    is_blank = ~is_read & np.array([not text for text in answers])
+    has_none = (sample.count(~is_blank) == 0) & (sample.count(sample.where("status", "ok")) > 0)
+    return texts, has_none | (sample.count(is_blank & has_credit) > 0)
+
+
+def _reports_readings(sample: Sample, is_read: Mask) -> Mask:
+    """The runs whose grader reports what it read in a wrong answer too, so that no `final_answer` means unreadable.
+
+    A judge reports nothing, and some graders only what is right. If their wrong answers cast no vote, one right answer
+    would always win.
+    """
+    is_judged = np.array([bool(text) for text in texts_in(sample, "settled_by")])
+    is_silent = ~is_read & ~is_judged & (sample.values("score") > 0)
+    reports = (sample.count(is_read) > 0) & (sample.count(is_silent) == 0)
+    searches = filter(_reads_only_right_answers, set(texts_in(sample, "grader_spec")))
+    found: Mask = reports[sample.group] & ~is_judged & ~sample.where("grader_spec", *searches)
+    return found
+
+
+def _reads_only_right_answers(grader_spec: str) -> bool:
+    """As `graders.regex` does, unless its pattern captures a group."""
+    try:
+        spec = json.loads(grader_spec)
+        return spec["kind"] == "regex" and not re.compile(spec.get("pattern", ""), spec.get("flags", 0)).groups
+    except (KeyError, TypeError, ValueError, re.error):
+        return False
