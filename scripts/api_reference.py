@@ -28,13 +28,14 @@ CHAPTERS = {
     "Running": "sweep asweep plan estimate tune read_tasks",
     "Models": "list_models Model Provider Price",
     "Grading": r"grade prefer graders\..*",
-    "Analysis": "summarize compare audit recommend break_even frontier sufficient_effort project reprice agreement "
-    "describe_reasoning steps",
+    "Deciding": "recommend break_even bill policy check project reprice",
+    "Production traffic": "read_traffic replay replay_control review",
+    "Analysis": "summarize compare audit frontier sufficient_effort scaling agreement describe_reasoning steps",
     "Inside a trace": "probe overthinking budget_curve",
     "Plots": r"plot\..*",
-    "Widgets": "Playground Explorer TraceViewer",
+    "Widgets": "Playground Explorer Reviewer TraceViewer",
     "Files": r"load save example examples write_report report\.section",
-    "Results": "Recommendation Race Estimate Preference",
+    "Results": "Recommendation Policy Check Race Estimate Preference",
     "Errors": "ReasonlabError InputError Notice",
     "Other": ".*",
 }

@@ -21,7 +21,7 @@ import pytest
 import reasonlab as rl
 from reasonlab.catalog.bundled import BUILT_IN
 from reasonlab.cli import main
-from reasonlab.cli.parser import parse
+from reasonlab.cli.parser import build_parser, parse
 from reasonlab.runs.table import COLUMNS
 from tests.standins import examples
 from tests.standins.replies import Said
@@ -180,7 +180,8 @@ def test_the_budget_recipe_pays_for_no_call_twice(server):
 
 def test_each_command_is_shown():
     commands = [command for page in PAGES for block in blocks(page, "sh") for command in commands_in(block)]
-    assert len({parse(command).command for command in commands}) == 7
+    offered = re.findall(r"^    (\w+)", build_parser().format_help(), re.MULTILINE)
+    assert {parse(command).command for command in commands} == set(offered)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

@@ -4,10 +4,11 @@ import reasonlab as rl
 
 # A name may be added here, and never removed: programs depend on it.
 PROMISED = """
-Estimate Explorer InputError Model Notice Playground Price Provider Race ReasonlabError Recommendation Reviewer
-TraceViewer agreement asweep audit break_even budget_curve compare describe_reasoning estimate example examples frontier
-grade graders list_models load overthinking plan plot prefer probe project read_tasks recommend reprice review save
-steps sufficient_effort summarize sweep tune write_report
+Check Estimate Explorer InputError Model Notice Playground Policy Price Provider Race ReasonlabError Recommendation
+Reviewer TraceViewer agreement asweep audit bill break_even budget_curve check compare describe_reasoning estimate
+example examples frontier grade graders list_models load overthinking plan plot policy prefer probe project read_tasks
+read_traffic recommend replay replay_control reprice review save steps sufficient_effort summarize sweep tune
+write_report
 """
 
 
