@@ -18,6 +18,7 @@ from .analysis import policy as policy
 from .analysis import project as project
 from .analysis import recommend as recommend
 from .analysis import replay_control as replay_control
+from .analysis import scaling as scaling
 from .analysis import steps as steps
 from .analysis import sufficient_effort as sufficient_effort
 from .analysis import summarize as summarize

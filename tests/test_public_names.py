@@ -7,7 +7,7 @@ PROMISED = """
 Check Estimate Explorer InputError Model Notice Playground Policy Price Provider Race ReasonlabError Recommendation
 Reviewer TraceViewer agreement asweep audit bill break_even budget_curve check compare describe_reasoning estimate
 example examples frontier grade graders list_models load overthinking plan plot policy prefer probe project read_tasks
-read_traffic recommend replay replay_control reprice review save steps sufficient_effort summarize sweep tune
+read_traffic recommend replay replay_control reprice review save scaling steps sufficient_effort summarize sweep tune
 write_report
 """
 

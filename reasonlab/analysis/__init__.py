@@ -21,6 +21,7 @@ from reasonlab.analysis.policies.planning import policy
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.racing.driver import run_race
 from reasonlab.analysis.racing.result import Race
+from reasonlab.analysis.repeats.curves import scaling
 from reasonlab.analysis.samples.control import replay_control
 from reasonlab.runs.setting import Setting
 
@@ -47,6 +48,7 @@ __all__ = [
     "recommend",
     "replay_control",
     "run_race",
+    "scaling",
     "steps",
     "sufficient_effort",
     "summarize",

@@ -5,6 +5,7 @@ from reasonlab.plot.break_even_chart import break_even
 from reasonlab.plot.budget_chart import budget
 from reasonlab.plot.frontier_chart import frontier
 from reasonlab.plot.race_chart import race
+from reasonlab.plot.scaling_chart import scaling
 from reasonlab.plot.stacks import latency, tokens
 from reasonlab.plot.style import model_colors
 from reasonlab.plot.task_map import tasks
@@ -19,6 +20,7 @@ __all__ = [
     "latency",
     "model_colors",
     "race",
+    "scaling",
     "tasks",
     "tokens",
     "trace",

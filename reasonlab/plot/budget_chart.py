@@ -39,6 +39,7 @@ def budget(
     *,
     x: str = "budget",
     colors: Colors | None = None,
+    title: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot `budget_curve`: the score at every budget, with real runs on top to show whether it predicts them.
@@ -51,6 +52,7 @@ def budget(
         runs: Real runs to draw on the probes' curve, on the tasks that were probed. By default, the probed runs.
         x: What to put across: `budget`, or `cost`, for which output tokens stand in where there is no price.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -76,12 +78,12 @@ def budget(
     settings = settings_of(pd.concat([line.curve.head(1) for line in lines]))
     names = line_names(settings) if from_probes else setting_names(settings)
     legend = _draw_lines(ax, lines, settings, names, across, colors, from_probes=from_probes)
-    title = f"Score at each {'thinking budget' if from_probes else 'limit on tokens'}"
+    heading = f"Score at each {'thinking budget' if from_probes else 'limit on tokens'}"
     fewest, most = curves["tasks"].min(), curves["tasks"].max()
     tasks = plural(most, "task") if fewest == most else f"{fewest:,} to {most:,} tasks"
     size = f"Means over {tasks}{', with 95% intervals' if len(lines) <= _MOST_BANDS else ''}."
     shows = " ".join(_in_words(name, line.curve, across) for name, line in zip(names, lines, strict=True))
-    add_heading(ax, title, settings, [*notes, size], shows=shows)
+    add_heading(ax, heading, settings, [*notes, size], shows=shows, is_drawn=title)
     add_legend(ax, legend)
     return ax
 

@@ -35,6 +35,7 @@ def frontier(
     min_score: float | None = None,
     max_latency: float | None = None,
     colors: Colors | None = None,
+    title: bool = True,
     ax: Axes | None = None,
 ) -> Axes:
     """Plot score against cost, with the frontier drawn and the recommended setting ringed.
@@ -49,6 +50,7 @@ def frontier(
         min_score: The lowest score to accept, as in `recommend`.
         max_latency: The most seconds to accept at the 95th percentile, as in `recommend`.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -66,20 +68,20 @@ def frontier(
     verdict = Verdict.of(advice)
     unranked = np.array([setting in advice.unranked for setting in sample.settings])
     if verdict.pick is None:
-        chart = _Chart(sample, [], unranked, colors, ax)
+        chart = _Chart(sample, [], unranked, colors, ax, title=title)
         return chart.finish([NO_ADVICE, verdict.why_not])
 
     pick = sample.find(verdict.pick)
-    chart = _Chart(sample, [pick], unranked, colors, ax)
+    chart = _Chart(sample, [pick], unranked, colors, ax, title=title)
     chart.plane.ax.plot(*chart.plane.xy[pick])[0].set(**_RING, markersize=RING_SIZE, gid="recommended")
     chart.legend[verdict.title] = _ring_key()
-    title, name = verdict.title.capitalize() + _among(min_score, max_latency), setting_names(sample.settings)[pick]
+    lead, name = verdict.title.capitalize() + _among(min_score, max_latency), setting_names(sample.settings)[pick]
     if error_cost is not None:
-        return chart.finish([f"{title} if a wrong answer costs {dollars(error_cost)}: {name}."])
+        return chart.finish([f"{lead} if a wrong answer costs {dollars(error_cost)}: {name}."])
     best_score = chart.plane.y.mean[sample.find(advice.best)]
     chart.plane.ax.axhspan(max(best_score - margin, 0), best_score, color=_BAND, linewidth=0, zorder=0)
     chart.legend[f"within {points(margin)}"] = Patch(color=_BAND)
-    return chart.finish([f"{title}: {name} ({'settled' if advice.settled else 'not settled'})."])
+    return chart.finish([f"{lead}: {name} ({'settled' if advice.settled else 'not settled'})."])
 
 
 def best_buys(decider: Decider, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
@@ -93,9 +95,18 @@ def best_buys(decider: Decider, *, colors: Colors | None = None, ax: Axes | None
 class _Chart:
     """The points, the frontier and the labels. The settings that may be `ringed` are labelled first."""
 
-    def __init__(self, sample: Sample, ringed: list[int], unranked: Mask, colors: Colors | None, ax: Axes | None):
+    def __init__(
+        self,
+        sample: Sample,
+        ringed: list[int],
+        unranked: Mask,
+        colors: Colors | None,
+        ax: Axes | None,
+        *,
+        title: bool = True,
+    ):
         efficient = on_frontier(sample)
-        self.plane = plane = Plane(sample, measure(sample, "cost"), measure(sample, "score"), colors, ax)
+        self.plane = plane = Plane(sample, measure(sample, "cost"), measure(sample, "score"), colors, ax, title=title)
         self._few, self._has_pick = len(plane.groups) <= FEW, bool(ringed)
         plane.stress(efficient | np.isin(np.arange(sample.size), ringed))
         self._corners = sorted(np.flatnonzero(efficient).tolist(), key=lambda group: plane.x.mean[group])

@@ -30,7 +30,15 @@ class Plane:
     """Two measures of each setting, on axes scaled to them."""
 
     def __init__(
-        self, sample: Sample, x: Measured, y: Measured, colors: Colors | None, ax: Axes | None, size: Size = SIZE
+        self,
+        sample: Sample,
+        x: Measured,
+        y: Measured,
+        colors: Colors | None,
+        ax: Axes | None,
+        size: Size = SIZE,
+        *,
+        title: bool = True,
     ) -> None:
         self.sample, self.x, self.y = sample, x, y
         self.xy: Floats = np.c_[x.mean, y.mean]
@@ -44,6 +52,7 @@ class Plane:
         self.stressed = self.shown
         self._bars: list[Floats] = []
         self._cut_off = False
+        self._has_title = title
         self.ax = axes_for(ax, size)
         self._with_failures = _scores_with_failures(sample) if y.name == "score" else np.full(sample.size, np.nan)
         set_scales(self.ax, x.only(self.shown), y._replace(low=np.fmin(y.low, self._with_failures)).only(self.shown))
@@ -122,7 +131,9 @@ class Plane:
             notes.append("Depth is output tokens, as reasoning was not always counted.")
         notes += [*provenance(sample, self.x.name, self.y.name), not_shown(sample, self.shown)]
         title = f"{_topic(self.y)} against {_topic(self.x)}"
-        add_heading(self.ax, title[0].upper() + title[1:], sample.settings, notes, shows=shows)
+        add_heading(
+            self.ax, title[0].upper() + title[1:], sample.settings, notes, shows=shows, is_drawn=self._has_title
+        )
         add_legend(self.ax, legend)
         texts = setting_tooltips(sample, *measures)
         on_top_last = sorted(self.groups, key=lambda group: bool(self.stressed[group]))

@@ -29,7 +29,7 @@ _SHADES = colormaps["Blues"].with_extremes(bad=_NOT_RUN)
 _GAIN, _LOSS = "#ffb000", "#b3261e"
 
 
-def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None = None) -> Axes:
+def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, title: bool = True, ax: Axes | None = None) -> Axes:
     """Plot each task's score at each setting, easiest first, marked where it differs from the level below.
 
     Without scores it shows each task's depth.
@@ -37,6 +37,7 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
     Args:
         runs: A runs table.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -105,8 +106,8 @@ def tasks(runs: pd.DataFrame, *, colors: Colors | None = None, ax: Axes | None =
     ]
     if marked:
         notes.insert(1, "Marks compare with the next lower effort; a single change may be luck.")
-    title = "Where effort mattered" if scored else "Where effort went"
-    add_heading(ax, title, settings, notes, rows.width_share, shows=shows)
+    heading = "Where effort mattered" if scored else "Where effort went"
+    add_heading(ax, heading, settings, notes, rows.width_share, shows=shows, is_drawn=title)
     add_legend(ax, legend | marked, drop=name_height + 26)
     return ax
 

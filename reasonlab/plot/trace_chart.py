@@ -19,7 +19,7 @@ _SIGNS = {"right": " ✓", "wrong": " ✗"}
 _BAR_HEIGHT = 0.72  # of a row, for a confidence of 1
 
 
-def trace(probes: pd.DataFrame, task: str, *, ax: Axes | None = None) -> Axes:
+def trace(probes: pd.DataFrame, task: str, *, title: bool = True, ax: Axes | None = None) -> Axes:
     """Plot one trace along its length: the answer at each cut, its confidence, and the point where it settled.
 
     Each answer has a row, and each cut has a bar in the row of its answer. The bar is filled up to its confidence.
@@ -28,6 +28,7 @@ def trace(probes: pd.DataFrame, task: str, *, ax: Axes | None = None) -> Axes:
         probes: The table that `probe` returned.
         task: A value of its `task` column. Of several traces of that task, the longest is drawn; give a `run_id`
             instead to choose another.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -56,8 +57,8 @@ def trace(probes: pd.DataFrame, task: str, *, ax: Axes | None = None) -> Axes:
     notes = [shorten(question_in(run.question), 260), run.finding()]
     notes += ["A bar is filled up to the answer's probability."] * has_confidence
     shows = "The answers in order: " + ", ".join(answers[stretch.start] for stretch in run.stretches) + "."
-    title = f"{shorten(run.about['task'], 24)} at {run.setting.effort}"
-    add_heading(ax, title, [run.setting._replace(variant="")], notes, shows=shows)
+    heading = f"{shorten(run.about['task'], 24)} at {run.setting.effort}"
+    add_heading(ax, heading, [run.setting._replace(variant="")], notes, shows=shows, is_drawn=title)
     add_legend(ax, legend)
     return ax
 

@@ -24,7 +24,13 @@ _CROWDED_SIZE = (10, 7.6)
 
 
 def tradeoff(
-    runs: pd.DataFrame, x: str = "depth", y: str = "cost", *, colors: Colors | None = None, ax: Axes | None = None
+    runs: pd.DataFrame,
+    x: str = "depth",
+    y: str = "cost",
+    *,
+    colors: Colors | None = None,
+    title: bool = True,
+    ax: Axes | None = None,
 ) -> Axes:
     """Plot cost against depth, or any measure against another: a line per model through its levels.
 
@@ -37,6 +43,7 @@ def tradeoff(
             of `runs`. `depth` is reasoning tokens, else output tokens. `cost` is dollars, else seconds, else tokens.
         y: What to put up, from the same choices.
         colors: A colour for each model, as from `model_colors`.
+        title: Whether to draw the title and the notes under it.
         ax: The axes to draw on. By default, those of a new figure.
 
     Returns:
@@ -47,7 +54,7 @@ def tradeoff(
     """
     sample = Sample(runs)
     size = _CROWDED_SIZE if sample.size >= CROWDED_FROM else SIZE
-    plane = Plane(sample, measure(sample, x), measure(sample, y), colors, ax, size)
+    plane = Plane(sample, measure(sample, x), measure(sample, y), colors, ax, size, title=title)
     notes = _stress_the_frontier(plane)
     steps = [list(step) for step in steps_between_levels(sample, among=plane.shown)]
     _draw_lines(plane, steps)
