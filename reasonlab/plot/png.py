@@ -17,7 +17,8 @@ from reasonlab.plot.canvas import Size, Unsized
 from reasonlab.plot.layout import set_margins
 
 PLOTS: dict[str, Callable[..., Axes]] = {
-    each.__name__: each for each in (plot.tradeoff, plot.frontier, plot.tokens, plot.latency, plot.tasks, plot.race)
+    name: getattr(plot, name)
+    for name in ("tradeoff", "frontier", "break_even", "bill", "tokens", "latency", "tasks", "race")
 }
 
 # matplotlib shares its font and text caches between figures.
