@@ -18,6 +18,8 @@ NO_ANSWERS = "no vote, since the table lacks the answers"
 PROSE = "no vote, since the answers are prose, which cannot be counted"
 SOME_PROSE = "some answers are prose, and each counts as an answer of its own"
 ABSTAINED = "empty, cut-off and unreadable answers cast no vote"
+# Whole numbers and option letters, which most large studies ask for, are told apart without being parsed.
+_ONE_SPELLING = (re.compile("0|-?[1-9][0-9]*"), re.compile("[A-Z]"))
 
 
 class Ballots:
@@ -51,9 +53,12 @@ class Ballots:
         return Tally(tuple(sorted((count, score) for (_, score), count in votes.items())), len(rows) - len(voters))
 
     def _compared(self, voters: list[int]) -> list[int]:
-        found = group_answers([self._texts[row] for row in voters], self._prompts[voters[0]], self._free_text)
-        sizes = np.bincount(found.groups)
+        texts = [self._texts[row] for row in voters]
         self._is_compared[voters] = True
+        if any(all(map(spelling.fullmatch, texts)) for spelling in _ONE_SPELLING):
+            return [texts.index(text) for text in texts]
+        found = group_answers(texts, self._prompts[voters[0]], self._free_text)
+        sizes = np.bincount(found.groups)
         self._is_prose[voters] = np.array(found.is_prose) & (sizes[found.groups] == 1)
         return found.groups
 
