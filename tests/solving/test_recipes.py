@@ -40,8 +40,8 @@ def test_an_agent(built_in):
     assert server.bodies[0]["include"] == ["reasoning.encrypted_content"]
 
 
-def test_three_votes_against_one_deep_call(built_in):
+def test_a_checked_draft_against_one_deep_call(built_in):
     server = built_in("openai", lambda request: Said("7").to(request))
     names = run_recipe("solver=")
-    assert sorted(map(level_of, server.requests)) == ["high"] * 24 + ["low"] * 72
-    assert names["votes"].cost_usd.sum() == pytest.approx(3 * names["single"].cost_usd.sum())
+    assert sorted(map(level_of, server.requests)) == ["high"] * 24 + ["low"] * 48
+    assert names["checked"].cost_usd.sum() == pytest.approx(2 * names["single"].cost_usd.sum())
