@@ -43,6 +43,7 @@ class Profile:
     hidden_limit: int | None = None  # where the provider cuts a reply if it is sent no limit
     unstreamed_limit: int | None = None  # the highest limit that it accepts without a stream
     takes_budgets: bool = True  # if its provider does
+    is_given_budgets: bool = False  # by the option `budgets`
     min_budget: int | None = None
     deep_limit: int | None = None
     attachment_limits: Mapping[str, int] = field(default_factory=dict)
@@ -106,7 +107,9 @@ class Profile:
     @property
     def may_be_llama_cpp(self) -> bool:
         """Thinking budgets on a provider that we do not know are sent in llama.cpp's words."""
-        return self.has_tokenizer or (bool(self.budgets) and self.provider.name not in BUILT_IN)
+        return self.has_tokenizer or (
+            bool(self.budgets or self.is_given_budgets) and self.provider.name not in BUILT_IN
+        )
 
     def mode(self, api: str | None, stream: bool | None, *, with_schema: bool) -> tuple[str, bool]:
         """The format and whether to stream: as asked, else where the reasoning text comes back."""

@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any, cast
 
@@ -17,6 +18,8 @@ from reasonlab.grading.grader import check_grader
 from reasonlab.tasks.conversations import checked_schema
 from reasonlab.tasks.task import check_unicode
 from reasonlab.wire.dialect import check_extra_body
+
+MAX_BUDGETS = 10_000
 
 
 def checked(given: Mapping[str, Any], own_arguments: Iterable[str] = ()) -> Options:
@@ -33,6 +36,8 @@ def checked(given: Mapping[str, Any], own_arguments: Iterable[str] = ()) -> Opti
         raise InputError(f"stream must be a bool, not {options['stream']!r}.")
     if not isinstance(options["batch"], bool):
         raise InputError(f"batch must be True or False, not {options['batch']!r}.")
+    if options["budgets"] is not None:
+        options["budgets"] = _checked_budgets(options["budgets"])
     check_grader(options["grader"])
     check_body(options["extra_body"])
     if options["schema"] is not None:
@@ -64,6 +69,17 @@ def _variant(options: Options, name: str, changes: Mapping[str, Any]) -> Options
         return checked({**options, **changes, "label": name, "variants": None})
     except InputError as error:
         raise InputError(f"In the variant {name!r}: {error}") from None
+
+
+def _checked_budgets(given: Any) -> list[int]:
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
+    budgets = list(islice(given, MAX_BUDGETS + 1)) if is_list else [given]
+    if not 1 <= len(budgets) <= MAX_BUDGETS:
+        raise InputError(f"budgets takes from 1 to {MAX_BUDGETS:,} numbers of tokens, such as [1024, 4096].")
+    for each in budgets:
+        if not isinstance(each, Integral) or isinstance(each, bool) or not 0 <= int(each) < 2**31:
+            raise InputError(f"Each of budgets must be a whole number of tokens, 0 or more, not {each!r:.60}.")
+    return sorted(set(map(int, budgets)))
 
 
 def _check_steps(options: dict[str, Any]) -> None:

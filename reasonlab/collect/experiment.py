@@ -1,6 +1,6 @@
 """A sweep's arguments, checked and resolved into tasks and targets."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Self
@@ -9,7 +9,7 @@ from reasonlab.catalog.lookup import Models, look_up
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import variants_of
 from reasonlab.collect.options import Options
-from reasonlab.collect.target import Efforts, Target, targets_of
+from reasonlab.collect.target import Efforts, Target, targets_of, with_budgets
 from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.grading.grader import needs_expected
 from reasonlab.grading.graders import notify_of_sentences
@@ -36,7 +36,7 @@ class Experiment:
         if any(variant["solver"] and variant["template"] is None for variant in variants):
             check_for_solver(tasks)
         check_grading(tasks, options)
-        efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
+        efforts = with_budgets(efforts, options)
         targets = _targets(models, efforts, variants, with_schema=any(task.request.schema for task in tasks))
         if (size := len(tasks) * len(targets) * options["repeats"]) > MAX_CALLS:
             raise InputError(f"That is {size:,} calls; the limit is {MAX_CALLS:,}. Split the tasks, and share a store.")

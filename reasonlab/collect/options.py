@@ -5,7 +5,7 @@ This module imports nothing heavy, so that `reasonlab --help` is quick.
 
 import inspect
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, TypeVar, get_args
@@ -26,6 +26,10 @@ class Option:
 class Options(TypedDict, total=False):
     """The keyword options of `sweep`, `asweep`, `plan`, `estimate`, `tune` and `Playground`."""
 
+    budgets: Annotated[
+        Iterable[int] | None,
+        Option("Thinking budgets in tokens, each run as a setting; 0 is off. Levels then run only if you name them."),
+    ]
     repeats: Annotated[int, Option("How many times to run each prompt at each setting.", 1, int, 1)]
     expected: Annotated[Any, Option("The right answer, or a list with one for each prompt. Not a column's name.")]
     grader: Annotated[

@@ -15,6 +15,7 @@ from reasonlab.collect.progress import Result
 from reasonlab.display.wording import plural
 from reasonlab.errors import notify
 from reasonlab.runs.served import other_model_warnings
+from reasonlab.runs.setting import effort_names
 from reasonlab.runs.table import COLUMNS, REPLIED, TYPES, in_order, read_transcript, typed_column
 from reasonlab.runs.transcript import with_plain_runs_counted
 
@@ -118,9 +119,8 @@ def _doubts(runs: pd.DataFrame) -> Iterator[str]:
     ok = (runs["status"] == "ok") & runs["output_tokens"].notna()
     for model in runs.loc[ok & (runs["reasoning_kind"] == "full") & runs["reasoning_tokens"].isna(), "model"].unique():
         yield f"{model} reported too few output tokens to cover its reasoning text, so the split is unknown."
-    levelled = runs.loc[
-        ok & ~runs["effort"].isin(["off", "auto"]), ["model", "variant", "task", "repeat", "effort", "output_tokens"]
-    ]
+    levelled = runs[["model", "variant", "task", "repeat", "output_tokens"]].assign(effort=effort_names(runs))
+    levelled = levelled[ok & ~levelled["effort"].isin(["off", "auto"])]
     for model, own in levelled.groupby("model"):
         if own["effort"].nunique() > 1 and _is_flat(own):
             yield (

@@ -316,5 +316,5 @@ def _recorded(number: int, step: _Step, outcome: Outcome) -> Json:
         if step.outputs:
             result = dict(zip(result, step.outputs[position], strict=True))
         tool_calls.append({"name": call.name, "arguments": call.arguments, **result})
-    asked = {"step": number, "effort": step.call.target.effort, "prompt": step.prompt}
+    asked = {"step": number, "effort": step.call.target.columns["effort"], "prompt": step.prompt}
     return asked | {name: getattr(outcome, name) for name in STEP_FIELDS} | {"tool_calls": tool_calls}

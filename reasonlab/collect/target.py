@@ -3,10 +3,12 @@
 import json
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from numbers import Integral
 from typing import Any
 
+from reasonlab.catalog.budgets import api_for_budgets, budget_effect, sending, why_not_taken
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.secrets import without_secrets
 from reasonlab.catalog.tariff import Quote, Tariff, base_price, billed_tier, is_standard
@@ -16,7 +18,7 @@ from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.local.weights import fingerprint
 from reasonlab.redaction import redact, redact_reversibly
 from reasonlab.request import Json, Request, Schema
-from reasonlab.runs.effort import LEVELS, parse_effort
+from reasonlab.runs.effort import LEVELS, Budget, effort_of_budget, level_of, parse_effort
 from reasonlab.runs.price import rate_columns
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.variants import name_of, variant_name
@@ -34,20 +36,24 @@ STEPS_WITH_TOOLS, STEPS_WITH_A_SOLVER = 20, 200
 @dataclass(frozen=True, eq=False)
 class Target:
     profile: Profile
-    effort: str
+    effort: str  # a level, or a `Budget`
     api: str
     stream: bool
     options: Options
     asked: Json  # the options that shape its requests
     unsupported: str | None  # why it cannot run
+    budget: int | None = None  # if it was asked for as one, in which case 0 is `off`
     _others: dict[tuple[str, bool], "Target"] = field(default_factory=dict)
 
     @cached_property
     def dialect(self) -> Dialect:
-        return self.profile.dialect(self.effort, self.api, stream=self.stream)
+        profile = self.profile if self.budget is None else sending(self.profile, self.budget, self.api)
+        return profile.dialect(self.effort, self.api, stream=self.stream)
 
     @cached_property
     def thinking_budget(self) -> int | None:
+        if self.budget is not None:
+            return self.budget or None
         return None if self.unsupported else self.profile.thinking_budget(self.effort, self.api)
 
     @cached_property
@@ -77,8 +83,8 @@ class Target:
             "provider": self.profile.provider.name,
             "server": redact_reversibly(self.server) or None,
             "api": self.api,
-            "effort": self.effort,
-            "thinking_budget": self.thinking_budget,
+            "effort": level_of(self.effort),
+            "thinking_budget": self.thinking_budget or self.budget,
             "effort_sent": None if self.unsupported else json.dumps(self.effort_fields),
             **({"serves": serves} if serves else {}),
         }
@@ -125,7 +131,7 @@ class Target:
         named = {tool.name for tool in own.tools}
         shared = [tool for tool in options["tools"].declarations if tool.name not in named] if options["tools"] else []
         return own.with_system(options["system"], task.system).replace(
-            effort=self.effort,
+            effort=level_of(self.effort),
             thinking_budget=self.thinking_budget,
             tools=(*own.tools, *shared),
             schema=own.schema or (Schema(options["schema"]) if options["schema"] is not None else None),
@@ -151,8 +157,9 @@ class Target:
         if effort is None and (self.dialect.schema or not with_schema):
             return self
         if (way := (str(effort), with_schema)) not in self._others:
+            own = self.effort if self.budget is None else Budget(self.budget)
             with notices_to(lambda _: None):  # the sweep gave them for this model already
-                found = targets_of(self.profile, [effort or self.effort], self.options, with_schema=with_schema)
+                found = targets_of(self.profile, [effort or own], self.options, with_schema=with_schema)
             if len(found) != 1 or found[0].unsupported:
                 raise InputError(found[0].unsupported or f"ask takes one effort level, not {effort!r}.")
             self._others.setdefault(way, found[0])
@@ -211,20 +218,67 @@ def targets_of(profile: Profile, efforts: Efforts, options: Options, *, with_sch
     with_schema = with_schema or options["schema"] is not None
     api, stream = profile.mode(options["api"], options["stream"], with_schema=with_schema)
     asked = _shaping_options(profile, options)
+    names = _listed(efforts)
+    budgets = sorted({name.tokens for name in names if isinstance(name, Budget)})
+    named = [name for name in names if not isinstance(name, Budget)]
+    if budgets and not profile.is_given_budgets:
+        profile = replace(profile, is_given_budgets=True)
+    levels = levels_to_run(profile, named, api) if named or not budgets else []
     targets = [
-        Target(profile, level, api, stream, options, asked, profile.why_unsupported(level, api))
-        for level in levels_to_run(profile, efforts, api)
+        Target(profile, level, api, stream, options, asked, profile.why_unsupported(level, api)) for level in levels
     ]
+    if budgets:
+        api, stream = profile.mode(
+            options["api"] or api_for_budgets(profile), options["stream"], with_schema=with_schema
+        )
+        targets = _joined(
+            targets,
+            [
+                Target(
+                    profile,
+                    effort_of_budget(each),
+                    api,
+                    stream,
+                    options,
+                    asked,
+                    why_not_taken(profile, each, api),
+                    each,
+                )
+                for each in budgets
+            ],
+        )
     runnable = [target for target in targets if not target.unsupported]
     for target in runnable:
         _check_limit(target)
     _notify_of_rejected(runnable)
+    _notify_of_budgets([target for target in runnable if target.budget])
     return targets
 
 
+def with_budgets(efforts: Efforts, options: Options) -> list[str]:
+    """The efforts, and a `Budget` for each of the option `budgets`, which take the place of the default, "all"."""
+    budgets = [Budget(tokens) for tokens in options["budgets"] or ()]
+    is_default = isinstance(efforts, str) and efforts == "all"
+    return [*([] if budgets and is_default else _listed(efforts)), *budgets]
+
+
+def _listed(efforts: Efforts) -> list[str]:
+    return [efforts] if isinstance(efforts, str) or not isinstance(efforts, Iterable) else list(efforts)
+
+
+def _joined(levels: list[Target], budgets: list[Target]) -> list[Target]:
+    """`off` and a budget of 0 are one setting, which runs if either can."""
+    targets = {target.effort: target for target in levels}
+    for target in budgets:
+        if not (target.unsupported and target.effort in targets):
+            targets[target.effort] = target
+    return list(targets.values())
+
+
 def levels_to_run(profile: Profile, efforts: Efforts, api: str) -> list[str]:
-    names = [efforts] if isinstance(efforts, str) or not isinstance(efforts, Iterable) else list(efforts)
-    spellings = [name.strip().lower() if isinstance(name, str) else name for name in names]
+    spellings = [name.strip().lower() if isinstance(name, str) else name for name in _listed(efforts)]
+    if numbers := [name for name in spellings if isinstance(name, Integral)]:
+        raise InputError(f"Unknown effort {numbers[0]}. Give a number of tokens as budgets=[{numbers[0]}].")
     if not spellings:
         raise InputError('No efforts were given. Pass "all", or levels such as ["low", "high"].')
     if spellings == ["all"]:
@@ -272,9 +326,26 @@ def _check_limit(target: Target) -> None:
     if asked and profile.output_limit and asked > profile.output_limit:
         raise InputError(f"max_tokens is {asked:,}, but {profile.name} allows {profile.output_limit:,}.")
     if profile.min_budget and budget and not profile.min_budget <= budget < (asked or budget + 1):
+        if target.budget:
+            raise InputError(f"{profile.name} needs max_tokens above its thinking budget of {budget:,}, not {asked:,}.")
         raise InputError(
             f"{profile.name} at {target.effort!r} has a thinking budget of {budget:,} tokens, which must be at least "
             f"{profile.min_budget:,} and below max_tokens. Raise max_tokens, or give Model(efforts={{...}})."
+        )
+
+
+def _notify_of_budgets(targets: list[Target]) -> None:
+    if not targets:
+        return
+    name, effect = targets[0].profile.name, budget_effect(targets[0].profile, targets[0].api)
+    if effect == "level":
+        notify(f"On {name}, a thinking budget only selects a level, so several budgets may run alike.")
+    elif effect == "unknown":
+        notify(f"It is not known whether the server of {name} obeys a thinking budget. audit(runs) will show it.")
+    if crowded := [each for each in targets if each.is_bounded and (each.budget or 0) >= (each.limit or 0)]:
+        notify(
+            f"max_tokens counts the thinking too, so a run of {name} that uses a budget of {crowded[0].effort} or "
+            "more is cut off before it answers. Raise max_tokens."
         )
 
 

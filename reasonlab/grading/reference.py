@@ -20,7 +20,7 @@ from reasonlab.answers.sameness import (
 )
 from reasonlab.errors import InputError, did_you_mean, notify
 from reasonlab.grading.grader import Grade, found
-from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, with_settings_apart
+from reasonlab.runs.setting import SettingLike, effort_names, parse_setting, settings_of, with_settings_apart
 
 AGREEMENT = "agreement"  # in the `grader` column
 
@@ -30,7 +30,9 @@ def reference_columns(runs: pd.DataFrame, reference: SettingLike) -> pd.DataFram
     settings = with_settings_apart(runs.assign(variant=runs.get("variant", ""))).set_axis(runs.index)
     is_own = _runs_of(reference, settings)
     ordered = settings.sort_values("repeat", kind="stable") if "repeat" in runs else settings
-    numbers = ordered.groupby(["task", "model", "effort", "variant"], observed=True, dropna=False).cumcount()
+    numbers = ordered.groupby(
+        ["task", "model", effort_names(ordered), "variant"], observed=True, dropna=False
+    ).cumcount()
     own = ordered[is_own[ordered.index]]
     free_text = free_text_fields(runs["answer"])
     repeats: dict[str, list[str]] = defaultdict(list)

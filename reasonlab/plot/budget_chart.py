@@ -19,7 +19,7 @@ from reasonlab.plot.canvas import Key, add_heading, add_legend, axes_for
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.plane import FEW, SIZE
 from reasonlab.plot.scales import set_scales
-from reasonlab.plot.style import INK, MARKS, MUTED, Colors, choose_colors, line_names, setting_names, text_color
+from reasonlab.plot.style import INK, MUTED, Colors, choose_colors, line_names, mark_of, setting_names, text_color
 from reasonlab.plot.tooltips import in_words
 from reasonlab.runs.setting import Setting, settings_of
 from reasonlab.runs.traces import are_probes
@@ -165,12 +165,13 @@ def _draw_lines(
         if len(lines) <= _MOST_BANDS:
             band = (curve[across], curve["score_low"], curve["score_high"])
             ax.fill_between(*band, step="post" if from_probes else None, color=color, alpha=0.12, linewidth=0)
-        for level in real.dropna(subset=[across, "score"]).to_dict("records"):
+        known = real.dropna(subset=[across, "score"])
+        for level, at in zip(known.to_dict("records"), settings_of(known), strict=True):
             point = np.array([level[across], level["score"]], dtype=float)
-            mark = MARKS[level["effort"]]
+            mark = mark_of(at.effort)
             ax.scatter(point[0], point[1], s=85, color=color, marker=mark, edgecolors=INK, zorder=3, gid="real")
             if from_probes:
-                labels.add(level["effort"], point, color=text_color(color), fontsize=10, fontweight="bold")
+                labels.add(at.effort, point, color=text_color(color), fontsize=10, fontweight="bold")
             if from_probes and len(lines) <= _MOST_BANDS:
                 ax.vlines(point[0], level["score_low"], level["score_high"], color, linewidth=1, alpha=0.45)
     legend["real runs" if from_probes else "no limit"] = Line2D([], [], marker="o", linestyle="", color=MUTED)

@@ -17,7 +17,7 @@ from reasonlab.plot.canvas import Size, add_heading, add_legend, axes_for, size_
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.notes import not_shown, provenance, sample_size
 from reasonlab.plot.scales import TITLES, set_scales
-from reasonlab.plot.style import MARKS, MUTED, Colors, blend, choose_colors, text_color
+from reasonlab.plot.style import MARKS, MUTED, Colors, blend, choose_colors, mark_name, text_color
 from reasonlab.plot.tooltips import Tooltips, in_words, setting_tooltips
 
 FEW, CROWDED_FROM = 8, 17
@@ -92,7 +92,7 @@ class Plane:
         legend: dict[str, Artist] = {}
         sizes = np.where(self.stressed, 70, 34) if self.crowded else np.where(self.stressed, 85, 55)
         for level, mark in MARKS.items():
-            groups = [group for group in self.groups if self.sample.settings[group].effort == level]
+            groups = [group for group in self.groups if mark_name(self.sample.settings[group].effort) == level]
             if not groups:
                 continue
             groups.sort(key=lambda group: bool(self.stressed[group]))  # so that a stressed mark lies on top

@@ -10,7 +10,7 @@ from matplotlib.collections import PolyCollection
 
 from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.plot.canvas import axes_for, fitted_width, shifted, size_in_points
-from reasonlab.plot.style import INK, MARKS, Colors, choose_colors, setting_names
+from reasonlab.plot.style import INK, Colors, choose_colors, mark_of, setting_names
 from reasonlab.runs.setting import Setting
 
 _LETTER = 5.4  # about how wide one is, in points
@@ -86,7 +86,7 @@ class Rows:
                 rows,
                 0.45 * self.font_size**2,
                 [self.colors[row] for row in rows],
-                marker=MARKS[level],
+                marker=mark_of(level),
                 transform=shifted(ax, edge, -10, 0),
             )
             marks.set(clip_on=False, in_layout=False, linewidth=0.5)

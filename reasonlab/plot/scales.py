@@ -12,8 +12,10 @@ from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.display.wording import figure
 from reasonlab.plot.canvas import size_in_points
 from reasonlab.plot.style import INK, MUTED
+from reasonlab.runs.budgets import BUDGET
 
 LOG_FROM_RATIO = 15
+BUDGET_LOG_FROM_RATIO = 7  # budgets are mostly doubled
 # An interval from two or three tasks can be vast; it runs off the plot before it squashes the points.
 LINEAR_ROOM, LOG_ROOM = 1.6, 3
 _TICK_ROOM = {"x": 52, "y": 18}  # points
@@ -29,6 +31,7 @@ TITLES = {
     "cached_tokens": "Cached tokens per call",
     "output_tokens": "Output tokens per call",
     "reasoning_tokens": "Reasoning tokens per call",
+    "thinking_budget": "Thinking budget (tokens)",
     "answer_tokens": "Answer tokens per call",
     "steps": "Requests per run",
     "tool_calls": "Tool calls per run",
@@ -48,7 +51,7 @@ def axis_title(measured: Measured) -> str:
 
 def set_scales(ax: Axes, x: Measured, y: Measured) -> None:
     """Both are logarithmic if either needs it, so that a cost in proportion to depth is drawn straight."""
-    log = any(_spread(each) > LOG_FROM_RATIO for each in (x, y))
+    log = any(_spread(each) > (BUDGET_LOG_FROM_RATIO if each.name == BUDGET else LOG_FROM_RATIO) for each in (x, y))
     _set_scale(ax, "x", x, log=log and _spread(x) > 0)
     _set_scale(ax, "y", y, log=log and _spread(y) > 0)
 
@@ -79,9 +82,19 @@ def _set_scale(ax: Axes, which: Literal["x", "y"], measured: Measured, *, log: b
         span = (min(top, LINEAR_ROOM * np.abs(means).max()) - bottom) or 1
         ax.set(**{f"{which}lim": (bottom - 0.04 * span, bottom + 1.07 * span)})
         axis.set_major_locator(MaxNLocator(min(6, _most_ticks(ax, which)), steps=[1, 2, 5, 10]))
+    if measured.name == BUDGET and (ticks := _budget_ticks(ax, which, means)):
+        axis.set_major_locator(FixedLocator(ticks))
     axis.set_major_formatter(tick_formatter(measured.name))
     axis.set_label_text(title, fontsize=11, color=INK, parse_math=False)
     axis.grid(True)
+
+
+def _budget_ticks(ax: Axes, which: Literal["x", "y"], budgets: Floats) -> list[float]:
+    """The budgets themselves, if their labels have room."""
+    ticks = np.unique(budgets)
+    places = (ax.transScale + ax.transLimits).transform(np.c_[ticks, ticks])[:, "xy".index(which)]
+    has_room = (np.diff(places) * _most_ticks(ax, which) >= 0.7).all()
+    return ticks.tolist() if has_room else []
 
 
 def _most_ticks(ax: Axes, which: Literal["x", "y"]) -> int:
@@ -93,6 +106,8 @@ def tick_formatter(measure: str) -> FuncFormatter:
     def tick(value: float, _position: int) -> str:
         if measure in SHARES:
             return f"{value:.0%}"
+        if measure == BUDGET and value == round(value):
+            return f"{value:,.0f}"
         number = figure(round(value, 12))
         if measure == "cost_usd":
             return f"${value:.2f}" if len(number.partition(".")[2]) == 1 else f"${number}"

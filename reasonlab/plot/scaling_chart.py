@@ -22,7 +22,7 @@ from reasonlab.plot.labels import Labels
 from reasonlab.plot.notes import not_shown, provenance, sample_size
 from reasonlab.plot.plane import FEW, SIZE
 from reasonlab.plot.scales import set_scales
-from reasonlab.plot.style import MARKS, MUTED, Colors, blend, choose_colors, setting_names, text_color
+from reasonlab.plot.style import MUTED, Colors, blend, choose_colors, mark_of, setting_names, text_color
 from reasonlab.plot.tooltips import Tooltips, in_words
 
 _ACROSS = {
@@ -136,7 +136,7 @@ def _curves(sample: Sample, table: pd.DataFrame, across: str, up: str, colors: C
             Curve(
                 names[group],
                 _shade(model_colors[setting.model], siblings.index(group), len(siblings)),
-                MARKS[setting.effort],
+                mark_of(setting.effort),
                 rows["k"].tolist(),
                 rows[[across, up]].to_numpy(dtype=float),
                 rows[[f"{up}_low", f"{up}_high"]].to_numpy(dtype=float),

@@ -9,7 +9,7 @@ from matplotlib.colors import to_hex, to_rgb
 
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.display.wording import shorten
-from reasonlab.runs.effort import UNKNOWN_EFFORT
+from reasonlab.runs.effort import UNKNOWN_EFFORT, Budget
 from reasonlab.runs.setting import Setting
 
 Colors = Mapping[str, str]
@@ -21,8 +21,18 @@ _SAFE = (
     *("#332288", "#882255", "#999933", "#117733", "#aa4499", "#44aa99", "#cc6677"),
 )
 MARKS = {"off": "o", "minimal": "v", "low": "s", "medium": "D", "high": "^", "xhigh": "P", "max": "*", "auto": "X"}
-MARKS[UNKNOWN_EFFORT] = "h"
+A_BUDGET = "thinking budget"
+MARKS |= {A_BUDGET: "p", UNKNOWN_EFFORT: "h"}
 INK, MUTED, FAINT = "#222222", "#666666", "#e6e6e6"
+
+
+def mark_name(effort: str) -> str:
+    """Its key in `MARKS`. Budgets share one mark, and are told apart by their labels."""
+    return A_BUDGET if isinstance(effort, Budget) else effort
+
+
+def mark_of(effort: str) -> str:
+    return MARKS[mark_name(effort)]
 
 
 def model_colors(runs: pd.DataFrame) -> dict[str, str]:

@@ -11,13 +11,15 @@ from reasonlab.analysis.choice.pareto import on_frontier
 from reasonlab.analysis.describing.measures import measure
 from reasonlab.analysis.samples.ladders import deepest, ladders, steps_between_levels
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
-from reasonlab.analysis.samples.sample import Sample
+from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.display.wording import plural
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import fitted_width
 from reasonlab.plot.labels import Labels
 from reasonlab.plot.plane import CROWDED_FROM, FEW, SIZE, Plane
 from reasonlab.plot.style import Colors, line_names, only_line
+from reasonlab.runs.budgets import BUDGET, with_levels_as_budgets
+from reasonlab.runs.effort import Budget
 
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _CROWDED_SIZE = (10, 7.6)
@@ -40,7 +42,8 @@ def tradeoff(
     Args:
         runs: A runs table.
         x: What to put across: `depth`, `cost`, `agreement`, a column of `describe_reasoning`, or any numeric column
-            of `runs`. `depth` is reasoning tokens, else output tokens. `cost` is dollars, else seconds, else tokens.
+            of `runs`, such as `thinking_budget`. `depth` is reasoning tokens, else output tokens. `cost` is dollars,
+            else seconds, else tokens.
         y: What to put up, from the same choices.
         colors: A colour for each model, as from `model_colors`.
         title: Whether to draw the title and the notes under it.
@@ -52,7 +55,8 @@ def tradeoff(
     Example:
         rl.plot.tradeoff(rl.example("arithmetic"), x="latency_s", y="score")
     """
-    sample = Sample(runs)
+    require_columns(runs, "model", "effort")
+    sample = Sample(with_levels_as_budgets(runs))
     size = _CROWDED_SIZE if sample.size >= CROWDED_FROM else SIZE
     plane = Plane(sample, measure(sample, x), measure(sample, y), colors, ax, size, title=title)
     notes = _stress_the_frontier(plane)
@@ -66,9 +70,13 @@ def tradeoff(
     linked = {group for step in steps for group in step}
     if not (one_line := only_line(sample.settings)):
         _name_the_lines(plane, labels, linked)
-    if len(plane.groups) <= FEW:
-        for group in plane.groups if one_line else sorted(linked):
-            labels.add(sample.settings[group].effort, plane.xy[group], **plane.label_style(group, fontsize=10))
+    for group in plane.groups if one_line else sorted(linked):
+        effort = sample.settings[group].effort
+        if isinstance(effort, Budget) and BUDGET in (x, y):
+            continue  # the axis gives it
+        # A level has a mark of its own, but only a label tells one budget from another.
+        if len(plane.groups) <= FEW or (isinstance(effort, Budget) and not plane.crowded):
+            labels.add(effort, plane.xy[group], **plane.label_style(group, fontsize=10))
     plane.finish(legend, notes, _in_words(plane), intervals_on=" on those in colour" if notes else "")
     return plane.ax
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product, zip_longest
@@ -14,6 +13,7 @@ import pandas as pd
 
 from reasonlab.analysis.samples.sample import once_each, require_columns
 from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.catalog.budgets import why_not_taken
 from reasonlab.catalog.lookup import Models
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn
@@ -21,7 +21,7 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.checks import variants_of
 from reasonlab.collect.experiment import MAX_CALLS, check_grading
 from reasonlab.collect.options import Options
-from reasonlab.collect.target import Efforts, Target, targets_of
+from reasonlab.collect.target import Efforts, Target, targets_of, with_budgets
 from reasonlab.display.wording import listing, percent, plural
 from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.replaying.models import LoggedModels, with_budget
@@ -93,7 +93,7 @@ class Plan:
         self, log: pd.DataFrame, models: Models | None, efforts: Efforts, sampling: Sampling, options: Options
     ) -> None:
         self.options, self._sampling = options, sampling
-        self._efforts = list(efforts) if isinstance(efforts, Iterator) else efforts
+        self._efforts = with_budgets(efforts, options)
         self._variants = variants_of(options)
         self._targets_of, self._control_for = cache(self._new_targets), cache(self._new_control)
         self._passed_over: Counter[str] = Counter()
@@ -322,6 +322,10 @@ def _on_api(profile: Profile, efforts: Efforts, options: Options, api: str | Non
     if options["api"] or api is None or (with_schema and not profile.formats[api].get("schema", True)):
         return usual
     api, stream = profile.mode(api, options["stream"], with_schema=with_schema)
-    return [
-        each if profile.why_unsupported(each.effort, api) else replace(each, api=api, stream=stream) for each in usual
-    ]
+    return [replace(each, api=api, stream=stream) if _is_taken_on(api, each) else each for each in usual]
+
+
+def _is_taken_on(api: str, target: Target) -> bool:
+    if target.budget is None:
+        return not target.profile.why_unsupported(target.effort, api)
+    return not why_not_taken(target.profile, target.budget, api)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from reasonlab.collect.target import Target
 from reasonlab.request import Json, Message, Reasoning, Request, ToolCall
-from reasonlab.runs.effort import LEVELS
+from reasonlab.runs.effort import LEVELS, level_of
 from reasonlab.tasks.task import Task
 from reasonlab.wire.dialect import merged
 
@@ -112,7 +112,7 @@ class LoggedCall:
             return False
         if self.request.thinking_budget and target.thinking_budget:
             return target.thinking_budget <= self.request.thinking_budget
-        if self.effort in (None, "auto") or target.effort == "auto":
+        if self.effort in (None, "auto") or level_of(target.effort) == "auto":
             return False
         return LEVELS.index(target.effort) <= LEVELS.index(self.effort)
 

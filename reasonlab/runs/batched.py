@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reasonlab.runs.setting import KEYS
+from reasonlab.runs.setting import keys_of
 from reasonlab.runs.spend import billed_parts, recorded_rates, token_counts
 from reasonlab.runs.table import RATES, TEXT, WRITE_RATES, numbers, usable_columns
 
@@ -26,8 +26,9 @@ def is_batch_study(runs: pd.DataFrame) -> bool:
     batched = are_batched(runs)
     if not batched.any():
         return False
-    paid = runs[KEYS].assign(batched=batched)[numbers(runs, "cost_usd") > 0]
-    settings = paid.groupby(KEYS, observed=True)["batched"].agg(["any", "size"])
+    keys = keys_of(runs)
+    paid = runs[keys].assign(batched=batched)[numbers(runs, "cost_usd") > 0]
+    settings = paid.groupby(keys, observed=True, dropna=False)["batched"].agg(["any", "size"])
     return bool((settings["any"] | (settings["size"] == 1)).all())
 
 
@@ -40,7 +41,8 @@ def at_one_price(runs: pd.DataFrame, *, batch: bool) -> pd.DataFrame:
     is_wanted = are_batched(runs) == batch
     if is_wanted.all():
         return runs
-    settings = runs.groupby([name for name in KEYS if name in runs], observed=True, dropna=False).ngroup().to_numpy()
+    keys = [name for name in keys_of(runs) if name in runs]
+    settings = runs.groupby(keys, observed=True, dropna=False).ngroup().to_numpy()
     if batch:  # the timings of a few ordinary calls would pass for those of their setting
         is_untimed = np.isin(settings, settings[is_wanted])
         runs = runs.assign(**{name: runs[name].mask(is_untimed) for name in TIMINGS if name in runs})

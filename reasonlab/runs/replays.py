@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from reasonlab.runs.setting import effort_names
 from reasonlab.runs.table import numbers, usable_columns
 
 # The values of `replay_role`. The first and the last are also the variants of those runs.
@@ -38,7 +39,7 @@ def with_one_baseline(runs: pd.DataFrame) -> pd.DataFrame:
     if "route" not in runs or not is_replay(runs):
         return runs
     logged = runs[has_role(runs, LOGGED)]
-    settings = logged.groupby(["effort", "variant"], observed=True, dropna=False).ngroup()
+    settings = logged.groupby([effort_names(logged), "variant"], observed=True, dropna=False).ngroup()
     counts = settings.groupby([logged["route"], logged["model"]], observed=True, dropna=False).transform("nunique")
     is_mixed = (counts > 1).reindex(runs.index, fill_value=False)
     if not is_mixed.any():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reasonlab.errors import InputError
-from reasonlab.runs.effort import UNKNOWN_EFFORT, parse_effort
-from reasonlab.runs.table import EFFORT, TEXT, plain_rows, typed, usable_columns
+from reasonlab.runs.budgets import BUDGET, budget_column, budgets_sent, own_budgets
+from reasonlab.runs.effort import (
+    LEVELS,
+    UNKNOWN_EFFORT,
+    Budget,
+    depth_order,
+    effort_of_budget,
+    level_of,
+    parse_effort,
+    tokens_of,
+)
+from reasonlab.runs.table import COUNT, EFFORT, TEXT, plain_rows, typed, usable_columns
 from reasonlab.runs.variants import with_labels_split
 
 KEYS = ["model", "effort", "variant"]
@@ -18,7 +29,7 @@ DETAILS = ["server", "thinking_budget"]
 # Added by `with_settings_apart` where a prompt was edited, and true of the runs from before the edit.
 IS_OUTDATED = "has_earlier_prompt"
 
-SettingLike = tuple[str, str] | tuple[str, str, str]
+SettingLike = tuple[str, str | int] | tuple[str, str | int, str]
 
 # Runs that differ in one of these columns are different settings. Only runs that match in the columns listed beside
 # it are compared, since each level may have its own budget, and each API format spells an effort its own way.
@@ -34,7 +45,10 @@ class _Name(NamedTuple):
 
 
 class Setting(_Name):
-    """It unpacks and compares as `(model, effort, variant)`, which `with_settings_apart` makes unique in a table."""
+    """It unpacks and compares as `(model, effort, variant)`, which `with_settings_apart` makes unique in a table.
+
+    Where it has a thinking budget in place of a level, its `effort` is a `Budget`.
+    """
 
     server: str | None = None
     thinking_budget: int | None = None
@@ -66,33 +80,67 @@ class _InOnlyVariant(Setting):
 def parse_setting(given: SettingLike) -> Setting:
     if not isinstance(given, tuple | list) or len(given) not in (2, 3):
         raise InputError(f"A setting is (model, effort) or (model, effort, variant), not {given!r}.")
-    is_unknown = pd.isna(given[1]) is True or given[1] in ("unknown", UNKNOWN_EFFORT)
-    return Setting(str(given[0]), UNKNOWN_EFFORT if is_unknown else parse_effort(given[1]), *given[2:])
+    return Setting(str(given[0]), _effort_named(given[1]), *given[2:])
+
+
+def _effort_named(given: Any) -> str:
+    if isinstance(given, Budget):
+        return given
+    if isinstance(given, Integral) and not isinstance(given, bool) and int(given) >= 0:
+        return effort_of_budget(int(given))
+    is_unknown = pd.isna(given) is True or given in ("unknown", UNKNOWN_EFFORT)
+    return UNKNOWN_EFFORT if is_unknown else parse_effort(given)
+
+
+def effort_at(level: str | None, thinking_budget: int | None) -> str:
+    """How a setting names what a row has in `effort` and `thinking_budget`."""
+    return Budget(thinking_budget) if level == "auto" and thinking_budget else level or UNKNOWN_EFFORT
+
+
+def keys_of(table: pd.DataFrame) -> list[str]:
+    """The columns that tell this table's settings apart."""
+    return [*KEYS, *budget_column(table)]
 
 
 def settings_of(table: pd.DataFrame) -> list[Setting]:
     kind = _InOnlyVariant if table["variant"].nunique() == 1 else Setting
     settings = []
-    for model, effort, variant, server, budget in plain_rows(table.reindex(columns=[*KEYS, *DETAILS])):
-        setting = kind(model, effort or UNKNOWN_EFFORT, variant)
+    named = table.reindex(columns=[*KEYS, "server"]).assign(budget=budgets_sent(table))
+    for model, effort, variant, server, budget in plain_rows(named):
+        setting = kind(model, effort_at(effort, budget), variant)
         setting.server, setting.thinking_budget = server, budget
         settings.append(setting)
     return settings
 
 
 def settings_table(settings: Iterable[Setting]) -> pd.DataFrame:
-    table = pd.DataFrame(list(settings), columns=KEYS)
-    return table.astype({"model": TEXT, "variant": TEXT}).assign(effort=effort_column(table["effort"]))
+    settings = list(settings)
+    table = pd.DataFrame(settings, columns=KEYS).astype({"model": TEXT, "variant": TEXT})
+    table["effort"] = effort_column(each.effort for each in settings)
+    if any(isinstance(each.effort, Budget) for each in settings):
+        table[BUDGET] = budgets_column(settings)
+    return table
+
+
+def budgets_column(settings: Iterable[Setting | None]) -> "pd.Series[Any]":
+    return pd.Series([each and (tokens_of(each.effort) or each.thinking_budget) for each in settings], dtype=COUNT)
 
 
 def effort_column(efforts: Iterable[str | None]) -> "pd.Series[Any]":
     """The efforts of settings, as a table holds them."""
-    return pd.Series([None if effort == UNKNOWN_EFFORT else effort for effort in efforts], dtype=EFFORT)
+    levels = [effort and level_of(effort) for effort in efforts]
+    return pd.Series([None if level == UNKNOWN_EFFORT else level for level in levels], dtype=EFFORT)
 
 
 def effort_names(runs: pd.DataFrame) -> "pd.Series[Any]":
     """The efforts of runs, as settings name them. They sort by depth."""
-    return runs["effort"].astype(EFFORT).cat.add_categories(UNKNOWN_EFFORT).fillna(UNKNOWN_EFFORT)
+    tokens = own_budgets(runs)
+    budgets = {each: Budget(each) for each in tokens.dropna().unique()}
+    order = pd.Index(sorted([*LEVELS, UNKNOWN_EFFORT, *budgets.values()], key=depth_order), dtype=object)
+    names: pd.Series[Any] = runs["effort"].astype(EFFORT).cat.set_categories(order).fillna(UNKNOWN_EFFORT)
+    for each, budget in budgets.items():
+        names = names.mask(tokens.isin([each]).to_numpy(dtype=bool), budget)
+    return names
 
 
 def with_settings_apart(runs: pd.DataFrame) -> pd.DataFrame:
@@ -165,6 +213,9 @@ def _variants_of(ways: pd.DataFrame) -> list[str]:
     gets a variant of its own, such as "server=unknown".
     """
     rows = [dict(zip(ways.columns, values, strict=True)) for values in plain_rows(ways)]
+    for row in rows:
+        row["effort"] = effort_at(row["effort"], row[BUDGET])
+        row[BUDGET] = row[BUDGET] or None  # `off` is one setting, whether or not it was asked for as 0
     added: list[list[str]] = [[] for _ in rows]
     for column, among in _DIFFERENCES.items():
         groups = [

@@ -11,6 +11,8 @@ from typing import Any
 
 import pandas as pd
 
+from reasonlab.runs.budgets import own_budgets
+
 _LONG_OPTIONS = ("system", "schema", "extra_body", "template", "tools")
 # Runs that differ only in these are more samples of the same thing.
 _SAME_THING = ("seed", "api", "stream")
@@ -80,12 +82,13 @@ def with_labels_split(runs: pd.DataFrame) -> pd.DataFrame:
     if "options" not in runs or not (labelled := runs["variant"].ne("").to_numpy(dtype=bool)).any():
         return runs
     keys = ["model", "variant", "options"]
-    ways = runs.loc[labelled, [*keys, "effort"]].dropna().drop_duplicates()
+    ways = runs.loc[labelled, [*keys, "effort"]].assign(budget=own_budgets(runs)[labelled].fillna(0).to_numpy())
+    ways = ways.dropna().drop_duplicates()
     names: dict[tuple[Any, ...], str] = {}
     for (model, label), own in ways.groupby(["model", "variant"]):
         options = {text: _parsed(text) for text in own["options"]}
         meanings = own["options"].map({text: variant_name(each) for text, each in options.items()})
-        if meanings.groupby(own["effort"], observed=True).nunique().max() > 1:
+        if meanings.groupby([own["effort"], own["budget"]], observed=True).nunique().max() > 1:
             names |= {(model, label, text): name for text, name in _told_apart(str(label), options).items()}
     if not names:
         return runs

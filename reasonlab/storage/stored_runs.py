@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reasonlab.runs.setting import effort_at
 from reasonlab.runs.table import REPLIED, from_rows, in_order
 from reasonlab.runs.transcript import with_plain_runs_counted
 from reasonlab.storage.opening import open_store
@@ -38,7 +39,9 @@ def _with_unmade_last(stored: list[Stored]) -> list[Stored]:
 
     Those of a setting that never answered are dropped, or a misspelt model would leave the store partial for ever.
     """
-    settings = [(each.row["model"], each.row["effort"], each.row["variant"]) for each in stored]
+    settings = [
+        (row["model"], effort_at(row["effort"], row.get("thinking_budget")), row["variant"]) for _, row, _ in stored
+    ]
     made = {setting for setting, each in zip(settings, stored, strict=True) if each.row["status"] in REPLIED}
     unmade = [each for setting, each in zip(settings, stored, strict=True) if setting in made and each.is_unmade]
     return [each for each in stored if not each.is_unmade] + unmade

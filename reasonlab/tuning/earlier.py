@@ -13,7 +13,7 @@ from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.grading.judge import Judge
 from reasonlab.runs.batched import BATCH_SHARE, are_batched, at_one_price
-from reasonlab.runs.setting import with_details_split
+from reasonlab.runs.setting import effort_names, with_details_split
 from reasonlab.runs.spend import at_price, token_counts
 from reasonlab.runs.table import CACHE_WRITES, COLUMNS, numbers, typed
 from reasonlab.wire.usage import region_in, tier_in
@@ -43,11 +43,12 @@ def as_if_planned(runs: pd.DataFrame, targets: Sequence[Target]) -> tuple[pd.Dat
     names = with_details_split(pd.concat([typed(earlier), planned], ignore_index=True))["variant"]
     variants, planned_variants = names[: len(earlier)], names[len(earlier) :]
     only_one = earlier.groupby("model")["variant"].transform("nunique") == 1
-    only_one &= variants.groupby([earlier["model"], earlier["effort"]], observed=True).transform("nunique") == 1
+    efforts = effort_names(earlier)
+    only_one &= variants.groupby([earlier["model"], efforts], observed=True).transform("nunique") == 1
     borrowed: set[str] = set()
     parts = []
     for number, (target, variant) in enumerate(zip(targets, planned_variants, strict=True)):
-        same = (earlier["model"] == target.profile.name) & (earlier["effort"] == target.effort)
+        same = (earlier["model"] == target.profile.name) & efforts.isin([target.effort])
         rows = earlier[same & (only_one | (variants == variant))].copy()
         borrowed |= set(variants[rows.index]) - {variant}
         if len(counted := rows.dropna(subset=["input_tokens", "output_tokens"])):
@@ -64,7 +65,7 @@ def verdicts_in(earlier: pd.DataFrame, judge: Judge) -> pd.DataFrame:
     """A row for each verdict that this judge gave. Runs that do not name their judge say nothing of this one."""
     graders = earlier.get("grader")
     judged = earlier.head(0) if graders is None else earlier[graders.isin([judge.name])]
-    known = judged[["task", "model", "effort", "variant", "options", "status"]]
+    known = judged[["task", "model", "effort", "thinking_budget", "variant", "options", "status"]]
     return typed(known.assign(cost_usd=judged["judge_cost_usd"], retry_cost_usd=0.0).reindex(columns=list(COLUMNS)))
 
 

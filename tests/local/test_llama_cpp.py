@@ -106,8 +106,10 @@ def test_the_real_model_calls_a_tool_and_the_server_takes_its_result():
 
 
 def test_a_probe_answers_as_a_real_run_at_that_budget_does():
-    model = rl.Model("smollm3-3b", "local", efforts={"low": 16, "high": 32})
-    runs = rl.sweep(QUESTION, model, schema=INTEGER, system="You are careful.", temperature=0)
+    runs = rl.sweep(
+        QUESTION, "local/smollm3-3b", budgets=[16, 32], schema=INTEGER, system="You are careful.", temperature=0
+    )
+    assert rl.audit(runs)[["lower_budget_reached", "higher_budget_reached"]].to_numpy().tolist() == [[1, 1]]
     probes = rl.probe(runs.tail(1), cuts=3)
     assert probes.cut_tokens.tolist() == [0, 16, 32]
     assert [json.loads(each) for each in probes.answer[1:]] == [json.loads(each) for each in runs.answer]

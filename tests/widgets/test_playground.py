@@ -42,6 +42,14 @@ def cells(playground):
     return [text(cell) for cell in having(playground, "rl-cell")]
 
 
+def test_budgets_are_columns_in_the_order_of_their_numbers(model):
+    playground = Playground(model(), "Is 221 prime?", budgets=[16384, 0, 2048])
+    assert control(playground, "Effort").options == ("off", "2,048 tokens", "16,384 tokens")
+    press(playground, "Run")
+    assert playground.runs["thinking_budget"].tolist() == [0, 2048, 16384]
+    assert len(cells(playground)) == 3
+
+
 def test_a_run_shows_its_texts_figures_and_score_and_becomes_a_row(model):
     playground = Playground(model(), "Is 221 prime?", expected="no")
     assert list(playground.runs.columns) == list(COLUMNS)

@@ -16,7 +16,7 @@ class Recommendation(Prose):
 
     Attributes:
         model: The model to use.
-        effort: The level to use it at.
+        effort: The level to use it at. A thinking budget reads as "2,048 tokens", and `effort.tokens` is its number.
         variant: Its variant, or "" if it has none.
         setting: Those three together, as `compare` takes them.
         score: Its mean score.

@@ -14,7 +14,8 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import UNSURE, Unsure
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Mask
 from reasonlab.display.wording import notes
-from reasonlab.runs.setting import effort_column
+from reasonlab.runs.budgets import BUDGET
+from reasonlab.runs.setting import budgets_column, effort_column
 
 SPEND = ("cost_usd", "output_tokens", "latency_s")
 
@@ -32,6 +33,7 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
         A row per task and model. `effort` is the lowest level that was right, or NA if none was. `held` says whether
         every deeper level was right too; if not, the success may have been luck. `cost_usd`, `output_tokens` and
         `latency_s` are that level's, and the `excess_` column of each is what the `deepest` level spent above it.
+        Runs of `budgets` add `thinking_budget` and `deepest_budget`, and have rows apart from those of levels.
 
     Example:
         rl.sufficient_effort(rl.example("arithmetic"))["effort"].value_counts()
@@ -57,7 +59,8 @@ def sufficient_effort(runs: pd.DataFrame, *, min_score: float = 1.0) -> pd.DataF
 
     table = table_with(grids["score"])
     if unsure := Unsure(sample):
-        worst, best = (table_with(each).loc[table.index, ["effort", "held"]] for each in unsure.task_bounds())
+        found = table.columns.intersection(["effort", BUDGET, "held"])
+        worst, best = (table_with(each).loc[table.index, found] for each in unsure.task_bounds())
         differs = (worst.astype(object).fillna("") != best.astype(object).fillna("")).any(axis=1)
         table.loc[differs, "note"] = (f"{UNSURE}; " + table.loc[differs, "note"]).str.removesuffix("; ")
     return table.reset_index(drop=True)
@@ -82,6 +85,10 @@ def _of_model(
             "deepest": effort_column([sample.settings[top].effort] * len(tasks)),
         }
     )
+    if BUDGET in sample.keys:
+        budgets = budgets_column(sample.settings)
+        table.insert(4, BUDGET, budgets.iloc[groups].reset_index(drop=True).where(solved))
+        table["deepest_budget"] = budgets.iloc[[top] * len(tasks)].reset_index(drop=True)
     for name in SPEND:
         table[name] = np.where(solved, grids[name][groups, tasks], np.nan)
         table[f"excess_{name}"] = np.where(groups <= top, grids[name][top] - table[name], np.nan)

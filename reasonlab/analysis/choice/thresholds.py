@@ -73,7 +73,7 @@ def break_even_of(decider: Decider) -> BreakEven:
     columns = {"score": 1 - error, "cost_usd": cost}
     for name, values in (("error_cost_from", ends[:-1]), ("error_cost_to", ends[1:])):
         columns |= dict(zip((name, f"{name}_low", f"{name}_high"), values.T, strict=True))
-    settings = sample.keys.join(sample.details).iloc[groups].reset_index(drop=True)
+    settings = sample.keys.assign(**sample.details).iloc[groups].reset_index(drop=True)
     table = BreakEven(settings.assign(**columns))
     table.sentences = break_even_sentences(decider)
     return table

@@ -13,8 +13,9 @@ from reasonlab.analysis.depth.replay import Endings, Replay, hard_limits, thinki
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.analysis.stats.intervals import amount_interval, score_interval
 from reasonlab.errors import InputError
-from reasonlab.runs.setting import effort_column
-from reasonlab.runs.table import EFFORT, TEXT
+from reasonlab.runs.budgets import budget_column
+from reasonlab.runs.setting import settings_table
+from reasonlab.runs.table import TEXT
 from reasonlab.runs.traces import are_probes
 
 MAX_BUDGETS = 10_000
@@ -24,7 +25,7 @@ _MEASURES = (
     *("output_tokens", "reasoning_tokens", "cut_rate", "saving", "score_change"),
 )
 _COLUMNS: dict[str, Any] = {
-    **{"model": TEXT, "effort": EFFORT, "variant": TEXT, "budget": int, "tasks": int},
+    **{"budget": int, "tasks": int},
     **dict.fromkeys(_MEASURES, float),
     **{"method": TEXT, "note": TEXT},
 }
@@ -46,7 +47,8 @@ def budget_curve(probes: pd.DataFrame, budgets: Iterable[int] | None = None) -> 
         A row for each setting and `budget`, with the mean `score` and `cost_usd` of a call, their 95% intervals over
         tasks, and mean tokens. `cut_rate` is the share of runs that the budget stops. `saving` is the share of the
         cost that it saves (of the tokens, where there is no price), and `score_change` is what it does to the score.
-        `method` is `probe` or `limit`. What cannot be told is NA, and `note` says why.
+        `method` says what `budget` is: a thinking budget (`probe`) or a `max_tokens` (`limit`). `thinking_budget` is
+        never that, but the budget that the runs were sent with. What cannot be told is NA, and `note` says why.
 
     Example:
         curve = rl.budget_curve(rl.example("simpleqa"), budgets=[1250])
@@ -59,16 +61,16 @@ def budget_curve(probes: pd.DataFrame, budgets: Iterable[int] | None = None) -> 
 
 def curve_of(replays: Iterable[Replay], budgets: list[int] | None = None) -> pd.DataFrame:
     rows = [row for replay in replays for row in _rows(replay, budgets or replay.usual_cutoffs())]
-    curve = pd.DataFrame(rows, columns=list(_COLUMNS))
-    curve = curve.assign(effort=effort_column(curve["effort"])).astype(_COLUMNS)
-    return curve.sort_values(["model", "variant", "effort", "budget"], ignore_index=True)
+    settings = settings_table(row["setting"] for row in rows)
+    curve = settings.join(pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS))
+    return curve.sort_values(["model", "variant", "effort", *budget_column(curve), "budget"], ignore_index=True)
 
 
 def _rows(replay: Replay, budgets: list[int]) -> Iterator[dict[str, Any]]:
     whole = _means(replay, replay.at(math.inf))
     spend = next((name for name in ("cost_usd", "output_tokens") if whole[name] > 0), "reasoning_tokens")
     notes = replay.notes + ([] if spend == "cost_usd" else ["no price, so the saving is in tokens"])
-    about = replay.sample.settings[0]._asdict() | {"tasks": len(replay.sample.task_names), "method": replay.method}
+    about = {"setting": replay.sample.settings[0], "tasks": len(replay.sample.task_names), "method": replay.method}
     for budget in budgets:
         if why := replay.why_unknown(budget):
             yield about | {"budget": budget, "note": why}

@@ -13,7 +13,7 @@ from reasonlab.answers.mentions import short_form
 from reasonlab.answers.reading import agree
 from reasonlab.display.wording import listing, percent, shorten
 from reasonlab.errors import InputError, did_you_mean
-from reasonlab.runs.setting import Setting, with_settings_apart
+from reasonlab.runs.setting import Setting, effort_at, with_settings_apart
 from reasonlab.runs.table import NOT_REPLIED, numbers, plain_rows, typed
 from reasonlab.runs.traces import are_probes
 
@@ -62,7 +62,11 @@ class ProbedRun:
 
     @property
     def setting(self) -> Setting:
-        return Setting(self.about["model"], self.about["effort"], self.about["variant"])
+        return Setting(
+            self.about["model"],
+            effort_at(self.about["effort"], self.about.get("thinking_budget")),
+            self.about["variant"],
+        )
 
     @property
     def question(self) -> str:

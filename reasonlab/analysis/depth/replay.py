@@ -17,7 +17,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, divide
 from reasonlab.display.wording import plural
 from reasonlab.errors import InputError
-from reasonlab.runs.setting import Setting
+from reasonlab.runs.setting import Setting, settings_table
 from reasonlab.runs.table import numbers
 from reasonlab.runs.transcript import step_counts
 
@@ -58,7 +58,9 @@ class ThinkingBudget(Replay):
     method = "probe"
 
     def __init__(self, runs: list[ProbedRun], left_out: int) -> None:
-        self.sample = Sample(pd.DataFrame([run.setting._asdict() | {"task": run.about["task"]} for run in runs]))
+        self.sample = Sample(
+            settings_table(run.setting for run in runs).assign(task=[run.about["task"] for run in runs])
+        )
         self.run_ids = [run.about["run_id"] for run in runs]
         self.notes = [f"{plural(left_out, 'run')} with failed or unmade probes left out"] if left_out else []
         self._stops = [stop for run in runs for stop in run.stops]

@@ -9,12 +9,14 @@ from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.answers.expected import accepted
 from reasonlab.answers.mentions import first_stated, short_form
 from reasonlab.errors import InputError
+from reasonlab.runs.budgets import BUDGET, budget_column
 from reasonlab.runs.table import COUNT, EFFORT, TEXT, typed
 from reasonlab.runs.traces import Trace, are_probes, runs_that_reasoned
 
 ENDED_BY_A_LIMIT = "a limit ended the trace, so more thinking might have changed the answer"
 
-_OF_THE_RUN = {"model": TEXT, "effort": EFFORT, "variant": TEXT, "task": TEXT, "repeat": COUNT, "run_id": TEXT}
+_OF_THE_RUN = {"model": TEXT, "effort": EFFORT, "variant": TEXT, BUDGET: COUNT}
+_OF_THE_RUN |= {"task": TEXT, "repeat": COUNT, "run_id": TEXT}
 _COLUMNS: dict[str, Any] = _OF_THE_RUN | {
     "final_answer": TEXT,
     "score": float,
@@ -51,7 +53,8 @@ def overthinking(probes: pd.DataFrame) -> pd.DataFrame:
     """
     require_columns(probes)
     rows = [_by_probes(run) for run in probed_runs(probes)] if are_probes(probes) else _by_mentions(probes)
-    return pd.DataFrame(rows, columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
+    table = pd.DataFrame(rows, columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
+    return table if budget_column(table) else table.drop(columns=BUDGET)
 
 
 def _by_probes(run: ProbedRun) -> Row:

@@ -12,7 +12,8 @@ from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.analysis.stats.intervals import Floats, score_interval
 from reasonlab.answers.sameness import Said, fields_set_aside, free_text_fields, question_in, same, what_is_said
 from reasonlab.answers.unfinished import gradable
-from reasonlab.runs.setting import SettingLike, effort_column
+from reasonlab.runs.budgets import BUDGET
+from reasonlab.runs.setting import SettingLike, budgets_column, effort_column
 from reasonlab.runs.table import TEXT
 
 
@@ -69,8 +70,11 @@ class Pairs:
         references = [self._references.get(group) for group in range(sample.size)]
         settings = [None if group is None else sample.settings[group] for group in references]
         has_partner = np.array([bool(each) for each in self.partners])
+        of_reference = {"deepest": effort_column(each and each.effort for each in settings)}
+        if BUDGET in sample.keys:
+            of_reference["deepest_budget"] = budgets_column(settings)
         return sample.keys.assign(
-            deepest=effort_column(each and each.effort for each in settings),
+            **of_reference,
             tasks=np.where(sample.from_repeats, means.n > 0, means.n).astype(int),
             agreement=means.mean,
             agreement_low=low,

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from reasonlab.analysis.describing.budget_use import OVER_BUDGET, UNREACHED, BudgetUse
 from reasonlab.analysis.describing.summary import FAILED, PARTIAL, reasoned_while_off
 from reasonlab.analysis.samples.comparability import GRADED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
@@ -22,10 +23,11 @@ from reasonlab.analysis.stats.contrasts import (
 )
 from reasonlab.analysis.stats.intervals import Integers, Interval, Mask, ratio_interval, score_change_interval
 from reasonlab.display.wording import notes
-from reasonlab.runs.table import EFFORT
+from reasonlab.runs.setting import budgets_column, effort_column
 
 # A level that adds only a few percent of tokens has not made the model think more, however steady the gap is.
 SAME_DEPTH = (1 / 1.1, 1.1)
+FAR_OVER = 1.25  # of a budget, as a mean
 UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
 UNSURE_GAIN = f"unsure scores could change what the step gained, and {SETTLE} settles them"
 
@@ -43,7 +45,9 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         `output_tokens`, higher over lower. `verdict` is `deeper` or `shallower` when its 95% interval excludes 1 and
         reaches past 10%. Otherwise it is `no measurable effect` if the interval lies within 0.8-1.25, and `too few
         runs` if not. `score_change` is what the step gained.
-        `off_reasoned` flags a step from an `off` that reasoned all the same.
+        `off_reasoned` flags a step from an `off` that reasoned all the same. Where thinking budgets were sent,
+        `lower_budget` and `higher_budget` give them, `_used` is the mean share of each that a run's reasoning took, and
+        `_reached` is the share of runs that took at least 95% of it.
 
     Example:
         >>> rl.audit(rl.example("arithmetic"))["verdict"].tolist()
@@ -64,10 +68,13 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
     out_of_steps = sample.count(sample.where("status", "max_steps")) > 0
     off_reasoned = reasoned_while_off(sample)[lower]
     failed = Failures(sample).count > 0
+    use = BudgetUse.of(sample)
     remarks = {
         "no shared task with a token count": growth.n == 0,
         "reasoned while off": off_reasoned,
         "truncated runs hide some depth": truncated[lower] | truncated[higher],
+        UNREACHED: (use.reached[lower] == 0) & ~np.isnan(use.used[higher]),
+        OVER_BUDGET: (use.used[lower] > FAR_OVER) | (use.used[higher] > FAR_OVER),
         "some runs ran out of steps": out_of_steps[lower] | out_of_steps[higher],
         GRADED_APART: _graded_apart(sample, lower, higher),
         FAILED: (failed[lower] | failed[higher]),
@@ -82,8 +89,9 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         {
             "model": [setting.model for setting in steps],
             "variant": [setting.variant for setting in steps],
-            "lower": pd.Series([setting.effort for setting in steps], dtype=EFFORT),
-            "higher": pd.Series([sample.settings[group].effort for group in higher], dtype=EFFORT),
+            "lower": effort_column(setting.effort for setting in steps),
+            "higher": effort_column(sample.settings[group].effort for group in higher),
+            **_budget_columns(sample, use, lower, higher),
             "verdict": [
                 _verdict(Interval(low, high), pairs) for low, high, pairs in zip(*ratio, growth.n, strict=True)
             ],
@@ -99,6 +107,18 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
             "note": notes(len(steps), remarks),
         }
     )
+
+
+def _budget_columns(sample: Sample, use: BudgetUse, lower: Integers, higher: Integers) -> dict[str, object]:
+    if not any(setting.thinking_budget for setting in sample.settings):
+        return {}
+    ends = {"lower": lower, "higher": higher}
+    columns: dict[str, object] = {}
+    for end, groups in ends.items():
+        columns[f"{end}_budget"] = budgets_column(sample.settings[group] for group in groups)
+    for end, groups in ends.items():
+        columns |= {f"{end}_budget_used": use.used[groups], f"{end}_budget_reached": use.reached[groups]}
+    return columns
 
 
 def _verdict(ratio: Interval, pairs: float) -> str:

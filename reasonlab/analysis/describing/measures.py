@@ -9,6 +9,7 @@ from reasonlab.analysis.describing.text import TRACE_MEASURES, trace_measures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask, amount_interval, score_interval, t_interval
 from reasonlab.errors import InputError
+from reasonlab.runs.budgets import BUDGET
 
 SHARES = ("score", "agreement")
 
@@ -31,6 +32,8 @@ def measure(sample: Sample, asked: str) -> Measured:
     if asked == "cost":
         sample.require_cost()
     name = {"cost": sample.cost_measure, "depth": sample.depth_measure}.get(asked, asked)
+    if name == BUDGET:
+        return _budgets(sample)
     values = _values(sample, name)
     stands_in = name not in (asked, {"cost": "cost_usd", "depth": "reasoning_tokens"}.get(asked))
     found = sample.moments(values)
@@ -74,6 +77,14 @@ def latency_parts(sample: Sample) -> dict[str, Floats]:
 def _means(sample: Sample, parts: dict[str, Floats], known: Mask) -> dict[str, Floats]:
     """Over the same runs, so that the parts add up to the mean of the whole."""
     return {name: sample.moments(np.where(known, np.nan_to_num(part), np.nan)).mean for name, part in parts.items()}
+
+
+def _budgets(sample: Sample) -> Measured:
+    """A budget is set, not measured, so it has no interval. `off` is a budget of 0."""
+    if not any(setting.thinking_budget for setting in sample.settings):
+        raise InputError("No run was sent a thinking budget. Give sweep budgets=[...].")
+    budgets = np.array([0 if each.effort == "off" else each.thinking_budget for each in sample.settings], dtype=float)
+    return Measured(BUDGET, None, budgets, budgets, budgets)
 
 
 def _values(sample: Sample, name: str) -> Floats:

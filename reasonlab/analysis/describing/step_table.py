@@ -7,6 +7,7 @@ import pandas as pd
 
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.errors import InputError
+from reasonlab.runs.budgets import budget_column
 from reasonlab.runs.setting import with_settings_apart
 from reasonlab.runs.table import COUNT, EFFORT, REAL, TEXT, plain_rows, read_transcript, typed
 from reasonlab.runs.transcript import STEP_FIELDS, Step, step_counts
@@ -38,12 +39,13 @@ def steps(runs: pd.DataFrame) -> pd.DataFrame:
     """
     require_columns(runs, "task", "model", "effort")
     runs = with_settings_apart(runs) if "variant" in runs else runs
+    of_the_run = [name for name in (*_OF_THE_RUN, *budget_column(runs)) if name in runs]
     has_steps, rows = bool(step_counts(runs)), []
     for values in plain_rows(runs):
         run = dict(zip(runs.columns, values, strict=True))
-        about_run = {name: run[name] for name in _OF_THE_RUN if name in run}
+        about_run = {name: run[name] for name in of_the_run}
         rows += [_row(step) | about_run for step in _steps_of(run, has_steps=has_steps)]
-    columns = [*(name for name in _OF_THE_RUN if name in runs), *_OWN_TYPES, *STEP_FIELDS, *_TOOL_TYPES]
+    columns = [*of_the_run, *_OWN_TYPES, *STEP_FIELDS, *_TOOL_TYPES]
     return typed(pd.DataFrame(rows, columns=columns, dtype=object)).astype(_OWN_TYPES | _TOOL_TYPES)
 
 

@@ -11,7 +11,7 @@ from reasonlab.analysis.samples.sample import once_each, require_columns
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide
 from reasonlab.display.wording import notes, percent
 from reasonlab.errors import InputError
-from reasonlab.runs.setting import KEYS, with_settings_apart
+from reasonlab.runs.setting import KEYS, keys_of, with_settings_apart
 from reasonlab.runs.spend import NO_PRICE, NO_USAGE, paid
 from reasonlab.runs.table import TERMS, TYPES, numbers, typed_column
 from reasonlab.runs.traces import are_probes
@@ -64,8 +64,9 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
             "These runs have no prices: 'cost_usd' is unknown for every call. `reprice` gives their tokens a price, "
             "as --price does on the command line."
         )
-    group = _numbered(calls, [*names, *KEYS])
-    keys = calls[[*KEYS, *names]].iloc[np.unique(group, return_index=True)[1]].reset_index(drop=True)
+    of_setting = [name for name in keys_of(calls) if name not in names]
+    group = _numbered(calls, [*names, *of_setting])
+    keys = calls[[*of_setting, *names]].iloc[np.unique(group, return_index=True)[1]].reset_index(drop=True)
 
     def total(values: Floats | Mask) -> Floats:
         return np.bincount(group, values, len(keys)).astype(float)

@@ -12,7 +12,7 @@ import pandas as pd
 from reasonlab.analysis.policies.workloads import as_sent, plain_name
 from reasonlab.display.wording import Prose, dollars, listing, percent, plural, shorten
 from reasonlab.redaction import printable
-from reasonlab.runs.effort import UNKNOWN_EFFORT
+from reasonlab.runs.effort import UNKNOWN_EFFORT, level_of
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import plain_rows
 
@@ -236,7 +236,7 @@ def _chance(chance: float) -> str:
 
 
 def _exported(setting: Setting) -> dict[str, Any]:
-    effort = None if setting.effort == UNKNOWN_EFFORT else setting.effort
+    effort = None if setting.effort == UNKNOWN_EFFORT else level_of(setting.effort)
     details = {"server": setting.server, "thinking_budget": setting.thinking_budget}
     known = {name: value for name, value in details.items() if value is not None}
     return {"model": setting.model, "effort": effort, "variant": setting.variant, **known}

@@ -13,6 +13,7 @@ from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, Moments, 
 from reasonlab.analysis.stats.weighting import weighted
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.batched import at_one_price, is_batch_study
+from reasonlab.runs.budgets import BUDGET, budget_column, budgets_sent
 from reasonlab.runs.replays import (
     CONTROL,
     LOGGED,
@@ -30,6 +31,7 @@ from reasonlab.runs.setting import (
     KEYS,
     Setting,
     SettingLike,
+    effort_names,
     parse_setting,
     settings_of,
     with_settings_apart,
@@ -55,10 +57,13 @@ class Sample:
         is_control &= not is_control.all()
         self.controls = table[is_control]
         self.all_rows = table[~is_control].reset_index(drop=True) if is_control.any() else table
-        grouped = self.all_rows.groupby([*by, "model", "variant", "effort"], observed=True, dropna=False)
+        efforts = effort_names(self.all_rows)
+        grouped = self.all_rows.groupby([*by, "model", "variant", efforts], observed=True, dropna=False)
         self.all_groups: Integers = grouped.ngroup().to_numpy()
         first_rows = np.unique(self.all_groups, return_index=True)[1]
         self.keys = self.all_rows[[*KEYS, *by]].iloc[first_rows].reset_index(drop=True)
+        if budget_column(self.all_rows) and BUDGET not in by:
+            self.keys.insert(len(KEYS), BUDGET, budgets_sent(self.all_rows).groupby(self.all_groups).first())
         self.size = len(self.keys)
         self.has_status = "status" in runs
         self._by = by
@@ -249,7 +254,7 @@ class Sample:
         """The same groups with a new score for each of `all_rows`, and no other measure. NaN leaves a row out."""
         status = np.where(np.isnan(scores), "unsupported", "ok")
         of_a_replay = [name for name in (*VOLUMES, "replay_role") if name in self.all_rows]
-        names = list(dict.fromkeys(["task", *KEYS, *self._by, *of_a_replay]))
+        names = list(dict.fromkeys(["task", *self.keys, *of_a_replay]))
         return Sample(self.all_rows[names].assign(score=scores, status=status), self._by)
 
     def count_uncounted(self, status: str) -> Integers:

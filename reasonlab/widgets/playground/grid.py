@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ipywidgets import HTML, Box, Button, ToggleButtons
 
-from reasonlab.runs.effort import LEVELS
+from reasonlab.runs.effort import Budget, depth_order
 from reasonlab.widgets.parts.frame import box, on_change, set_class, styled, tag
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.widgets.playground.cell import cell_html
@@ -23,7 +23,11 @@ def levels_of(model: str, places: Collection[Place]) -> list[str]:
 def columns_of(places: Collection[Place]) -> list[str]:
     """A model with no effort control lies across its whole row, and needs no column."""
     levels = {place.level for place in places if levels_of(place.model, places) != ["auto"]}
-    return sorted(levels or {place.level for place in places}, key=LEVELS.index)
+    return sorted(levels or {place.level for place in places}, key=depth_order)
+
+
+def _lacking(level: str) -> str:
+    return "not taken" if isinstance(level, Budget) else "no such level"
 
 
 class Grid:
@@ -67,7 +71,7 @@ class Grid:
         remark = tag("small", "auto") if levels == ["auto"] else ""
         name = HTML(f'<i style="background:{color}"></i>{tag("b", model)}{remark}', tooltip=model)
         cells = [
-            self._cells[Place(model, level)].widget if level in levels else HTML(tag("small", "no such level"))
+            self._cells[Place(model, level)].widget if level in levels else HTML(tag("small", _lacking(level)))
             for level in (levels if levels == ["auto"] else columns)
         ]
         return box("rl-model-row", box("rl-model-name", name, remove), box("rl-cells", *cells))

@@ -10,9 +10,10 @@ from reasonlab.catalog.model import Model
 from reasonlab.catalog.profile import Profile
 from reasonlab.catalog.provider import BuiltIn, find_provider, providers_with_keys
 from reasonlab.collect.options import Options
-from reasonlab.collect.target import Efforts, Target, levels_to_run, targets_of
+from reasonlab.collect.target import Efforts, Target, levels_to_run, targets_of, with_budgets
 from reasonlab.errors import InputError, notices_to
 from reasonlab.local.weights import RECIPES, check_model_id
+from reasonlab.runs.effort import Budget
 
 
 class Levels(NamedTuple):
@@ -24,15 +25,17 @@ class Menu:
     """Listings are fetched once, here, so that picking a model never waits on the network."""
 
     def __init__(self, models: Models | None, efforts: Efforts, options: Options) -> None:
-        self._efforts = efforts if isinstance(efforts, str) or not hasattr(efforts, "__iter__") else list(efforts)
+        self._efforts = with_budgets(efforts, options)
         self._options = options.copy()
         self._levels: dict[str, Levels] = {}
         self.notes: list[str] = []
         with notices_to(self.notes.append):
             profiles = self._within_reach() if models is None else look_up(models)
         self._profiles = {profile.name: profile for profile in profiles}
-        with notices_to(lambda _: None):
-            levels_to_run(profiles[0], self._efforts, profiles[0].provider.api)  # refuses a misspelt level
+        named = [each for each in self._efforts if not isinstance(each, Budget)]
+        if named or not self._efforts:
+            with notices_to(lambda _: None):
+                levels_to_run(profiles[0], named, profiles[0].provider.api)  # refuses a misspelt level
         # A named model that cannot run is refused now. One that is merely offered says so when it is picked.
         for profile in [] if models is None else profiles:
             if profile.is_local:
@@ -70,6 +73,8 @@ class Menu:
         runnable = {target.effort: target for target in targets if not target.unsupported}
         if not runnable:
             notes += [target.unsupported or "" for target in targets[:1]]
+        elif self._options["budgets"]:
+            notes += dict.fromkeys(target.unsupported for target in targets if target.budget and target.unsupported)
         elif profile.efforts == ("auto",) and not any("no effort control" in note for note in notes):
             why = "it sets its own depth" if profile.reasons else "it does not reason before it answers"
             notes.append(f"{profile.name} has no effort control: {why}. It runs as 'auto'.")

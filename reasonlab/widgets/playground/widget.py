@@ -61,7 +61,7 @@ class Playground(Frame):
         models: `"provider/id"` names or `Model`s. The first six start in the grid, and the rest can be added. By
             default it offers the models of each provider whose key is set, and the local ones, and starts with one.
         prompt: What the prompt box starts with. `expected` and `system` fill the other two boxes.
-        efforts: `"all"` for each model's own levels, or the levels to offer.
+        efforts: `"all"` for each model's own levels, or the levels to offer. `budgets` offers thinking budgets.
         background: Whether the kernel stays free during a call. By default it does, except in Colab.
         **options
 
