@@ -171,7 +171,7 @@ def _sweep_arguments(arguments: Namespace, expected: str | None = None) -> tuple
         if arguments.tasks and target.resolve() == arguments.tasks.expanduser().resolve():
             raise InputError(f"-o would overwrite the task file {arguments.tasks}. Choose another name.")
     grader = getattr(rl.graders, arguments.grader)() if arguments.grader else None
-    flagged: Any = {name: getattr(arguments, name) for name in (*FLAGGED, "store")}
+    flagged: Any = {name: getattr(arguments, name) for name in (*FLAGGED, "store", "budgets")}
     flagged |= {"batch": True} if getattr(arguments, "batch", False) else {}
     return _models(arguments), arguments.effort or "all", flagged | {"grader": grader, "expected": expected}
 

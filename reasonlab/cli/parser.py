@@ -143,6 +143,7 @@ def _add_call_flags(parser: argparse.ArgumentParser, default_models: str, withou
         help=f"provider/id; repeat or use commas (default: {default_models})",
     )
     add("-e", "--effort", action="extend", type=_items, help="a level; repeat or use commas (default: all)")
+    add("--budgets", action="extend", type=_budgets, metavar="N,N", help="thinking budgets in tokens; 0 is off")
     add("-o", "--output", type=Path, metavar="FILE", help="also save the runs as .csv, .jsonl, .parquet or .xlsx")
     add(
         "--store", type=Path, default="reasonlab.db", metavar="FILE", help="where calls are kept (default: %(default)s)"
@@ -197,6 +198,14 @@ def _add_price(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL=IN,OUT",
         help="assume USD per million tokens",
     )
+
+
+def _budgets(text: str) -> list[int]:
+    items = _items(text)
+    # "1,024" would otherwise run as 1 and 24.
+    if not items or not all(item.isdecimal() and item == str(int(item)) for item in items):
+        raise argparse.ArgumentTypeError(f"give whole numbers with commas between them, as in 1024,4096, not {text!r}")
+    return list(map(int, items))
 
 
 def _items(text: str) -> list[str]:

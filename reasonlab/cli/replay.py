@@ -28,7 +28,7 @@ def options_of(arguments: Namespace) -> dict[str, Any]:
             raise InputError(
                 f"-o would write {arguments.output} over the log, or among its files. Choose another name."
             )
-    names = (*FLAGGED, "store", "per_route", "control", "calls_per_month", "sample_seed")
+    names = (*FLAGGED, "store", "budgets", "per_route", "control", "calls_per_month", "sample_seed")
     return {name: getattr(arguments, name) for name in names if name in arguments}
 
 

@@ -13,6 +13,7 @@ from rich.text import Text
 import reasonlab as rl
 from reasonlab.display.wording import percent
 from reasonlab.redaction import printable
+from reasonlab.runs.setting import effort_names
 from reasonlab.tasks.preview import readable
 
 ROWS_SHOWN = 40
@@ -35,7 +36,7 @@ def runs_table(runs: pd.DataFrame) -> None:
         {
             "task": list(runs["task"]) if runs["task"].nunique() > 1 else [],
             "model": list(runs["model"]),
-            "effort": list(runs["effort"]),
+            "effort": list(effort_names(runs)),
             "reasoning\ntokens": about_reasoning,
             "output\ntokens": cells(runs["output_tokens"]),
             "seconds": cells(runs["latency_s"], "{:.1f}".format),
@@ -69,7 +70,7 @@ def _summary_table(summary: pd.DataFrame) -> None:
     print_table(
         {
             "model": list(summary["model"]),
-            "effort": list(summary["effort"]),
+            "effort": list(effort_names(summary)),
             "runs": cells(summary["n"]),
             "mean reasoning\ntokens": cells(summary["reasoning_tokens"]),
             "mean output\ntokens": cells(summary["output_tokens"]),

@@ -17,7 +17,7 @@ from reasonlab.display.wording import dollars, plural
 from reasonlab.plot.canvas import Key, add_heading, add_legend, axes_for, size_in_points
 from reasonlab.plot.notes import provenance, sample_size
 from reasonlab.plot.scales import log_ticks, tick_formatter
-from reasonlab.plot.style import INK, MARKS, MUTED, Colors, blend, choose_colors, setting_names
+from reasonlab.plot.style import INK, MUTED, Colors, blend, choose_colors, mark_of, setting_names
 
 POINTS = 120
 # Beside the best buys, only so many settings get a curve of their own, and only if they reach this chance.
@@ -77,7 +77,7 @@ def break_even(
         curve = chances[np.searchsorted(groups, group)]
         style = {"linewidth": 2.2} if group in best_buys else {"linewidth": 1.2, "linestyle": "--"}
         line = ax.plot(costs, curve, color=color_of[group], gid=str(sample.settings[group]))[0]
-        line.set(**style, marker=MARKS[sample.settings[group].effort], markevery=[_peak(curve)])
+        line.set(**style, marker=mark_of(sample.settings[group].effort), markevery=[_peak(curve)])
         legend[names[group]] = line
     if (is_other := ~np.isin(groups, named)).any():
         line = ax.plot(costs, chances[is_other].sum(axis=0), ":", color=MUTED, linewidth=1.2, gid="others")[0]
@@ -156,4 +156,4 @@ def _draw_strip(ax: Axes, decider: Decider, names: list[str], color_of: dict[int
         if _LETTER * (max(map(len, lines)) + 1) <= room and height >= _LINE * len(lines):
             ax.text(*middle, "\n".join(lines), color=ink, fontsize=8, ha="center", va="center", parse_math=False)
         elif room > 2 * _LETTER:
-            ax.plot(*middle, marker=MARKS[decider.sample.settings[each.group].effort], color=ink, markersize=5)
+            ax.plot(*middle, marker=mark_of(decider.sample.settings[each.group].effort), color=ink, markersize=5)

@@ -12,6 +12,8 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, score_interval
 from reasonlab.display.wording import amount, dollars, figure, percent
 from reasonlab.plot.scales import TITLES
+from reasonlab.runs.budgets import BUDGET
+from reasonlab.runs.effort import Budget
 
 _ALWAYS_TOLD = ("score", "cost_usd", "latency_s", "output_tokens", "reasoning_tokens")
 
@@ -53,6 +55,8 @@ def in_words(name: str, value: float) -> str:
     """A value of any measure, with its unit where it has one."""
     if name in SHARES:
         return percent(value)
+    if name == BUDGET:
+        return Budget(round(value))
     if name in ("cost_usd", "latency_s") or name.endswith("_tokens"):
         return amount(value, name)
     return figure(value)

@@ -88,6 +88,6 @@ def test_one_line_joins_a_models_budgets(effort):
     assert [each.get_text() for each in ax.get_xticklabels()] == ["0", "512", "2,048", "16,384"]
 
 
-@pytest.mark.parametrize("name", ["tradeoff", "frontier", "tokens", "latency", "bill", "budget"])
+@pytest.mark.parametrize("name", ["tradeoff", "frontier", "tokens", "latency", "bill", "break_even", "budget"])
 def test_plots_label_budgets_as_numbers(name):
     assert "2,048 tokens" in getattr(rl.plot, name)(study()).get_label()

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
+from reasonlab.cli import main
 from tests.standins.replies import Said
 
 HAIKU, QWEN = "anthropic/claude-haiku-4-5", "fireworks/accounts/fireworks/models/qwen3-8b"
@@ -159,3 +160,12 @@ def test_a_replay_tries_budgets_beside_the_logged_one(built_in, notices, tmp_pat
     summary = rl.summarize(runs)[["variant", "thinking_budget"]].to_numpy().tolist()
     assert summary == [["", 1024], ["", 16384], ["logged", 4096]]
     assert set(runs["thinking_budget"][runs["replay_role"] == "control"]) == {4096}
+
+
+def test_the_command_line_takes_budgets(built_in, notices, tmp_path, capsys):
+    built_in("anthropic", thinking)
+    assert main(["run", "Q", "-m", HAIKU, "--budgets", "16384,2048", "--store", str(tmp_path / "runs.db")]) == 0
+    printed = capsys.readouterr().out
+    assert printed.index("2,048 tokens") < printed.index("16,384 tokens")
+    with pytest.raises(SystemExit):
+        main(["run", "Q", "-m", HAIKU, "--budgets", "1,024"])

@@ -78,6 +78,7 @@ class TraceViewer(Frame):
 def _names(found: list[Reading]) -> list[str]:
     """The task, and whatever else tells the traces apart."""
     traces = pd.DataFrame([each.probed.about for each in found], columns=["model", "effort", "variant", "repeat"])
+    traces["effort"] = [each.probed.setting.effort for each in found]
     traces["repeat"] = "repeat " + traces["repeat"].astype(str)
     differing = traces.loc[:, traces.nunique() > 1].astype(str).to_numpy().tolist()
     return [" · ".join([each.probed.about["task"], *rest]) for each, rest in zip(found, differing, strict=True)]
