@@ -68,6 +68,13 @@ def test_audit_steps_through_the_budgets_and_shows_their_use():
     assert rl.audit(study().assign(reasoning_tokens=np.nan))["higher_budget_used"].isna().all()
 
 
+def test_the_words_that_end_a_thought_are_no_overrun():
+    steps = rl.audit(rl.example("riddles"))
+    assert (steps["higher_budget_used"][:2].tolist(), set(steps["note"])) == ([1, 1], {""})
+    without_texts = study([8, 16]).assign(reasoning_tokens=lambda runs: runs["thinking_budget"] + 13)
+    assert rl.audit(without_texts)["note"].tolist() == [""]
+
+
 def test_sufficient_effort_is_the_lowest_budget_that_was_right():
     needed = rl.sufficient_effort(study())
     assert needed["thinking_budget"].value_counts().to_dict() == {0: 1, 512: 10, 2048: 29}

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.describing.budget_use import OVER_BUDGET, UNREACHED, BudgetUse
+from reasonlab.analysis.describing.budget_use import BudgetUse
 from reasonlab.analysis.describing.summary import FAILED, PARTIAL, reasoned_while_off
 from reasonlab.analysis.samples.comparability import GRADED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
@@ -27,7 +27,6 @@ from reasonlab.runs.setting import budgets_column, effort_column
 
 # A level that adds only a few percent of tokens has not made the model think more, however steady the gap is.
 SAME_DEPTH = (1 / 1.1, 1.1)
-FAR_OVER = 1.25  # of a budget, as a mean
 UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
 UNSURE_GAIN = f"unsure scores could change what the step gained, and {SETTLE} settles them"
 
@@ -73,8 +72,7 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         "no shared task with a token count": growth.n == 0,
         "reasoned while off": off_reasoned,
         "truncated runs hide some depth": truncated[lower] | truncated[higher],
-        UNREACHED: (use.reached[lower] == 0) & ~np.isnan(use.used[higher]),
-        OVER_BUDGET: (use.used[lower] > FAR_OVER) | (use.used[higher] > FAR_OVER),
+        **use.remarks(lower, higher),
         "some runs ran out of steps": out_of_steps[lower] | out_of_steps[higher],
         GRADED_APART: _graded_apart(sample, lower, higher),
         FAILED: (failed[lower] | failed[higher]),
