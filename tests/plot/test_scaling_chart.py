@@ -51,3 +51,12 @@ def test_a_setting_with_no_vote_is_named():
 def test_what_cannot_be_drawn_is_refused(options, message):
     with pytest.raises(rl.InputError, match=message):
         scaling_chart.scaling(RUNS, **options)
+
+
+def test_each_thinking_budget_is_a_line_in_the_order_of_its_number():
+    runs = RUNS.assign(effort="auto", thinking_budget=np.where(RUNS["effort"] == "low", 512, 16_384))
+    found = scaling(runs, k=2)
+    assert found.columns.is_unique
+    assert found["thinking_budget"].tolist() == [512, 16_384]
+    legend = scaling_chart.scaling(runs).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["512 tokens", "16,384 tokens"]

@@ -104,7 +104,8 @@ class _Repeats:
         remarks = {LACKS_TASKS: tasks < np.count_nonzero(self.counts.any(axis=0))} | self._remarks
         remarks = {remark: applies & (tasks > 0) for remark, applies in remarks.items()}
         columns["note"] = notes(sample.size, {"no task has this many scored repeats": tasks == 0} | remarks)
-        return pd.concat([sample.keys, pd.DataFrame(columns), sample.details], axis=1)
+        details = sample.details.drop(columns=sample.keys.columns, errors="ignore")
+        return pd.concat([sample.keys, pd.DataFrame(columns), details], axis=1)
 
     def _grid(self, score: Callable[[Any, int], float], cells: Sequence[Any], k: int, is_measured: Mask) -> Floats:
         once = cache(score)  # most tasks look like some other
