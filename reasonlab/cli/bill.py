@@ -32,7 +32,7 @@ def bill(arguments: Namespace) -> None:
         raise InputError(f"-o writes JSON, so its name must end in .json, unlike {arguments.output.name}.")
     if arguments.output and arguments.output.resolve() in [file.expanduser().resolve() for file in arguments.files]:
         raise InputError(f"-o would overwrite {arguments.output}. Choose another name.")
-    runs = _read(arguments.files, arguments.route)
+    runs = runs_or_log(arguments.files, arguments.route)
     if arguments.price:
         runs = rl.reprice(runs, {model: rl.Price(*rates) for model, rates in arguments.price})
     by = arguments.by or (["route"] if "route" in runs and has_role(runs, LOGGED).any() else [])
@@ -52,7 +52,7 @@ def bill(arguments: Namespace) -> None:
         print(printable(sentence))
 
 
-def _read(files: list[Path], route: str | None) -> pd.DataFrame:
+def runs_or_log(files: list[Path], route: str | None) -> pd.DataFrame:
     if route or len(files) > 1:
         return rl.read_traffic(files, route=route)
     try:
@@ -71,19 +71,11 @@ def _read(files: list[Path], route: str | None) -> pd.DataFrame:
 
 
 def _totals(table: pd.DataFrame) -> list[str]:
-    from reasonlab.analysis.money.billing import reasoning_in_words
+    from reasonlab.analysis.money.billing import total_in_words
 
-    cost, unpriced = table["cost_usd"].sum(), table["unpriced_calls"].sum()
-    total = f"Total: {dollars(cost)} for {plural(table['calls'].sum() - unpriced, 'call')}"
-    shares = table[["reasoning_share_low", "reasoning_share_high"]].mul(table["cost_usd"] / (cost or 1), axis="index")
-    share = reasoning_in_words(shares.sum().to_frame().T)[0] if cost else ""
-    said = [f"{total}, of which {share} is reasoning." if share else f"{total}."]
+    said = total_in_words(table)
+    if table["unpriced_calls"].any():
+        said[1] += " --price gives a model a price."
     if len(table) > ROWS_SHOWN:
-        said.append(f"Not shown: {plural(len(table) - ROWS_SHOWN, 'smaller bill')}. -o writes them all.")
-    if unpriced:
-        said.append(f"Not included: {plural(unpriced, 'call')} with no known cost. --price gives a model a price.")
-    for name, what in (("retry_cost_usd", "failed attempts"), ("judge_cost_usd", "judges")):
-        if usd := table[name].sum():
-            said.append(f"Not included: {'at least ' if table[name].isna().any() else ''}{dollars(usd)} for {what}.")
-    remarks = dict.fromkeys(each for note in table["note"] for each in note.split("; ") if each)
-    return said + [f"Note: {each}." for each in remarks]
+        said.insert(1, f"Not shown: {plural(len(table) - ROWS_SHOWN, 'smaller bill')}. -o writes them all.")
+    return said

@@ -22,7 +22,7 @@ from reasonlab.runs.table import plain_rows
 MOST_BARS = 40
 _NO_MODEL = "unknown model"
 # The parts have their own colours, as a log may hold many models and the parts are what is compared.
-_FACES = {
+FACES = {
     "input": ("#9a9a9a", None),
     "cache read": ("#d9d9d9", None),
     "cache write": ("#555555", None),
@@ -72,7 +72,7 @@ def bill(
     rows = Rows(settings, [str(model) for model in found.table["model"].fillna(_NO_MODEL)], remarks, colors, ax)
     start = np.zeros(len(shown))
     legend: dict[str, Key] = {}
-    for (name, (face, hatch)), usd in zip(_FACES.items(), _parts(found), strict=True):
+    for (name, (face, hatch)), usd in zip(FACES.items(), _parts(found), strict=True):
         if (usd[shown] > 1e-9 * cost[shown]).any():
             rows.add_bars(start, start + usd[shown], [face] * len(shown), name, hatch)
             legend[name] = Patch(facecolor=face, edgecolor="white", linewidth=0, hatch=hatch)
@@ -91,7 +91,7 @@ def bill(
 
 
 def _parts(found: Bill) -> list[Floats]:
-    """In the order of `_FACES`. Each holds what is known of it, even where a few calls make its total unknown."""
+    """In the order of `FACES`. Each holds what is known of it, even where a few calls make its total unknown."""
     fresh, read, written, reasoning, answer, output = found.known.to_numpy().T
     unsplit = found.table["cost_usd"].to_numpy() - fresh - read - written - output
     return [fresh, read, written, reasoning, answer, np.maximum(output - reasoning - answer, 0), np.maximum(unsplit, 0)]

@@ -31,18 +31,25 @@ def monthly_factors(log: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[st
     return {route: given[route] / count for route, count in counts.items()}
 
 
+def month_over_span(log: pd.DataFrame) -> float:
+    """How many times the log's calls a month has, or NaN if the log is too short to tell."""
+    times = log["started_at"].dropna() if "started_at" in log else pd.Series()
+    if times.empty or (span := times.max() - times.min()) < SHORTEST_SPAN:
+        return math.nan
+    # A log's first and last calls fall inside the time that it covers, by about one gap between calls in all.
+    return float(MONTH / span * (len(times) - 1) / len(times))
+
+
 def _from_dates(log: pd.DataFrame) -> float | None:
     times = log["started_at"].dropna()
     span = times.max() - times.min() if len(times) else pd.Timedelta(0)
-    if span < SHORTEST_SPAN:
+    if math.isnan(factor := month_over_span(log)):
         length = "covers less than a day" if len(times) else "has no times"
         notify(
             f"The log {length}, so a month's volume is unknown. Amounts are for the log's own "
             f"{plural(len(log), 'call')}, until you give calls_per_month."
         )
         return None
-    # A log's first and last calls fall inside the time that it covers, by about one gap between calls in all.
-    factor = float(MONTH / span * (len(times) - 1) / len(times))
     notify(
         f"The log has {len(log):,} billed calls in {figure(span / pd.Timedelta(days=1), 2)} days, so a month is taken "
         f"to have {len(log) * factor:,.0f}. If it holds only a part of your traffic, give calls_per_month."

@@ -10,8 +10,10 @@ from reasonlab.analysis.samples.rates import only_price
 from reasonlab.analysis.samples.sample import once_each
 from reasonlab.analysis.samples.unfair_zeros import Unread
 from reasonlab.display.wording import dollars, listing, plural
-from reasonlab.report.facts import Facts
+from reasonlab.report.facts import Facts, for_a_reader
 from reasonlab.runs.price import Price
+from reasonlab.runs.replays import LOGGED, has_role
+from reasonlab.runs.setting import Setting
 from reasonlab.runs.spend import paid
 from reasonlab.runs.table import numbers
 
@@ -20,9 +22,11 @@ _PRICE_SOURCES = {
     "listed": "worked out from list prices",
     "assumed": "worked out from assumed prices, not billed",
 }
+ANSWERS_SHOWN, ENDING_CHARACTERS = 2, 300
 
 
-def caveats(facts: Facts) -> list[str]:
+def caveats(facts: Facts, *, is_split: bool) -> list[str]:
+    """Where the report is split, settings are ranked in each group, and not here."""
     tasks, runs = facts.counted["task"].nunique(), len(facts.counted)
     said = [
         "There is one prompt, so the ranges come from its repeats and say nothing of other prompts."
@@ -45,20 +49,35 @@ def caveats(facts: Facts) -> list[str]:
             said.append(f"{treatment}: {', '.join(found)}.")
     if "error" in statuses and len(reasons := facts.every.loc[facts.every["status"] == "error", "error"].dropna()):
         said.append(f"The commonest failure: {reasons.mode().iloc[0]}")
-    if facts.pick is None and (unread := Unread(facts.sample).warning()):  # else it stands under the recommendation
-        said.append(unread)
-    if facts.verdict.found is None:  # else they take the recommendation's place
+    if (is_split or facts.pick is None) and (unread := Unread(facts.sample).warning()):
+        said.append(for_a_reader(unread))
+    if not is_split and facts.verdict.found is None:  # else they take the recommendation's place
         said += Comparability(facts.sample).warnings()
     if estimated := facts.counted["tokens_source"].eq("estimated").sum():
         said.append(f"In {estimated:,} of {runs:,} runs, reasoning tokens are estimated from the text's length.")
     said += _price_caveats(facts)
     if facts.counted["provider"].eq("local").any():
         said.append("Times of local models are those of the machine that ran them.")
-    if facts.verdict.found:
+    if facts.sample.is_replay:
+        said.append(
+            "The tasks are a sample of logged calls, weighted to stand for the log. A replay is costed with its logged "
+            "call's cache hits and discount. This report holds none of their requests or answers."
+        )
+    if not is_split and facts.verdict.found:
         unranked = facts.verdict.found.unranked
         for reason in dict.fromkeys(unranked.values()):
             said.append(f"Not ranked ({reason}): {listing([each for each in unranked if unranked[each] == reason])}.")
     return said
+
+
+def unread_answers(facts: Facts) -> list[tuple[Setting, str]]:
+    """Where the grader may have misread a setting, the ends of a few of its answers, for a reader with no table."""
+    sample, unread = facts.sample, Unread(facts.sample)
+    if not unread.warning():
+        return []
+    worst = int(np.nanargmax(unread.share))
+    answers = facts.counted["answer"][unread.runs & (sample.group == worst)].head(ANSWERS_SHOWN)
+    return [(sample.settings[worst], answer[-ENDING_CHARACTERS:]) for answer in answers if answer]
 
 
 def _price_caveats(facts: Facts) -> list[str]:
@@ -71,7 +90,7 @@ def _price_caveats(facts: Facts) -> list[str]:
     )
     said = [f"The cost of {plural(count, 'run')} was {source}." for source, count in sources.items()]
     said += _rates(costs)
-    if not np.allclose(costs["cost_usd"], facts.every["cost_usd"][costs.index]):
+    if not facts.sample.is_replay and not np.allclose(costs["cost_usd"], facts.every["cost_usd"][costs.index]):
         said.append(
             "Costs per call are those of production, where a prefix that all tasks share is cached and each task is "
             "sent once. These runs were billed differently, because they sent the same prompts again."
@@ -84,7 +103,10 @@ def _price_caveats(facts: Facts) -> list[str]:
 
 
 def _spending(facts: Facts) -> str:
-    runs = once_each(facts.sample.all_rows)  # a regraded copy under another variant was paid for once
+    every = pd.concat([facts.sample.all_rows, facts.sample.controls], ignore_index=True)
+    if facts.sample.is_replay:  # the logged calls were paid for in production
+        every = every.assign(cost_usd=every["cost_usd"].mask(has_role(every, LOGGED), 0))
+    runs = once_each(every)  # a regraded copy under another variant was paid for once
     extras = {"failed attempts": "retry_cost_usd", "grading": "judge_cost_usd"}
     parts = [f"{dollars(cost)} for {what}" for what, name in extras.items() if (cost := np.nansum(numbers(runs, name)))]
     included = f" That includes {listing(parts)}." if parts else ""

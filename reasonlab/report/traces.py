@@ -4,17 +4,19 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from reasonlab.display.wording import amount
+from reasonlab.display.wording import amount, plural
 from reasonlab.report.facts import Facts, names
+from reasonlab.runs.table import read_transcript
 from reasonlab.tasks.preview import clipped, prompt_html, readable
 
 TRACES_SHOWN, TRACE_CHARACTERS = 4, 1200
+STEPS_SHOWN, STEP_CHARACTERS = 6, 400
 
 
 class TracedTask(NamedTuple):
     prompt_html: str
     expected: str
-    traces: list[dict[str, str]]
+    traces: list[dict[str, Any]]
 
 
 def traces(facts: Facts) -> TracedTask | None:
@@ -38,19 +40,39 @@ def traces(facts: Facts) -> TracedTask | None:
     )
 
 
-def _trace(name: str, row: dict[Any, Any]) -> dict[str, str]:
+def _trace(name: str, row: dict[Any, Any]) -> dict[str, Any]:
     details = [
         "" if pd.isna(row["score"]) else {0: "wrong", 1: "right"}.get(row["score"], f"score {row['score']:.2f}"),
         "" if pd.isna(row["output_tokens"]) else amount(row["output_tokens"], "output_tokens"),
         "" if row["status"] == "ok" else row["status"],
     ]
-    kind = "" if pd.isna(row["reasoning_kind"]) else row["reasoning_kind"]
+    transcript = read_transcript(row["transcript"])
     return {
         "name": name,
         "details": ", ".join(filter(None, details)),
-        "heading": {"summary": "Summary of the reasoning", "hidden": "The reasoning was billed but not shown"}.get(
-            kind, "Reasoning" if row["reasoning"] else "No reasoning"
-        ),
-        "reasoning": clipped(row["reasoning"], TRACE_CHARACTERS),
+        "steps": _steps(transcript) if transcript else [_reasoning(row, TRACE_CHARACTERS)],
         "answer": clipped(readable(row["answer"]), TRACE_CHARACTERS),
     }
+
+
+def _steps(transcript: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    """A heading and a text for each step's reasoning, and for each of its tool calls."""
+    shown = []
+    for step in transcript[:STEPS_SHOWN]:
+        heading, reasoning = _reasoning(step, STEP_CHARACTERS)
+        shown.append((f"Step {step['step']}: {heading.lower()}", reasoning))
+        for call in step["tool_calls"][:STEPS_SHOWN]:
+            asked, result = (clipped(str(call.get(name)), STEP_CHARACTERS) for name in ("arguments", "result"))
+            failed = ", which failed" if call.get("is_error") else ""
+            shown.append((f"Step {step['step']}: tool call{failed}", f"{call.get('name')}({asked})\n→ {result}"))
+    if len(transcript) > STEPS_SHOWN:
+        shown.append((f"Not shown: {plural(len(transcript) - STEPS_SHOWN, 'more step')}", ""))
+    return shown
+
+
+def _reasoning(run: dict[Any, Any], characters: int) -> tuple[str, str]:
+    text = run.get("reasoning") or ""
+    withheld = {"summary": "Summary of the reasoning", "hidden": "The reasoning was billed but not shown"}
+    return withheld.get(str(run.get("reasoning_kind")), "Reasoning" if text else "No reasoning"), clipped(
+        text, characters
+    )

@@ -11,16 +11,18 @@ import nbformat
 import pandas as pd
 from nbformat import v4
 
+from reasonlab.analysis.policies.workloads import Amounts, Baselines
 from reasonlab.errors import InputError
 from reasonlab.plot.plane import CROWDED_FROM
 from reasonlab.plot.png import Image, render_image
-from reasonlab.report.facts import Facts
-from reasonlab.report.sections import OUTLINE, TEMPLATES, TITLE, plots_of, render
-from reasonlab.runs.setting import IS_OUTDATED, SettingLike, with_settings_apart
+from reasonlab.report.contents import Contents, contents_of
+from reasonlab.report.options import TITLE
+from reasonlab.report.sections import DPI, TEMPLATES, Entry, outline, render
+from reasonlab.report.traffic import Log, is_traffic
+from reasonlab.runs.setting import IS_OUTDATED, with_settings_apart
 from reasonlab.runs.table import TYPES, misfits
 from reasonlab.storage.files import replacing, save
 
-DPI = 130
 # The room in inches for a plot on a page, which is the width of A4 within its margins, and on a phone.
 _PAGE, _PHONE = (7.0, 4.7), (3.7, 5.2)
 _CROWDED_PAGE = (7.0, 7.6)  # for the lines of many models
@@ -45,6 +47,7 @@ with tempfile.TemporaryDirectory() as folder:
 
 
 class Block(NamedTuple):
+    heading: str
     name: str
     code: str  # what shows it again in a notebook
     html: str = ""
@@ -57,86 +60,87 @@ def write_report(
     path: str | Path,
     *,
     title: str = TITLE,
-    calls_per_month: float | None = None,
+    by: str | None = None,
+    error_cost: Amounts | None = None,
+    calls_per_month: Amounts | None = None,
     margin: float = 0.05,
-    baseline: SettingLike | None = None,
+    baseline: Baselines | None = None,
     price_note: str | None = None,
 ) -> Path:
-    """Write a cost report: the recommendation, the bill, the plots, every setting, sample traces and the caveats.
+    """Write a cost report: the decision in dollars, where the bill goes, the plots, every setting and the caveats.
 
-    Where a hard `max_tokens` would have saved money for a small loss of score, a section says how much.
+    A log from `read_traffic` gives its bill, and a `replay` also gives what its control showed. Both are split by
+    route, and their reports hold no logged request or answer.
 
     Args:
         runs: A runs table. Parts that it has no data for are left out, or say what is missing.
         path: Where to write. A name that ends in `.html` gives one offline page, which also suits a phone and A4
-            paper. `.ipynb` gives a notebook that holds its outputs and the runs behind them, without any
-            column of your own.
+            paper. `.ipynb` gives a notebook that holds its outputs and the runs behind them, with no column of your
+            own but `by`.
         title: The report's heading.
-        calls_per_month: The volume to bill for. By default, the bill is for 1,000 calls.
-        margin: How far below the best score is good enough, from 0 to 1, as in `recommend`.
-        baseline: The setting to measure the saving against, as `(model, effort)`. By default, the best one.
+        by: A column that names each task's workload. The report then chooses a setting for each, as `policy` does.
+        error_cost: What a wrong answer costs, in dollars, or with `by` a dict with each group's. Without it, the report
+            opens with the break-even ranges.
+        calls_per_month: The volume to bill for, or with `by` a dict with each group's. By default it is that of a log
+            or a replay, and otherwise the bill is for a stated number of calls.
+        margin: Without `error_cost`, how far below the best score is good enough, from 0 to 1, as in `recommend`.
+        baseline: The setting to measure the saving against, as `(model, effort)`, or with `by` a dict with each
+            group's. For a replay it is the logged setting by default.
         price_note: A sentence on where your prices came from, shown beside the money.
 
     Returns:
         The path of the file.
 
     Example:
-        rl.write_report(rl.example("nonobench"), "report.html", calls_per_month=10_000)
+        rl.write_report(rl.example("nonobench"), "report.html", error_cost=2, calls_per_month=10_000)
     """
     target = Path(path).expanduser()
     if target.suffix.lower() not in (".html", ".ipynb"):
         raise InputError(f"A report is written as .html or .ipynb, not {target.name!r}.")
-    facts = Facts(runs, calls_per_month, margin, baseline, price_note)
+    amounts = {"error_cost": error_cost, "calls_per_month": calls_per_month, "margin": margin}
+    report = contents_of(runs, title=title, by=by, baseline=baseline, price_note=price_note, **amounts)
     as_page = target.suffix.lower() == ".html"
-    parts = {heading: _blocks(facts, name, title, as_page=as_page) for heading, name in OUTLINE.items()}
-    parts = {heading: blocks for heading, blocks in parts.items() if blocks}
+    blocks = [_block(report, entry, as_page=as_page) for entry in outline(report)]
     if as_page:
-        text = TEMPLATES.get_template("page.html").render(title=title, parts=parts)
+        text = TEMPLATES.get_template("page.html").render(title=title, blocks=blocks)
     else:
-        options = {
-            "title": str(title),
-            "calls_per_month": calls_per_month and float(calls_per_month),
-            "margin": float(margin),
-            "baseline": baseline and tuple(map(str, baseline)),
-            "price_note": price_note and str(price_note),
-        }
-        text = _notebook(runs, parts, options)
+        text = _notebook(report, blocks)
     with replacing(target) as draft:
         draft.write_text(text, "utf-8")
     return target
 
 
-def _blocks(facts: Facts, name: str, title: str, *, as_page: bool) -> list[Block]:
-    if name == "plots":
-        return [_plot(facts, plot, options, as_page=as_page) for plot, options in plots_of(facts).items()]
-    html = render(facts, name, title).html
-    if name == "limits" and "<table>" not in html:  # no limit would save money
-        return []
-    return [Block(name, f"section(runs, {name!r}, **options)", html=html)]
-
-
-def _plot(facts: Facts, name: str, options: dict[str, Any], *, as_page: bool) -> Block:
+def _block(report: Contents | Log, entry: Entry, *, as_page: bool) -> Block:
+    heading, name, group, options = entry
+    if options is None:
+        of_group = "" if group is None else f", group={group}"
+        return Block(heading, name, f"section(runs, {name!r}{of_group}, **options)", render(report, name, group).html)
+    runs, room = report.runs, _PAGE
     code = f"rl.plot.{name}(runs{''.join(f', {key}=options[{key!r}]' for key in options)});"
-    draw = partial(render_image, name, facts.runs, **options)
+    if isinstance(report, Contents) and group is not None:
+        runs, code = report.groups[group].runs, f"section(runs, 'picture', group={group}, **options)"
+    elif isinstance(report, Contents) and name == "tradeoff" and report.whole.sample.size >= CROWDED_FROM:
+        room = _CROWDED_PAGE
+    draw = partial(render_image, name, runs, **options)
     if as_page:
-        page = _CROWDED_PAGE if name == "tradeoff" and facts.sample.size >= CROWDED_FROM else _PAGE
-        return Block(name, code, image=draw(dpi=_PAGE_DPI, room=page), phone_image=draw(dpi=_PHONE_DPI, room=_PHONE))
-    return Block(name, code, image=draw(dpi=DPI))
+        wide, narrow = draw(dpi=_PAGE_DPI, room=room), draw(dpi=_PHONE_DPI, room=_PHONE)
+        return Block(heading, name, code, image=wide, phone_image=narrow)
+    return Block(heading, name, code, image=draw(dpi=DPI))
 
 
-def _notebook(runs: pd.DataFrame, parts: dict[str, list[Block]], options: dict[str, Any]) -> str:
+def _notebook(report: Contents | Log, blocks: list[Block]) -> str:
     """Users' and models' text appears only packed or in escaped outputs, never in Markdown or code."""
     new: Any = v4
     folded = {"jupyter": {"source_hidden": True}}
-    cells = [new.new_code_cell(_SETUP.format(options=options, packed=_packed(runs)), metadata=folded)]
-    for heading, blocks in parts.items():
-        cells += [new.new_markdown_cell(f"## {heading}")] if heading else []
-        for block in blocks:
-            shown = {"text/html": block.html}
-            if block.image:  # the HTML is for the alt text, which Jupyter gives no bare PNG
-                shown = {"text/html": block.image.html, "image/png": block.image.base64}
-            output = new.new_output("display_data", shown | {"text/plain": f"<report section: {block.name}>"})
-            cells.append(new.new_code_cell(block.code, outputs=[output], metadata=folded))
+    packed = _packed(report.runs if is_traffic(report.runs) else _used_columns(report.runs, report.options.by))
+    cells = [new.new_code_cell(_SETUP.format(options=report.options.plain(), packed=packed), metadata=folded)]
+    for block in blocks:
+        cells += [new.new_markdown_cell(f"## {block.heading}")] if block.heading else []
+        shown = {"text/html": block.html}
+        if block.image:  # the HTML is for the alt text, which Jupyter gives no bare PNG
+            shown = {"text/html": block.image.html, "image/png": block.image.base64}
+        output = new.new_output("display_data", shown | {"text/plain": f"<report section: {block.name}>"})
+        cells.append(new.new_code_cell(block.code, outputs=[output], metadata=folded))
     for count, cell in enumerate((cell for cell in cells if cell.cell_type == "code"), 1):
         cell.execution_count = count
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -144,7 +148,7 @@ def _notebook(runs: pd.DataFrame, parts: dict[str, list[Block]], options: dict[s
     return str(nbformat.writes(notebook))  # type: ignore[no-untyped-call]
 
 
-def _used_columns(runs: pd.DataFrame) -> pd.DataFrame:
+def _used_columns(runs: pd.DataFrame, by: str | None) -> pd.DataFrame:
     """The runs to pack into a notebook, without the user's own columns or those that no section reads.
 
     Packed data cannot be seen or searched, so anything extra would be shared without the user knowing.
@@ -152,10 +156,11 @@ def _used_columns(runs: pd.DataFrame) -> pd.DataFrame:
     if "system" in runs and "variant" in runs:  # it is not packed, so the variants must tell an edited one apart
         runs = with_settings_apart(runs)
     unused = {*_NEVER_READ, *misfits(runs)}
-    return runs[[name for name in runs if name in (*TYPES, IS_OUTDATED) and name not in unused]].reset_index(drop=True)
+    used = [name for name in runs if name == by or (name in (*TYPES, IS_OUTDATED) and name not in unused)]
+    return runs[used].reset_index(drop=True)
 
 
 def _packed(runs: pd.DataFrame) -> str:
     with tempfile.TemporaryDirectory() as folder:
-        data = save(_used_columns(runs), Path(folder, "runs.jsonl")).read_bytes()
+        data = save(runs, Path(folder, "runs.jsonl")).read_bytes()
     return base64.encodebytes(gzip.compress(data, mtime=0)).decode().strip()

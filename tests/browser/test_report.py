@@ -40,7 +40,7 @@ def test_no_figure_is_cut_off_on_a_narrow_screen(page, width):
 def test_a_phone_gets_plots_that_were_drawn_for_its_width(page):
     page.set_viewport_size({"width": 390, "height": 844})
     images = page.locator("img:visible").evaluate_all("(all) => all.map((image) => [image.width, image.naturalWidth])")
-    assert len(images) == 5
+    assert len(images) == 6
     for shown, drawn in images:
         label_pixels = 9 / 72 * 200 * shown / drawn  # 9 points at 200 dots an inch
         assert label_pixels >= 11

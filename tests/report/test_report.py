@@ -49,7 +49,7 @@ def test_the_recommendation_and_the_money_come_first(runs, no_plots):
         "100,000 calls a month would cost about $100 with a/m at low, against $400 with a/m at high",
         "The picture",
         "Cost per right answer",
-        "a/m at low → high deeper × 4.00",
+        "a/m at low → high deeper 100 → 400 × 4.00",
         "Hmm.",
         "The sample is 12 tasks",
         "1 call failed",
@@ -85,7 +85,7 @@ def test_the_page_is_one_file_with_no_code_and_text_stays_text(runs):
     hostile = runs.assign(prompt=HOSTILE, answer=HOSTILE, reasoning=HOSTILE, model="<b>$m$</b>")
     page = rl.write_report(hostile, "report.html", title=HOSTILE).read_text("utf-8")
     assert not re.search("<script|<b>|<link|rl\\.plot", page)
-    assert [source[:14] for source in re.findall(r'src="([^"]*)"', page)] == ["data:image/png"] * 5
+    assert [source[:14] for source in re.findall(r'src="([^"]*)"', page)] == ["data:image/png"] * 6
     assert HOSTILE in html.unescape(page)
 
 
@@ -151,18 +151,18 @@ def test_the_plots_have_alt_text_in_both_formats(runs):
     outputs = "".join(out.data["text/html"] for cell in notebook.cells for out in cell.get("outputs", ()))
     for markup in (page, outputs):
         alts = re.findall(r'<img [^>]*alt="([^"]*)"[^>]* src=', markup)
-        assert len(alts) == 5
-        assert "a/m at low: 100% at $0.001" in alts[0]
+        assert len(alts) == 6
+        assert "a/m at low: 100% at $0.001" in alts[1]
 
 
 def test_it_says_what_a_limit_on_tokens_would_have_saved_in_both_formats(no_plots):
     runs = rl.example("simpleqa").query("model == 'gemini-3-flash-preview'")
     lost = runs["score"].where(runs["output_tokens"] > 1250, 0).mean()
     assert f"{100 * lost:.1f}" == "1.7"
-    text = text_of(runs, calls_per_month=100_000)
+    text = text_of(runs, calls_per_month=100_000, margin=0.02)
     assert re.search(r"gemini-3-flash-preview at auto 1,250 \$241 \(63%\) 1.7 \(up to 2.1\) 5%", text)
     assert "chosen on these same runs" in text
-    notebook = rl.write_report(runs, "report.ipynb").read_text("utf-8")
+    notebook = rl.write_report(runs, "report.ipynb", margin=0.02).read_text("utf-8")
     assert all(part in notebook for part in ("## What a limit on tokens would save", "(63%)", "these same runs"))
     assert "1,250" not in section(runs, "limits", margin=0.01).html
 

@@ -9,7 +9,7 @@ import pandas as pd
 from reasonlab.analysis.money.parts import call_parts
 from reasonlab.analysis.samples.sample import once_each, require_columns
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide
-from reasonlab.display.wording import notes, percent
+from reasonlab.display.wording import dollars, notes, percent, plural
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import KEYS, keys_of, with_settings_apart
 from reasonlab.runs.spend import NO_PRICE, NO_USAGE, paid
@@ -77,7 +77,7 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
     gaps = paid(calls).gaps
     is_priced, is_unpriced = ~np.isnan(cost), gaps[NO_PRICE] | gaps[NO_USAGE]
     cost_usd = np.where(total(is_priced) > 0, known_total(cost), np.nan)
-    each = call_parts(calls, _numbered(calls, ["model", *calls.columns.intersection(["server", *TERMS])]))
+    each = parts_of_calls(calls)
     known = pd.DataFrame({name: known_total(each[name].to_numpy()) for name in each})
     is_unknown = {name: total(is_priced & each[name].isna().to_numpy()) > 0 for name in each}
     parts = known[PARTS].mask(pd.DataFrame(is_unknown)[PARTS])
@@ -114,6 +114,26 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
     if assumed.any():
         provenance.append("Prices are assumed." if assumed[is_priced].all() else "Some prices are assumed.")
     return Bill(keys.join(figures), known, names, provenance)
+
+
+def parts_of_calls(calls: pd.DataFrame) -> pd.DataFrame:
+    return call_parts(calls, _numbered(calls, ["model", *calls.columns.intersection(["server", *TERMS])]))
+
+
+def total_in_words(table: pd.DataFrame) -> list[str]:
+    """The total of a `bill`, and then what it leaves out."""
+    cost, unpriced = table["cost_usd"].sum(), table["unpriced_calls"].sum()
+    total = f"Total: {dollars(cost)} for {plural(table['calls'].sum() - unpriced, 'call')}"
+    shares = table[["reasoning_share_low", "reasoning_share_high"]].mul(table["cost_usd"] / (cost or 1), axis="index")
+    share = reasoning_in_words(shares.sum().to_frame().T)[0] if cost else ""
+    said = [f"{total}, of which {share} is reasoning." if share else f"{total}."]
+    if unpriced:
+        said.append(f"Not included: {plural(unpriced, 'call')} with no known cost.")
+    for name, what in (("retry_cost_usd", "failed attempts"), ("judge_cost_usd", "judges")):
+        if usd := table[name].sum():
+            said.append(f"Not included: {'at least ' if table[name].isna().any() else ''}{dollars(usd)} for {what}.")
+    remarks = dict.fromkeys(each for note in table["note"] for each in note.split("; ") if each)
+    return said + [f"Note: {each}." for each in remarks]
 
 
 def reasoning_in_words(table: pd.DataFrame) -> list[str]:

@@ -123,7 +123,7 @@ class Policy(Prose):
     def __repr__(self) -> str:
         (answer, *rest), rows = self.sentences(), self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        sides = ["<" if place < self._text_columns else ">" for place in range(len(widths))]
+        sides = ["<" if place < self.text_columns else ">" for place in range(len(widths))]
         lines = ["  ".join(map("{:{}{}}".format, row, sides, widths)) for row in rows]
         return printable("\n".join([answer, *self.alerts, "", *lines, "", *rest[len(self.alerts) :]]))
 
@@ -132,7 +132,7 @@ class Policy(Prose):
         rows = []
         for number, cells in enumerate(self.cells()):
             tag = "td" if number else "th"
-            sides = ["left" if place < self._text_columns else "right" for place in range(len(cells))]
+            sides = ["left" if place < self.text_columns else "right" for place in range(len(cells))]
             own = (
                 f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
                 for side, cell in zip(sides, cells, strict=True)
@@ -145,7 +145,7 @@ class Policy(Prose):
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     @property
-    def _text_columns(self) -> int:
+    def text_columns(self) -> int:
         return 2 if math.isnan(self.saving) else 3
 
     @property
@@ -206,6 +206,8 @@ class Policy(Prose):
             return f"On held-out tasks, choosing by {self.by} saves nothing over {single}."
         size = f"{dollars(abs(self.held_out_saving))} {self._period}"
         ends = f"{_signed(self.held_out_saving_low)} to {_signed(self.held_out_saving_high)}"
+        if self.held_out_saving < 0 and len(set(map(as_sent, self.settings.values()))) == 1:
+            return f"One setting is enough: on held-out tasks, choosing by {self.by} loses {size} against {single}."
         if self.held_out_saving < 0:
             return f"On held-out tasks, choosing by {self.by} loses {size} (95%, as a saving: {ends}) against {single}."
         said = f"On held-out tasks, choosing by {self.by} saves {size} (95%: {ends}) over {single}."

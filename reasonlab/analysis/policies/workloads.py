@@ -54,14 +54,19 @@ class Workload:
 
 
 def sample_by(runs: pd.DataFrame, by: str) -> Sample:
+    sample = split_by(runs, by)
+    sample.require("score")
+    require_prices(sample)
+    return sample
+
+
+def split_by(runs: pd.DataFrame, by: str) -> Sample:
     """A route that was logged at several settings is split by them, since each has its own tasks and baseline."""
     if not isinstance(by, str) or by in KEYS:
         raise InputError(f"`by` names one column that groups the tasks, such as 'route', not {by!r}.")
     require_columns(runs, by, "task")
     runs = with_own_tasks(runs, by)
     sample = Sample(runs, [by])
-    sample.require("score")
-    require_prices(sample)
     is_logged = has_role(sample.all_rows, LOGGED)
     logged = np.unique(sample.all_groups[is_logged])
     if not sample.is_replay or len(logged) == len(np.unique(sample.part[logged])):
@@ -102,7 +107,7 @@ def workloads_of(sample: Sample, by: str, baseline: Baselines | None) -> tuple[l
     grids = [_grids(sample, each) for each in outcomes]
     sizes = pd.Series([weights.sum() for *_, weights in grids])
     of_group = [groups.index(values[own[0]]) for own in ranked]
-    baselines = _named("baseline", baseline, by, groups) if isinstance(baseline, Mapping) else {}
+    baselines = by_name("baseline", baseline, by, groups) if isinstance(baseline, Mapping) else {}
 
     identities = list(dict.fromkeys(as_sent(sample.settings[each]) for own in ranked for each in own))
     main_parts, workloads = set(sizes.groupby(of_group).idxmax()), []
@@ -199,7 +204,7 @@ def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, is_mo
         calls = calls.to_dict()
     if isinstance(calls, Mapping):
         known = sizes if is_monthly else {}
-        return by_group("calls", known | _named("calls", calls, by, list(sizes)), by, list(sizes))
+        return by_group("calls", known | by_name("calls", calls, by, list(sizes)), by, list(sizes))
     if calls is None and is_monthly:
         return sizes
     total = 1 if calls is None else _checked("calls", calls)
@@ -211,13 +216,13 @@ def by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any,
         given = given.to_dict()
     if not isinstance(given, Mapping):
         return dict.fromkeys(groups, _checked(name, given))
-    named = _named(name, given, by, groups)
+    named = by_name(name, given, by, groups)
     if missing := [repr(group) for group in groups if group not in named]:
         raise InputError(f"`{name}` has no value for the {by} {listing(missing)}.")
     return {group: _checked(name, named[group], f"the {by} {group!r}") for group in groups}
 
 
-def _named(name: str, given: Mapping[Any, Any], by: str, groups: list[Any]) -> dict[Any, Any]:
+def by_name(name: str, given: Mapping[Any, Any], by: str, groups: list[Any]) -> dict[Any, Any]:
     """A group may be named by its text, as it is in JSON or on a command line."""
     known = {str(group): group for group in groups} | {group: group for group in groups}
     for key in given:

@@ -14,12 +14,14 @@ from reasonlab.answers.sameness import free_text_fields, same_answer
 from reasonlab.answers.unfinished import gradable_answers
 from reasonlab.display.wording import figure, listing, plural
 from reasonlab.errors import InputError
-from reasonlab.runs.replays import CONTROL, LOGGED, has_role
+from reasonlab.runs.replays import CONTROL, LOGGED, REPLAY, has_role
 from reasonlab.runs.table import REPLIED, numbers, texts
 
 # The same request has the same input tokens, but for a provider's own framing.
 SAME_INPUT, FRAMING_TOKENS = (0.95, 1.05), 20
 FAITHFUL, UNFAITHFUL, TOO_FEW = "faithful", "not faithful", "too few runs"
+# A table without its texts has this column, as `differences` gave it.
+DIFFERS = "differs_from_log"
 _COLUMNS = [
     *("route", "tasks", "differ", "unclear", "disagreement", "disagreement_low", "disagreement_high"),
     *("input_ratio", "output_ratio", "output_ratio_low", "output_ratio_high", "verdict"),
@@ -94,6 +96,19 @@ class Control:
         ]
 
 
+def differences(runs: pd.DataFrame) -> Floats:
+    """`differs_from` for each run of a replay, a route and a role at a time. It is NaN for the logged runs."""
+    replied = runs["status"].isin(REPLIED).to_numpy() if "status" in runs else np.ones(len(runs), dtype=bool)
+    logged = runs[replied & has_role(runs, LOGGED)].drop_duplicates("task").set_index("task")
+    found, routes = np.full(len(runs), np.nan), np.array(texts(runs, "route"))
+    for role in (REPLAY, CONTROL) if "answer" in runs else ():
+        has_pair = replied & has_role(runs, role) & runs["task"].isin(logged.index).to_numpy()
+        for route in set(routes[has_pair]):
+            own = has_pair & (routes == route)
+            found[own] = differs_from(logged.loc[runs["task"][own]], runs[own])
+    return found
+
+
 def differs_from(logged: pd.DataFrame, again: pd.DataFrame) -> Floats:
     """Row by row: 1 where the answer is not the logged one, 0 where it is, and NaN where only a judge can tell."""
     first, second = (gradable_answers(each.assign(answer=texts(each, "answer"))) for each in (logged, again))
@@ -106,7 +121,7 @@ def differs_from(logged: pd.DataFrame, again: pd.DataFrame) -> Floats:
 
 def _compared(logged: pd.DataFrame, again: pd.DataFrame) -> tuple[Any, ...]:
     """A row of the table, after its route."""
-    differs = differs_from(logged, again)
+    differs = numbers(again, DIFFERS) if DIFFERS in again else differs_from(logged, again)
     share = intervals.moments(differs)
     low, high = map(float, intervals.score_interval(share))
     answers = (len(again), int(np.nansum(differs)), int(np.isnan(differs).sum()), float(share.mean), low, high)

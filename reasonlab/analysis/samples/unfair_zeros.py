@@ -18,6 +18,7 @@ LONG_QUANTILE = 0.9
 ENOUGH_ANSWERS = 10
 # The shares of two settings differ much when they are this far apart, and by more than a single answer.
 NOTABLE_GAP = 0.05
+HOW_TO_READ = "Read the answers whose final_answer is NA."
 
 
 class CutOff:
@@ -74,6 +75,7 @@ class Unread:
             blank &= sample.rows["final_answer"].isna().to_numpy()
         # A score with no final answer comes from a judge or a user's function, which do not say what they read.
         has_readings = (sample.count(blank & (scores > 0)) == 0) & ("final_answer" in sample.rows)
+        self.runs: Mask = blank
         self._answers = sample.count(graded).astype(float)
         self.share: Floats = np.where(has_readings, divide(1.0 * sample.count(blank), self._answers), np.nan)
 
@@ -96,5 +98,5 @@ class Unread:
         return (
             f"The grader found no readable conclusion in {percent(self.share[worst])} of the answers of "
             f"{settings[worst]}, and in {percent(self.share[best])} of those of {settings[best]}. They count as wrong, "
-            "so a gap in score may be the grader's. Read the answers whose final_answer is NA."
+            f"so a gap in score may be the grader's. {HOW_TO_READ}"
         )
