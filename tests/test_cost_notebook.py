@@ -15,13 +15,13 @@ GPT, FLASH, PRO, OSS = "gpt-5.2", "gemini-3-flash-preview", "gemini-3.1-pro-prev
 
 
 @pytest.fixture(scope="module")
-def puzzles():
-    return rl.example("nonobench")
+def questions():
+    return rl.example("pricing-reversal")
 
 
 @pytest.fixture(scope="module")
-def questions():
-    return rl.example("pricing-reversal")
+def maths(questions):
+    return questions[questions["dataset"] == "aime"]
 
 
 @pytest.fixture(scope="module")
@@ -40,24 +40,29 @@ def test_no_price_can_be_taken_for_maths():
         assert "$" not in re.sub("<[^>]*>", "", html) or re.match(r"<div[^>]*(tex2jax|mathjax)_ignore", html)
 
 
-def test_the_setting_to_buy_and_its_bill(puzzles):
-    pick = rl.recommend(puzzles, margin=0.1)
-    ours, best = runs_of(puzzles, pick.model, pick.effort), runs_of(puzzles, *pick.best[:2])
-    our_bill, best_bill = (100_000 * runs["cost_usd"].mean() for runs in (ours, best))
-    settings = len(puzzles.drop_duplicates(["model", "effort"]))
-    assert f"{puzzles['task'].nunique()} logic puzzles to {settings} settings" in TEXT
-    assert f"Buy {pick.model} at `{pick.effort}`, for about {round(our_bill, -2):,.0f} dollars a month" in TEXT
-    assert f"{pick.best.model} at `{pick.best.effort}`, would cost about {round(best_bill, -3):,.0f} dollars" in TEXT
-    assert f"{best['score'].sum() - ours['score'].sum():.0f} more puzzles" in TEXT
+def test_the_setting_to_buy_and_its_total(maths):
+    means = maths.groupby("model")[["cost_usd", "score"]].mean()
+    totals, tasks = 100_000 * (means["cost_usd"] + 0.75 * (1 - means["score"])), maths["task"].nunique()
+    assert len(means) == 8
+    assert f"the same {tasks} maths problems" in TEXT
+    assert f"Buy {totals.idxmin()}, for about {round(totals.min(), -2):,.0f} dollars a month" in TEXT
+    more, times = (
+        tasks * (means["score"][GPT] - means["score"][FLASH]),
+        means["cost_usd"][GPT] / means["cost_usd"][FLASH],
+    )
+    assert f"got {more:.0f} more problems right, but its bill is {times:.1f} times as high" in TEXT
+    pick = rl.recommend(maths, error_cost=0.75, calls=100_000)
     assert not pick.settled
-    assert all((runs["status"] == "truncated").any() for runs in (ours, best))
+    assert pick.more_tasks_cost < pick.more_tasks_value
 
 
-def test_free_runs_win_only_with_a_warning(puzzles):
-    free = (puzzles["cost_usd"] == 0).groupby(puzzles["model"]).mean()
-    assert rl.frontier(puzzles)["model"].iloc[0] == "mimo-v2-flash"
-    assert 0 < free["gpt-oss-120b"] < free["mimo-v2-flash"] == 1
-    assert rl.recommend(puzzles, margin=0.4).sentences()[0].startswith("Check the price of mimo-v2-flash")
+def test_the_break_even_ranges(maths):
+    ranges = rl.break_even(maths)
+    assert list(ranges["model"]) == ["MiniMax-M2.5", "gpt-5-mini", FLASH, GPT]
+    _, mini, flash, gpt = ranges["error_cost_from"]
+    assert f"from {100 * mini:.0f} to {100 * flash:.0f} cents an error, Gemini 3 Flash up to {gpt:.2f} dollars" in TEXT
+    output = maths.loc[maths["model"] == "MiniMax-M2.5", "output_tokens"]
+    assert f"{output.max():,} tokens cut off {(output == output.max()).mean():.0%} of its runs" in TEXT
 
 
 def test_the_list_prices_are_those_behind_the_costs(questions):
@@ -70,22 +75,22 @@ def test_the_list_prices_are_those_behind_the_costs(questions):
     assert f"listed at {flash:.3g} dollars per million output tokens, and GPT-5.2 at {gpt:.3g}." in TEXT
 
 
-def test_the_lower_list_price_is_no_cheaper(questions):
+def test_reasoning_is_most_of_the_bill(questions):
+    [other] = rl.bill(questions).query("reasoning_share <= 0.8")["model"]
+    assert f"over 80% of the bill for every model but {other}" in TEXT
     change = rl.compare(questions, (GPT, "high"), (FLASH, "auto"))
-    assert f"the same {change['tasks']['score']} maths" in TEXT
     assert f"Flash thinks {change['ratio']['reasoning_tokens']:.0f} times as long" in TEXT
     assert all(f"both cost about {100 * change[side]['cost_usd']:.0f} cents" in TEXT for side in "ab")
-    assert set(change["verdict"][["score", "cost_usd"]]) == {"no measurable effect"}
-    costs = questions.pivot_table("cost_usd", index="dataset", columns="model")
-    ratio = costs[FLASH] / costs[GPT]
-    assert ratio["aime"] == pytest.approx(0.5, abs=0.02)
-    assert f"on GPQA it costs {ratio['gpqa'] - 1:.0%} more" in TEXT
 
 
-def test_the_lowest_score_was_cut_off(questions):
-    model = questions.groupby("model")["score"].mean().idxmin()
-    output = questions.loc[questions["model"] == model, "output_tokens"]
-    assert f"{output.max():,} tokens cut off {(output == output.max()).mean():.0%} of the runs of {model}" in TEXT
+def test_a_setting_for_each_workload(questions):
+    *amounts, choosing = next(cell.source for cell in CELLS if "rl.policy(" in cell.source).splitlines()
+    names = {"rl": rl, "questions": questions}
+    exec("\n".join(amounts), names)
+    plan = eval(choosing, names)
+    assert [each.model for each in plan.settings.values()] == [GPT, "gpt-5-mini", "gpt-5-mini"]
+    assert plan.held_out_saving_low > 0
+    assert f"saves about {round(plan.held_out_saving, -2):,.0f} dollars a month" in TEXT
 
 
 def test_more_effort_stops_paying(mmlu):
