@@ -20,6 +20,7 @@ from reasonlab.cli.batches import batches as batches
 from reasonlab.cli.bill import bill as bill
 from reasonlab.cli.check import check as check
 from reasonlab.cli.parser import DEFAULT_MODELS, FLAGGED
+from reasonlab.cli.report import report as report
 from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Stop
 from reasonlab.collect.progress import Result
@@ -76,17 +77,6 @@ def models(arguments: Namespace) -> None:
     if listed.empty:
         raise ReasonlabError(f"No models of {arguments.provider} could be listed. Check its key and that it is up.")
     show.models_table(listed)
-
-
-def report(arguments: Namespace) -> None:
-    runs = rl.load(arguments.runs)
-    if arguments.price:
-        runs = rl.reprice(runs, {model: rl.Price(*rates) for model, rates in arguments.price})
-    worded = {name: text for name in ("title", "price_note") if (text := getattr(arguments, name))}
-    path = rl.write_report(
-        runs, arguments.output, calls_per_month=arguments.calls_per_month, margin=arguments.margin, **worded
-    )
-    print(f"Wrote {path}")
 
 
 def notebooks(arguments: Namespace) -> None:

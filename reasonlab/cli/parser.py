@@ -1,6 +1,7 @@
 """The commands and their flags."""
 
 import argparse
+import re
 from pathlib import Path
 
 from reasonlab.collect.options import DECLARED
@@ -46,11 +47,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("models", "List a provider's models, levels and prices.").add_argument("provider")
 
-    report = command("report", "Write a cost report from a store, a saved table or another tool's logs.")
+    report = command("report", "Write a cost report from a store, a saved table or logs.")
     report.add_argument(
         "runs",
         type=Path,
-        help="a store; a .csv, .jsonl, .parquet or .xlsx table; Inspect or promptfoo logs, or a folder of them",
+        nargs="+",
+        help="a store; a .csv, .jsonl, .parquet or .xlsx table; logs of Inspect, promptfoo or traffic, or a folder",
     )
     report.add_argument(
         "-o",
@@ -60,7 +62,14 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="FILE",
         help=".html or .ipynb (default: %(default)s)",
     )
-    report.add_argument("--calls-per-month", type=float, metavar="N")
+    report.add_argument("--by", metavar="COLUMN", help="choose for each group of tasks (default for traffic: route)")
+    for flag, unit, meaning in (
+        ("--error-cost", "USD", "what one wrong answer costs you"),
+        ("--calls-per-month", "N", "the volume to bill for"),
+    ):
+        each = f"{meaning}; with --by, repeat it or use commas for each group"
+        report.add_argument(flag, action="extend", type=_amounts, default=[], metavar=f"[GROUP=]{unit}", help=each)
+    report.add_argument("--route", metavar="PATH", help="where a log's records name their route")
     report.add_argument("--title")
     report.add_argument("--price-note", metavar="TEXT", help="where your prices came from")
     _add_margin(report)
@@ -216,6 +225,19 @@ def _count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} should be a whole number, 1 or more")
     return int(text)
+
+
+def _amounts(text: str) -> list[tuple[str | None, float]]:
+    """A group's name may itself hold a comma."""
+    try:
+        if "=" not in text:
+            return [(None, float(text))]
+        *pairs, rest = re.split(r"=([^,=]*)(?:,|$)", text)
+        if not rest:
+            return [(group.strip(), float(number)) for group, number in zip(pairs[::2], pairs[1::2], strict=True)]
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} should be a number, or look like claims=2,tags=0.02")
 
 
 def _price(text: str) -> tuple[str, list[float]]:

@@ -102,7 +102,7 @@ def packed_in(report):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_planted_key_reaches_nothing_but_its_own_server(seed, serve, notices, monkeypatch, capsys):
-    monkeypatch.setattr("reasonlab.report.write.plots_of", lambda facts: {})
+    monkeypatch.setattr("reasonlab.report.sections.plots_of", lambda facts: {})
     chance = random.Random(seed)
     key, place = new_key(chance), PLACES[seed % len(PLACES)]
     text = chance.choice(["{}", "Bad key '{}'.", "x" * 45 + "{}", "Café {} again"]).format(key)
