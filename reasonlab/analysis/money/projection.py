@@ -166,7 +166,7 @@ def monthly_calls(sample: Sample) -> Floats:
     if sample.task_calls is None:
         raise InputError("These runs do not say how many calls they stand for. Give `calls`, such as calls=100_000.")
     tasks = sample.all_rows.assign(group=sample.all_groups).drop_duplicates(["group", "task"])
-    return np.bincount(tasks["group"], np.nan_to_num(calls_stood_for(tasks)), sample.size)
+    return np.bincount(tasks["group"], np.nan_to_num(calls_stood_for(tasks)), sample.size).astype(float)
 
 
 def _check_calls(calls: float) -> float:
