@@ -130,8 +130,9 @@ def test_where_the_riddles_settled():
     probes = rl.example("riddles_probes")
     found = rl.overthinking(probes).set_index("task")
     assert (len(probes), found["note"].str.contains("limit").sum()) == (156, 6)
-    assert 1 - found["settled_tokens"].sum() / found["trace_tokens"].sum() == pytest.approx(0.5, abs=0.03)
-    assert found.loc[["ages", "snail", "rolls"], "settled_tokens"].tolist() == [0, 512, 1024]
+    assert found["wasted_share"] @ found["trace_tokens"] / found["trace_tokens"].sum() == pytest.approx(0.5, abs=0.03)
+    assert found.loc[["ages", "snail"], "settled_tokens"].tolist() == [0, 512]
+    assert found.index[found["settled_tokens"].isna()].tolist() == ["rolls"]
     assert found.loc[["snail", "shirts"], "first_right_tokens"].tolist() == [0, 0]
     assert found.index[found["lost_right_answer"]].tolist() == ["shirts"]
     confidence = probes.query("task == 'tickets'").groupby("final_answer")["confidence"]

@@ -91,11 +91,13 @@ def _draw_bars(ax: Axes, stops: list[Stop], positions: np.ndarray, heights: np.n
 
 
 def _mark_settling(ax: Axes, run: ProbedRun, top: float) -> None:
+    style = {"va": "center", "fontsize": 10, "fontweight": "bold", "color": INK}
+    if run.never_settled:
+        ax.annotate("never settled", (run.tokens, top), ha="right", **style)  # type: ignore[arg-type]
     if run.settled is None:
         return
     settled = run.stops[run.settled].tokens
     ax.axvspan(settled, run.tokens, color=FAINT, alpha=0.5, linewidth=0, zorder=0)
     ax.axvline(settled, color=INK, linewidth=1.2, linestyle="--", zorder=1.9, gid="settled")
     side, offset = ("left", 6) if settled < 0.75 * run.tokens else ("right", -6)
-    style = {"ha": side, "va": "center", "fontsize": 10, "fontweight": "bold", "color": INK}
-    ax.annotate(f"settled by {settled:,}", (settled, top), (offset, 0), textcoords="offset points", **style)  # type: ignore[arg-type]
+    ax.annotate(f"settled by {settled:,}", (settled, top), (offset, 0), textcoords="offset points", ha=side, **style)  # type: ignore[arg-type]

@@ -37,7 +37,26 @@ def test_dragging_the_slider_shows_the_answer_there_with_the_cut_in_view(lab, vi
 
 
 def test_a_cell_too_narrow_for_its_answer_still_shows_whether_it_is_right(lab, viewer):
-    first = viewer.locator(".rl-strip span").first
+    first = viewer.locator(".rl-strip span:visible").first
     expect(first).to_have_text("15 ✗", use_inner_text=True)
     lab.page.set_viewport_size({"width": 640, "height": 720})
-    expect(first).to_have_text("✗", use_inner_text=True)
+    expect(first.locator("b")).to_be_hidden()
+    expect(first.locator("i")).to_be_visible()
+    assert "✗" in first.locator("i").evaluate("(sign) => getComputedStyle(sign, '::after').content")
+
+
+def test_both_panes_return_to_the_cut_when_it_moves(lab, viewer):
+    above, below = viewer.locator(".rl-trace-pane").all()
+    for pane, distance in ((above, -300), (below, 300)):
+        assert pane.evaluate("(pane, by) => { pane.scrollTop = by; return pane.scrollTop }", distance)
+    viewer.locator(".noUi-handle").press("ArrowLeft")
+    expect(viewer.locator(".rl-trace-panel")).to_contain_text("512 of 827")
+    assert [pane.evaluate("(pane) => pane.scrollTop") for pane in (above, below)] == [0, 0]
+    expect(below.locator(".rl-passage").first).to_be_in_viewport()
+
+
+def test_a_shorter_trace_opens_where_it_settled_and_is_the_one_saved(lab, viewer):
+    viewer.get_by_label("Trace").select_option("kettle")
+    expect(viewer.get_by_text("320 of 484 tokens")).to_be_visible()
+    expect(lab.page.locator(".rl-static")).to_contain_text("A kettle and a mug")
+    assert "A kettle and a mug" in lab.save().cells[-1].outputs[-1].data["text/html"]

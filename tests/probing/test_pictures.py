@@ -104,3 +104,33 @@ def test_the_viewer_refuses_tables_that_do_not_belong_together(runs, probes):
         rl.TraceViewer(probes, runs)
     with pytest.raises(rl.InputError, match="None of these probes"):
         rl.TraceViewer(rl.example(), probes)
+
+
+def choose(viewer, task):
+    control(viewer, "Trace").label = task
+    return text(viewer, "rl-trace-panel")
+
+
+def test_each_trace_opens_where_it_settled_wherever_the_slider_was():
+    viewer = rl.TraceViewer(rl.example("riddles"), rl.example("riddles_probes"), task="tickets")
+    assert "320 of 484 tokens" in choose(viewer, "kettle")
+    assert "832 of 1,024 tokens" in choose(viewer, "shirts")
+    never = choose(viewer, "rolls")
+    assert "1,024 of 1,024 tokens" in never
+    assert "never settled" in never
+
+
+def test_the_saved_view_follows_the_chosen_trace(runs, probes, monkeypatch):
+    shown = []
+    monkeypatch.setattr("reasonlab.widgets.parts.frame.display", lambda bundle, **_: shown.append(bundle))
+    viewer = rl.TraceViewer(runs, probes, task="settles")
+    viewer._ipython_display_()
+    choose(viewer, "loses")
+    assert "and lost it" in shown[-1]["text/html"]
+
+
+def test_the_saved_view_can_be_read_with_no_style_sheet(runs, probes):
+    saved = rl.TraceViewer(runs, probes, task="settles")._repr_mimebundle_()["text/html"]
+    words = re.sub("<style>.*?</style>|<[^>]*>", "", saved, flags=re.DOTALL)
+    assert "The answers in order: 0 ✗ → 7 ✗ → 42 ✓" in words
+    assert " [answer here: 42 ✓, and it stays] " in words

@@ -30,7 +30,20 @@ def test_an_answer_that_comes_back_has_settled_only_the_second_time():
 
 def test_the_runs_own_answer_ends_a_trace_that_was_not_probed_to_its_end(deep):
     found = rl.overthinking(rl.probe(deep, cuts=[0, 10], models=MODEL, progress=False))
-    assert found[["settled_tokens", "wasted_share"]].to_numpy().tolist() == [[40, 0], [40, 0]]
+    columns = ["final_answer", "trace_tokens", "unsettled_tokens", "wasted_share"]
+    assert found[columns].to_numpy().tolist() == [["42", 40, 10, 0], ["9", 40, 10, 0]]
+
+
+@pytest.mark.parametrize("answers", [["7", "7", "7", "12"], ["12", "12", "7", "12"]])
+def test_an_answer_that_changes_at_the_last_cut_never_settled(answers):
+    probes = pd.DataFrame({"answer": answers, "cut_tokens": range(0, 40, 10), "cut_chars": range(4)})
+    probes = probes.assign(run_id="r", task="t", model="m", effort="high")
+    (row,) = rl.overthinking(probes).itertuples()
+    assert (pd.isna(row.settled_tokens), row.wasted_share, row.final_answer) == (True, 0, "12")
+    assert "never settled" in row.note
+    ax = rl.plot.trace(probes, "t")
+    assert "never settled: it was still changing at the last cut, between 20 and 30 tokens" in ax.get_label()
+    assert [each.get_text() for each in ax.texts if each.get_text().endswith(("settled", "by 30"))] == ["never settled"]
 
 
 def test_a_run_that_answered_otherwise_than_the_probe_of_its_whole_trace_is_pointed_out():

@@ -92,9 +92,18 @@ class ProbedRun:
         return [range(*ends) for ends in pairwise([0, *changes, len(self.stops)])]
 
     @property
+    def _is_answered(self) -> bool:
+        return not self.has_failures and bool(self.stops[-1].answer.strip())
+
+    @property
+    def never_settled(self) -> bool:
+        """Whether the answer changed at the last stop, so that no later one shows it staying."""
+        return self._is_answered and len(self.stretches) > 1 and len(self.stretches[-1]) == 1
+
+    @property
     def settled(self) -> int | None:
-        """The number of the stop from which the answer no longer changes, if that can be told."""
-        return None if self.has_failures or not self.stops[-1].answer.strip() else self.stretches[-1].start
+        """The number of the stop from which the answer no longer changes. None if there is none, or it is unknown."""
+        return self.stretches[-1].start if self._is_answered and not self.never_settled else None
 
     @cached_property
     def differing_run_answer(self) -> str | None:
@@ -109,14 +118,18 @@ class ProbedRun:
         return shorten(self.shown(own), 40)
 
     def finding(self) -> str:
-        if self.settled is None:
+        if not self._is_answered:
             why = "some probes failed or were not made" if self.has_failures else "the whole trace gives no answer"
             return f"Where the answer settled is unknown: {why}."
-        settled = self.stops[self.settled].tokens
-        if len(self.stretches) == 1:
+        start = self.stretches[-1].start
+        settled = self.stops[start].tokens
+        between = f"between {self.stops[start - 1].tokens:,} and {settled:,} tokens"
+        if self.never_settled:
+            said = f"The answer never settled: it was still changing at the last cut, {between}."
+        elif len(self.stretches) == 1:
             said = "The answer was the same at every cut" + (", even with no thinking." if settled == 0 else ".")
         else:
-            said = f"The answer settled between {self.stops[self.settled - 1].tokens:,} and {settled:,} tokens."
+            said = f"The answer settled {between}."
         if 0 < settled < self.tokens:
             said += f" {percent(1 - settled / self.tokens)} of the thinking came after that."
         if self.stops[-1].is_right is False and any(stop.is_right for stop in self.stops):

@@ -13,6 +13,7 @@ from reasonlab.runs.budgets import BUDGET, budget_column
 from reasonlab.runs.table import COUNT, EFFORT, TEXT, typed
 from reasonlab.runs.traces import Trace, are_probes, runs_that_reasoned
 
+NEVER_SETTLED = "the answer never settled, since it was still changing at the last cut"
 ENDED_BY_A_LIMIT = "a limit ended the trace, so more thinking might have changed the answer"
 
 _OF_THE_RUN = {"model": TEXT, "effort": EFFORT, "variant": TEXT, BUDGET: COUNT}
@@ -43,7 +44,8 @@ def overthinking(probes: pd.DataFrame) -> pd.DataFrame:
 
     Returns:
         A row for each run that reasoned. `settled_tokens` is the first cut from which the answer no longer changes,
-        and `wasted_share` is the share of the trace after it. `first_right_tokens` is the first cut with a score of
+        and `wasted_share` is the share of the trace after it. An answer that changed at the last cut never settled,
+        so its `settled_tokens` is NA and its `wasted_share` is 0. `first_right_tokens` is the first cut with a score of
         1. `lost_right_answer` marks a run that had the right answer and ended on a wrong one. What cannot be told is
         NA, and `note` says why.
 
@@ -66,16 +68,19 @@ def _by_probes(run: ProbedRun) -> Row:
     row |= {"score": last.score, "first_right_tokens": first_right}
     if last.score is not None:
         row["lost_right_answer"] = first_right is not None and not last.is_right
-    if run.settled is None:
+    if run.settled is None and not run.never_settled:
         return row | {"note": "there is no answer after the whole trace"}
-    settled = run.stops[run.settled].tokens
-    notes = [] if run.is_complete else [ENDED_BY_A_LIMIT]
+    last_change = run.stretches[-1].start
+    settled = run.stops[last_change].tokens
+    notes = [NEVER_SETTLED] if run.never_settled else []
+    if not run.is_complete:
+        notes.append(ENDED_BY_A_LIMIT)
     if run.differing_run_answer:
         notes.append(f"the run itself answered {run.differing_run_answer}, unlike the probe of its whole trace")
     return row | {
         "final_answer": run.shown(last),
-        "settled_tokens": settled,
-        "unsettled_tokens": run.stops[run.settled - 1].tokens if run.settled else None,
+        "settled_tokens": None if run.never_settled else settled,
+        "unsettled_tokens": run.stops[last_change - 1].tokens if last_change else None,
         "wasted_share": 1 - settled / run.tokens if run.tokens else None,
         "note": "; ".join(notes),
     }

@@ -1,4 +1,8 @@
-"""The TraceViewer's parts, as HTML."""
+"""The TraceViewer's parts, as HTML.
+
+An untrusted notebook shows the saved view with no style sheet. So `rl-unstyled` marks the words that it then needs,
+which the sheet hides, and `rl-styled` what only the sheet shows.
+"""
 
 from html import escape
 
@@ -12,6 +16,7 @@ _TONES = {"right": "rl-good", "wrong": "rl-bad", "partly right": "rl-warn"}
 _SIGNS = {"right": " ✓", "wrong": " ✗"}
 _LONGEST_LABEL = 40
 _KEY = tag("small", "A passage has the colour of the answer at its end. It is underlined if it changed the answer.")
+_ARROW, _OPENING, _CLOSING = (tag("span", words, "rl-unstyled") for words in (" → ", " [answer here: ", "] "))
 
 
 def question(reading: Reading) -> str:
@@ -26,9 +31,15 @@ def strip(run: ProbedRun, at: int | None = None) -> str:
     for stretch in run.stretches:
         label = escape(_label(run, stretch.start))
         classes = _tone(run, stretch.start) + (" rl-current" if at in stretch else "")
-        inside = f"<b>{label}</b><i>{_SIGNS.get(run.stops[stretch.start].verdict, '')}</i>"
+        inside = f'<b>{label}</b><i data-sign="{_SIGNS.get(run.stops[stretch.start].verdict, "")}"></i>'
         cells.append(f'<span class="{classes}" style="flex: {len(stretch)} 0 0" title="{label}">{inside}</span>')
-    return f'<div class="rl-strip">{"".join(cells)}</div>'
+    heading = tag("span", "The answers in order: ", "rl-unstyled")
+    return f'<div class="rl-strip">{heading}{_ARROW.join(cells)}</div>'
+
+
+def pane(reading: Reading, stops: range) -> str:
+    """The element that scrolls is made anew with its text, so that it always starts at the cut."""
+    return f'<div class="rl-trace-pane">{text(reading, stops)}</div>'
 
 
 def text(reading: Reading, stops: range) -> str:
@@ -41,8 +52,9 @@ def text(reading: Reading, stops: range) -> str:
             parts.append(tag("span", passages[number], f"rl-passage {_tone(run, number)}{turning}"))
         if number in changes:
             settled = ", and it stays" if number == run.settled and number < len(run.stops) - 1 else ""
-            parts.append(tag("b", _label(run, number) + settled, f"rl-chip {_tone(run, number)}"))
-    return f'<div class="rl-passages">{"".join(parts)}</div>'
+            chip = _OPENING + escape(_label(run, number) + settled) + _CLOSING
+            parts.append(f'<b class="rl-chip {_tone(run, number)}">{chip}</b>')
+    return f'<div class="rl-passages" style="white-space: pre-wrap">{"".join(parts)}</div>'
 
 
 def cut_line(run: ProbedRun, at: int) -> str:
@@ -76,12 +88,15 @@ def panel(reading: Reading, at: int) -> str:
     )
 
 
-def whole(reading: Reading) -> str:
+def whole(reading: Reading, name: str) -> str:
     """For a page with no slider."""
     run = reading.probed
     return (
-        f'<div class="rl-trace-question">{question(reading)}</div>{strip(run)}{tag("p", run.finding(), "rl-finding")}'
-        f'<div class="rl-whole-trace">{text(reading, range(len(run.stops)))}</div>{_KEY}'
+        f'<div class="rl-trace-question">{tag("b", f"{name}: ")}{question(reading)}</div>'
+        f"{strip(run)}{tag('p', run.finding(), 'rl-finding')}"
+        f'<div class="rl-whole-trace" style="max-height: 340px; overflow: auto">'
+        f"{text(reading, range(len(run.stops)))}</div>"
+        f'<div class="rl-styled" style="display: none">{_KEY}</div>'
     )
 
 

@@ -16,8 +16,8 @@ _CSS = files(__package__).joinpath("style.css").read_text("utf-8")
 class TraceViewer(Frame):
     """A widget that shows a trace, shaded by what the model would have answered at each point. It makes no call.
 
-    It opens where the answer settled. Drag the slider to see the answer at another cut, with the tokens, time and
-    money spent so far.
+    It opens where the answer settled, or at the end if it never did. Drag the slider to see the answer at another cut,
+    with the tokens, time and money spent so far.
 
     Args:
         runs: The runs that were probed. They hold the reasoning text.
@@ -36,9 +36,9 @@ class TraceViewer(Frame):
         self._choice = styled(Dropdown(options=choices, value=first, description="Trace"), "rl-trace-choice")
         self._slider = styled(IntSlider(readout=False, description="Cut"), "rl-trace-slider")
         self._question = styled(HTML(), "rl-trace-question")
-        self._strip, self._read, self._unread = HTML(), HTML(), HTML()
+        self._strip, self._read, self._unread = HTML(), styled(HTML(), "rl-read"), styled(HTML(), "rl-unread")
         self._cut_line, self._panel = styled(HTML(), "rl-cut-line"), styled(HTML(), "rl-trace-panel")
-        text = box("rl-trace-text", box("rl-read", self._read), self._cut_line, box("rl-unread", self._unread))
+        text = box("rl-trace-text", self._read, self._cut_line, self._unread)
         super().__init__(
             box("rl-trace-top", self._choice, self._question),
             box("rl-trace-track", self._strip, self._slider),
@@ -55,22 +55,26 @@ class TraceViewer(Frame):
         return reading
 
     def _static_html(self) -> str:
-        return views.whole(self._reading)
+        return views.whole(self._reading, self._choice.label)
 
     def _open(self) -> None:
         run = self._reading.probed
         self._question.value = views.question(self._reading)
-        with self._slider.hold_trait_notifications():
-            self._slider.max, self._slider.value = len(run.stops) - 1, run.settled or 0
+        last = len(run.stops) - 1
+        # A lower maximum moves the value, so that is set second.
+        with self._slider.hold_sync():
+            self._slider.max = last
+            self._slider.value = last if run.never_settled else run.settled or 0
         # So that the handle stands under the middle of its cut's cell.
         self._slider.layout.padding = f"0 {50 / len(run.stops):.3f}%"
         self._move()
+        self._update_static()
 
     def _move(self) -> None:
         reading, at = self._reading, self._slider.value
         self._strip.value = views.strip(reading.probed, at)
-        self._read.value = views.text(reading, range(at + 1))
-        self._unread.value = views.text(reading, range(at + 1, len(reading.probed.stops)))
+        self._read.value = views.pane(reading, range(at + 1))
+        self._unread.value = views.pane(reading, range(at + 1, len(reading.probed.stops)))
         self._cut_line.value = views.cut_line(reading.probed, at)
         self._panel.value = views.panel(reading, at)
 
