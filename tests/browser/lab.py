@@ -93,6 +93,11 @@ def open_lab(folder, **page_options):
         browser.close()
 
 
+def _is_written(home):
+    """On a busy machine, the file with the server's address may still be empty."""
+    return any(file.stat().st_size for file in home.glob("jpserver-*.json"))
+
+
 @contextmanager
 def _server(folder):
     home, token = folder / ".jupyter", secrets.token_hex()
@@ -113,7 +118,7 @@ def _server(folder):
         )
     try:
         deadline = time.monotonic() + 60
-        while "is running at" not in (home / "log").read_text():
+        while "is running at" not in (home / "log").read_text() or not _is_written(home):
             assert server.poll() is None, (home / "log").read_text()
             assert time.monotonic() < deadline, (home / "log").read_text()
             time.sleep(0.1)
