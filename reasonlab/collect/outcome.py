@@ -19,7 +19,7 @@ from reasonlab.collect.target import Target
 from reasonlab.grading.grader import Grade, with_grading_note, without_grading_note
 from reasonlab.redaction import redact, redact_error, redact_reversibly, restored, well_formed
 from reasonlab.request import Json, Message, Request
-from reasonlab.runs.batched import BATCH
+from reasonlab.runs.batched import BATCH, TIMINGS
 from reasonlab.runs.price import Price, rate_columns
 from reasonlab.runs.spend import at_price, paid
 from reasonlab.runs.table import CACHE_WRITES, COLUMNS, FROM_STEPS, RATES, REPLIED, TERMS, WRITE_RATES
@@ -78,6 +78,7 @@ class Outcome:
     started_at: str | None = None
 
     effort_sent: str | None = None  # where it is not what its target plans
+    server_queue_s: float | None = None
     cache_write_tokens: int | None = None
     cache_write_1h_tokens: int | None = None
     rates: Json | None = None  # the columns of its price
@@ -101,7 +102,7 @@ class Outcome:
     def of(cls, stored: Stored) -> Self:
         """Without its grade, which is always made afresh."""
         row, facts = stored.row, stored.facts
-        outcome = cls(**{name: row[name] for name in (*_COLUMNS, *CACHE_WRITES) if name in row})
+        outcome = cls(**{name: row[name] for name in (*_COLUMNS, *CACHE_WRITES, "server_queue_s") if name in row})
         outcome.error = without_grading_note(outcome.error, row.get("grading_note"))
         outcome.rates = {name: row[name] for name in RATES | WRITE_RATES | TERMS if name in row} or None
         outcome.steps = {name: row[name] for name in FROM_STEPS if name in row} or None
@@ -124,6 +125,8 @@ class Outcome:
         columns |= self.cache_writes()
         if self.effort_sent is None:
             del columns["effort_sent"]
+        if self.server_queue_s is not None:
+            columns["server_queue_s"] = self.server_queue_s
         if self.stop is Stop.CUT:
             columns["cut_by_cap"] = True
         columns |= {"score": self.grade.score, "error": with_grading_note(self.error, self.grade.grading_note)}
@@ -155,7 +158,14 @@ class Outcome:
         self.grade, self.about_grader = grade, None if grade.score is None else about_grader
 
     def drop_timings(self) -> None:
-        self.first_token_s = self.first_answer_s = self.latency_s = None
+        self.first_token_s = self.first_answer_s = self.latency_s = self.server_queue_s = None
+
+    def leave_out_queue(self, seconds: float) -> None:
+        """A wait behind other users says nothing about the setting, and seconds are a local run's cost."""
+        self.server_queue_s = seconds
+        for name in TIMINGS:
+            if (measured := getattr(self, name)) is not None:
+                setattr(self, name, max(0.0, measured - seconds))
 
     def set_price(self, price: Price) -> None:
         repriced = at_price({name: getattr(self, name) for name in _BILLING}, price)
@@ -209,6 +219,8 @@ def read_reply(target: Target, request: Request, reply: Reply, tokenized: int | 
         template_thinks=texts.template_thinks,
         logprobs=_without_a_key(reply.logprobs) if request.continuation else None,
     )
+    if reply.working_s is not None and not reply.fault:
+        outcome.leave_out_queue(max(0.0, reply.now - reply.working_s))
     if reply.turn and status == "ok":
         spelled = json.dumps(msgspec.to_builtins(reply.turn), ensure_ascii=False)
         outcome.turn = msgspec.json.decode(redact_reversibly(spelled), type=Message)

@@ -290,6 +290,7 @@ def _with_totals(total: Outcome, steps: list[_Step]) -> Outcome:
 
 def _describe(total: Outcome, replies: list[Outcome]) -> None:
     total.served_model, total.rates = replies[-1].served_model, replies[-1].rates
+    total.server_queue_s = _sum(outcome.server_queue_s for outcome in replies)
     for name in CACHE_WRITES:
         setattr(total, name, sum(getattr(outcome, name) or 0 for outcome in replies))
     total.reasoning = "\n\n".join(outcome.reasoning for outcome in replies if outcome.reasoning)

@@ -190,6 +190,7 @@ class Reader(ReplyReader):
             read_cost(reply.usage, event)
         if "timings" in event:
             reply.from_llama_cpp = True
+            reply.working_s = _working_s(event["timings"])
         if event.get("error") or event.get("object") == "error" or (not choices and event.get("type") == "error"):
             reply.fault = read_fault(event)
         elif groq and groq.get("error"):
@@ -350,3 +351,13 @@ def _joined(fragments: Iterable[Json]) -> list[Json]:
                 blocks[-1].extend(name, fragment.get(name) or "")
             last |= {key: value for key, value in fragment.items() if value and key != name}
     return [block.whole() for block in blocks]
+
+
+def _working_s(timings: object) -> float | None:
+    """llama.cpp's clock starts when the request leaves its queue."""
+    if not isinstance(timings, dict):
+        return None
+    prompt_ms, reply_ms = timings.get("prompt_ms"), timings.get("predicted_ms")
+    if not (isinstance(prompt_ms, int | float) and isinstance(reply_ms, int | float)):
+        return None
+    return (prompt_ms + reply_ms) / 1000 if prompt_ms >= 0 and reply_ms > 0 else None

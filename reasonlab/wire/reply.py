@@ -71,6 +71,7 @@ class Reply:
     streamed: bool = False
     ended: bool = False  # the format's last event has come
     from_llama_cpp: bool = False
+    working_s: float | None = None  # reading the prompt and writing the reply, by the server's own clock
     now: float = 0.0  # seconds since sending, as of the latest bytes
     last_text_s: float = 0.0
     length: int = 0
