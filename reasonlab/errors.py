@@ -1,14 +1,17 @@
 """What reasonlab raises and warns with. Each message names the cause and the fix."""
 
 import difflib
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from reasonlab.redaction import printable, redact
 
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+_formatting = threading.RLock()
 
 
 class ReasonlabError(Exception):
@@ -64,13 +67,29 @@ def notify(message: str, *, may_raise: bool = True) -> None:
     if listener := _listener.get():
         listener(message)
         return
-    try:
-        # No registry, so that a notice is shown each time that it applies, not once per kernel.
-        warnings.warn_explicit(message, Notice, filename="reasonlab", lineno=0)
-    except Notice as notice:
-        if may_raise:
-            raise
-        warnings.showwarning(notice, Notice, "reasonlab", 0)
+    with _without_a_line_number():
+        try:
+            # No registry, so that a notice is shown each time that it applies, not once per kernel.
+            warnings.warn_explicit(message, Notice, filename="reasonlab", lineno=0)
+        except Notice as notice:
+            if may_raise:
+                raise
+            warnings.showwarning(notice, Notice, "reasonlab", 0)
+
+
+@contextmanager
+def _without_a_line_number() -> Iterator[None]:
+    """A notice is about a result, not a line of code. Python has one format for all warnings, so it is put back."""
+
+    def formatted(message: Warning | str, category: type[Warning], *place: Any, **named: Any) -> str:
+        return f"reasonlab: {message}\n" if category is Notice else usual(message, category, *place, **named)
+
+    with _formatting:
+        usual, warnings.formatwarning = warnings.formatwarning, formatted
+        try:
+            yield
+        finally:
+            warnings.formatwarning = usual
 
 
 def _fit_to_show(message: str) -> str:

@@ -1,12 +1,13 @@
 """What each command does. A function has its command's name."""
 
+import os
 import shutil
 import signal
 import subprocess
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
@@ -16,6 +17,7 @@ import pandas as pd
 import reasonlab as rl
 from reasonlab.catalog.model import Model, as_model
 from reasonlab.cli import show
+from reasonlab.cli.arrivals import Arrivals
 from reasonlab.cli.batches import batches as batches
 from reasonlab.cli.bill import bill as bill
 from reasonlab.cli.check import check as check
@@ -28,6 +30,8 @@ from reasonlab.collect.sweep import run_sweep
 from reasonlab.collect.target import Efforts
 from reasonlab.errors import InputError, ReasonlabError, missing_extra
 from reasonlab.local.server import Server
+from reasonlab.local.weights import download_size
+from reasonlab.storage.cache import cache_folder
 from reasonlab.storage.examples import bundled_folder
 from reasonlab.storage.files import check_save_path
 from reasonlab.tasks.files import read_source, tasks_in
@@ -42,7 +46,8 @@ def run(arguments: Namespace) -> int:
     elif arguments.limit or _layout(arguments) != Layout(expected=arguments.expected):
         raise InputError("--limit, --prompt, --choices, --images, --header and --expected-as need --tasks FILE.")
     else:
-        runs, result = run_sweep(arguments.prompt, *_sweep_arguments(arguments, arguments.expected))
+        with closing(Arrivals()) as arrivals:
+            runs, result = run_sweep(arguments.prompt, *_sweep_arguments(arguments, arguments.expected), arrivals)
     return _finish(runs, result, arguments, lambda: show.runs_table(runs))
 
 
@@ -102,8 +107,15 @@ def lab(arguments: Namespace) -> int:
     flags = list(arguments.for_jupyter)
     if not any("default_url" in flag for flag in flags):
         flags.append("--LabApp.default_url=/lab/tree/1-quick-start.ipynb")
+    if _is_root() and not any("allow_root" in flag.replace("-", "_") for flag in flags):
+        show.say("You are root, as is usual in a container, so JupyterLab is started with --allow-root.")
+        flags.append("--allow-root")
     with subprocess.Popen([sys.executable, "-m", "jupyterlab", *flags], cwd=arguments.folder) as jupyter:
         return _wait_for(jupyter)
+
+
+def _is_root() -> bool:
+    return hasattr(os, "geteuid") and os.geteuid() == 0
 
 
 def _wait_for(jupyter: subprocess.Popen[bytes]) -> int:
@@ -121,12 +133,20 @@ def serve(arguments: Namespace) -> int:
     model_id = arguments.model.removeprefix("local/")
     server = Server(model_id, host=arguments.host, port=arguments.port, threads=arguments.threads)
     print(
-        f"Serving until Ctrl-C. Others call it as 'llamacpp/{server.name}', with this in their .env "
-        "(and this machine's address in place of 0.0.0.0):\n\n"
-        f"LLAMACPP_BASE_URL={server.provider.base_url}\nLLAMACPP_API_KEY={server.provider.api_key}",
+        f"Serving until Ctrl-C. Call it as 'llamacpp/{server.name}', with this in your .env:\n\n"
+        f"LLAMACPP_BASE_URL={server.provider.base_url}\nLLAMACPP_API_KEY={server.provider.api_key}\n\n"
+        f"{_who_can_reach(arguments.host)}",
         flush=True,
     )
     return server.process.wait()
+
+
+def _who_can_reach(host: str) -> str:
+    if host in ("0.0.0.0", "::"):
+        return f"On another machine, put this one's address in place of {host}."
+    if host in ("localhost", "::1") or host.startswith("127."):
+        return "Only this machine can reach it. To let others in, add --host 0.0.0.0."
+    return "Other machines use the same two lines."
 
 
 def _layout(arguments: Namespace) -> Layout:
@@ -174,7 +194,16 @@ def _models(arguments: Namespace) -> list[Model]:
         if name not in chosen:
             raise InputError(f"--price names {name!r}, which is not among the models: {', '.join(chosen)}.")
         chosen[name] = replace(chosen[name], price=rl.Price(*rates))
+    _announce_downloads(list(chosen.values()))
     return list(chosen.values())
+
+
+def _announce_downloads(models: list[Model]) -> None:
+    """All of them before the first, so that the user can stop in time."""
+    sizes = {model.name: download_size(model.id) for model in models if model.name.startswith("local/")}
+    if lines := [f"  {name}: {size}" for name, size in sizes.items() if size]:
+        opening = f"The first call downloads these weights from Hugging Face, once, to {cache_folder()}:"
+        show.say("\n".join([opening, *lines]))
 
 
 def _finish(runs: pd.DataFrame, result: Result, arguments: Namespace, show_result: Callable[[], None]) -> int:

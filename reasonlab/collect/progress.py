@@ -25,6 +25,7 @@ class Result:
     stop: Stop | None = None
     cause: str = ""  # the error behind a failed store or a crash
     counted_more: bool = False  # whether the cap counted more than the rows show
+    is_kept: bool = False  # whether a store or a journal has the finished calls
 
     @property
     def message(self) -> str | None:
@@ -86,7 +87,8 @@ Listener = Callable[[Event], None]  # called on the event loop, so it must be qu
 
 
 class Progress:
-    def __init__(self) -> None:
+    def __init__(self, *, has_bar: bool = True) -> None:
+        self._has_bar = has_bar
         self._total = self._finished = 0
         self._spent_usd = 0.0
         self._live: dict[Call, Reply] = {}
@@ -99,7 +101,7 @@ class Progress:
         match event:
             case Began(runs):
                 self._total = runs
-                self._ticking = asyncio.create_task(self._tick())
+                self._ticking = asyncio.create_task(self._tick()) if self._has_bar else None
             case Streaming(call, reply):
                 self._live[call] = reply
             case Attempted(call, spent):
@@ -107,10 +109,15 @@ class Progress:
                 self._spent_usd = spent.usd
             case Waiting():
                 self._waiting = event
-            case Telling() if self._bar is not None:
-                self._bar.clear(nolock=True)  # or the notice would go on the bar's line
+            case Telling():
+                self.clear_line()
             case Finished() if self._total:
                 self._finished += 1
+
+    def clear_line(self) -> None:
+        """Or what is printed next would go on the bar's line."""
+        if self._bar is not None:
+            self._bar.clear(nolock=True)
 
     def close(self) -> None:
         self._has_ended = True

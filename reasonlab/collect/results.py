@@ -30,6 +30,8 @@ _OUTCOMES = {
     "max_steps": "ran out of steps",
     "ok": "need a look",
 }
+_HOW_TO_RESUME = "To resume, run it again unchanged. The finished calls were kept, and are not paid for again."
+_CANNOT_RESUME = "With no store and no journal, running it again makes every call again. Pass store= to keep them."
 REASONS_SHOWN = 3
 LONGEST_TOOL_ERROR = 200  # characters
 FLAT_RATIO, FLAT_RUNS = 1.1, 3
@@ -99,6 +101,8 @@ def trouble(runs: pd.DataFrame, result: Result) -> Iterator[str]:
             lines.append(f"{reasons.sum()} of {len(runs)} calls {happened}:")
             lines += [f"  {count} × {reason}" for reason, count in reasons.head(REASONS_SHOWN).items()]
             lines += ["  The error column has the rest."] if len(reasons) > REASONS_SHOWN else []
+    if result.stop is Stop.INTERRUPTED:
+        lines.append(_HOW_TO_RESUME if result.is_kept else _CANNOT_RESUME)
     if lines:
         yield "\n".join(lines)
 

@@ -44,8 +44,8 @@ async def run_calls(runs: Sequence[Call], runner: Runner, listen: Listener | Non
     return result
 
 
-def wait_for_calls(runs: Sequence[Call], runner: Runner) -> Result:
-    return Blocking(partial(run_calls, runs, runner)).wait()
+def wait_for_calls(runs: Sequence[Call], runner: Runner, listen: Listener | None = None) -> Result:
+    return Blocking(partial(run_calls, runs, runner, listen)).wait()
 
 
 class _Schedule:
@@ -80,7 +80,8 @@ class _Schedule:
         self._has_gaps |= runner.has_left_in_batch
         runner.is_unfinished = self._stop is not None or runner.breaker.has_stopped or self._has_gaps
         stop = self._stop or (Stop.CAP if runner.cap_reached else None)
-        return Result(runner.cap.spent, stop, self._cause, runner.cap.counted_more)
+        is_kept = runner.options["journal"] or runner.options["store"] is not None
+        return Result(runner.cap.spent, stop, self._cause, runner.cap.counted_more, is_kept)
 
     async def _work(self) -> None:
         try:
@@ -281,6 +282,7 @@ class _Schedule:
             outcome = run.outcome
             if run.is_answered:
                 self._scorer.leave_for_later(run)
+                self._runner.listen(Finished(run))  # the table will show it as made
             elif outcome and outcome.steps:  # it keeps what its steps cost
                 outcome.error = stop.value if outcome.stop is Stop.INTERRUPTED else outcome.error
             elif not (run.target.unsupported or (outcome and outcome.stop is stop)):

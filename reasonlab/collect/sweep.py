@@ -16,7 +16,7 @@ from reasonlab.collect.checks import checked
 from reasonlab.collect.experiment import Experiment
 from reasonlab.collect.options import Options, lists_options
 from reasonlab.collect.outcome import Stop
-from reasonlab.collect.progress import Result
+from reasonlab.collect.progress import Listener, Result
 from reasonlab.collect.recorder import Recorder
 from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
@@ -116,11 +116,13 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
     return typed(pd.DataFrame(map(_planned_row, calls)))
 
 
-def run_sweep(prompts: Prompts, models: Models, efforts: Efforts, options: Options) -> tuple[pd.DataFrame, Result]:
+def run_sweep(
+    prompts: Prompts, models: Models, efforts: Efforts, options: Options, listen: Listener | None = None
+) -> tuple[pd.DataFrame, Result]:
     """`sweep`, with how it ended."""
     runs, runner = _planned(prompts, models, efforts, options)
     with runner, rows_kept(lambda: runs):
-        result = wait_for_calls(runs, runner)
+        result = wait_for_calls(runs, runner, listen)
         return _table_of(runs, result, runner.options), result
 
 

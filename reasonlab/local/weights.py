@@ -19,24 +19,32 @@ class Recipe:
     gguf: str  # owner/repository/file on the hub
     publisher: str  # the repository with the safetensors, for when that file cannot be had
     quantization: str
+    gguf_gb: float
+    publisher_gb: float
 
 
 RECIPES = {
-    "smollm3-3b": Recipe("ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf", "HuggingFaceTB/SmolLM3-3B", "Q4_0"),
+    "smollm3-3b": Recipe("ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf", "HuggingFaceTB/SmolLM3-3B", "Q4_0", 1.9, 6.2),
     "smollm2-1.7b": Recipe(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct-GGUF/smollm2-1.7b-instruct-q4_k_m.gguf",
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         "Q4_0",
+        1.0,
+        3.4,
     ),
     "smollm2-360m": Recipe(
         "HuggingFaceTB/SmolLM2-360M-Instruct-GGUF/smollm2-360m-instruct-q8_0.gguf",
         "HuggingFaceTB/SmolLM2-360M-Instruct",
         "Q8_0",
+        0.4,
+        0.7,
     ),
     "smollm2-135m": Recipe(
         "bartowski/SmolLM2-135M-Instruct-GGUF/SmolLM2-135M-Instruct-Q8_0.gguf",
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         "Q8_0",
+        0.1,
+        0.3,
     ),
 }
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/((?:\w[\w.-]*/)*\w[\w.-]*\.gguf)", re.IGNORECASE)
@@ -62,11 +70,19 @@ def fingerprint(model_id: str) -> str:
     return f"{file.stat().st_size}:{file.stat().st_mtime_ns}" if file else ""
 
 
+def download_size(model_id: str) -> str | None:
+    """How much the model's first call downloads, in words; None if nothing. The hub is not asked."""
+    if _own_file(model_id) or _cached_file(model_id).exists():
+        return None
+    if recipe := RECIPES.get(model_id):
+        return f"{recipe.gguf_gb} GB, or {recipe.publisher_gb} GB if the weights must be converted"
+    return "a file that may be several GB"
+
+
 def find_weights(model_id: str, *, progress: bool = True) -> Path:
     if file := _own_file(model_id):
         return file
-    cache = cache_folder()
-    target = cache / (f"{model_id}.gguf" if model_id in RECIPES else model_id)
+    target = _cached_file(model_id)
     if target.exists():
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -80,6 +96,10 @@ def find_weights(model_id: str, *, progress: bool = True) -> Path:
                 raise ReasonlabError(f"Could not get the weights of {model_id}: {error}") from error
             shutil.rmtree(workshop)
     return target
+
+
+def _cached_file(model_id: str) -> Path:
+    return cache_folder() / (f"{model_id}.gguf" if model_id in RECIPES else model_id)
 
 
 def _own_file(model_id: str) -> Path | None:

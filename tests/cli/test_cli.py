@@ -31,7 +31,7 @@ def test_run_prints_a_table_stores_and_saves(shannon, capsys):
     ]
     assert [main(command), main(command)] == [0, 0]
     printed = capsys.readouterr().out
-    line = next(line.split() for line in printed.splitlines() if " high " in line)
+    line = next(line.split() for line in printed.splitlines() if " high " in line and ":" not in line)
     assert line[:4] + line[5:9] == [KIMI, "high", "90", "102", "1", "no", "No,", "221"]
     assert str(Path("reasonlab.db").resolve()) in printed
     assert len(shannon.requests) == len(rl.load("out.csv")) == len(rl.load("reasonlab.db")) == 4
@@ -106,6 +106,7 @@ def test_lab_starts_jupyterlab_in_a_copy_of_the_notebooks(monkeypatch):
     ("flags", "page"), [([], "/lab/tree/1-quick-start.ipynb"), (["--", "--LabApp.default_url=/lab"], "/lab")]
 )
 def test_lab_opens_the_quick_start_unless_told_otherwise(monkeypatch, capfd, flags, page):
+    monkeypatch.setattr("os.geteuid", lambda: 1000, raising=False)
     Path("stand-in").mkdir()
     Path("stand-in/jupyterlab.py").write_text("import sys; print(sys.argv[1:])")
     monkeypatch.setenv("PYTHONPATH", str(Path("stand-in").resolve()))
