@@ -1,4 +1,4 @@
-"""The table of probes. docs/traces.md explains its columns."""
+"""The table of probes."""
 
 import math
 from collections.abc import Iterator, Sequence
