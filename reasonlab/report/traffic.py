@@ -58,8 +58,8 @@ class Log:
         self.parts = [name for name in (*PARTS, "unsplit_usd") if (self.table[name] > 0).any()]
 
     def scope(self) -> str:
-        times = self.runs["started_at"].dropna() if "started_at" in self.runs else ()
-        days = dict.fromkeys(f"{each:%Y-%m-%d}" for each in (min(times), max(times))) if len(times) else ()
+        times = self.runs["started_at"].dropna() if "started_at" in self.runs else pd.Series()
+        days = dict.fromkeys(f"{each:%Y-%m-%d}" for each in (times.min(), times.max())) if len(times) else ()
         return f"{plural(len(self.runs), 'logged call')}{', made ' if days else ''}{' to '.join(days)}."
 
     def findings(self) -> list[str]:
