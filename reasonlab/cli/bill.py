@@ -10,7 +10,9 @@ from reasonlab.cli.show import print_table
 from reasonlab.display.wording import dollars, plural, shorten
 from reasonlab.errors import InputError
 from reasonlab.redaction import printable
+from reasonlab.runs.budgets import budget_column
 from reasonlab.runs.replays import LOGGED, has_role
+from reasonlab.runs.setting import effort_names
 from reasonlab.traffic.kinds import IsTraffic
 
 ROWS_SHOWN = 40
@@ -41,6 +43,8 @@ def bill(arguments: Namespace) -> None:
         table.to_json(arguments.output, orient="records", indent=2, double_precision=15, date_format="iso")
 
     shown = table.head(ROWS_SHOWN)
+    if budget_column(shown):
+        shown = shown.assign(effort=effort_names(shown))
     names = [*dict.fromkeys([*by, "model", "effort"]), *(["variant"] if table["variant"].nunique() > 1 else [])]
     columns = {name: ["unknown" if pd.isna(each) else shorten(str(each)) for each in shown[name]] for name in names}
     columns["calls"] = [f"{each:,}" for each in shown["calls"]]

@@ -20,7 +20,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unfair_zeros import HOW_TO_READ
 from reasonlab.display.wording import amount, dollars, plural
 from reasonlab.runs.replays import LOGGED, has_role
-from reasonlab.runs.setting import KEYS, SettingLike, settings_of
+from reasonlab.runs.setting import SettingLike, keys_of, settings_of
 from reasonlab.runs.table import COLUMNS, FROM_PRICING, typed, usable_columns
 
 
@@ -140,7 +140,7 @@ class Facts:
         """The pick and today's setting come first, and then the others from the cheapest."""
         if not (self.priced or self.sample.has("latency_s")):
             return None
-        scores = self.summary[[*KEYS, "score", "score_with_failures", "failure_rate", "unranked"]]
+        scores = self.summary[[*keys_of(self.summary), "score", "score_with_failures", "failure_rate", "unranked"]]
         bills = project(self.runs, self.calls).merge(scores)
         columns = ["cost_usd", "cost_low", "cost_high"] if self.priced else ["time_s", "time_low", "time_high"]
         bills = bills.rename(columns=dict(zip(columns, ("bill", "low", "high"), strict=True)))

@@ -16,7 +16,8 @@ from reasonlab.display.wording import dollars, percent, plural
 from reasonlab.report.facts import Facts, names
 from reasonlab.report.spending import role
 from reasonlab.report.traffic import Log
-from reasonlab.runs.setting import Setting, settings_of
+from reasonlab.runs.budgets import BUDGET
+from reasonlab.runs.setting import effort_names, settings_of
 
 Table = dict[str, list[str]]  # heading -> cells
 
@@ -147,21 +148,19 @@ def audit_table(facts: Facts) -> Table:
     steps = audit(facts.runs) if facts.sample.has("output_tokens") else pd.DataFrame()
     if steps.empty:
         return {}
-    lower = steps.rename(columns={"lower": "effort"})
+    lower, higher = (steps.rename(columns={end: "effort", f"{end}_budget": BUDGET}) for end in ("lower", "higher"))
     tokens = dict(zip(facts.sample.settings, facts.summary["output_tokens"], strict=True))
-    means = [
-        pd.Series([tokens[Setting(*keys)] for keys in steps[["model", level, "variant"]].to_numpy()])
-        for level in ("lower", "higher")
-    ]
+    means = [pd.Series([tokens[setting] for setting in settings_of(end)]) for end in (lower, higher)]
     ratio = [steps[f"token_ratio{end}"] for end in ("", "_low", "_high")]
     change = [100 * steps[f"score_change{end}"] for end in ("", "_low", "_high")]
     return _without_unknown_columns(
         {
-            "Step": [f"{name} → {level}" for name, level in zip(names(lower), steps["higher"], strict=True)],
+            "Step": [f"{name} → {level}" for name, level in zip(names(lower), effort_names(higher), strict=True)],
             "Verdict": list(steps["verdict"]),
             "Mean output tokens": _cells("{:,.0f} → {:,.0f}".format, *means),
             "Growth on a typical task (95% range)": _cells("× {:.2f} ({:.2f}–{:.2f})".format, *ratio),
             "Score, points (95% range)": _cells("{:+.0f} ({:+.0f} to {:+.0f})".format, *change),
+            "Budget used": _cells(percent, steps.reindex(columns=["higher_budget_used"])["higher_budget_used"]),
             "Note": [note or UNKNOWN for note in steps["note"]],
         }
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from reasonlab.display.wording import amount, plural
 from reasonlab.report.facts import Facts, names
+from reasonlab.runs.setting import effort_names
 from reasonlab.runs.table import read_transcript
 from reasonlab.tasks.preview import clipped, prompt_html, readable
 
@@ -24,12 +25,13 @@ def traces(facts: Facts) -> TracedTask | None:
     rows = facts.counted[(facts.counted["answer"] != "") | (facts.counted["reasoning"] != "")]
     if rows.empty:
         return None
-    levels = rows.groupby("model")["effort"].nunique()
+    rows = rows.assign(depth_name=effort_names(rows))
+    levels = rows.groupby("model")["depth_name"].nunique()
     model = facts.pick.model if facts.pick and levels.get(facts.pick.model, 0) > 1 else levels.idxmax()
     rows = rows[rows["model"] == model] if levels.max() > 1 else rows
     spread = rows.groupby("task")["score" if facts.scored else "output_tokens"].std().astype(float).fillna(0)
-    shown = rows[rows["task"] == spread.idxmax()].drop_duplicates(["model", "effort", "variant"])
-    shown = shown.sort_values(["model", "variant", "effort"])
+    shown = rows[rows["task"] == spread.idxmax()].drop_duplicates(["model", "depth_name", "variant"])
+    shown = shown.sort_values(["model", "variant", "depth_name"])
     shown = pd.concat([shown.iloc[:-1].head(TRACES_SHOWN - 1), shown.tail(1)])
     prompt = shown["prompt"].fillna(shown["task"]).iloc[0]
     expected = shown["expected"].dropna()

@@ -98,3 +98,9 @@ def test_one_line_joins_a_models_budgets(effort):
 @pytest.mark.parametrize("name", ["tradeoff", "frontier", "tokens", "latency", "bill", "break_even", "budget"])
 def test_plots_label_budgets_as_numbers(name):
     assert "2,048 tokens" in getattr(rl.plot, name)(study()).get_label()
+
+
+def test_a_report_names_each_budget(tmp_path):
+    page = rl.write_report(study(), tmp_path / "report.html").read_text()
+    assert "m at 512 tokens → 2,048 tokens" in page
+    assert "at auto" not in page

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from ipywidgets import HTML, Box
 
 from reasonlab.display.wording import dollars
+from reasonlab.runs.effort import level_of
 from reasonlab.widgets.parts.frame import box, styled, tag
 from reasonlab.widgets.parts.pane import Pane
 from reasonlab.widgets.parts.snapshot import Snapshot
@@ -43,7 +44,7 @@ class Card:
         self._meter = styled(HTML(), "rl-meter")
         self._reasoning, self._answer = Pane("Reasoning"), Pane("Answer")
         self._steps = styled(HTML(), "rl-steps")
-        self.widget: Box = box(f"rl-card rl-level-{level}")
+        self.widget: Box = box(f"rl-card rl-level-{level_of(level)}")
 
     def rewind(self) -> None:
         self._reasoning.rewind()
