@@ -1,6 +1,6 @@
-"""How quickly the widgets answer a click in JupyterLab, and how much a stream sends, beside plain ipywidgets.
+"""How quickly the widgets answer a click or a drag in JupyterLab, and how much a stream sends, beside plain ipywidgets.
 
-python -m benchmarks.explorer [--peer FOLDER]
+python -m benchmarks.explorer [--peer FOLDER] [--only-drag]
 """
 
 import argparse
@@ -11,12 +11,12 @@ from unittest.mock import patch
 
 from ipywidgets import HTML, Widget
 
-from reasonlab.widgets.explorer.widget import PLOTS
 from reasonlab.widgets.parts.pane import Pane
 from tests.browser.lab import open_lab
 from tests.widgets.standin import StandIn
 
-CLICKS = 6
+CLICKS, DRAGS = 6, 20
+PLOTS = ("frontier", "tradeoff", "tokens", "latency", "tasks")
 
 SETUP = """
 import io
@@ -44,6 +44,25 @@ def plain_explorer(runs):
     toggle.observe(redraw, "value")
     redraw()
     return ipywidgets.VBox([toggle, image]).add_class("rl")
+
+def plain_slider(runs):
+    means = runs.groupby(["model", "effort"], observed=True)[["cost_usd", "score"]].mean()
+    slider = ipywidgets.FloatLogSlider(0.01, min=-4, max=1, step=0.01)
+    verdict, image = ipywidgets.HTML(), ipywidgets.Image()
+
+    def redraw(_=None):
+        totals = means["cost_usd"] + slider.value * (1 - means["score"])
+        figure = Figure((6, 3.7), layout="constrained")
+        ax = figure.add_subplot(xlabel="cost", ylabel="score", xscale="log")
+        ax.scatter(means["cost_usd"], means["score"])
+        ax.scatter(*means.loc[totals.idxmin()], s=300, facecolor="none", edgecolor="black")
+        figure.savefig(png := io.BytesIO(), format="png")
+        image.value = png.getvalue()
+        verdict.value = f'<p class="rl-verdict">{totals.idxmin()}: {totals.min()}</p>'
+
+    slider.observe(redraw, "value")
+    redraw()
+    return ipywidgets.VBox([slider, verdict, image]).add_class("rl")
 """
 
 # From the click until the last change of the page is painted. What was waited for is some text, or else a new plot.
@@ -64,6 +83,19 @@ TIME_A_CLICK = """(button, awaited) => new Promise((resolve) => {
     root.addEventListener("load", changed, {capture: true, once: true});
     button.click();
 })"""
+
+# From the next move of the pointer until the last change of the page, after the verdict's, is painted.
+WATCH_A_DRAG = """(root) => { window.dragged = new Promise((resolve) => {
+    const verdict = () => root.querySelector(".rl-verdict").textContent, before = verdict();
+    let start, timer;
+    document.addEventListener("mousemove", () => start = performance.now(), {capture: true, once: true});
+    const observer = new MutationObserver(() => requestAnimationFrame(() => setTimeout(() => {
+        const elapsed = performance.now() - start;
+        clearTimeout(timer);
+        if (verdict() !== before) timer = setTimeout(() => (observer.disconnect(), resolve(elapsed)), 250);
+    })));
+    observer.observe(root, {subtree: true, childList: true});
+}) }"""
 
 
 def button(widget, name):
@@ -102,6 +134,34 @@ def time_explorer(checkout: Path, name: str, settings: list[int]) -> None:
             time_toggles(lab, count // 4, name)
 
 
+def drag_times(widget, drags: int) -> list[float]:
+    """Of each move in one drag, which jumps to and fro so that the pick keeps changing."""
+    page, handle = widget.page, widget.locator(".noUi-handle")
+    handle.hover()
+    track, times = widget.locator(".noUi-base").bounding_box(), []
+    page.mouse.down()
+    for move in range(drags):
+        widget.evaluate(WATCH_A_DRAG)
+        share = 0.05 + 0.9 * (0.382 * move % 1)
+        page.mouse.move(track["x"] + share * track["width"], track["y"])
+        times.append(page.evaluate("window.dragged"))
+    page.mouse.up()
+    return times
+
+
+def time_drags(lab, tasks: int, drags: int) -> None:
+    lab.run(f"runs = full_table(models=10, tasks={tasks}, repeats=2)\nruns['part'] = runs['task'].factorize()[0] % 3")
+    print(f"The cost of a wrong answer on {80 * tasks:,} made-up runs of 40 settings, from a move to the screen")
+    shown = {
+        "plain ipywidgets, pandas and matplotlib": "plain_slider(runs)",
+        "Explorer": "Explorer(runs)",
+        "Explorer, the overview of three groups": "Explorer(runs, by='part')",
+    }
+    for name, code in shown.items():
+        report(name, drag_times(lab.show(code), drags))
+        lab.clear()
+
+
 def time_stop(lab) -> None:
     with StandIn() as server:
         server.flowing.clear()
@@ -137,7 +197,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, help="another checkout of reasonlab, whose Explorer is timed too")
     parser.add_argument("--settings", type=int, nargs="+", default=[8, 40], help="multiples of 4")
+    parser.add_argument("--only-drag", action="store_true", help="time only the cost of a wrong answer")
+    parser.add_argument("--tasks", type=int, default=625, help="of the table that is dragged, at 80 runs each")
+    parser.add_argument("--drags", type=int, default=DRAGS)
     arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, open_lab(Path(folder)) as lab:
+        lab.run(SETUP)
+        time_drags(lab, arguments.tasks, arguments.drags)
+    if arguments.only_drag:
+        return
     time_explorer(Path(__file__).resolve().parents[1], "Explorer", arguments.settings)
     if arguments.peer:
         time_explorer(arguments.peer.resolve(), "The peer's Explorer", arguments.settings)

@@ -88,7 +88,7 @@ def best_buys(decider: Decider, *, colors: Colors | None = None, ax: Axes | None
     """The frontier for every cost of an error at once. Each best buy has room for a ring, which a page lays over it."""
     groups = [each.group for each in reversed(decider.ranges)]
     chart = _Chart(decider.sample, groups, ~decider.eligible.ranked, colors, ax)
-    chart.legend["best buy"] = _ring_key()
+    chart.legend["the pick"] = _ring_key()
     return chart.finish([])
 
 

@@ -16,18 +16,21 @@ from reasonlab.analysis.stats.intervals import Floats
 
 # The places tried for a label: these directions at these distances, in points.
 _ANGLES = np.radians(np.arange(0, 360, 22.5))
-_DISTANCES = np.array([8, 13, 20, 29, 40, 54, 72, 95, 125])
+_DISTANCES = np.array([8, 13, 20, 29, 40, 54, 72])
 _DIRECTION = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)], (len(_DISTANCES), 1))
 _DISTANCE = _DISTANCES.repeat(len(_ANGLES))
 _MARK_RADIUS, _RING_RADIUS = 5.5, 9
 _LEADER_FROM = 13
+# Other marks must be further from a label than its own is, or else this far.
+_CLEARANCE = 13
 _ALONG = np.linspace(0.1, 0.95, 10)[:, None]
 
 
 class Labels(Artist):
     """Places its labels each time the axes are drawn, so they stay clear at any size, layout or resolution.
 
-    Labels added first get the best places. One that fits nowhere, even on two lines, is left out.
+    Labels added first get the best places. One that fits nowhere, even on two lines, is left out. So is one that
+    could only stand against another point, where it would be read as that point's.
     """
 
     def __init__(self, ax: Axes, marks: Floats, lines: Sequence[Floats] = ()) -> None:
@@ -106,7 +109,11 @@ def _best_place(
     centres = _centres(point, half)
     boxes = np.hstack([centres - half, centres + half])
     inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
-    if not len(free := np.flatnonzero(inside & (_overlaps(boxes, taken) == 0))[:48]):
+    # Points that overlap are one spot to the eye, and cannot be told apart by where a label stands.
+    rivals = marks[np.hypot(*(marks - point).T) > _MARK_RADIUS]
+    gaps = np.hypot(*np.maximum(np.abs(centres - rivals[:, None]) - half, 0).T).min(axis=1, initial=np.inf)
+    is_clear = gaps > np.minimum(_DISTANCE + 1, _CLEARANCE)
+    if not len(free := np.flatnonzero(inside & is_clear & (_overlaps(boxes, taken) == 0))[:48]):
         return None
     boxes = boxes[free]
     leaders = (point + _DIRECTION[free, None] * (_DISTANCE[free, None, None] * _ALONG)).reshape(-1, 2)

@@ -14,12 +14,15 @@ from reasonlab import plot
 from reasonlab.errors import InputError
 from reasonlab.plot.alt_text import alt_text, image_tag
 from reasonlab.plot.canvas import Size, Unsized
+from reasonlab.plot.frontier_chart import best_buys
 from reasonlab.plot.layout import set_margins
 
 PLOTS: dict[str, Callable[..., Axes]] = {
     name: getattr(plot, name)
     for name in ("tradeoff", "frontier", "break_even", "bill", "tokens", "latency", "tasks", "race")
 }
+# This one is whole only under an `Overlay`.
+_DRAWN = PLOTS | {"best_buys": best_buys}
 
 # matplotlib shares its font and text caches between figures.
 DRAWING = threading.Lock()
@@ -63,10 +66,10 @@ def draw(name: str, data: Any, *, dpi: float = 100, room: Size | None = None, **
 
 def plotted(name: str, data: Any, dpi: float, room: Size | None, options: dict[str, Any]) -> tuple[Unsized, Axes]:
     """The plot on a figure of its own, with no margins yet."""
-    if name not in PLOTS:
+    if name not in _DRAWN:
         raise InputError(f"There is no plot {name!r}. The plots are {', '.join(PLOTS)}.")
     figure = Unsized(dpi=dpi, facecolor="white")
     figure.room = room
     figure.set_layout_engine("none")
     FigureCanvasAgg(figure)  # for a plot that measures its own text
-    return figure, PLOTS[name](data, ax=figure.add_subplot(), **options)
+    return figure, _DRAWN[name](data, ax=figure.add_subplot(), **options)

@@ -7,6 +7,7 @@ from html import escape
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.colors import to_hex
 from matplotlib.font_manager import FontProperties
@@ -14,6 +15,7 @@ from matplotlib.textpath import text_to_path
 
 from reasonlab.plot.alt_text import alt_text
 from reasonlab.plot.canvas import Size
+from reasonlab.plot.frontier_chart import RING_SIZE, RING_WIDTH
 from reasonlab.plot.layout import set_margins
 from reasonlab.plot.png import DRAWING, plotted
 from reasonlab.plot.style import INK, MUTED
@@ -31,7 +33,36 @@ _STYLE = (
 )
 
 
-def render_svg(name: str, data: Any, *, dpi: float = 100, room: Size | None = None, **options: Any) -> str:
+class Overlay:
+    """Marks to lay over a plot that is already on a page, so that they can move without its being drawn again."""
+
+    is_fitted = False
+
+    def fit(self, ax: Axes, width: float, height: float) -> None:
+        self._ax, self._width, self._height, self.is_fitted = ax, width, height, True
+
+    def ring(self, x: float, y: float) -> str:
+        left, up = self._ax.transData.transform((x, y))
+        place = f'cx="{left:.2f}" cy="{self._height - up:.2f}" r="{RING_SIZE / 2}"'
+        return self._svg(f'<circle data-part="recommended" {place} fill="none"/>')
+
+    def line(self, x: float) -> str:
+        """Empty if `x` is outside the plot."""
+        low, high = self._ax.get_xlim()
+        if not low <= x <= high:
+            return ""
+        left, box = self._ax.transData.transform((x, 0))[0], self._ax.bbox
+        return self._svg(f'<path data-part="error cost" d="M{left:.2f} {self._height - box.y1:.2f}v{box.height:.2f}"/>')
+
+    def _svg(self, marks: str) -> str:
+        size = f'width="{self._width:.0f}pt" viewBox="0 0 {self._width:.2f} {self._height:.2f}"'
+        pen = f'stroke="{INK}" stroke-width="{RING_WIDTH}"'
+        return f'<svg class="rl-marks" aria-hidden="true" {size} {pen}>{marks}</svg>'
+
+
+def render_svg(
+    name: str, data: Any, *, dpi: float = 100, room: Size | None = None, overlay: Overlay | None = None, **options: Any
+) -> str:
     """As `render_image`, but it scales to its place on the page. `dpi` is only for a plot that holds an image."""
     with DRAWING:
         figure, ax = plotted(name, data, _POINTS_PER_INCH, room, options)
@@ -41,6 +72,8 @@ def render_svg(name: str, data: Any, *, dpi: float = 100, room: Size | None = No
         renderer = _Renderer(width, height, file, image_dpi=dpi)
         figure.draw(renderer)
         renderer.finalize()  # type: ignore[no-untyped-call]
+        if overlay:
+            overlay.fit(ax, width, height)
         tips = "".join(_tooltips(each, width, height) for each in ax.artists if isinstance(each, Tooltips))
     # The file's head ends in a style rule that would apply to the whole page.
     drawing = file.getvalue().partition("</defs>")[2].rpartition("</svg>")[0]

@@ -5,6 +5,7 @@ from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
 import reasonlab as rl
+from reasonlab.display.wording import dollars
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=20_000)
@@ -39,7 +40,7 @@ def test_the_verdict_the_frontier_and_the_bill_are_on_the_first_screen(lab, code
     explorer = lab.show(code)
     expect(explorer.locator(".rl-point")).to_have_count(38)
     explorer.evaluate("(root) => root.closest('.jp-Cell').scrollIntoView()")
-    for part in (".rl-verdict", ".rl-svg", ".rl-total", ".rl-pick"):
+    for part in (".noUi-handle", ".rl-ranges", ".rl-verdict", ".rl-svg", ".rl-total", ".rl-pick"):
         expect(explorer.locator(part)).to_be_in_viewport(ratio=0.999)
     expect(explorer.locator(".rl-svg")).to_have_accessible_name(re.compile("^Score against cost. Of 38 settings"))
     expect(explorer.locator(".rl-filters")).to_be_hidden()
@@ -54,7 +55,8 @@ def test_with_no_scores_it_opens_on_cost_against_depth(lab):
 
 
 def test_hovering_the_ringed_point_tells_of_the_recommended_setting(lab):
-    explorer, pick = lab.show(NONOBENCH), rl.recommend(rl.example("nonobench"))
+    explorer = lab.show("Explorer(rl.example('nonobench'), error_cost=1)")
+    pick = rl.recommend(rl.example("nonobench"), error_cost=1)
     shown = explorer.locator("[role=tooltip]:visible")
     ring = explorer.locator("[data-part=recommended]")
     ring.scroll_into_view_if_needed()
@@ -63,6 +65,45 @@ def test_hovering_the_ringed_point_tells_of_the_recommended_setting(lab):
     lab.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     expect(shown).to_contain_text(f"{pick.setting}Score {pick.score:.0%}")
     expect(shown).to_contain_text(re.compile(r"\$[\d.]+ a call.*Tokens: [\d,]+ output"))
+
+
+def centre(part):
+    box = part.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_drag_moves_the_verdict_the_ring_and_the_bill_before_the_handle_is_let_go(lab):
+    explorer = lab.show("Explorer(rl.example('nonobench'), error_cost=0.0123, calls=1000)")
+    runs, mouse, exact = rl.example("nonobench"), lab.page.mouse, explorer.get_by_label("A wrong answer costs $")
+    ring, ranges = explorer.locator("[data-part=recommended]"), rl.break_even(runs)
+    explorer.evaluate("(root) => root.closest('.jp-Cell').scrollIntoView()")
+    button(explorer, "Filters").click()
+    button(explorer, "Filters").click()
+    expect(exact).to_have_value("0.0123")  # not rounded to a step of the slider
+    explorer.locator(".rl-svg").evaluate("(plot) => plot.dataset.first = 'yes'")
+    places = [centre(ring)]
+    mouse.move(*centre(explorer.locator(".noUi-handle")))
+    mouse.down()
+    for number in (2, len(ranges) - 1):
+        best = ranges.iloc[number]
+        mouse.move(centre(explorer.locator(".rl-range").nth(number))[0], centre(explorer.locator(".noUi-handle"))[1])
+        expect(explorer.locator(".rl-current")).to_contain_text(best["model"])
+        pick = rl.recommend(runs, error_cost=float(exact.input_value()), calls=1000)
+        assert (pick.model, pick.effort) == (best["model"], best["effort"])
+        expect(explorer.locator(".rl-verdict")).to_have_text(pick.sentences()[0])
+        expect(explorer.locator(".rl-total")).to_contain_text(dollars(pick.bill))
+        expect(explorer.locator(".rl-point", has_text=str(pick.setting)).first).to_be_visible()
+        point = centre(explorer.locator(".rl-point", has_text=str(pick.setting)).first.locator("circle"))
+        assert centre(ring) == pytest.approx(point, abs=1.5)
+        places.append(centre(ring))
+    mouse.up()
+    assert places[0][0] < places[1][0] < places[2][0]
+    expect(explorer.locator(".rl-svg")).to_have_attribute("data-first", "yes")
+    type_in(explorer, "A wrong answer costs $", 12345)  # past the slider's end
+    expect(explorer.locator(".rl-verdict")).to_have_text(
+        rl.recommend(runs, error_cost=12345, calls=1000).sentences()[0]
+    )
+    expect(exact).to_have_value("12345")
 
 
 def test_the_margin_and_the_filters_move_the_verdict(lab):
@@ -143,7 +184,7 @@ def test_the_plot_follows_the_theme(lab, theme, inverted):
 
 def test_a_saved_notebook_shows_the_results_as_they_were_left(lab):
     explorer, saved_view = lab.show(NONOBENCH), lab.page.locator(".rl-static")
-    expect(saved_view).to_contain_text("The margin is 5 points")
+    expect(saved_view).to_contain_text("A wrong answer costs $")
     type_in(explorer, "Margin", 25)
     expect(saved_view).to_contain_text("The margin is 25 points")
     expect(saved_view).to_be_hidden()

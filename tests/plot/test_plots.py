@@ -17,6 +17,7 @@ import reasonlab as rl
 from reasonlab import InputError, plot
 from reasonlab.analysis import agreement, recommend, run_race, summarize
 from reasonlab.plot.png import PLOTS, draw, render_png
+from reasonlab.plot.style import MARKS
 from reasonlab.plot.svg import render_svg
 from reasonlab.runs.setting import settings_of
 from tests.analysis.tables import full_table, replayer, setting, table
@@ -214,6 +215,20 @@ def test_among_many_settings_only_the_frontier_and_the_pick_are_named_and_in_col
     assert sorted(labels) == sorted(f"{each.model} · {each.effort}" for each in named)
     faces = np.vstack([marks.get_facecolor() for marks in ax.collections if marks.get_gid() != "intervals"])
     assert (np.ptp(faces[:, :3], axis=1) > 0).sum() == len(named)
+
+
+@pytest.mark.parametrize("room", [(6.0, 3.7), (3.7, 5.2)], ids=["laptop", "phone"])
+@pytest.mark.parametrize(("name", "options"), [("frontier", {}), ("tradeoff", {"x": "cost", "y": "score"})])
+def test_no_label_stands_against_another_point(name, options, room):
+    (ax,) = draw(name, rl.example("nonobench"), room=room, dpi=72, **options).figure.axes
+    marks = np.vstack([each.get_offsets() for each in ax.collections if each.get_gid() in MARKS])
+    marks, labels = ax.transData.transform(marks), [text for text in ax.texts if text.get_visible()]
+    assert len(labels) > 3
+    for label in labels:
+        box, own = label.get_window_extent(), ax.transData.transform(label.xy)
+        gaps = np.hypot(*np.maximum(np.maximum(box.min - marks, marks - box.max), 0).T)
+        is_own = np.hypot(*(marks - own).T) <= 6
+        assert gaps[~is_own].min() > min(gaps[is_own].min(), 12), label.get_text()
 
 
 def test_no_setting_is_ringed_where_the_advice_is_a_warning():

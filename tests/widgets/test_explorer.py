@@ -62,12 +62,11 @@ def test_the_plot_and_its_axes_can_be_picked(runs, drawn):
     assert not having(explorer, "rl-axes")
 
 
-def test_it_draws_or_says_why_it_cannot(runs):
+def test_it_offers_only_the_plots_that_the_table_has_the_columns_for(runs):
     explorer = Explorer(runs.drop(columns="score"))
     assert 'aria-label="Time against depth.' in markup(explorer)
     assert text(explorer, "rl-advice").startswith("No setting is recommended. The answers were not graded")
-    control(explorer, "Plot").value = "frontier"
-    assert "no 'score'" in text(explorer, "rl-picture")
+    assert [name for _, name in control(explorer, "Plot").options] == ["tradeoff", "tokens", "latency", "tasks"]
 
 
 def test_price_and_volume_move_the_bill_and_the_recommendation(runs, drawn):
@@ -186,6 +185,7 @@ def test_folded_filters_still_say_that_they_apply_and_none_redraws_once(runs, dr
 def test_the_margin_moves_the_verdict_the_plot_and_the_bill(drawn):
     runs = table(setting("low", score=[1] * 8 + [0] * 2, cost_usd=0.01), setting("high", score=[1] * 10, cost_usd=0.04))
     explorer = Explorer(runs)
+    control(explorer, "Pick by").value = "margin"
     assert "$4,000 a month" in text(explorer, "rl-bill")
     control(explorer, "Margin").value = 20
     assert text(explorer, "rl-advice").startswith(rl.recommend(runs, margin=0.2).sentences()[0])

@@ -69,7 +69,7 @@ class ChangedTasks:
             setting, lower = settings[group], settings[changes.lower[group, task]].effort
             before, after = _result(changes.before[group, task]), _result(changes.score[group, task])
             step = f"{lines[group]}{before} at {lower}, {after} at {setting.effort}"
-            label = f"{'▲' if gained[group, task] else '▼'} {step} · {self._reader.task_names[tasks[task]]}"
+            label = f"{'▲' if gained[group, task] else '▼'} {step} · {self._reader.name_of(tasks[task])}"
             options.append((label, Change(tasks[task], setting, lower, bool(gained[group, task]))))
         return options
 

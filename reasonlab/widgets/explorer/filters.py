@@ -7,6 +7,7 @@ from ipywidgets import HTML, Box, Button, ToggleButton
 
 from reasonlab.display.wording import plural
 from reasonlab.plot.style import short_names
+from reasonlab.runs.replays import CONTROL, LOGGED, has_role
 from reasonlab.runs.setting import KEYS, effort_names
 from reasonlab.widgets.parts.frame import box, on_change, set_visible, styled, tag
 
@@ -15,6 +16,7 @@ _TITLES = {"model": "Models", "effort": "Levels", "variant": "Variants"}
 
 class Filters:
     def __init__(self, runs: pd.DataFrame, changed: Callable[[], None]) -> None:
+        runs = runs[~has_role(runs, CONTROL)]
         self._settings, self._changed = runs[KEYS].drop_duplicates(), changed
         self._switching_many = False
         self._toggles = {column: _toggles(_names(runs, column).drop_duplicates().sort_values()) for column in _TITLES}
@@ -32,6 +34,9 @@ class Filters:
         wanted = pd.Series(True, index=runs.index)
         for column, toggles in self._toggles.items():
             wanted &= _names(runs, column).isin([value for value, toggle in toggles.items() if toggle.value])
+        # A control is no setting. It goes with the logged call that it checks.
+        if (is_control := has_role(runs, CONTROL)).any():
+            wanted[is_control] = runs["task"][is_control].isin(runs["task"][wanted & has_role(runs, LOGGED)])
         return runs[wanted]
 
     def _row(self, column: str) -> Box:

@@ -20,7 +20,7 @@ class Pricing:
     """A price can be assumed for every model, and for any one of them, which then wins. All are listed."""
 
     def __init__(self, runs: pd.DataFrame, models: Sequence[str], changed: Callable[[], None]) -> None:
-        self._runs, self._models, self._changed = runs, models, changed
+        self.runs, self._models, self._changed = runs, models, changed
         self._prices: dict[str, Price] = {}
         self._rows: dict[str, Box] = {}
         self._recalling = False
@@ -41,14 +41,14 @@ class Pricing:
         prices = {model: self._prices.get(model) or self._prices.get(_EVERY_MODEL) for model in self._models}
         assumed = {model: price for model, price in prices.items() if price}
         for target, price in self._prices.items():
-            runs = self._runs[self._runs["model"] == target] if target else self._runs
+            runs = self.runs[self.runs["model"] == target] if target else self.runs
             whose = f"The runs of {target}" if target else "These runs"
             if not _counts(runs, "output_tokens"):
                 raise InputError(f"{whose} have no count of output tokens. Remove the price.")
             if price.input and not _counts(runs, "input_tokens"):
                 raise InputError(f"{whose} have no count of input tokens. Set Input $ to 0, or remove the price.")
-        new_prices = [NewPrice(rows_of(self._runs, model), price) for model, price in assumed.items()]
-        return at_new_prices(self._runs, new_prices) if new_prices else self._runs
+        new_prices = [NewPrice(rows_of(self.runs, model), price) for model, price in assumed.items()]
+        return at_new_prices(self.runs, new_prices) if new_prices else self.runs
 
     def in_words(self) -> list[str]:
         return [self._describe(target) for target in self._prices]
