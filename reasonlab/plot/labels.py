@@ -16,7 +16,7 @@ from reasonlab.analysis.stats.intervals import Floats
 
 # The places tried for a label: these directions at these distances, in points.
 _ANGLES = np.radians(np.arange(0, 360, 22.5))
-_DISTANCES = np.array([8, 13, 20, 29, 40, 54, 72])
+_DISTANCES = np.array([8, 13, 20, 29, 40, 54, 72, 95, 125])
 _DIRECTION = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)], (len(_DISTANCES), 1))
 _DISTANCE = _DISTANCES.repeat(len(_ANGLES))
 _MARK_RADIUS, _RING_RADIUS = 5.5, 9

@@ -54,7 +54,9 @@ def test_no_text_overlaps_another_or_leaves_the_figure(name, runs):
 @pytest.mark.parametrize("name", PLOTS)
 def test_names_stay_text_and_odd_rows_do_no_harm(name):
     odd = r"$\nosuch{$ & $5"
-    runs = RUNS.assign(model=RUNS["model"] + odd, task=RUNS["task"] + odd, cost_usd=np.nan)
+    runs = RUNS.assign(model=RUNS["model"] + odd, task=RUNS["task"] + odd)
+    if name not in ("break_even", "bill"):  # they need prices
+        runs["cost_usd"] = np.nan
     runs.loc[runs["effort"] == "medium", "status"] = "error"
     runs = pd.concat([runs, runs.head(1).assign(run_id="x", effort="max", status="unsupported")])
     (ax,) = draw(name, data_for(name, runs)).figure.axes

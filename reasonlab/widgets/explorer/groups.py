@@ -8,7 +8,7 @@ import pandas as pd
 
 from reasonlab.analysis.policies.workloads import Amounts, by_group, volumes_of, with_own_tasks
 from reasonlab.analysis.samples.sample import Sample, require_columns
-from reasonlab.analysis.stats.intervals import Floats
+from reasonlab.analysis.stats.intervals import Floats, Integers
 from reasonlab.errors import InputError, notices_to
 from reasonlab.replaying.volume import monthly_factors
 from reasonlab.runs.replays import LOGGED, calls_stood_for, has_role, is_replay, volume_column
@@ -56,7 +56,7 @@ class Groups:
             if table.by is None and isinstance(given, Mapping | pd.Series):
                 raise InputError(f"`{name}` has a value for each group, so give `by`, the column that names them.")
         self.values: list[Hashable] = [None]
-        self.of_row = np.zeros(len(runs), dtype=np.intp)
+        self.of_row: Integers = np.zeros(len(runs), dtype=np.intp)
         if table.by:
             self.of_row = runs.groupby(table.by, observed=True, dropna=False).ngroup().to_numpy()
             firsts = runs[[table.by]].iloc[np.unique(self.of_row, return_index=True)[1]]
