@@ -17,7 +17,7 @@ from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.cut_thoughts import may_be_thought, refile_thoughts
 from reasonlab.collect.runner import Runner, Ticket
-from reasonlab.collect.spend_cap import Need
+from reasonlab.collect.spend_cap import Need, SpendCap
 from reasonlab.collect.target import Target, targets_of
 from reasonlab.collect.threads import off_loop
 from reasonlab.errors import InputError, notify
@@ -69,6 +69,10 @@ class Judging:
             in_json = replace(asked, system=f"{instructions}\n{IN_JSON}")
             call.structured = self.target.request(in_json).replace(schema=schema)
         return call
+
+    def need(self, run: Call, cap: SpendCap) -> Need:
+        unwritten = 0 if run.is_answered else min(run.target.limit or ANSWER_TOKENS_GUESS, ANSWER_TOKENS_GUESS)
+        return cap.need(self.call_for(run), more_input=BYTES_PER_TOKEN * unwritten)
 
     def call_about(self, task: TaskRow, answer: str, run_id: str) -> Call:
         instructions, case = self.judge.instructions(task), self.judge.prompt(task, answer)
@@ -144,10 +148,7 @@ class Scorer:
 
     def need(self, run: Call) -> Need:
         """What grading this run may cost. It is made exact once the answer is in."""
-        if self.judging is None:
-            return Need()
-        unwritten = 0 if run.is_answered else min(run.target.limit or ANSWER_TOKENS_GUESS, ANSWER_TOKENS_GUESS)
-        return self._runner.cap.need(self.judging.call_for(run), more_input=BYTES_PER_TOKEN * unwritten)
+        return self.judging.need(run, self._runner.cap) if self.judging else Need()
 
     async def take_stored(self, runs: Sequence[Call]) -> list[Call]:
         """Stored runs are graded afresh. Returns the judge's calls whose verdicts are not stored too."""

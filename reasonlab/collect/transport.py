@@ -200,6 +200,8 @@ class LiveTransport:
         if isinstance(error, TimeoutError) and self._timeout:
             stalled = f"The reply stalled past the timeout of {self._timeout:g} s. Raise timeout= to wait longer."
             return Fault(stalled, timed_out=True)
+        if isinstance(error, aiohttp.ClientPayloadError | aiohttp.http.HttpProcessingError):  # its text is a repr
+            return Fault("The connection broke and the reply was cut off.")
         return Fault(f"The connection broke and the reply was cut off: {reason}")
 
 

@@ -28,8 +28,11 @@ class Lab:
         (folder / "lesson.ipynb").write_text(nbformat.writes(nbformat.v4.new_notebook()))
         page.wait_for_function("window.jupyterapp")
         page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        self._open()
+
+    def _open(self):
         self._command("docmanager:open", path="lesson.ipynb", kernel={"name": "python3"})
-        page.wait_for_function(
+        self.page.wait_for_function(
             "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'", timeout=60_000
         )
 
@@ -55,6 +58,22 @@ class Lab:
         expect(widget).to_be_visible(timeout=30_000)
         widget.scroll_into_view_if_needed()
         return widget
+
+    def run_again(self, number):
+        self.page.evaluate(
+            """async (number) => {
+                jupyterapp.shell.currentWidget.content.activeCellIndex = number;
+                await jupyterapp.commands.execute("notebook:run-cell");
+            }""",
+            number,
+        )
+
+    def reload(self):
+        self.save()
+        self.page.reload()
+        self.page.wait_for_function("window.jupyterapp")
+        self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
+        self._open()
 
     def save(self):
         """The notebook, as it now is on disk."""

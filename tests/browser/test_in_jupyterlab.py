@@ -7,6 +7,8 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
+from tests.browser.seeing import click_what_is_seen
+
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=20_000)
 
@@ -22,6 +24,10 @@ def show_playground(lab, server, model="plain", arguments=""):
 
 def button(widget, name):
     return widget.get_by_role("button", name=name, exact=True)
+
+
+def press(widget, name):
+    click_what_is_seen(button(widget, name))
 
 
 @pytest.fixture
@@ -43,7 +49,7 @@ def test_three_models_at_four_levels_fit_a_small_screen_with_long_names_and_answ
         "Playground(models, 'A long question, and so a long answer. ' * 50, expected='no')"
     )
     expect(playground.locator(".rl-forecast")).to_have_text("Run makes 12 paid calls.")
-    button(playground, "Run").click()
+    press(playground, "Run")
     expect(playground.locator(".rl-point")).to_have_count(12)
     expect(playground.locator(".rl-cell .rl-mark")).to_have_count(12)
     playground.evaluate("(root) => root.scrollIntoView()")
@@ -54,11 +60,13 @@ def test_three_models_at_four_levels_fit_a_small_screen_with_long_names_and_answ
     assert grid["x"] + grid["width"] <= plot["x"]
     assert playground.locator(".rl-grid").evaluate("(grid) => grid.scrollWidth <= grid.clientWidth")
 
-    playground.get_by_label("Side by side").check()
-    button(playground, "standin/cut at high").click()
+    click_what_is_seen(playground.get_by_label("Side by side"))
+    press(playground, "standin/cut at high")
     expect(playground.locator(".rl-of-model")).to_have_text(["standin/echo", "standin/cut"])
     left, right = (card.bounding_box() for card in playground.locator(".rl-card").all())
     assert left["y"] == right["y"]
+    for answer in playground.locator(".rl-answer").all():
+        expect(answer).to_be_in_viewport(ratio=0.1)
     left, right = (bar.bounding_box() for bar in playground.locator(".rl-bar").all())
     assert left["width"] == right["width"]
 
@@ -66,12 +74,12 @@ def test_three_models_at_four_levels_fit_a_small_screen_with_long_names_and_answ
 def test_text_streams_while_the_kernel_is_free_and_stop_ends_it(lab, server):
     server.flowing.clear()
     playground = show_playground(lab, server)
-    button(playground, "high").click()
-    button(playground, "Run this one").click()
+    press(playground, "high")
+    press(playground, "Run this one")
     expect(playground.locator(".rl-reasoning")).to_contain_text("high19")
     expect(playground.locator(".rl-meter")).to_contain_text("estimated")
     expect(lab.run("6 * 7")).to_contain_text("42")
-    button(playground, "Stop").click()
+    press(playground, "Stop")
     expect(playground.locator(".rl-meter")).to_contain_text("stopped")
     expect(button(playground, "Run")).to_be_enabled()
     expect(lab.run("playground.runs['status'].tolist()")).to_contain_text("['skipped']")
@@ -80,13 +88,13 @@ def test_text_streams_while_the_kernel_is_free_and_stop_ends_it(lab, server):
 def test_the_plot_fills_in_as_calls_end_and_toggling_is_free(lab, server):
     server.flowing.clear()  # which holds up every level but off
     playground = show_playground(lab, server)
-    button(playground, "Run").click()
+    press(playground, "Run")
     expect(playground.locator(".rl-point")).to_have_count(1)
     expect(playground.locator(".rl-cell").last).to_contain_text("thinking")
     server.flowing.set()
     expect(playground.locator(".rl-point")).to_have_count(3)
     for level in ("low", "high", "off", "high", "low"):
-        button(playground, level).click()
+        press(playground, level)
     expect(playground.locator(".rl-card")).to_contain_text("low9")
     assert len(server.bodies) == 3
     expect(lab.page.locator(".jp-OutputArea :is(img, .rl-svg):visible")).to_have_count(1)
@@ -95,7 +103,7 @@ def test_the_plot_fills_in_as_calls_end_and_toggling_is_free(lab, server):
 def test_aligned_maths_has_a_row_per_line(lab, server):
     answer = r"$$\begin{aligned} 17 \times 20 &= 340 \\ 17 \times 3 &= 51 \end{aligned}$$"
     playground = show_playground(lab, server, "echo", repr(answer))
-    button(playground, "Run this one").click()
+    press(playground, "Run this one")
     rows = playground.locator(".rl-answer mtr")
     expect(rows).to_have_text([re.compile("^17.20=340$"), re.compile("^17.3=51$")])
     first, second = (row.bounding_box() for row in rows.all())
@@ -107,16 +115,16 @@ def test_a_corrected_key_is_used(lab, server):
     set_key = "open('.env', 'w').write('VENICE_BASE_URL={}\\nVENICE_API_KEY={}')".format
     lab.run(set_key(server.url, "a-mistyped-key"))
     playground = lab.show("Playground(rl.Model('plain', 'venice', efforts=['auto']), expected='no')")
-    button(playground, "Run").click()
+    press(playground, "Run")
     expect(playground.locator(".rl-answer")).to_contain_text("Check VENICE_API_KEY. Press Run")
     lab.run(set_key(server.url, server.key))
-    button(playground, "Run").click()
+    press(playground, "Run")
     expect(playground.locator(".rl-cell")).to_contain_text("✓ no")
 
 
 def test_stored_answers_appear_at_once(lab, server):
     first = show_playground(lab, server, arguments="store='runs.db'")
-    button(first, "Run").click()
+    press(first, "Run")
     expect(button(first, "Run again")).to_be_enabled()
     rebuilt = show_playground(lab, server, arguments="store='runs.db'")
     expect(rebuilt.locator(".rl-cell")).to_contain_text(["stored"] * 3)
@@ -128,31 +136,31 @@ def test_stored_answers_appear_at_once(lab, server):
 def test_a_paid_answer_stays_after_a_failure_and_after_stop(lab, server):
     playground = show_playground(lab, server, arguments="efforts='low', expected='no'")
     cell = playground.locator(".rl-cell")
-    button(playground, "Run").click()
+    press(playground, "Run")
     expect(cell).to_contain_text("✓ no")
     server.refusals.append((400, {}))
-    button(playground, "Run again").click()
+    press(playground, "Run again")
     expect(cell).to_contain_text(re.compile("✓ no.*run 2 failed"))
     expect(playground.locator(".rl-answer")).to_contain_text("Not now")
     server.flowing.clear()
-    button(playground, "Run again").click()
+    press(playground, "Run again")
     expect(cell).to_contain_text("thinking")
-    button(playground, "Stop").click()
+    press(playground, "Stop")
     expect(cell).to_contain_text(re.compile("✓ no.*run 2 stopped"))
 
 
 def test_a_rate_limit_counts_down_and_ends_with_the_attempts(lab, server):
     server.refusals += [(429, {"Retry-After": "3"})] * 2
     playground = show_playground(lab, server, arguments="efforts='low'")
-    button(playground, "Run").click()
-    for words in ("retry in [23] s", "retry in 1 s", r"3 attempts waited \d+ s"):
+    press(playground, "Run")
+    for words in ("retry in [23] s", "retry in 1 s", r"3 attempts, waited \d+ s"):
         expect(playground.locator(".rl-cell")).to_contain_text(re.compile(words))
     expect(playground.locator(".rl-spent")).to_contain_text("3 attempts")
 
 
 def test_a_saved_notebook_shows_what_was_run_after_its_cell_ended(lab, server):
     playground = show_playground(lab, server, arguments="expected='no'")
-    button(playground, "Run").click()
+    press(playground, "Run")
     saved_view = lab.page.locator(".rl-static")
     expect(saved_view.locator(".rl-mark")).to_have_count(3)
     expect(saved_view).to_be_hidden()
@@ -167,7 +175,7 @@ def test_a_saved_notebook_shows_what_was_run_after_its_cell_ended(lab, server):
 def test_quick_toggling_never_mixes_two_streams(lab, server):
     server.pause_s = 0.1
     playground = show_playground(lab, server)
-    button(playground, "Run").click()
+    press(playground, "Run")
     playground.evaluate("""(root) => {
         root.seen = new Set();
         new MutationObserver(() => root.querySelectorAll(".rl-card").forEach((card) => {
@@ -177,9 +185,9 @@ def test_quick_toggling_never_mixes_two_streams(lab, server):
         })).observe(root, {subtree: true, childList: true});
     }""")
     for level in ("high", "low", "off") * 8:
-        button(playground, level).click()
+        press(playground, level)
     for level in ("low", "high"):
-        button(playground, level).click()
+        press(playground, level)
         expect(playground.locator(".rl-cards")).to_contain_text(f"{level}9")
     assert playground.evaluate("(root) => [...root.seen].sort()") == ["high under high", "low under low"]
 
@@ -187,7 +195,7 @@ def test_quick_toggling_never_mixes_two_streams(lab, server):
 def test_maths_is_typeset_and_markup_stays_text(lab, server):
     answer = rf"$x^2$ ![a]({server.url}/a.png) <img src={server.url}/b.png> $\text{{<img src=c>}}$ for $5 or $6"
     playground = show_playground(lab, server, "echo", repr(answer))
-    button(playground, "Run this one").click()
+    press(playground, "Run this one")
     pane = playground.locator(".rl-answer")
     expect(pane.locator("math msup")).to_be_visible()
     expect(pane).to_contain_text("for $5 or $6")
@@ -197,7 +205,7 @@ def test_maths_is_typeset_and_markup_stays_text(lab, server):
 
 def test_a_long_trace_follows_its_end_and_scrolls_in_its_pane(lab, server):
     playground = show_playground(lab, server, "long")
-    button(playground, "Run this one").click()
+    press(playground, "Run this one")
     expect(playground.locator(".rl-meter")).to_contain_text("done")
     scroller = playground.locator(".rl-reasoning .rl-scroller")
     assert len(scroller.inner_text()) > 100_000
@@ -213,7 +221,7 @@ def test_a_long_trace_follows_its_end_and_scrolls_in_its_pane(lab, server):
 
 def test_the_playground_works_by_keyboard(lab, server):
     playground = show_playground(lab, server, "echo", "''")
-    playground.get_by_label("Prompt").focus()
+    playground.get_by_label("Prompt", exact=True).focus()
     keyboard = lab.page.keyboard
     keyboard.type("Why?", delay=30)
     expect(button(playground, "Run")).to_be_enabled()
@@ -232,7 +240,7 @@ def test_the_playground_works_by_keyboard(lab, server):
 def test_without_a_background_thread_text_still_streams(lab, server):
     server.flowing.clear()
     playground = show_playground(lab, server, arguments="background=False")
-    button(playground, "Run this one").click()
+    press(playground, "Run this one")
     expect(playground).to_contain_text("low4")
     expect(button(playground, "Stop")).to_be_disabled()
     server.flowing.set()
@@ -259,20 +267,77 @@ def test_both_display_with_no_browser():
         assert "rl-static" in saved.data["text/html"]
 
 
+def test_the_cross_that_removes_a_model_is_drawn(lab, server):
+    playground = show_playground(lab, server)
+    press(playground, "Remove standin/plain")
+    expect(playground.locator(".rl-cell")).to_have_count(0)
+
+
+@pytest.mark.usefixtures("small_screen")
+def test_seven_levels_are_all_in_view(lab, server):
+    playground = lab.show(
+        "levels = ['off', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max']\n"
+        f"Playground(rl.Model('plain', rl.Provider('standin', {server.url!r}), efforts=levels))"
+    )
+    expect(playground.locator(".rl-cell")).to_have_count(7)
+    assert playground.locator(".rl-grid").evaluate("(grid) => grid.scrollWidth <= grid.clientWidth")
+
+
+@pytest.mark.usefixtures("small_screen")
+def test_recorded_runs_show_the_verdict_and_a_trace_on_the_first_screen(lab):
+    playground = lab.show("Playground(rl.example('arithmetic'), 'What is (49 + 29) * 4?')")
+    playground.evaluate("(root) => root.scrollIntoView()")
+    press(playground, "low")
+    expect(playground.locator(".rl-level-low .rl-reasoning")).to_contain_text("out of time")
+    for part in playground.locator(".rl-recorded, .rl-best, .rl-best-badge, .rl-plot, .rl-answer .rl-pane-title").all():
+        expect(part).to_be_in_viewport(ratio=0.999)
+
+
+def test_running_the_cell_again_ends_the_old_calls(lab, server):
+    server.flowing.clear()
+    playground = show_playground(lab, server, arguments="efforts=['low', 'high'], concurrency=1")
+    lab.run("old = playground\nold._view_count += 1  # as after a reload, when the old view is never counted out")
+    press(playground, "Run")
+    expect(playground).to_contain_text("low4")
+    lab.run_again(1)
+    expect(lab.run("import time; time.sleep(1); old.runs['status'].tolist()")).to_contain_text("['skipped', 'skipped']")
+    assert len(server.bodies) == 1
+
+
+def test_a_reload_and_a_restart_each_say_what_to_do(lab, server):
+    show_playground(lab, server)
+    lab.reload()
+    playground = lab.page.locator(".rl-playground:not(.rl-static)")
+    press(playground, "Run")
+    expect(playground.locator(".rl-unsaved")).to_contain_text("show this widget again")
+    lab.run("playground")
+    assert "45 tokens" in lab.save().cells[-1].outputs[-1].data["text/html"]
+
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(playground.first).to_have_class(re.compile("disconnected"))
+    drawn_before = "(part) => getComputedStyle(part, '::before').content"
+    assert "Run this cell again" in playground.first.evaluate(drawn_before)
+    assert playground.first.locator(".rl-board").evaluate(drawn_before) == "none"
+    lab.reload()
+    expect(lab.page.locator(".rl-static").last).to_be_visible()
+    expect(lab.page.get_by_text("model not found").locator("visible=true")).to_have_count(0)
+    lab.run("import reasonlab as rl\nfrom reasonlab.widgets import Explorer, Playground")
+
+
 @pytest.mark.llama
 def test_the_real_local_model_thinks_on_screen(lab):
     playground = lab.show(
         "playground = Playground('local/smollm3-3b', 'What is 17 * 3? Give only the number.', max_tokens=100)\n"
         "playground"
     )
-    button(playground, "Run this one").click()
+    press(playground, "Run this one")
     expect(playground.locator(".rl-meter")).to_contain_text("thinking", timeout=600_000)  # it may download first
     expect(playground.locator(".rl-reasoning .rl-text")).to_contain_text("17", timeout=60_000)
     expect(playground.locator(".rl-svg")).to_be_visible(timeout=120_000)
-    button(playground, "high").click()
-    button(playground, "Run this one").click()
+    press(playground, "high")
+    press(playground, "Run this one")
     expect(playground.locator(".rl-meter")).to_contain_text("thinking", timeout=60_000)
-    button(playground, "Stop").click()
+    press(playground, "Stop")
     expect(playground.locator(".rl-meter")).to_contain_text("stopped")
     expect(playground.locator(".rl-spent")).to_contain_text("2 self-hosted calls, no bill")
     expect(lab.run("playground.runs['reasoning_tokens'].iloc[0] > 30")).to_contain_text("True")

@@ -1,4 +1,5 @@
 import re
+import socket
 import sys
 import threading
 import warnings
@@ -10,6 +11,7 @@ import reasonlab as rl
 from reasonlab.runs.table import COLUMNS
 from reasonlab.widgets import Playground
 from reasonlab.widgets.parts import frame
+from reasonlab.widgets.parts.snapshot import Snapshot
 from tests.standins.replies import Said
 from tests.widgets.driving import control, having, markup, text, wait_for
 
@@ -83,7 +85,7 @@ def test_one_press_fills_the_grid_and_says_first_what_it_pays_for(model, server,
     assert text(playground, "rl-forecast") == "Run again makes 6 paid calls."
     press(playground, "Run again")
     assert (server.bodies[-1]["seed"], playground.runs["repeat"].tolist()) == (8, [0] * 6 + [1] * 6)
-    assert cells(playground)[0].endswith("run 2 2 of 2 right")
+    assert cells(playground)[1].endswith("run 2, 2 of 2 right")
 
 
 def test_any_two_cells_are_read_side_by_side(model):
@@ -224,7 +226,8 @@ def test_the_cap_covers_all_presses_and_hides_no_result(model, server):
     press(playground, ONE)
     press(playground, ONE)
     assert len(server.bodies) == 1
-    assert "spend cap was reached" in text(playground, "rl-alerts")
+    assert "which has $0.0015 left" in text(playground, "rl-alerts")
+    assert (text(playground, "rl-forecast"), text(playground, "rl-forecast-of-one")) == ("", "over the cap")
     assert "low9" in text(playground, "rl-card")
     assert "Spent $0.0025 of $0.004" in text(playground, "rl-spent")
 
@@ -250,7 +253,7 @@ def test_a_small_cap_sets_the_limit_of_each_press(model, server):
 def test_stored_answers_appear_at_once_and_a_press_pays_for_what_it_announced(model, server, drawn):
     swept = rl.sweep("Why?", model(), "low", repeats=2, store="runs.db", progress=False)
     playground = Playground(model(), "Why?", ["low", "high"], expected="no", store="runs.db")
-    assert cells(playground)[0].endswith("run 2 2 of 2 right stored")
+    assert cells(playground)[0].endswith("run 2, 2 of 2 right, stored ★ cheapest right")
     assert (text(playground, "rl-spent"), text(playground, "rl-forecast")) == ("Spent $0", "Run makes 1 paid call.")
     assert (len(server.bodies), len(drawn[-1][1])) == (2, 2)
     assert playground.runs["run_id"].tolist() == swept["run_id"].tolist()
@@ -278,7 +281,7 @@ def test_a_paid_answer_outlasts_a_later_run_that_gives_none(model, server, setba
     else:
         server.refusals.append((400, {}))
         press(playground, "Run again")
-    assert re.fullmatch(f"✓ no .* run 2 {setback}", cells(playground)[0])
+    assert re.fullmatch(f"✓ no .* run 2 {setback} ★ cheapest right", cells(playground)[0])
     assert f"Run 2 {setback}, so this is run 1." in text(playground, "rl-answer")
     assert "low9" in text(playground, "rl-reasoning")
 
@@ -308,13 +311,13 @@ def test_a_rate_limit_shows_the_wait_and_then_the_attempts(model, server):
     control(playground, "Run").click()
     wait_for(lambda: "retry in 1 s" in text(playground, "rl-cell"))
     finish()
-    assert re.search(r"3 attempts waited \d+ s$", cells(playground)[0])
+    assert re.search(r"3 attempts, waited \d+ s$", cells(playground)[0])
     assert text(playground, "rl-spent").startswith("1 call; 3 attempts")
 
 
 def test_the_saved_view_holds_the_results_as_text(model):
     playground = Playground(model("echo"), "<script>Why?</script>", "low")
-    assert "Nothing has been run" in playground._repr_mimebundle_()["text/html"]
+    assert "Nothing had been run" in playground._repr_mimebundle_()["text/html"]
     press(playground, "Run")
     control(playground, "Prompt").value = "Half a new quest"
     saved = playground._repr_mimebundle_()["text/html"]
@@ -339,14 +342,14 @@ def test_the_toggles_are_the_models_levels_or_say_why_not(model):
 
 def test_by_default_it_offers_local_models_and_providers_with_keys(monkeypatch, server):
     def providers_offered():
-        return {name.split("/")[0] for name in control(Playground(), "Model").options[1:]}
+        return {name.split("/")[0] for name in control(Playground(prompt="Why?"), "Model").options[1:]}
 
     monkeypatch.setenv("VENICE_BASE_URL", server.url)
-    assert text(Playground(), "rl-model-name") == "local/smollm3-3b"
-    assert text(Playground(), "rl-forecast") == "Run makes 4 free self-hosted calls."
+    assert text(Playground(prompt="Why?"), "rl-model-name") == "local/smollm3-3b"
     assert (providers_offered(), server.paths) == ({"local"}, [])
     monkeypatch.setenv("VENICE_API_KEY", "made-up")
     assert providers_offered() == {"venice", "local"}
+    assert not having(Playground(), "rl-recorded")
 
 
 def test_stop_frees_the_controls_while_a_local_model_loads(monkeypatch, model):
@@ -355,7 +358,7 @@ def test_stop_frees_the_controls_while_a_local_model_loads(monkeypatch, model):
     monkeypatch.setattr("reasonlab.collect.runner.check_extra", lambda: None)
     playground = Playground(["local/smollm3-3b", model()])
     control(playground, ONE).click()
-    wait_for(lambda: "gigabytes" in text(playground))
+    wait_for(lambda: "Loading local/smollm3-3b" in text(playground))
     press(playground, "Stop")
     assert "It was not sent" in text(playground)
     control(playground, "standin/plain at low").click()
@@ -425,3 +428,112 @@ def test_an_early_stop_counts_little_against_the_cap(model, server):
     server.flowing.set()
     press(playground, ONE)
     assert playground.runs["status"].tolist() == ["skipped", "ok"]
+
+
+def test_calls_stop_when_the_last_view_leaves_the_page(model, server):
+    server.flowing.clear()
+    playground = Playground(model(), efforts=["low", "high"], concurrency=1)
+    playground._view_count = 1
+    control(playground, "Run").click()
+    wait_for(lambda: "low4" in text(playground))
+    playground._view_count = 0
+    finish()
+    assert (playground.runs["status"].tolist(), len(server.bodies)) == (["skipped"] * 2, 1)
+
+
+def test_a_corrected_answer_stays_with_its_prompt_and_earlier_prompts_are_listed(model):
+    playground = Playground(model(), "First?", "low", expected="yes")
+    prompt, expected = control(playground, "Prompt"), control(playground, "Expected")
+    press(playground, "Run")
+    expected.value = "no"
+    prompt.value = "Second?"
+    assert (expected.value, expected.placeholder) == ("", "cleared: new prompt")
+    press(playground, "Run")
+    earlier = control(playground, "Earlier prompts")
+    earlier.label = "First?"
+    assert (prompt.value, expected.value, cells(playground)[0][0]) == ("First?", "no", "✓")
+    assert ([label for label, _ in earlier.options[1:]], earlier.index) == (["Second?"], 0)
+    prompt.value = "First, reworded?"
+    control(playground, "Keep no").click()
+    assert expected.value == "no"
+
+
+@pytest.mark.parametrize("given", ["Why?", "Why?\n"])
+def test_space_around_a_prompt_does_not_make_it_another(model, given):
+    playground = Playground(model(), given, "low", expected="no", system="Be brief.")
+    press(playground, "Run")
+    control(playground, "Prompt").value = " Why? \n"
+    control(playground, "System").value = "Be brief.\n"
+    assert cells(playground)[0].startswith("✓ no")
+    assert playground.runs["prompt"].tolist() == [given]
+
+
+def test_typing_past_a_stored_prompt_adds_no_rows(model):
+    rl.sweep("Why", model(), "low", store="runs.db", progress=False)
+    playground = Playground(model(), "Wh", "low", store="runs.db")
+    control(playground, "Prompt").value = "Why"
+    assert len(playground.runs) == 1
+    control(playground, "Prompt").value = "Why not?"
+    assert playground.runs.empty
+
+
+def test_a_press_that_the_cap_has_no_room_for_is_not_offered_and_the_amount_named_is_enough(model, server):
+    playground = Playground(model(), max_cost=0.5, max_tokens=4000)
+    press(playground, "Run")
+    assert (control(playground, "Run").disabled, len(playground.runs), server.bodies) == (True, 0, [])
+    alert = text(playground, "rl-alerts")
+    assert alert.endswith("Run this one still fits.")
+    enough = Playground(model(), max_cost=float(re.search(r"at least (\d+\.\d+)", alert)[1]), max_tokens=4000)
+    press(enough, "Run")
+    assert enough.runs["status"].tolist() == ["ok"] * 3
+
+
+def test_a_reply_that_the_cap_cut_off_says_so():
+    assert Snapshot.of({"status": "skipped", "cut_by_cap": True, "reasoning": "So"}, 1).state == "cut off by the cap"
+
+
+def test_a_model_with_no_key_holds_up_no_other(model, server):
+    playground = Playground([rl.Model("plain", "venice", efforts=["low"]), model()], efforts="low")
+    announced = "Run makes 1 paid call, and another 1 paid call if venice/plain can run by then."
+    assert text(playground, "rl-forecast") == announced
+    assert "No key for venice" in text(playground, "rl-alerts")
+    press(playground, "Run")
+    press(playground, "Run again")
+    assert playground.runs[["model", "status"]].values.tolist() == [["standin/plain", "ok"]] * 2
+
+
+def test_a_cell_with_fewer_runs_is_not_said_to_have_none(model):
+    playground = Playground(model(), efforts=["low", "high"])
+    press(playground, "Run")
+    press(playground, ONE)
+    control(playground, "Show").value = 1
+    assert cells(playground)[1] == "no run 2"
+
+
+def test_the_cheapest_right_cell_is_marked_and_follows_the_expected_answer(model):
+    playground = Playground([model("echo", price=(1, 1)), model()], "yes", ["low", "high"], expected="no")
+    press(playground, "Run")
+    assert text(playground, "rl-best") == "Cheapest right: standin/plain at low, $0.0025 in its one run."
+    assert ["★" in cell for cell in cells(playground)] == [False, False, True, False]
+    control(playground, "Expected").value = "yes"
+    assert ["★" in cell for cell in cells(playground)] == [True, False, False, False]
+    control(playground, "Expected").value = "maybe"
+    assert text(playground, "rl-best") == "No cell is right."
+
+
+def test_a_cut_stream_is_told_in_words():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+
+        def cut_short():
+            connection, _ = listener.accept()
+            with connection:
+                connection.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nff\r\ndata: ")
+                connection.shutdown(socket.SHUT_WR)
+                while connection.recv(4096):
+                    pass
+
+        provider = rl.Provider("cutting", "http://{}:{}/v1".format(*listener.getsockname()))
+        threading.Thread(target=cut_short, daemon=True).start()
+        playground = Playground(rl.Model("m", provider, efforts=["low"], price=rl.Price(1, 1)), retries=0)
+        press(playground, "Run")
+    assert text(playground, "rl-answer").startswith("Answer The connection broke and the reply was cut off. Press")

@@ -16,6 +16,11 @@ from reasonlab.errors import InputError
 
 TICK_S = 0.1
 _CSS = files(__package__).joinpath("style.css").read_text("utf-8")
+# JupyterLab forgets a display's id with the page, so the kernel can no longer reach the static view.
+_UNSAVED = (
+    "If this page was reloaded, saving the notebook keeps the view from before that. To keep what is here now, show "
+    "this widget again in a new cell."
+)
 
 
 class Frame(Box):  # type: ignore[misc]
@@ -28,11 +33,21 @@ class Frame(Box):  # type: ignore[misc]
     def __init__(self, *parts: Widget, css: str = "") -> None:
         self._styles = f"<style>{_CSS}{css}</style>"
         self._static_id = own = f"rl-static-{uuid4().hex}"
-        self._is_displayed = False
+        self._is_displayed = self._is_cut_off = False
         hiding = f"<style>.{own}, .jp-OutputArea-child:has(> * > .{own}) {{ display: none !important; }}</style>"
         styles = styled(HTML(self._styles + hiding), "rl-hidden")
-        # The last two keep Jupyter from reading the text between two dollar amounts as maths.
-        super().__init__([styles, *parts], _dom_classes=["rl", "tex2jax_ignore", "mathjax_ignore"])
+        # The last two classes keep Jupyter from reading the text between two dollar amounts as maths.
+        classes = ["rl", "tex2jax_ignore", "mathjax_ignore"]
+        self._unsaved = styled(HTML(), "rl-notes rl-unsaved")
+        self._views_due = 0
+        super().__init__([styles, self._unsaved, *parts], _dom_classes=classes, _view_count=0)
+        self.observe(self._count_views, "_view_count")
+
+    def _count_views(self, change: Any) -> None:
+        """A view that no cell asked for is that of a page that was loaded again."""
+        if self._is_displayed and change.new > change.old:
+            self._views_due -= change.new - change.old
+            self._is_cut_off = self._views_due < 0
 
     def _static_html(self) -> str:
         """The results, for a reader of the saved notebook who has no kernel."""
@@ -40,6 +55,8 @@ class Frame(Box):  # type: ignore[misc]
 
     def _update_static(self) -> None:
         """Have the notebook keep what `_static_html` gives now."""
+        if self._is_cut_off:
+            self._unsaved.value = tag("p", _UNSAVED, "rl-warn")
         if self._is_displayed:
             _display(self._static_bundle(), display_id=self._static_id, update=True)
 
@@ -49,7 +66,8 @@ class Frame(Box):  # type: ignore[misc]
         return {"text/html": results and f'{self._styles}<div class="{classes}">{results}</div>'}
 
     def _ipython_display_(self) -> None:
-        self._is_displayed = True
+        self._is_displayed, self._is_cut_off, self._unsaved.value = True, False, ""
+        self._views_due = max(self._views_due, 0) + 1
         _display(super()._repr_mimebundle_())
         _display(self._static_bundle(), display_id=self._static_id)
 

@@ -40,6 +40,7 @@ class Pane:
     def show(self, text: str, *, note: str, tone: str, count: str, growing: bool) -> None:
         self._heading.value = tag("span", self._title) + tag("small", count)
         self._note.value = tag("p", note, f"rl-{tone}") if note else ""
+        set_class(self.widget, "rl-empty", not text)
         if growing:
             set_class(self._scroller, "rl-following", True)
         if text != self._text:

@@ -59,6 +59,7 @@ class Snapshot:
     final_answer: str = ""  # as the grader read it
     remarks: tuple[str, ...] = ()
     setback: str = ""  # a later run that gave no answer
+    badge: str = ""  # what sets it above the other runs on show
 
     @classmethod
     def of(cls, row: Row, key: Hashable) -> Self:
@@ -71,7 +72,7 @@ class Snapshot:
         calls = calls_text(answer)
         return cls(
             key=key,
-            state="" if status == "ok" else status,
+            state=_state(status, row),
             tone=tone,
             reasoning=row.get("reasoning") or "",
             answer=calls or answer,
@@ -96,6 +97,12 @@ def phase(reasoning: str, answer: str) -> str:
     if answer:
         return "answering"
     return "thinking" if reasoning else "waiting"
+
+
+def _state(status: str, row: Row) -> str:
+    if row.get("cut_by_cap"):
+        return "cut off by the cap"
+    return "" if status == "ok" else status
 
 
 def _steps_in(row: Row) -> list[Step]:

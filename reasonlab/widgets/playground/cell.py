@@ -14,11 +14,12 @@ _MARKS = {0.0: ("✗", "wrong", "bad"), 1.0: ("✓", "right", "good")}
 
 def cell_html(run: Snapshot) -> str:
     figures = " ".join(tag("span", each) for each in _figures(run))
-    remarks = [tag("small", each) for each in run.remarks]
+    remarks = [tag("small", ", ".join(run.remarks))] if run.remarks else []
     remarks += [tag("small", run.setback, "rl-setback")] if run.setback else []
+    badge = run.badge and tag("b", f"★ {run.badge}", "rl-best-badge")
     return (
         f'<div class="rl-cell-text rl-{_tone(run)}"><div class="rl-gist">{_mark(run)}{_state(run)}{_gist(run)}</div>'
-        f'<div class="rl-cell-figures">{figures}</div><div class="rl-cell-figures">{" ".join(remarks)}</div></div>'
+        f'<div class="rl-cell-figures">{figures} {" ".join(remarks)}</div>{badge}</div>'
     )
 
 
@@ -48,7 +49,7 @@ def _gist(run: Snapshot) -> str:
     if run.final_answer:
         is_latex = re.search(r"\\[a-zA-Z]|\^", run.final_answer) and not re.search(r"\$|\\[(\[]", run.final_answer)
         return f"<b>{to_inline_html(f'${run.final_answer}$' if is_latex else run.final_answer)}</b>"
-    if run.state == "stopped":
+    if run.state == "stopped" or (run.tone == "quiet" and not run.answer):
         return ""
     if not run.answer.strip():
         return tag("small", run.about_answer[:LONGEST_GIST])

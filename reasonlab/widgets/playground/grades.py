@@ -5,6 +5,8 @@ from reasonlab.collect.options import Options
 from reasonlab.collect.outcome import Outcome
 from reasonlab.collect.recorder import Recorder
 from reasonlab.collect.scoring import LEFT_UNGRADED, Judging, judging_of
+from reasonlab.collect.spend_cap import Need, SpendCap
+from reasonlab.errors import ReasonlabError
 from reasonlab.grading.grader import Grade, apply_grader, needs_expected
 from reasonlab.grading.graders import DEFAULT, grader_columns
 from reasonlab.tasks.task import Task
@@ -20,6 +22,12 @@ class Grades:
         if not (self._judging and run.outcome and self._judging.judge.shown(run.outcome.gradable)):
             return False
         return not _judge_has_answered(run)
+
+    def need(self, run: Call, cap: SpendCap) -> Need:
+        try:
+            return self._judging.need(run, cap) if self._judging else Need()
+        except ReasonlabError:  # a judge that cannot run is refused when Run is pressed
+            return Need()
 
     def is_stale(self, run: Call, task: Task) -> bool:
         """Whether it was graded against another answer, or was stopped before a grade that needs no call."""

@@ -1,7 +1,6 @@
 """The grid of models by levels, in which a cell is chosen to be read."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import NamedTuple
 
 from ipywidgets import HTML, Box, Button, ToggleButtons
 
@@ -9,11 +8,7 @@ from reasonlab.runs.effort import Budget, depth_order
 from reasonlab.widgets.parts.frame import box, on_change, set_class, styled, tag
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.widgets.playground.cell import cell_html
-
-
-class Place(NamedTuple):
-    model: str
-    level: str
+from reasonlab.widgets.playground.place import Place
 
 
 def levels_of(model: str, places: Collection[Place]) -> list[str]:
@@ -33,11 +28,11 @@ def _lacking(level: str) -> str:
 class Grid:
     """The columns' headings are the effort toggle."""
 
-    def __init__(self, on_choose: Callable[[Place], None], on_remove: Callable[[str], None]) -> None:
+    def __init__(self, on_choose: Callable[[Place], None], on_remove: Callable[[str], None] | None) -> None:
         self._on_choose, self._on_remove = on_choose, on_remove
         self._effort = styled(ToggleButtons(description="Effort"), "rl-effort")
         self._cells: dict[Place, _Cell] = {}
-        self._rows: dict[tuple[str, tuple[str, ...]], Box] = {}
+        self._rows: dict[tuple[str, ...], Box] = {}
         self._places: list[Place] = []
         self._chosen: Place | None = None
         self._is_showing = False
@@ -52,9 +47,10 @@ class Grid:
             if place not in self._cells:
                 self._cells[place] = _Cell(place, self._on_choose)
             self._cells[place].show(run, is_open=place in opened)
-        for model, color in colors.items():
-            if (model, columns) not in self._rows:
-                self._rows[model, columns] = self._row(model, color, columns)
+        shapes = {model: (model, *columns, "", *levels_of(model, runs)) for model in colors}
+        for model, shape in shapes.items():
+            if shape not in self._rows:
+                self._rows[shape] = self._row(model, colors[model], columns)
         self._is_showing = True
         try:
             if self._effort.options != columns:
@@ -62,19 +58,27 @@ class Grid:
             self._effort.value = self._chosen.level if self._chosen and self._chosen.level in columns else None
         finally:
             self._is_showing = False
-        self.widget.children = (self._effort, *(self._rows[model, columns] for model in colors))
+        self.widget.children = (self._effort, *(self._rows[shape] for shape in shapes.values()))
 
     def _row(self, model: str, color: str, columns: tuple[str, ...]) -> Box:
         levels = levels_of(model, self._places)
-        remove = styled(Button(description=f"Remove {model}", tooltip=f"Remove {model}"), "rl-remove")
-        remove.on_click(lambda _: self._on_remove(model))
         remark = tag("small", "auto") if levels == ["auto"] else ""
         name = HTML(f'<i style="background:{color}"></i>{tag("b", model)}{remark}', tooltip=model)
         cells = [
-            self._cells[Place(model, level)].widget if level in levels else HTML(tag("small", _lacking(level)))
+            self._cells[Place(model, level)].widget if level in levels else self._gap(level)
             for level in (levels if levels == ["auto"] else columns)
         ]
-        return box("rl-model-row", box("rl-model-name", name, remove), box("rl-cells", *cells))
+        return box("rl-model-row", box("rl-model-name", name, *self._remover(model)), box("rl-cells", *cells))
+
+    def _gap(self, level: str) -> HTML:
+        return HTML(tag("small", _lacking(level) if self._on_remove else "not recorded"))
+
+    def _remover(self, model: str) -> list[Button]:
+        if (on_remove := self._on_remove) is None:
+            return []
+        button = styled(Button(description=f"Remove {model}", tooltip=f"Remove {model}"), "rl-remove")
+        button.on_click(lambda _: on_remove(model))
+        return [button]
 
     def _toggle(self) -> None:
         """Stays with the chosen model, if it has the level."""
@@ -88,8 +92,7 @@ class _Cell:
     """A button cannot hold markup, so a clear one lies over the text."""
 
     def __init__(self, place: Place, on_choose: Callable[[Place], None]) -> None:
-        name = f"{place.model} at {place.level}"
-        button = styled(Button(description=name, tooltip=f"Read {name}"), "rl-cover")
+        button = styled(Button(description=str(place), tooltip=f"Read {place}"), "rl-cover")
         button.on_click(lambda _: on_choose(place))
         self._text = HTML()
         self._run: Snapshot | None = None

@@ -1,6 +1,6 @@
 """All that a playground has run or found in its store, and what a press would add."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,15 +8,16 @@ from typing import NamedTuple
 from reasonlab.collect.call import Call
 from reasonlab.collect.options import Options
 from reasonlab.collect.recorder import Recorder
-from reasonlab.collect.spend_cap import SpendCap
+from reasonlab.collect.spend_cap import Need, SpendCap
 from reasonlab.collect.target import Target
 from reasonlab.tasks.task import Task
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.widgets.playground.grades import Grades
 from reasonlab.widgets.playground.job import Job
+from reasonlab.widgets.playground.repeats import no_such_run, numbered
 from reasonlab.widgets.playground.trial import Trial
 
-NOT_RUN = Snapshot(state="not run", about_reasoning="This prompt has not been run at this level. Press Run.")
+NOT_RUN = Snapshot(state="not run", about_answer="This prompt has not been run at this level. Press Run.")
 
 
 class Press(NamedTuple):
@@ -26,6 +27,9 @@ class Press(NamedTuple):
     @property
     def is_repeat(self) -> bool:
         return any(call.repeat for call in self.new)
+
+    def without(self, models: Collection[str]) -> "Press":
+        return Press([call for call in self.new if call.target.profile.name not in models], self.unjudged)
 
 
 class History:
@@ -55,14 +59,20 @@ class History:
                 if _request(task, target) not in under_way:
                     self._catch_up_on(task, target, store)
 
-    def next_press(self, task: Task, targets: Sequence[Target]) -> Press:
-        """What is missing or, if nothing is, one more repeat of each setting."""
+    def next_press(self, task: Task, targets: Sequence[Target], held_up: Collection[str]) -> Press:
+        """What is missing or, if nothing is but the answers of models that are `held_up`, one more repeat of each."""
         answers = {target: [trial.call for trial in self.answers(task, target)] for target in targets}
         missing = [Call.of(task, target) for target in targets if not answers[target]]
         unjudged = [call for calls in answers.values() for call in calls if self._grades.awaits_judge(call)]
-        if missing or unjudged:
+        if unjudged or Press(missing, []).without(held_up).new:
             return Press(missing, unjudged)
         return Press([Call.of(task, target, len(answers[target])) for target in targets], [])
+
+    def need(self, press: Press) -> Need:
+        """What the cap must have room for. A stored run that takes steps may be free, which only running it shows."""
+        new = [call for call in press.new if not (call.takes_steps and self.options["store"] is not None)]
+        verdicts = [self._grades.need(call, self.cap) for call in (*new, *press.unjudged)]
+        return sum([*map(self.cap.need_of_run, new), *verdicts], Need())
 
     def start(self, press: Press) -> Job:
         for call in press.unjudged:
@@ -76,8 +86,8 @@ class History:
     def shown(self, task: Task, target: Target, repeat: int | None) -> Snapshot:
         """The given repeat, or else the latest. A call that fails or is stopped never hides an answer."""
         trials, answers = self._of(task, target), self.answers(task, target)
-        if repeat is not None:
-            return self._answer(answers, repeat) if repeat < len(answers) else NOT_RUN
+        if repeat is not None and answers:
+            return self._answer(answers, repeat) if repeat < len(answers) else no_such_run(repeat, len(answers))
         if trials and not trials[-1].has_ended:
             return trials[-1].snapshot(busy=True)
         ended = [trial for trial in trials if trial.outcome]
@@ -90,12 +100,8 @@ class History:
         return shown if ended[-1].replied else _with_failure(shown, ended[-1])
 
     def _answer(self, answers: list[Trial], repeat: int) -> Snapshot:
-        shown = answers[repeat].snapshot(busy=self.busy)
-        if len(answers) == 1:
-            return shown
         scores = [trial.outcome.grade.score for trial in answers if trial.outcome]
-        tally = [f"{scores.count(1)} of {len(scores)} right"] if set(scores) <= {0, 1} else []
-        return replace(shown, remarks=(f"run {repeat + 1}", *tally, *shown.remarks))
+        return numbered(answers[repeat].snapshot(busy=self.busy), repeat, scores)
 
     def _catch_up_on(self, task: Task, target: Target, store: Recorder) -> None:
         for trial in self.answers(task, target):

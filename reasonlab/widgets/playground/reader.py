@@ -1,13 +1,13 @@
 """The reasoning and answer of the chosen cell, or of two side by side."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from ipywidgets import Box, Checkbox
 
 from reasonlab.widgets.parts.cards import Card, token_scale
 from reasonlab.widgets.parts.frame import box, on_change, set_class
 from reasonlab.widgets.parts.snapshot import Snapshot
-from reasonlab.widgets.playground.grid import Place
+from reasonlab.widgets.playground.place import Place
 
 
 class Reader:
@@ -22,6 +22,9 @@ class Reader:
 
     def choose(self, place: Place) -> None:
         self._chosen = [*(each for each in self._chosen if each != place), place]
+
+    def has_choice(self, places: Collection[Place]) -> bool:
+        return any(place in places for place in self._chosen)
 
     def opened(self, places: list[Place]) -> list[Place]:
         """Those to be read, with the chosen one last. Until the user chooses, it is the first that reasons."""

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 
-from reasonlab.tasks.preview import readable
-from reasonlab.tasks.task import Task
 from reasonlab.widgets.parts.frame import tag
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.widgets.playground.cell import cell_html
-from reasonlab.widgets.playground.grid import Place, columns_of, levels_of
+from reasonlab.widgets.playground.grid import columns_of, levels_of
+from reasonlab.widgets.playground.place import Place
 
 SHOWN_CHARACTERS = 4000  # of each text
 
 
-def static_view(task: Task, system: str | None, runs: Mapping[Place, Snapshot], plot: str) -> str:
-    asked = {"Prompt": task.prompt, "System": system, "Expected": readable(task.expected or "")}
+def static_view(asked: Mapping[str, str | None], verdict: str, runs: Mapping[Place, Snapshot], plot: str) -> str:
     question = "".join(f"<p><b>{name}:</b> {tag('span', _cut(text))}</p>" for name, text in asked.items() if text)
+    question += verdict and f"<p>{tag('b', verdict)}</p>"
     texts = "".join(_texts(place, run) for place, run in runs.items() if run.reasoning or run.answer)
     return f'<div class="rl-saved">{question}<div class="rl-saved-stage">{_table(runs)}{plot}</div>{texts}</div>'
 
@@ -36,7 +35,7 @@ def _table(runs: Mapping[Place, Snapshot]) -> str:
 def _texts(place: Place, run: Snapshot) -> str:
     parts = {"Reasoning": run.reasoning, "Answer": run.answer}
     body = "".join(tag("b", name) + tag("pre", _cut(text)) for name, text in parts.items() if text)
-    return f"<details>{tag('summary', f'{place.model} at {place.level}')}{body}</details>"
+    return f"<details>{tag('summary', place)}{body}</details>"
 
 
 def _cut(text: str) -> str:

@@ -1,0 +1,19 @@
+"""A browser clicks a blank button as readily as any other, so these look at the pixels first."""
+
+import io
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+EDGE = 3  # pixels, which may hold only a border
+CONTRAST, FEWEST_PIXELS = 60, 6
+
+
+def click_what_is_seen(control):
+    expect(control).to_be_enabled()
+    pixels = np.asarray(Image.open(io.BytesIO(control.screenshot())).convert("L"), dtype=float)
+    if control.get_attribute("type") != "checkbox":  # which is only a border
+        pixels = pixels[EDGE:-EDGE, EDGE:-EDGE]
+    assert (abs(pixels - np.median(pixels)) > CONTRAST).sum() >= FEWEST_PIXELS, f"Nothing is drawn on {control}"
+    control.click()

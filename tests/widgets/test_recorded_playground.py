@@ -1,0 +1,71 @@
+import pandas as pd
+import pytest
+
+import reasonlab as rl
+from reasonlab.widgets import Playground
+from reasonlab.widgets.playground.place import Place
+from reasonlab.widgets.playground.verdict import verdict_of
+from tests.widgets.driving import control, having, text
+
+pytestmark = pytest.mark.usefixtures("drawn")
+
+
+@pytest.fixture
+def runs():
+    columns = ["task", "prompt", "effort", "repeat", "reasoning", "answer", "score", "cost_usd"]
+    rows = [
+        ("a", "Easy?", "low", 0, "plainly", "1", 1, 0.01),
+        ("b", "<b>Hard?", "low", 0, "a lucky guess", "2", 1, 0.01),
+        ("b", "<b>Hard?", "low", 1, "a poor guess", "3", 0, 0.01),
+        ("b", "<b>Hard?", "high", 0, "with care", "2", 1, 0.05),
+    ]
+    return pd.DataFrame(rows, columns=columns).assign(model="m")
+
+
+def test_it_opens_where_the_levels_differ_and_toggling_shows_the_recorded_text(runs):
+    playground = Playground(runs)
+    assert text(playground, "rl-question") == "<b>Hard?"
+    assert text(playground, "rl-best") == "Cheapest right: m at high, $0.05 in its one run."
+    assert "with care" in text(playground, "rl-reasoning")
+    control(playground, "Effort").value = "low"
+    assert "a poor guess" in text(playground, "rl-reasoning")
+    assert "run 2, 1 of 2 right, recorded" in text(playground, "rl-meter")
+    control(playground, "Show").value = 0
+    assert "a lucky guess" in text(playground, "rl-reasoning")
+    control(playground, "Prompt").value = "a"
+    assert "plainly" in text(playground, "rl-reasoning")
+    assert len(having(playground, "rl-cell")) == 1
+    assert playground.runs is runs
+
+
+def test_the_saved_view_says_that_it_is_recorded(runs):
+    runs = runs.assign(reasoning_tokens=[1, 2, 3, 4], output_tokens=9)
+    saved = Playground(runs, "Easy?")._repr_mimebundle_()["text/html"]
+    assert all(each in saved for each in ("Recorded runs", "plainly", "cheapest right"))
+
+
+@pytest.mark.parametrize(("arguments", "words"), [({"prompt": "New?"}, "no task or"), ({"seed": 1}, "'seed' does not")])
+def test_what_needs_a_call_is_refused(runs, arguments, words):
+    with pytest.raises(rl.InputError, match=words):
+        Playground(runs, **arguments)
+
+
+def test_with_no_key_and_no_weights_it_opens_on_an_example_and_states_the_download(monkeypatch):
+    monkeypatch.setattr("reasonlab.collect.runner.check_extra", lambda: None)
+    playground = Playground()
+    assert "Recorded" in text(playground, "rl-recorded")
+    assert "1.9 GB" in text(playground, "rl-offer")
+    question = text(playground, "rl-question")
+    control(playground, "Use the live model").click()
+    assert question == f"{control(playground, 'Prompt').value} Expected: {control(playground, 'Expected').value}"
+    assert text(playground, "rl-forecast").startswith("Run makes 4 free self-hosted calls. local/smollm3-3b first")
+    assert "1.9 GB" in text(playground, "rl-forecast")
+    assert playground.runs.empty
+
+
+def test_an_unknown_cost_is_not_taken_for_the_lowest():
+    priced, unpriced = Place("priced", "low"), Place("unpriced", "low")
+    answers = {unpriced: [{"score": 1, "latency_s": 1}], priced: [{"score": 1, "latency_s": 2, "cost_usd": 3}]}
+    assert verdict_of(answers).place == priced
+    assert verdict_of(answers).sentence.endswith("This leaves out 1 right cell with no price.")
+    assert verdict_of({unpriced: answers[unpriced]}).badge == "fastest right"
