@@ -52,6 +52,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self.whole(503, {"error": {"message": "Overloaded"}})
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
+        if body["model"] == "severed":
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
+            return self.wfile.write(b"ff\r\ndata: ")
         self.end_headers()
         with suppress(ConnectionError):
             self.stream(body["model"], body.get("reasoning_effort"), body["messages"][-1]["content"])

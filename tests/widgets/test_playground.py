@@ -1,5 +1,4 @@
 import re
-import socket
 import sys
 import threading
 import warnings
@@ -521,19 +520,7 @@ def test_the_cheapest_right_cell_is_marked_and_follows_the_expected_answer(model
     assert text(playground, "rl-best") == "No cell is right."
 
 
-def test_a_cut_stream_is_told_in_words():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-
-        def cut_short():
-            connection, _ = listener.accept()
-            with connection:
-                connection.sendall(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nff\r\ndata: ")
-                connection.shutdown(socket.SHUT_WR)
-                while connection.recv(4096):
-                    pass
-
-        provider = rl.Provider("cutting", "http://{}:{}/v1".format(*listener.getsockname()))
-        threading.Thread(target=cut_short, daemon=True).start()
-        playground = Playground(rl.Model("m", provider, efforts=["low"], price=rl.Price(1, 1)), retries=0)
-        press(playground, "Run")
-    assert text(playground, "rl-answer").startswith("Answer The connection broke and the reply was cut off. Press")
+def test_a_cut_stream_is_told_in_words(model):
+    playground = Playground(model("severed"), efforts="low", retries=0)
+    press(playground, "Run")
+    assert "The connection broke and the reply was cut off. Press Run" in text(playground, "rl-answer")

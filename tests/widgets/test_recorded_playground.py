@@ -19,7 +19,7 @@ def runs():
         ("b", "<b>Hard?", "low", 1, "a poor guess", "3", 0, 0.01),
         ("b", "<b>Hard?", "high", 0, "with care", "2", 1, 0.05),
     ]
-    return pd.DataFrame(rows, columns=columns).assign(model="m")
+    return pd.DataFrame(rows, columns=columns).assign(model="m", output_tokens=[1, 2, 3, 4])
 
 
 def test_it_opens_where_the_levels_differ_and_toggling_shows_the_recorded_text(runs):
@@ -39,7 +39,6 @@ def test_it_opens_where_the_levels_differ_and_toggling_shows_the_recorded_text(r
 
 
 def test_the_saved_view_says_that_it_is_recorded(runs):
-    runs = runs.assign(reasoning_tokens=[1, 2, 3, 4], output_tokens=9)
     saved = Playground(runs, "Easy?")._repr_mimebundle_()["text/html"]
     assert all(each in saved for each in ("Recorded runs", "plainly", "cheapest right"))
 

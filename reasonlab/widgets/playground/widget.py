@@ -92,7 +92,7 @@ class Playground(Frame):
 
     @property
     def runs(self) -> pd.DataFrame:
-        """The runs table of the calls that have ended and the stored answers to the prompts asked, or the recorded one."""
+        """The calls that have ended and the stored answers to the prompts asked, or else the recorded table."""
         return self._mode.runs
 
     def close(self) -> None:
