@@ -15,14 +15,7 @@ from tests.browser.lab import open_lab
 ROOT = Path(__file__).parents[2]
 IMAGES = ROOT / "docs/images"
 
-PLAYGROUND = f"""
-import shutil
-schema = dict(type="object", properties=dict(answer=dict(type="integer")), required=["answer"],
-              additionalProperties=False)
-rl.Playground(["local/smollm3-3b", "local/smollm2-1.7b", "local/smollm2-360m"], "What is (31 + 21) * 6?", expected=312,
-              schema=schema, temperature=0.6, seed=1, label="short answer",
-              store=shutil.copy({str(ROOT / "notebooks/recorded.db")!r}, "runs.db"))
-"""
+PLAYGROUND = 'rl.Playground(rl.example("arithmetic"), "What is (31 + 21) * 6?")'
 
 
 def settle(lab):
@@ -33,8 +26,8 @@ def settle(lab):
 def playground(lab, path):
     widget = lab.show(PLAYGROUND)
     widget.get_by_label("Side by side").check()
-    widget.get_by_role("button", name="high", exact=True).click()
-    expect(widget.locator(".rl-level-high")).to_be_visible()
+    widget.get_by_role("button", name="low", exact=True).click()
+    expect(widget.locator(".rl-level-low")).to_be_visible()
     lab.page.mouse.move(0, 0)
     settle(lab)
     widget.screenshot(path=path)

@@ -47,11 +47,10 @@ class Recorded:
         first = _most_telling(table) if prompt is None else _task_named(table, prompt)
         self._task = styled(Dropdown(options=labels, value=first, description="Prompt"), "rl-task")
         self._question = styled(HTML(), "rl-question")
-        self._board = Board(self._choose, self._paint)
+        self._board = Board(self._choose, self._paint, None, *offer)
         banner = styled(HTML(tag("span", RECORDED, "rl-badge rl-warn")), "rl-recorded")
         head = box("rl-row rl-actions", self._task, banner)
-        offered = [box("rl-row rl-actions rl-offer", *offer)] if offer else []
-        self.widget: Box = box("rl-mode", head, self._question, self._board.widget, *offered)
+        self.widget: Box = box("rl-mode", head, self._question, self._board.widget)
         on_change(self._open_task, self._task)
         on_change(self._plot, self._board.chart.axis)
         self._open_task()

@@ -117,9 +117,9 @@ class Playground(Frame):
 
     def _open_example(self) -> None:
         go_live = Button(description="Use the live model")
-        size = f"To ask your own prompts, local/{EXAMPLE_MODEL} runs here. Its first Run downloads "
-        offer = styled(HTML(tag("span", f"{size}{download_size(EXAMPLE_MODEL)}.")), "rl-forecast")
-        recorded = Recorded(example(EXAMPLE), None, self._save, go_live, offer)
+        size = tag("small", f"Its first Run downloads {download_size(EXAMPLE_MODEL)}.")
+        offer = styled(HTML(size), "rl-forecast-of-one rl-offer")
+        recorded = Recorded(example(EXAMPLE), None, self._save, offer, go_live)
 
         def open_live(_: Button) -> None:
             prompt, options = recorded.question["prompt"], _checked({"expected": recorded.question["expected"]})
