@@ -12,8 +12,13 @@ def when_off_the_page(widget: Widget, stop: Callable[[], None]) -> None:
 
     The count of views alone would not do: a browser that is reloaded never says that its old view has gone.
     """
-    widget.observe(lambda change: change.new == 0 and stop(), "_view_count")
-    shell: Any = get_ipython()  # type: ignore[no-untyped-call]
+
+    def count_views(change: Any) -> None:
+        if change.new == 0:
+            stop()
+
+    widget.observe(count_views, "_view_count")
+    shell: Any = get_ipython()
     request = shell.get_parent() if hasattr(shell, "get_parent") else {}
     if not (cell := request.get("metadata", {}).get("cellId")):
         return

@@ -77,7 +77,7 @@ class Recorded:
         self._plot()
 
     def _of_task(self) -> pd.DataFrame:
-        own = self._table[self._table["task"] == self._task.value]
+        own: pd.DataFrame = self._table[self._table["task"] == self._task.value]
         return own.sort_values("repeat", kind="stable") if "repeat" in own else own
 
     def _read_cells(self) -> tuple[dict[Place, list[Row]], dict[str, str]]:
