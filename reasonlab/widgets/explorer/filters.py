@@ -8,7 +8,7 @@ from ipywidgets import HTML, Box, Button, ToggleButton
 from reasonlab.display.wording import plural
 from reasonlab.plot.style import short_names
 from reasonlab.runs.replays import CONTROL, LOGGED, has_role
-from reasonlab.runs.setting import KEYS, effort_names
+from reasonlab.runs.setting import effort_names, keys_of
 from reasonlab.widgets.parts.frame import box, on_change, set_visible, styled, tag
 
 _TITLES = {"model": "Models", "effort": "Levels", "variant": "Variants"}
@@ -17,7 +17,7 @@ _TITLES = {"model": "Models", "effort": "Levels", "variant": "Variants"}
 class Filters:
     def __init__(self, runs: pd.DataFrame, changed: Callable[[], None]) -> None:
         runs = runs[~has_role(runs, CONTROL)]
-        self._settings, self._changed = runs[KEYS].drop_duplicates(), changed
+        self._settings, self._changed = runs[keys_of(runs)].drop_duplicates(), changed
         self._switching_many = False
         self._toggles = {column: _toggles(_names(runs, column).drop_duplicates().sort_values()) for column in _TITLES}
         if len(self._toggles["variant"]) == 1:

@@ -118,7 +118,7 @@ class Reader:
                 return
             self._line.value = (change.setting.model, change.setting.variant)
             runs = _of_task(self._line_runs(), change.task)
-            scores = runs.set_index([_repeat_numbers(runs), "effort"])["score"].astype(float).unstack()
+            scores = runs.set_index([_repeat_numbers(runs), effort_names(runs)])["score"].astype(float).unstack()
             gain = scores[change.setting.effort] - scores[change.lower]
             self._repeat.value = (gain if change.helped else -gain).fillna(0).idxmax()
 
@@ -150,14 +150,14 @@ class Reader:
     def _chosen_rows(self) -> dict[str, tuple[int, Row] | None]:
         runs = self._runs
         if not self._is_traffic:
-            sizes = runs.groupby(["model", "variant"])["effort"].nunique()
+            sizes = effort_names(runs).groupby([runs["model"], runs["variant"]]).nunique()
             lines = sizes.sort_values(ascending=False, kind="stable").index
             offer(self._line, [(f"{model} [{name}]" if name else model, (model, name)) for model, name in lines])
         if runs.empty or self._task.value is None:
             return {}
         if self._is_traffic:
             own = _of_task(runs, self._task.value)
-            own = own.iloc[np.lexsort((own["effort"].cat.codes, has_role(own, CONTROL), ~has_role(own, LOGGED)))]
+            own = own.iloc[np.lexsort((effort_names(own).cat.codes, has_role(own, CONTROL), ~has_role(own, LOGGED)))]
             titles = cards = _titles(own)
         else:
             line = self._line_runs()
