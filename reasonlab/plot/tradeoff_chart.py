@@ -12,6 +12,7 @@ from reasonlab.analysis.describing.measures import measure
 from reasonlab.analysis.samples.ladders import deepest, ladders, steps_between_levels
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
 from reasonlab.analysis.samples.sample import Sample, require_columns
+from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.display.wording import plural
 from reasonlab.errors import InputError
 from reasonlab.plot.canvas import fitted_width
@@ -22,6 +23,7 @@ from reasonlab.runs.budgets import BUDGET, with_levels_as_budgets
 from reasonlab.runs.effort import Budget
 
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
+_SIGNS = {0.0: " ✗", 1.0: " ✓"}
 _CROWDED_SIZE = (10, 7.6)
 
 
@@ -37,7 +39,7 @@ def tradeoff(
     """Plot cost against depth, or any measure against another: a line per model through its levels.
 
     Each point is a setting's mean, with its 95% intervals. Where more than eight models have scores, those with a
-    setting on the frontier stand out and the rest recede.
+    setting on the frontier stand out and the rest recede. On one task, a setting that was wrong has a hollow mark.
 
     Args:
         runs: A runs table.
@@ -63,8 +65,13 @@ def tradeoff(
     steps = [list(step) for step in steps_between_levels(sample, among=plane.shown)]
     _draw_lines(plane, steps)
     plane.draw_intervals(plane.stressed)
-    partial = sample.tasks_in_group() < ENOUGH_TASKS * sample.tasks_in_part()
-    legend = plane.draw_marks(hollow=partial, hollow_name="missing many tasks")
+    scores = _scores_on_one_task(plane)
+    if (scores < 1).any():
+        is_mixed = ((scores > 0) & (scores < 1)).any()
+        legend = plane.draw_marks(hollow=scores < 1, hollow_name="not always right" if is_mixed else "wrong")
+    else:
+        partial = sample.tasks_in_group() < ENOUGH_TASKS * sample.tasks_in_part()
+        legend = plane.draw_marks(hollow=partial, hollow_name="missing many tasks")
 
     labels = plane.labels([plane.xy[step] for step in steps])
     linked = {group for step in steps for group in step}
@@ -76,9 +83,17 @@ def tradeoff(
             continue  # the axis gives it
         # A level has a mark of its own, but only a label tells one budget from another.
         if len(plane.groups) <= FEW or (isinstance(effort, Budget) and not plane.crowded):
-            labels.add(effort, plane.xy[group], **plane.label_style(group, fontsize=10))
+            labels.add(effort + _SIGNS.get(scores[group], ""), plane.xy[group], **plane.label_style(group, fontsize=10))
     plane.finish(legend, notes, _in_words(plane), intervals_on=" on those in colour" if notes else "")
     return plane.ax
+
+
+def _scores_on_one_task(plane: Plane) -> Floats:
+    """Each setting's, where the plot is of one task and has no axis for them. Otherwise NaN."""
+    sample = plane.sample
+    if len(sample.task_names) == 1 and sample.has("score") and "score" not in (plane.x.name, plane.y.name):
+        return sample.moments("score").mean
+    return np.full(sample.size, np.nan)
 
 
 def _stress_the_frontier(plane: Plane) -> list[str]:
