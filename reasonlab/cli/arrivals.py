@@ -37,4 +37,4 @@ def _line(run: Call) -> str:
     if row["score"] is not None:
         said.append(_VERDICTS.get(row["score"], f"score {row['score']:.2g}"))
     said += [amount(row[name], name) for name in ("output_tokens", "latency_s", "cost_usd") if row[name]]
-    return f"{row['model']} at {row['effort']}: {', '.join(said)}"
+    return f"{row['model']} at {run.target.effort}: {', '.join(said)}"

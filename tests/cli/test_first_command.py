@@ -72,3 +72,9 @@ def test_in_a_script_a_notice_has_no_line_number_and_other_warnings_keep_theirs(
     script = "import warnings; from reasonlab.errors import notify; notify('Look.'); warnings.warn('Mine.')"
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert ran.stderr.splitlines()[:2] == ["reasonlab: Look.", "<string>:1: UserWarning: Mine."]
+
+
+def test_a_line_names_the_budget_that_it_ran_at(built_in, capsys):
+    built_in("llamacpp")
+    main(["run", "q", "--expected", "no", "-m", "llamacpp/m", "--budgets", "2048"])
+    assert capsys.readouterr().out.startswith("llamacpp/m at 2,048 tokens: ")
