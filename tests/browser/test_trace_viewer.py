@@ -55,8 +55,10 @@ def test_both_panes_return_to_the_cut_when_it_moves(lab, viewer):
     expect(below.locator(".rl-passage").first).to_be_in_viewport()
 
 
-def test_a_shorter_trace_opens_where_it_settled_and_is_the_one_saved(lab, viewer):
-    viewer.get_by_label("Trace").select_option("kettle")
-    expect(viewer.get_by_text("320 of 484 tokens")).to_be_visible()
+def test_a_longer_or_shorter_trace_opens_where_it_settled_and_is_the_one_saved(lab, viewer):
+    for task, cut, tokens in (("rolls", 16, "1,024 of 1,024"), ("kettle", 5, "320 of 484")):
+        viewer.get_by_label("Trace").select_option(task)
+        expect(viewer.locator(".noUi-handle")).to_have_attribute("aria-valuenow", f"{cut}.0")
+        expect(viewer.get_by_text(f"{tokens} tokens", exact=True)).to_be_visible()
     expect(lab.page.locator(".rl-static")).to_contain_text("A kettle and a mug")
     assert "A kettle and a mug" in lab.save().cells[-1].outputs[-1].data["text/html"]

@@ -61,10 +61,9 @@ class TraceViewer(Frame):
         run = self._reading.probed
         self._question.value = views.question(self._reading)
         last = len(run.stops) - 1
-        # A lower maximum moves the value, so that is set second.
-        with self._slider.hold_sync():
-            self._slider.max = last
-            self._slider.value = last if run.never_settled else run.settled or 0
+        # One after the other. Sent together, the browser holds the new value to the old maximum.
+        self._slider.max = last
+        self._slider.value = last if run.never_settled else run.settled or 0
         # So that the handle stands under the middle of its cut's cell.
         self._slider.layout.padding = f"0 {50 / len(run.stops):.3f}%"
         self._move()
