@@ -29,7 +29,7 @@ from reasonlab.replaying.requests import LoggedCall, why_not_replayed
 from reasonlab.replaying.sampling import Draw
 from reasonlab.replaying.volume import MonthlyCalls, monthly_factors
 from reasonlab.request import digest
-from reasonlab.runs.replays import CONTROL, REPLAY, is_replay
+from reasonlab.runs.replays import CONTROL, REPLAY, are_cache_hits, is_replay
 from reasonlab.runs.table import COLUMNS, REPLIED, TYPES, numbers, plain_rows, typed
 from reasonlab.tasks.task import Task
 from reasonlab.wire.logged import request_of
@@ -272,7 +272,7 @@ def _billed_calls(log: pd.DataFrame) -> pd.DataFrame:
     log = typed(log.reindex(columns=list(dict.fromkeys([*log.columns, *COLUMNS]))))
     if log["task"].duplicated().any():
         raise InputError(f"Two calls in the log are named {log['task'][log['task'].duplicated()].iloc[0]!r}.")
-    is_billed = log["status"].isin(REPLIED) & ~log.get("cache_hit", pd.Series(False, log.index)).isin([True])
+    is_billed = log["status"].isin(REPLIED) & ~are_cache_hits(log)
     billed = log[is_billed].assign(route=lambda calls: calls["route"].astype("string").fillna("unknown"))
     if billed.empty:
         raise InputError("No call in this log has a model's reply, so there is no baseline to compare a replay with.")

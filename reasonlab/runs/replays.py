@@ -24,6 +24,13 @@ def has_role(runs: pd.DataFrame, *roles: str) -> NDArray[np.bool_]:
     return found
 
 
+def are_cache_hits(log: pd.DataFrame) -> NDArray[np.bool_]:
+    """The calls that a gateway answered from its own cache. They repeat an earlier call's tokens, and cost nothing."""
+    if "cache_hit" not in log:
+        return np.zeros(len(log), dtype=bool)
+    return log["cache_hit"].isin([True]).to_numpy(dtype=bool) & has_role(log, LOGGED)
+
+
 def volume_column(runs: pd.DataFrame) -> str:
     return "logged_calls" if "logged_calls" in runs and "monthly_calls" not in runs else "monthly_calls"
 

@@ -19,7 +19,6 @@ from openpyxl.cell import WriteOnlyCell
 from reasonlab.errors import InputError
 from reasonlab.runs.table import plain_rows
 from reasonlab.storage.content import Content, check_unpacked_size, explaining
-from reasonlab.wire.logged import LoggedRequest
 
 # Such a cell gets a leading apostrophe. So does one that looks escaped already, which keeps it reversible.
 _FORMULA = re.compile(r"'*(?![-+]?[\d.]+\Z)(\s*[=+\-@]|[\t\r])")
@@ -115,7 +114,7 @@ def opened_workbook(content: Content, *, formulas: bool = False) -> Iterator[ope
 
 def _cells(value: Any) -> list[Any]:
     if not isinstance(value, str):
-        return [str(value) if isinstance(value, list | dict | LoggedRequest) else value]
+        return [str(value) if isinstance(value, list | dict) else value]
     cells, used = [""], 0
     for piece in _PIECE.findall(_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)):
         size = len(piece.encode("utf-16-le")) // 2  # Excel counts UTF-16 units
@@ -135,7 +134,7 @@ def _text_cell(sheet: Any, text: str) -> Any:
 def write_parquet(runs: pd.DataFrame, path: Path) -> None:
     # A Parquet column has one type, so one that mixes numbers and text is kept as text.
     kinds = {name: set(map(type, runs[name].dropna())) for name in runs if runs[name].dtype == object}
-    as_text = [name for name, found in kinds.items() if len(found) > 1 or LoggedRequest in found]
+    as_text = [name for name, found in kinds.items() if len(found) > 1]
     runs.astype(dict.fromkeys(as_text, "string")).to_parquet(path, index=False)
 
 

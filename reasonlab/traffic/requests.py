@@ -104,7 +104,7 @@ class RequestReader:
             call.gap = _check_turns(call, others) or settings.gap
         if call.gap is None:
             system = self._shared(encoded(turns[:opening]))
-            call.request = LoggedRequest(settings.api, settings.options, settings.tools, system, prompt, is_text)
+            call.request = LoggedRequest.of(settings.api, settings.options, settings.tools, system, prompt, is_text)
 
     def _shared(self, text: str) -> str:
         return self._texts.setdefault(text, text)

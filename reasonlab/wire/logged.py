@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from sys import intern
+from typing import Any, Self
 
 import msgspec
 import pandas as pd
@@ -13,20 +14,54 @@ from reasonlab.request import Json, Request
 from reasonlab.wire.formats import read_conversation, read_request
 
 _OPENING = '{"logged_as":'
+_PIECES = frozenset(["logged_as", "options", "tools", "system", "text", "turns"])
 
 
-class LoggedRequest(Struct, frozen=True, gc=False):
-    """A whole request, in pieces that many calls can share. `str` gives it as JSON, which is how it is saved.
+class LoggedRequest(dict[str, str]):
+    """A whole request, in pieces that many calls can share. `str` gives it as one JSON object.
 
-    A log has too many calls to build a Request for each, so that waits until `read` is called.
+    A log has too many calls to build a Request for each, so that waits until `read` is called. It is a dict of texts so
+    that pandas and Arrow can write it, and has a hash so that they can compare rows.
     """
 
-    api: str  # the format that spells its options
-    options: str  # a JSON object: the body's other fields
-    tools: str  # a JSON list
-    system: str  # a JSON list of the system messages that it opens with
-    prompt: str  # the other messages as a JSON list, or the text of the only one
-    is_text: bool
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, api: str, options: str, tools: str, system: str, prompt: str, is_text: bool) -> Self:
+        text, turns = (prompt, "") if is_text else ("", prompt)
+        return cls(logged_as=api, options=options, tools=tools, system=system, text=text, turns=turns)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    @property
+    def api(self) -> str:
+        """The format that spells its options."""
+        return self["logged_as"]
+
+    @property
+    def options(self) -> str:
+        """A JSON object: the body's other fields."""
+        return self["options"]
+
+    @property
+    def tools(self) -> str:
+        """A JSON list."""
+        return self["tools"]
+
+    @property
+    def system(self) -> str:
+        """A JSON list of the system messages that it opens with."""
+        return self["system"]
+
+    @property
+    def prompt(self) -> str:
+        """The other messages as a JSON list, or the text of the only one."""
+        return self["turns"] or self["text"]
+
+    @property
+    def is_text(self) -> bool:
+        return not self["turns"]
 
     def read(self) -> Request:
         turns = [{"role": "user", "content": self.prompt}] if self.is_text else msgspec.json.decode(self.prompt)
@@ -83,7 +118,7 @@ def request_of(row: Mapping[Any, Any]) -> Request | None:
 
 def with_requests_restored(table: pd.DataFrame) -> pd.DataFrame:
     """With each saved request in shared pieces again. A user's own column of that name stays as it is."""
-    shared: dict[bytes, str] = {}
+    shared: dict[str, str] = {}
     cells = [_restored(cell, shared) for cell in table.get("request", ())]
     if not shared:
         return table
@@ -91,16 +126,24 @@ def with_requests_restored(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(request=requests.where(requests.notna(), pd.NA))
 
 
-def _restored(cell: Any, shared: dict[bytes, str]) -> Any:
-    if not (isinstance(cell, str) and cell.startswith(_OPENING)):
+def _restored(cell: Any, shared: dict[str, str]) -> Any:
+    """A file has it as text, or as a plain dict if its format has those."""
+    pieces = _pieces_in(cell) if isinstance(cell, str) and cell.startswith(_OPENING) else cell
+    if not (isinstance(pieces, dict) and pieces.keys() == _PIECES):
         return cell
+    if not all(isinstance(piece, str) for piece in pieces.values()):
+        return cell
+    return LoggedRequest({intern(name): shared.setdefault(piece, piece) for name, piece in pieces.items()})
+
+
+def _pieces_in(text: str) -> LoggedRequest | None:
     try:
-        saved = msgspec.json.decode(cell, type=_Saved)
+        saved = msgspec.json.decode(text, type=_Saved)
     except (ValueError, RecursionError):
-        return cell
-    pieces = map(bytes, (saved.options, saved.tools, saved.system))
-    options, tools, system = (shared.setdefault(piece, piece.decode()) for piece in pieces)
-    prompt = bytes(saved.prompt).decode()
+        return None
+    options, tools, system, prompt = (
+        bytes(piece).decode() for piece in (saved.options, saved.tools, saved.system, saved.prompt)
+    )
     if is_text := prompt.startswith('"'):
         prompt = msgspec.json.decode(prompt)
-    return LoggedRequest(saved.logged_as, options, tools, system, prompt, is_text)
+    return LoggedRequest.of(saved.logged_as, options, tools, system, prompt, is_text)

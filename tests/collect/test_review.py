@@ -124,7 +124,7 @@ def test_a_judge_sees_the_whole_request_and_is_paid_once(hosted):
 def test_a_judge_sees_the_system_prompt_and_tools_of_a_logged_call(hosted):
     server, model = hosted(seven_or_not)
     tools = json.dumps([{"type": "function", "function": {"name": "abacus", "parameters": {"type": "object"}}}])
-    logged = LoggedRequest("chat", "{}", tools, '[{"role": "system", "content": "Be exact."}]', "Add.", is_text=True)
+    logged = LoggedRequest.of("chat", "{}", tools, '[{"role": "system", "content": "Be exact."}]', "Add.", True)
     rl.review(table(("7", "9"), prompt="Add.", request=[logged, str(logged)]), rl.graders.judge(model))
     assert [server.requests[0].prompt.count(words) for words in ("Be exact.", "abacus", "Add.")] == [1, 1, 1]
 

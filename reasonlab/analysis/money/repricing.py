@@ -10,6 +10,7 @@ from reasonlab.analysis.samples.sample import require_columns, unknown_model
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.errors import InputError
 from reasonlab.runs.price import Price, rate_columns
+from reasonlab.runs.replays import are_cache_hits
 from reasonlab.runs.spend import at_cost, at_price
 from reasonlab.runs.table import CACHE_WRITES, RATES, TEXT, WRITE_RATES, misfits, numbers, source_names
 from reasonlab.runs.traces import are_probes
@@ -44,6 +45,7 @@ def at_new_prices(runs: pd.DataFrame, new_prices: Sequence[NewPrice]) -> pd.Data
             if source == "listed":  # a surcharge for a long input goes by each request, and not by their sum
                 by_step = np.array([cost_of_steps(text) for text in transcripts[rows]])
                 repriced = at_cost(runs[rows], np.where(np.isnan(by_step), repriced["cost_usd"], by_step))
+        repriced["cost_usd"] = np.where(are_cache_hits(runs)[rows], 0.0, repriced["cost_usd"])
         for name, values in (dict.fromkeys(WRITE_RATES, np.nan) | repriced | rate_columns(price)).items():
             costs[name][rows] = values
         sources = sources.mask(rows, source).mask(rows & np.isnan(costs["cost_usd"]))

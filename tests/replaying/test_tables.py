@@ -1,0 +1,51 @@
+"""A log and its replay are ordinary DataFrames."""
+
+import pickle
+
+import pandas as pd
+import pytest
+
+import reasonlab as rl
+from reasonlab.wire.logged import request_of
+from tests.replaying.logs import call, log_of
+
+pytestmark = pytest.mark.usefixtures("notices")
+SYSTEM = {"role": "system", "content": 'Sort the "claim".\n' * 50}
+
+
+@pytest.fixture(params=["log", "replay"])
+def table(request, built_in):
+    built_in("openai")
+    turns = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes?"}]
+    calls = [call(n, messages=[SYSTEM, *turns[: 2 * (n % 2)], {"role": "user", "content": f"é {n}"}]) for n in range(4)]
+    log = log_of([*calls, call(4, messages=[{"role": "user", "content": "[REDACTED]"}])])
+    return log if request.param == "log" else rl.replay(log, efforts="low", progress=False)
+
+
+def requests(table):
+    return [request_of({"request": cell}) for cell in table["request"]]
+
+
+def test_pandas_writes_the_requests_and_load_holds_a_system_prompt_once(table):
+    table.to_parquet("a.parquet")
+    table.to_csv("a.csv", index=False)
+    table.to_json("a.jsonl", orient="records", lines=True, date_format="iso")
+    for suffix in ("parquet", "csv", "jsonl", "xlsx"):
+        rl.save(table, f"b.{suffix}")
+    names = ["a.parquet", "a.csv", "a.jsonl", "b.parquet", "b.csv", "b.jsonl", "b.xlsx"]
+    for again in (*map(rl.load, names), pickle.loads(pickle.dumps(table))):
+        assert requests(again) == requests(table)
+        assert len({id(cell.system) for cell in again["request"].dropna()}) == 1
+    assert requests(pd.read_parquet("a.parquet")) == requests(table)
+
+
+def test_pandas_joins_compares_and_shows_the_rows(table):
+    assert len(pd.concat([table, table]).drop_duplicates()) == len(table)
+    assert table["request"].nunique() == 4
+    assert "logged_as" in table[["request"]].to_html()
+
+
+def test_a_call_that_a_gateway_answered_from_its_cache_stays_free():
+    log = log_of([call(0), call(1)]).assign(cache_hit=[False, True])
+    for prices in (None, {"openai/gpt-5.2": rl.Price(2, 10)}):
+        assert (rl.reprice(log, prices)["cost_usd"] > 0).tolist() == [True, False]
