@@ -8,6 +8,7 @@ from reasonlab.catalog.batches import BatchTariff, BatchTerms, batch_tariff, bat
 from reasonlab.catalog.tariff import is_standard
 from reasonlab.collect.target import Target
 from reasonlab.errors import InputError
+from reasonlab.request import Json
 
 
 def check_batchable(targets: Iterable[Target]) -> None:
@@ -41,6 +42,10 @@ def assumed_discounts(targets: Iterable[Target]) -> list[str]:
     return [
         f"No batch price is listed for {name}, so the documented discount of 50% is assumed." for name in sorted(names)
     ]
+
+
+def unstreamed(body: Json) -> Json:
+    return {name: value for name, value in body.items() if name not in ("stream", "stream_options")}
 
 
 def _why_not(target: Target) -> str | None:

@@ -43,6 +43,7 @@ class Call:
     key: str | None = None  # in the store, once it has been worked out
     looked_up: bool = False  # in the store
     from_store: bool = False
+    in_batch: bool = False  # sent earlier, and yet to be collected; only `look_up_paid` sets it
     ran_before: bool = False  # it takes steps, and the store has a finished run of it
     verdict: Outcome | None = None  # of the judge's call about this run
 
@@ -59,6 +60,10 @@ class Call:
             return self.outcome.replied
         was_cut_off_twice = self.outcome.status == "truncated" and self.outcome.had_room
         return self.outcome.status == "ok" or was_cut_off_twice
+
+    def is_to_pay(self, *, has_store: bool) -> bool:
+        """Whether a sweep would still pay for it. With no store, an answer that a pilot got is not kept."""
+        return not (self.in_batch or self.from_store or (has_store and self.is_answered))
 
     @property
     def lacked_room(self) -> bool:

@@ -93,6 +93,10 @@ class Recorder:
             self._store.rekey(self._matched)
             self._matched.clear()
 
+    def in_batches(self, calls: Sequence[Call]) -> list[Call]:
+        lines = Ledger(self._store).lines(keys_of(calls)) if self._store else {}
+        return [call for call in calls if call.key in lines]
+
     async def recall(self, calls: Sequence[Call]) -> None:
         for start in range(0, len(calls) if self._store else 0, AT_ONCE):
             await asyncio.wrap_future(self._thread.submit(self.look_up, calls[start : start + AT_ONCE]))

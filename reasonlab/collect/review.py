@@ -33,7 +33,8 @@ def review(
         runs: A runs table, or any DataFrame with the columns `task` and `answer`.
         grader: A judge, another of `rl.graders`, or your own function `(answer, task)`. It marks each distinct answer
             to a task once.
-        store: The path of a SQLite file that caches a judge's calls.
+        store: The path of a SQLite file that caches a judge's calls. If the runs were made with it, the judge also sees
+            the declarations of their `tools`.
         max_cost: The most that a judge's calls may cost, in dollars.
         batch: Whether a judge's calls go through its provider's batch API.
 
@@ -49,7 +50,7 @@ def review(
         raise InputError("review needs a grader, such as graders.judge(model). To mark by eye, use Reviewer(runs).")
     check_grader(grader)
     checked({"max_cost": max_cost, "store": store, "batch": batch})
-    found = Disagreements(runs)
+    found = Disagreements(runs, store)
     answers = [rows for case in found.cases for rows in case.answers]
     if not answers:
         return found.scored({})

@@ -3,21 +3,20 @@
 import asyncio
 import json
 from collections.abc import Sequence
-from contextlib import closing
 from typing import Unpack
 
 import pandas as pd
 
 from reasonlab.catalog.lookup import Models
 from reasonlab.catalog.secrets import without_secrets
-from reasonlab.collect.batchable import check_batchable
+from reasonlab.collect.batchable import check_batchable, unstreamed
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.experiment import Experiment
 from reasonlab.collect.options import Options, lists_options
 from reasonlab.collect.outcome import Stop
+from reasonlab.collect.paid import look_up_paid
 from reasonlab.collect.progress import Listener, Result
-from reasonlab.collect.recorder import Recorder
 from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import run_calls, wait_for_calls
@@ -101,9 +100,9 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
         **options
 
     Returns:
-        A DataFrame with a row for each call. `status` is `planned`, `stored` (already paid for) or `unsupported`.
-        `request` is the exact JSON body, with secrets hidden and the bytes of files left out. With tools it is
-        the first request, and with a solver it is NA.
+        A DataFrame with a row for each call. `status` is `planned`, `stored` (already paid for, or in a running
+        batch) or `unsupported`. `request` is the exact JSON body, with secrets hidden and the bytes of files left out.
+        With tools it is the first request, and with a solver it is NA.
 
     Example:
         print(rl.plan("Is 221 a prime number?", "openai/gpt-5.2", "low")["request"][0])
@@ -111,8 +110,7 @@ def plan(prompts: Prompts, models: Models, efforts: Efforts = "all", **options: 
     calls, runner = _planned(prompts, models, efforts, options)
     if runner.options["batch"]:
         check_batchable(dict.fromkeys(call.target for call in calls if not call.target.unsupported))
-    with closing(Recorder(runner.options["store"], create=False, read_only=True)) as recorder:
-        recorder.look_up(calls)
+    look_up_paid(calls, runner.options)
     return typed(pd.DataFrame(map(_planned_row, calls)))
 
 
@@ -142,13 +140,19 @@ def _table_of(runs: Sequence[Call], result: Result, options: Options) -> pd.Data
 
 def _planned_row(call: Call) -> dict[str, object]:
     target, body = call.target, None
-    status = "stored" if call.from_store else "planned"
+    status = "stored" if call.from_store or call.in_batch else "planned"
+    is_batch = target.options["batch"]
     if target.unsupported:
         status = "unsupported"
     elif not target.options["solver"]:  # whose requests are not known until it runs
         shown = call.request.replace(extra_body=without_secrets(call.request.extra_body))
         _, written = write_request(shown, target.dialect, target.profile.model.id)
-        body = redact(json.dumps(written, ensure_ascii=False))
+        body = redact(json.dumps(unstreamed(written) if is_batch else written, ensure_ascii=False))
         body = without_data(body) if call.request.attachments() else body
     row = {"task": call.task.id, "prompt": call.task.prompt, "repeat": call.repeat, **target.columns}
-    return row | {"stream": target.stream, "status": status, "error": target.unsupported, "request": body}
+    return row | {
+        "stream": target.stream and not is_batch,
+        "status": status,
+        "error": target.unsupported,
+        "request": body,
+    }

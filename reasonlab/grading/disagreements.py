@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,8 @@ class Disagreements:
         cases: Those of the tasks that need marks, in a seeded random order.
     """
 
-    def __init__(self, runs: pd.DataFrame) -> None:
+    def __init__(self, runs: pd.DataFrame, store: str | Path | None = None) -> None:
+        self._store = store
         self.runs, self._index = _checked(runs), runs.index
         self.answers = gradable_answers(self.runs)
         self._statuses = _statuses(self.runs)
@@ -73,7 +75,7 @@ class Disagreements:
     def prompt_of(self, case: Case) -> str:
         """With its system prompt, tools and schema."""
         runs = self.runs.iloc[sorted(row for rows in case.answers for row in rows)]
-        return whole_prompt([dict(zip(runs.columns, row, strict=True)) for row in plain_rows(runs)])
+        return whole_prompt([dict(zip(runs.columns, row, strict=True)) for row in plain_rows(runs)], self._store)
 
     def key(self, row: int) -> str:
         """Names an answer to a question in any table. Changing it loses people's marks."""

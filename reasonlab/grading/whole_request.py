@@ -2,10 +2,14 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import Any
 
 from reasonlab.answers.text import as_json
+from reasonlab.errors import ReasonlabError
 from reasonlab.request import Json, Request, Tool
+from reasonlab.storage.opening import open_store
 from reasonlab.tasks.cells import as_text
 from reasonlab.tasks.conversations import asked_in
 from reasonlab.wire.formats import conversation_in
@@ -14,7 +18,7 @@ from reasonlab.wire.logged import request_of
 Row = Mapping[str, Any]  # None for what is missing
 
 
-def whole_prompt(rows: Sequence[Row]) -> str:
+def whole_prompt(rows: Sequence[Row], store: str | Path | None = None) -> str:
     """The `prompt` of these runs of one task, as a conversation that opens with its system prompt, tools and schema.
 
     An option that only some of the runs have is left out, since it would tell their settings apart.
@@ -24,6 +28,8 @@ def whole_prompt(rows: Sequence[Row]) -> str:
     turns = conversation_in(prompt) or [{"role": "user", "content": prompt}]
     logged = next(filter(None, map(request_of, rows)), None)
     request = logged or asked_in(row)[0]
+    if options.get("tools") and not row.get("transcript"):  # with a transcript, the tools were run
+        request = request.replace(tools=_stored_tools(rows, store) or (*request.tools, *_named(options["tools"])))
     told = [as_text(options.get("system")), as_text(row.get("system"))]
     if logged:
         told = [message.text for message in logged.messages if message.role == "system"]
@@ -40,6 +46,20 @@ def _shared_options(rows: Sequence[Row]) -> Json:
     return {name: value for name, value in first.items() if all(each.get(name) == value for each in others)}
 
 
+def _stored_tools(rows: Sequence[Row], store: str | Path | None) -> tuple[Tool, ...]:
+    """A table has only the names of a sweep's `tools`. The store that it was made with has the declarations."""
+    if store is None or not (file := Path(store).expanduser()).is_file():
+        return ()
+    with suppress(ReasonlabError), closing(open_store(file, read_only=True)) as opened:
+        requests = (opened.request(str(row.get("run_id"))) for row in rows)
+        return next((request.tools for request in requests if request), ())
+    return ()
+
+
+def _named(labels: Any) -> list[Tool]:
+    return [Tool(str(label).rpartition("#")[0], "", {}) for label in labels] if isinstance(labels, list) else []
+
+
 def _tools(request: Request) -> str:
     if not request.tools:
         return ""
@@ -51,7 +71,8 @@ def _tools(request: Request) -> str:
 
 def _tool(tool: Tool) -> str:
     declared = json.dumps(tool.built_in or tool.parameters, ensure_ascii=False)
-    return f"- {tool.name}: {tool.description} {declared}"
+    is_known = tool.description or tool.built_in or tool.parameters
+    return f"- {tool.name}: {tool.description} {declared}" if is_known else f"- {tool.name}"
 
 
 def _schema(request: Request, options: Json) -> str:

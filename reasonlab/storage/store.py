@@ -143,9 +143,9 @@ class Store:
         return self._stored("role = ?", "run")
 
     def request(self, run_id: str) -> Request | None:
-        """What was asked, with its images. None for a migrated call that could not be matched."""
-        ((name,),) = self.fetch("SELECT request FROM calls WHERE run_id = ?", run_id)
-        if name is None:
+        """What was asked, with its images. None if it is not here, or was migrated and could not be matched."""
+        found = self.fetch("SELECT request FROM calls WHERE run_id = ?", run_id)
+        if not found or (name := found[0][0]) is None:
             return None
         spelled = json.loads(self.content(name))
         spelled["messages"] = [json.loads(self.content(each)) for each in spelled["messages"]]

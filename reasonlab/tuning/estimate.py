@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -17,7 +16,7 @@ from reasonlab.collect.checks import checked
 from reasonlab.collect.experiment import Experiment
 from reasonlab.collect.options import Options, lists_options
 from reasonlab.collect.outcome import Outcome
-from reasonlab.collect.recorder import Recorder
+from reasonlab.collect.paid import look_up_paid
 from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
 from reasonlab.collect.schedule import wait_for_calls
@@ -124,10 +123,13 @@ def estimate(
     if earlier is not None and judging and len(verdicts_in(earlier, judging.judge)):
         remarks.append("It takes the judge's price to be what it was in the earlier runs.")
     remarks += assumed_discounts(targets) if options["batch"] else unlisted_tiers(targets)
-    _look_up(calls, runner, judging)
+    awaited = _look_up(calls, options, judging)
+    if awaited:
+        remarks.append(f"It leaves out {plural(len(awaited), 'call')} that went in a batch earlier and will be billed.")
+    unsent = [call for call in calls if call not in awaited]
 
     choose_pilot = pilot_of if replay else pilot_calls
-    trial, spent = choose_pilot(calls, pilot or PILOT_TASKS, judging), Total(0.0)
+    trial, spent = choose_pilot(unsent, pilot or PILOT_TASKS, judging), Total(0.0)
     with runner, rows_kept(lambda: trial):
         if trial and (pilot or (pilot is None and runs is None)):
             spent = _run_pilot(trial, runner, judging)
@@ -135,7 +137,7 @@ def estimate(
         elif trial and runs is None:
             remarks.append(pilot_notice(trial, judging, options["max_cost"]))
         evidence = _joined(earlier, calls)
-        result = _forecast(calls, evidence, earlier, runner, judging, replay)
+        result = _forecast(calls, awaited, evidence, earlier, runner, judging, replay)
     remarks = [*_wall_clock(result, targets, options), *remarks]
     if replay and lacks_runs(calls) and not math.isnan(result.cost_usd):
         remarks.insert(0, AT_LOGGED_LENGTHS)
@@ -166,13 +168,14 @@ def _planned(
     return runnable, replay
 
 
-def _look_up(calls: Sequence[Call], runner: Runner, judging: Judging | None) -> None:
-    with closing(Recorder(runner.options["store"], create=False, read_only=True)) as recorder:
-        recorder.look_up(calls)
-        verdicts = judging.calls_due(calls) if judging else {}
-        recorder.look_up(list(verdicts.values()))
+def _look_up(calls: Sequence[Call], options: Options, judging: Judging | None) -> set[Call]:
+    """Returns the runs whose answer or verdict is in a batch that is yet to be collected."""
+    look_up_paid(calls, options)
+    verdicts = judging.calls_due(calls) if judging else {}
+    look_up_paid(list(verdicts.values()), options)
     for run, judged in verdicts.items():
         run.verdict = judged.outcome
+    return {run for run in calls if run.in_batch or (run in verdicts and verdicts[run].in_batch)}
 
 
 def _run_pilot(trial: Sequence[Call], runner: Runner, judging: Judging | None) -> Total:
@@ -198,6 +201,7 @@ def _about_pilot(trial: Sequence[Call], spent: Total, *, is_stored: bool) -> str
 
 def _forecast(
     calls: Sequence[Call],
+    awaited: set[Call],
     evidence: pd.DataFrame,
     earlier: pd.DataFrame | None,
     runner: Runner,
@@ -209,7 +213,7 @@ def _forecast(
 
     def going_by(table: pd.DataFrame, is_to_pay: Callable[[Call], bool]) -> Forecast:
         counts: Counter[Any] = Counter({call.target.setting: 0 for call in calls})
-        counts.update(call.target.setting for call in calls if not is_stored or is_to_pay(call))
+        counts.update(call.target.setting for call in calls if is_to_pay(call))
         nothing = [replace(calls[0], outcome=Outcome("skipped"))]
         # A replay's controls are paid for too, and each of its calls counts once.
         left_out = ["judge_cost_usd", "replay_role", *VOLUMES]
@@ -217,13 +221,19 @@ def _forecast(
         table = at_one_price(table, batch=runner.options["batch"])
         return forecast(table.assign(latency_s=math.nan) if runner.options["batch"] else table, counts)
 
-    answers = going_by(evidence, lambda call: not call.is_answered)
+    answers = going_by(evidence, lambda call: call.is_to_pay(has_store=is_stored))
     if replay:
         answers = by_logged_tokens(answers, replay, calls)
     if judging is None:
         return answers
+
+    def needs_verdict(run: Call) -> bool:
+        if run in awaited:
+            return run.in_batch  # or else it is the verdict that is in a batch
+        return not is_stored or is_due(run, judging) or _verdict_failed(run)
+
     verdicts = _joined(None if earlier is None else verdicts_in(earlier, judging.judge), _verdicts(calls))
-    grading = going_by(verdicts, lambda call: is_due(call, judging) or _verdict_failed(call))
+    grading = going_by(verdicts, needs_verdict)
     return answers.with_grading(grading, _why_unknown(judging, grading))
 
 

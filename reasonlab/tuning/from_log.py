@@ -40,7 +40,7 @@ def by_logged_tokens(forecast: Forecast, plan: Plan, calls: Sequence[Call]) -> F
             continue
         expected = np.where(np.isnan(expected), np.nanmean(expected), expected)
         paid = np.array([_live_cost(call) for call in own])
-        is_to_pay = [plan.options["store"] is None or not call.is_answered for call in own]
+        is_to_pay = [call.is_to_pay(has_store=plan.options["store"] is not None) for call in own]
         total = expected[is_to_pay].sum() * (BATCH_SHARE if plan.options["batch"] else 1)
         log_ratio = Contrast.of(expected, paid, paired=True).log_ratio()
         ratios = [np.exp(np.nan_to_num(log_ratio.mean)), *ratio_of_means_interval(log_ratio)]

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import subprocess
@@ -229,3 +230,21 @@ def test_a_kill_at_each_stage(study, provider, store):
             assert study.sweep(store=store, label=moment)["score"].sum() == 6, moment
             assert study.times_paid() == dict.fromkeys(range(6), times), moment
         parent.stdin.close()
+
+
+@pytest.mark.parametrize("store", ["runs.db", None])
+def test_plan_and_estimate_leave_out_what_is_in_a_running_batch(study, store):
+    study = study()
+    study.stopped(store=store)
+    study.batches.polls_to_end = float("inf")
+    asked = ([f"Echo {number}" for number in range(8)], study.model, "low")
+    planned = rl.plan(*asked, batch=True, store=store)
+    assert planned["status"].tolist() == ["stored"] * 6 + ["planned"] * 2
+    assert json.loads(planned["request"][1]) in [line[-1] for line in study.batches.jobs[0].lines]
+    quote = rl.estimate(*asked, batch=True, store=store, pilot=0)
+    assert quote.calls == 2
+    assert "leaves out 5 calls" in str(quote)
+    assert rl.estimate(*asked, batch=True, store=store, progress=False).calls == (0 if store else 2)
+    study.batches.polls_to_end = 1
+    study.sweep(store=store)
+    assert study.times_paid() == once_each(8)

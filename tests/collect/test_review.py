@@ -129,6 +129,16 @@ def test_a_judge_sees_the_system_prompt_and_tools_of_a_logged_call(hosted):
     assert [server.requests[0].prompt.count(words) for words in ("Be exact.", "abacus", "Add.")] == [1, 1, 1]
 
 
+@pytest.mark.parametrize("store", ["runs.db", "other.db", None])
+def test_a_judge_sees_the_tools_of_a_sweep(hosted, notices, store):
+    server, model = hosted(seven_or_not)
+    tools = [{"name": "abacus", "description": "Slides beads.", "parameters": {"type": "object"}}]
+    runs = rl.sweep("Add 3 and 4.", model, ["low", "high"], tools=tools, store="runs.db").assign(answer=["7", "9"])
+    rl.review(runs, rl.graders.judge(model), store=store)
+    assert "abacus" in server.requests[-1].prompt
+    assert ("Slides beads." in server.requests[-1].prompt) == (store == "runs.db")
+
+
 def test_a_cap_does_not_shrink_the_difference(hosted, notices):
     server, model = hosted(seven_or_not)
     runs = table(*[("8", "7")] * 40, *[("7", "7")] * 120)

@@ -8,6 +8,7 @@ import pytest
 import reasonlab as rl
 from reasonlab.wire.logged import request_of
 from tests.replaying.logs import call, log_of
+from tests.standins.replies import Said
 
 pytestmark = pytest.mark.usefixtures("notices")
 SYSTEM = {"role": "system", "content": 'Sort the "claim".\n' * 50}
@@ -49,3 +50,22 @@ def test_a_call_that_a_gateway_answered_from_its_cache_stays_free():
     log = log_of([call(0), call(1)]).assign(cache_hit=[False, True])
     for prices in (None, {"openai/gpt-5.2": rl.Price(2, 10)}):
         assert (rl.reprice(log, prices)["cost_usd"] > 0).tolist() == [True, False]
+
+
+def test_figures_of_a_replay_say_what_they_stand_for(built_in):
+    built_in("openai")
+    sizes = [Said(reasoning_tokens=10 * number**2) for number in range(1, 13)]
+    levels = {"claims": "high", "tags": "medium"}
+    log = log_of([call(n, name, sizes[n], reasoning_effort=levels[name]) for n in range(12) for name in levels])
+    runs = rl.replay(log, efforts="low", per_route=5, calls_per_month=24, progress=False).assign(score=1.0)
+    logged = rl.project(runs).query("variant == 'logged'")
+    for end in ("cost_usd", "cost_low", "cost_high"):
+        assert logged[end].sum() == pytest.approx(log["cost_usd"].sum())
+    assert rl.bill(runs)["note"].str.contains("sampled calls only").all()
+    assert not rl.bill(log)["note"].str.contains("sampled").any()
+    for pick in (rl.recommend(runs), rl.recommend(runs, error_cost=1)):
+        assert "policy(runs, by='route'" in str(pick)
+        assert not pick.settled
+    assert "policy(" not in str(rl.recommend(runs[runs["route"] == "tags"]))
+    with pytest.raises(rl.InputError, match=r"policy\(runs"):
+        rl.recommend(runs.assign(model=runs["route"]))

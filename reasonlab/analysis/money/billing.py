@@ -12,6 +12,7 @@ from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide
 from reasonlab.display.wording import dollars, notes, percent, plural
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import KEYS, keys_of, with_settings_apart
+from reasonlab.runs.replays import is_replay
 from reasonlab.runs.spend import NO_PRICE, NO_USAGE, paid
 from reasonlab.runs.table import TERMS, TYPES, numbers, typed_column
 from reasonlab.runs.traces import are_probes
@@ -37,6 +38,7 @@ def bill(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFr
 
     Args:
         runs: A runs table with `cost_usd`, such as a sweep or a log from `read_traffic`. It needs no scores.
+            For a `replay` this is what the sampled calls cost, and `project` gives the month.
         by: A column, or several, to split each setting by, such as `"route"`.
 
     Returns:
@@ -86,6 +88,7 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
     unpriced = total(is_unpriced).astype(int)
     estimated, assumed = _has(calls, "tokens_source", "estimated"), _has(calls, "cost_source", "assumed")
     remarks = {
+        "paid for the sampled calls only": np.full(len(keys), is_replay(runs)),
         "some calls have no known cost, and are left out": (unpriced > 0) & ~np.isnan(cost_usd),
         "no price": (unpriced > 0) & np.isnan(cost_usd),
         "the rates behind some costs are unknown": is_unknown["output_usd"],
@@ -111,6 +114,8 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
     if clashes := [name for name in names if name in figures]:
         raise InputError(f"The result has a column {clashes[0]!r} of its own. Rename yours to group by it.")
     provenance = ["Some reasoning counts are estimated."] if estimated.any() else []
+    if is_replay(runs):
+        provenance.append("This is what the sampled calls cost. `project` and `policy` give the amounts for the log.")
     if assumed.any():
         provenance.append("Prices are assumed." if assumed[is_priced].all() else "Some prices are assumed.")
     return Bill(keys.join(figures), known, names, provenance)

@@ -14,7 +14,7 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Moments, amount_interval
 from reasonlab.display.wording import Prose, amount, listing, notes, plural
 from reasonlab.errors import InputError
-from reasonlab.runs.replays import calls_stood_for
+from reasonlab.runs.replays import LOGGED, calls_stood_for, has_role
 from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, settings_table
 from reasonlab.runs.spend import Total, paid
 from reasonlab.runs.table import TEXT
@@ -89,7 +89,8 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
 
     Args:
         runs: A runs table with `cost_usd` or `latency_s`.
-        calls: How many calls you expect, such as a month's. For a `replay`, the default is a month of the log's calls.
+        calls: How many calls you expect, such as a month's. For a `replay`, the default is a month of the log's calls,
+            for which the logged settings' bills are known, and have no range.
 
     Returns:
         A row per setting, with `cost_usd`, `cost_low` and `cost_high` in dollars; `time_s`, `time_low` and
@@ -107,6 +108,10 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
         raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
     groups = np.unique(sample.group)
     table = _projection(sample, counts, sample.values("cost_usd"))
+    if calls is None:  # the sample is weighted to give the logged bill, which is a fact
+        is_logged = table.index.isin(sample.group[has_role(sample.rows, LOGGED)])
+        for end in ("cost_low", "cost_high"):
+            table[end] = table[end].mask(is_logged, table["cost_usd"])
     table.insert(len(table.columns) - 1, "price_basis", pd.Series(price_bases(sample), dtype=TEXT))
     return table.iloc[groups].reset_index(drop=True)
 

@@ -6,9 +6,11 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Mask
 from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
+from reasonlab.runs.replays import LOGGED, has_role
 
 # Any two settings with this share of the tasks have most of them in common.
 ENOUGH_TASKS = 0.8
+USE_POLICY = "Use policy(runs, by='route', error_cost=...), which compares each route with its own logged setting."
 
 
 def unranked_reasons(sample: Sample) -> list[str]:
@@ -34,7 +36,17 @@ def lacks_cost(sample: Sample) -> Mask:
     return sample.tasks_in_group(sample.cost_measure) < ENOUGH_TASKS * sample.tasks_in_group()
 
 
+def has_several_baselines(sample: Sample) -> bool:
+    """Whether it is a replay whose routes were logged at different settings."""
+    if not sample.is_replay or "route" not in sample.all_rows:
+        return False
+    is_logged = has_role(sample.all_rows, LOGGED)
+    return len(np.unique(sample.all_groups[is_logged])) > 1 and sample.all_rows["route"].nunique() > 1
+
+
 def require_ranked(sample: Sample, reasons: list[str]) -> None:
+    if all(reasons) and has_several_baselines(sample):
+        raise InputError(f"No setting ran on every route. {USE_POLICY}")
     if all(reasons):
         raise InputError(
             f"No setting can be ranked: {describe_unranked(sample, reasons)}. Settings need shared tasks and a "

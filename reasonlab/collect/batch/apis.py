@@ -19,6 +19,7 @@ import httpx
 from reasonlab.catalog.batches import batch_terms
 from reasonlab.catalog.provider import KeyFunctionFailed, Provider
 from reasonlab.collect import threads
+from reasonlab.collect.batchable import unstreamed
 from reasonlab.collect.transport import CONNECT_TIMEOUT_S, retry_after
 from reasonlab.errors import InputError, ReasonlabError
 from reasonlab.redaction import redact_error
@@ -182,7 +183,7 @@ class OpenAIBatches(BatchApi):
     separator = closing = b"\n"
 
     def line(self, custom_id: str, body: Json) -> bytes:
-        return _spelled({"custom_id": custom_id, "method": "POST", "url": self._endpoint, "body": _unstreamed(body)})
+        return _spelled({"custom_id": custom_id, "method": "POST", "url": self._endpoint, "body": unstreamed(body)})
 
     async def upload(self, payload: bytes) -> str:
         file = ("reasonlab.jsonl", BytesIO(payload), "application/jsonl")
@@ -253,7 +254,7 @@ class AnthropicBatches(BatchApi):
         self._first_ids: dict[str, str] = {}  # of the ended batches that were looked into
 
     def line(self, custom_id: str, body: Json) -> bytes:
-        return _spelled({"custom_id": custom_id, "params": _unstreamed(body)})
+        return _spelled({"custom_id": custom_id, "params": unstreamed(body)})
 
     async def create(self, batch: Batch, payload: bytes) -> Status:
         return await self._status("POST", self.path, content=payload)
@@ -350,10 +351,6 @@ def _in_words(error: Any) -> str:
         return str(error)
     said = (error.get("code"), error.get("message") or error.get("error"))
     return ": ".join(map(_in_words, filter(None, said)))
-
-
-def _unstreamed(body: Json) -> Json:
-    return {name: value for name, value in body.items() if name not in ("stream", "stream_options")}
 
 
 def _spelled(line: Json) -> bytes:

@@ -20,7 +20,7 @@ class Marking:
     """Cases are taken in order. A case's answers are shuffled by their hashes, which tell nothing of a setting."""
 
     def __init__(self, runs: pd.DataFrame, store: str | Path | None, check_judge: int | None) -> None:
-        self.found = found = Disagreements(runs)
+        self.found = found = Disagreements(runs, store)
         self.checks_judge = check_judge is not None
         self._index, self._earlier = runs.index, numbers(found.runs, "score")
         cases = found.cases if check_judge is None else self._judged_cases(check_judge)
