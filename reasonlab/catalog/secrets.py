@@ -23,7 +23,7 @@ _PLACEHOLDER = re.compile(
 )
 _SECRET_NAME = re.compile(
     r"(?:^|[-_.])(?:(?:api)?keys?|token|secret|password|auth|authorization|cookie|credentials?|signature)$"
-    r"|^(?:sig|code)$"
+    r"|^(?:sig|code)$|(?:connection_string|passphrase)$"
 )
 # These end as a secret's name does, and are ordinary options.
 _ORDINARY_NAME = re.compile(r"(?:cache|idempotency|sort|partition)_key$|(?:bos|eos|pad|unk|stop|start|end)_token$")

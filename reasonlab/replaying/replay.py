@@ -21,8 +21,8 @@ from reasonlab.display.wording import listing, percent
 from reasonlab.errors import notify
 from reasonlab.replaying.plan import NOT_TAKEN, Plan, Route, Sampled, Sampling
 from reasonlab.replaying.volume import MonthlyCalls
-from reasonlab.runs.replays import CONTROL, LOGGED, has_role
-from reasonlab.runs.table import FROM_GRADING, in_order, typed
+from reasonlab.runs.replays import BILL_ESTIMATED, CONTROL, LOGGED, has_role
+from reasonlab.runs.table import FLAG, FROM_GRADING, in_order, typed
 
 # A sample whose weighted cost is further than this from its route's does not stand for the route.
 BILL_TOLERANCE = 0.1
@@ -142,6 +142,8 @@ def _joined(logged: pd.DataFrame, made: pd.DataFrame, plan: Plan) -> pd.DataFram
     made = made.assign(request=of_task["request"], effort=made["effort"].mask(had_budget, of_task["effort"]))
     runs = typed(pd.concat([logged.dropna(axis="columns", how="all"), made], ignore_index=True))
     runs[plan.volume_column] = runs["task"].map(pd.concat(map(_calls_stood_for, plan.routes))).astype(float)
+    if estimated := [route.name for route in plan.routes if not _gives_bill(route)]:
+        runs[BILL_ESTIMATED] = pd.Series(runs["route"].isin(estimated), dtype=FLAG)
     place = runs["task"].map({task: place for place, task in enumerate(logged["task"])})
     return runs.iloc[np.argsort(place.to_numpy(dtype=int), kind="stable")][in_order(runs.columns)].reset_index(
         drop=True
@@ -155,6 +157,14 @@ def _calls_stood_for(route: Route) -> "pd.Series[float]":
         weights = route.draw.weights(np.array([each.position for each in finished]))
         calls[[each.row["task"] for each in finished]] = route.volume_factor * weights
     return calls
+
+
+def _gives_bill(route: Route) -> bool:
+    """Whether the sample's weights give the logged bill exactly. They are not fitted to each model's part of it."""
+    chosen = np.array([each.position for each in _finished(route)])
+    is_whole = len(chosen) in (0, len(route.logged))
+    is_fitted = route.logged["model"].nunique() == 1 and route.logged["cost_usd"].notna().all()
+    return bool(is_whole or (is_fitted and route.draw.gives_bill(chosen)))
 
 
 def _finished(route: Route) -> list[Sampled]:

@@ -43,6 +43,10 @@ class Draw:
         mean_cost = (self._costs.sum() - self._costs[chosen].sum()) / others
         return 1 + others * _calibrated(shares if shares.any() else chance, self._costs[chosen], mean_cost)
 
+    def gives_bill(self, chosen: Integers) -> bool:
+        """Whether their weights give the route's cost. A few calls may all be too cheap, or too dear."""
+        return bool(np.isclose(self.weights(chosen) @ self._costs[chosen], self._costs.sum(), rtol=1e-6))
+
 
 def _random_numbers(names: Iterable[str], seed: int) -> Floats:
     """From 0 to 1. A call keeps its number when the log grows or is put in another order."""

@@ -12,6 +12,8 @@ LOGGED, REPLAY, CONTROL = "logged", "replay", "control"
 # How many calls a sampled task stands for. A replay has the second in place of the first if its log is too short to
 # tell a month's volume.
 VOLUMES = ("monthly_calls", "logged_calls")
+# A flag that a replay has only if some route's weighted sample does not give that route's logged bill exactly.
+BILL_ESTIMATED = "logged_bill_estimated"
 
 
 def has_role(runs: pd.DataFrame, *roles: str) -> NDArray[np.bool_]:

@@ -38,7 +38,7 @@ IMPORTERS = (
 )
 
 # An API's page of results, and a logger's line around one record.
-_WRAPPERS = ("data", "traces", "logs", "records", "results", "standard_logging_object", "payload", "message")
+_WRAPPERS = ("data", "traces", "logs", "records", "results", "standard_logging_object", "payload", "message", "log")
 _RECORDS_TO_TELL = 20
 _TEXT_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".log")
 _TABLE_COLUMNS = ("task", "prompt", "question", "messages", "expected")

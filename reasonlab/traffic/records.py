@@ -7,7 +7,7 @@ import json
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
@@ -25,7 +25,7 @@ _GZIP = b"\x1f\x8b"
 _BROKEN_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
 _OPENS_DOCUMENT = re.compile(r'\s*(\[\s*(\{|$)|\{\s*$|\{\s*"[^"]*"\s*:\s*[\[{]\s*$)')
-_HEADER = re.compile(r'"?[\w .]+"?([,;\t])')
+_HEADER = re.compile(r'"?[\w .]*"?([,;\t])')  # pandas gives its index no name
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]|NaN|Infinity")
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -90,10 +90,17 @@ def _in_lines(lines: Iterator[str]) -> Numbered:
 
 
 def _salvaged(line: str, number: int) -> Numbered:
-    """Files that were joined leave two records on a line, or a byte order mark before one."""
-    if not line.lstrip("\ufeff \t").startswith("{"):
-        return iter([(number, DAMAGED)])
-    return _values(line, number)
+    """Files that were joined leave two records on a line, or a byte order mark before one.
+
+    A logger writes its own words, such as the time and the level, before the record.
+    """
+    if line.lstrip("\ufeff \t").startswith("{"):
+        return _values(line, number)
+    words, brace, rest = line.partition("{")
+    with suppress(ValueError, RecursionError):
+        if '"' not in words:  # or else it is the end of a record
+            return iter([(number, decoded(brace + rest))])
+    return iter([(number, DAMAGED)])
 
 
 def _in_documents(lines: Iterator[str], name: str) -> Numbered:

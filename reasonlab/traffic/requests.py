@@ -241,6 +241,6 @@ def _gap_in(fields: Json) -> Gap | None:
     tools = fields.get("tools") or []
     if not isinstance(tools, list) or not all(isinstance(tool, dict) for tool in tools):
         return Gap.NO_TOOLS
-    # Such a tool also holds its server's address and token.
+    # Such a tool also holds its server's address and token, as does a data source at Azure.
     is_remote = any(str(tool.get("type")).startswith("mcp") for tool in tools)
-    return Gap.REMOTE_TOOLS if is_remote or fields.get("mcp_servers") else None
+    return Gap.REMOTE_TOOLS if is_remote or fields.get("mcp_servers") or fields.get("data_sources") else None

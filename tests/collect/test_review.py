@@ -131,10 +131,10 @@ def test_a_judge_sees_the_system_prompt_and_tools_of_a_logged_call(hosted):
 
 @pytest.mark.parametrize("store", ["runs.db", "other.db", None])
 def test_a_judge_sees_the_tools_of_a_sweep(hosted, notices, store):
-    server, model = hosted(seven_or_not)
     tools = [{"name": "abacus", "description": "Slides beads.", "parameters": {"type": "object"}}]
-    runs = rl.sweep("Add 3 and 4.", model, ["low", "high"], tools=tools, store="runs.db").assign(answer=["7", "9"])
-    rl.review(runs, rl.graders.judge(model), store=store)
+    runs = rl.sweep("Add 3 and 4.", hosted()[1], ["low", "high"], tools=tools, store="runs.db")
+    server, model = hosted(seven_or_not)
+    rl.review(runs.assign(answer=["7", "9"]), rl.graders.judge(model), store=store)
     assert "abacus" in server.requests[-1].prompt
     assert ("Slides beads." in server.requests[-1].prompt) == (store == "runs.db")
 

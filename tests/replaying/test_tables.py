@@ -54,13 +54,17 @@ def test_a_call_that_a_gateway_answered_from_its_cache_stays_free():
 
 def test_figures_of_a_replay_say_what_they_stand_for(built_in):
     built_in("openai")
-    sizes = [Said(reasoning_tokens=10 * number**2) for number in range(1, 13)]
+    sizes = [Said(reasoning_tokens=100 * (1 + number % 3)) for number in range(30)]
     levels = {"claims": "high", "tags": "medium"}
-    log = log_of([call(n, name, sizes[n], reasoning_effort=levels[name]) for n in range(12) for name in levels])
-    runs = rl.replay(log, efforts="low", per_route=5, calls_per_month=24, progress=False).assign(score=1.0)
+    log = log_of([call(n, name, sizes[n], reasoning_effort=levels[name]) for n in range(30) for name in levels])
+    runs = rl.replay(log, efforts="low", per_route=12, calls_per_month=60, progress=False).assign(score=1.0)
     logged = rl.project(runs).query("variant == 'logged'")
     for end in ("cost_usd", "cost_low", "cost_high"):
         assert logged[end].sum() == pytest.approx(log["cost_usd"].sum())
+    too_few = rl.project(
+        rl.replay(log.assign(cost_usd=log["cost_usd"].mask(log.index < 2)), efforts="low", per_route=4, progress=False)
+    )
+    assert len(too_few.query("variant == 'logged' and cost_low < cost_high")) > 0
     assert rl.bill(runs)["note"].str.contains("sampled calls only").all()
     assert not rl.bill(log)["note"].str.contains("sampled").any()
     for pick in (rl.recommend(runs), rl.recommend(runs, error_cost=1)):

@@ -11,10 +11,10 @@ import pandas as pd
 from reasonlab.analysis.describing.summary import LACKS_TASKS, PARTIAL, cost_remarks
 from reasonlab.analysis.samples.price_basis import price_bases
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.stats.intervals import Floats, Moments, amount_interval
+from reasonlab.analysis.stats.intervals import Floats, Mask, Moments, amount_interval
 from reasonlab.display.wording import Prose, amount, listing, notes, plural
 from reasonlab.errors import InputError
-from reasonlab.runs.replays import LOGGED, calls_stood_for, has_role
+from reasonlab.runs.replays import BILL_ESTIMATED, LOGGED, calls_stood_for, has_role
 from reasonlab.runs.setting import SettingLike, parse_setting, settings_of, settings_table
 from reasonlab.runs.spend import Total, paid
 from reasonlab.runs.table import TEXT
@@ -90,7 +90,7 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
     Args:
         runs: A runs table with `cost_usd` or `latency_s`.
         calls: How many calls you expect, such as a month's. For a `replay`, the default is a month of the log's calls,
-            for which the logged settings' bills are known, and have no range.
+            for which the logged settings' bills have no range if the sample gives them exactly.
 
     Returns:
         A row per setting, with `cost_usd`, `cost_low` and `cost_high` in dollars; `time_s`, `time_low` and
@@ -108,10 +108,9 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
         raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
     groups = np.unique(sample.group)
     table = _projection(sample, counts, sample.values("cost_usd"))
-    if calls is None:  # the sample is weighted to give the logged bill, which is a fact
-        is_logged = table.index.isin(sample.group[has_role(sample.rows, LOGGED)])
+    if calls is None:
         for end in ("cost_low", "cost_high"):
-            table[end] = table[end].mask(is_logged, table["cost_usd"])
+            table[end] = table[end].mask(_has_known_bill(sample), table["cost_usd"])
     table.insert(len(table.columns) - 1, "price_basis", pd.Series(price_bases(sample), dtype=TEXT))
     return table.iloc[groups].reset_index(drop=True)
 
@@ -172,6 +171,14 @@ def monthly_calls(sample: Sample) -> Floats:
         raise InputError("These runs do not say how many calls they stand for. Give `calls`, such as calls=100_000.")
     tasks = sample.all_rows.assign(group=sample.all_groups).drop_duplicates(["group", "task"])
     return np.bincount(tasks["group"], np.nan_to_num(calls_stood_for(tasks)), sample.size).astype(float)
+
+
+def _has_known_bill(sample: Sample) -> Mask:
+    """The logged settings, where the sample's weights give the log's own bill."""
+    rows, groups = sample.all_rows, np.arange(sample.size)
+    is_estimated = rows[BILL_ESTIMATED].isin([True]).to_numpy() if BILL_ESTIMATED in rows else np.zeros(len(rows), bool)
+    is_logged = np.isin(groups, sample.all_groups[has_role(rows, LOGGED)])
+    return is_logged & ~np.isin(groups, sample.all_groups[is_estimated])
 
 
 def _check_calls(calls: float) -> float:
