@@ -19,7 +19,7 @@ class Gap(StrEnum):
     NO_SCHEMA = "schema not logged"
     NO_MEDIA = "image or file not logged"
     STORED_STATE = "history or prompt kept by the provider"
-    REMOTE_TOOLS = "would use an MCP server or a data source"
+    REMOTE_TOOLS = "would use an MCP server or data source"
     HELD_KEY = "held a key"
     UNREADABLE = "messages in an unknown form"
 

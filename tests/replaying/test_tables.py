@@ -54,17 +54,16 @@ def test_a_call_that_a_gateway_answered_from_its_cache_stays_free():
 
 def test_figures_of_a_replay_say_what_they_stand_for(built_in):
     built_in("openai")
-    sizes = [Said(reasoning_tokens=100 * (1 + number % 3)) for number in range(30)]
+    sizes = [Said(reasoning_tokens=10 + 20 * number) for number in range(150)]
     levels = {"claims": "high", "tags": "medium"}
-    log = log_of([call(n, name, sizes[n], reasoning_effort=levels[name]) for n in range(30) for name in levels])
-    runs = rl.replay(log, efforts="low", per_route=12, calls_per_month=60, progress=False).assign(score=1.0)
-    logged = rl.project(runs).query("variant == 'logged'")
-    for end in ("cost_usd", "cost_low", "cost_high"):
-        assert logged[end].sum() == pytest.approx(log["cost_usd"].sum())
-    too_few = rl.project(
-        rl.replay(log.assign(cost_usd=log["cost_usd"].mask(log.index < 2)), efforts="low", per_route=4, progress=False)
-    )
-    assert len(too_few.query("variant == 'logged' and cost_low < cost_high")) > 0
+    log = log_of([call(n, name, sizes[n], reasoning_effort=levels[name]) for n in range(150) for name in levels])
+    runs = rl.replay(log, efforts="low", per_route=20, calls_per_month=300, progress=False).assign(score=1.0)
+    bills = rl.project(runs).set_index("effort")[["cost_low", "cost_usd", "cost_high"]]
+    paid = log["cost_usd"].sum() / 2
+    assert bills.loc["high"].tolist() == pytest.approx([paid] * 3)
+    # This seed draws calls of the other route that are too dear for any weights to give its bill.
+    assert runs.groupby("route")["logged_bill_estimated"].all().to_dict() == {"claims": False, "tags": True}
+    assert bills.loc["medium", "cost_low"] < paid < bills.loc["medium", "cost_high"]
     assert rl.bill(runs)["note"].str.contains("sampled calls only").all()
     assert not rl.bill(log)["note"].str.contains("sampled").any()
     for pick in (rl.recommend(runs), rl.recommend(runs, error_cost=1)):

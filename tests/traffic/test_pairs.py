@@ -176,7 +176,10 @@ def test_routes_by_path_and_by_function():
     [
         (body(*logs.HISTORY), "tool definitions not logged"),
         (body(logs.HISTORY[2], tools=[logs.TOOL]), "messages not logged"),
-        (body(tools=[{"type": "mcp", "server_url": "https://tools.example"}]), "would run tools on an MCP server"),
+        (
+            body(tools=[{"type": "mcp", "server_url": "https://tools.example"}]),
+            "would use an MCP server or data source",
+        ),
         (
             {"model": "gpt-5", "input": "And then?", "previous_response_id": "r"},
             "history or prompt kept by the provider",

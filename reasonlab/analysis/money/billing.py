@@ -11,8 +11,8 @@ from reasonlab.analysis.samples.sample import once_each, require_columns
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask, divide
 from reasonlab.display.wording import dollars, notes, percent, plural
 from reasonlab.errors import InputError
-from reasonlab.runs.setting import KEYS, keys_of, with_settings_apart
 from reasonlab.runs.replays import is_replay
+from reasonlab.runs.setting import KEYS, keys_of, with_settings_apart
 from reasonlab.runs.spend import NO_PRICE, NO_USAGE, paid
 from reasonlab.runs.table import TERMS, TYPES, numbers, typed_column
 from reasonlab.runs.traces import are_probes
