@@ -1,4 +1,4 @@
-"""The store: a SQLite file that keeps each call from the moment it finishes. docs/files.md has the format."""
+"""The store: a SQLite file that keeps each call from the moment it finishes."""
 
 import json
 import sqlite3
@@ -19,6 +19,15 @@ from reasonlab.storage.text import as_json
 
 FORMAT_VERSION = 2
 UNMATCHED = "unmatched:"  # opens the key of a migrated call whose request is not known for certain
+# `contents` holds each request, message, prompt and image once, under its SHA-256. Keys are left out of a request.
+# `calls` has a row for each call, in the order of arrival, and a `skipped` one for each run that is planned and unmade:
+#   key: see `Identity.key`. The request in it is in our own terms, and not a provider's.
+#   role: run; step, for one request of a run with tools or a solver; judge; probe; or tokens, for a trace's boundaries.
+#   answered: 0 for a failed or interrupted call. The next attempt replaces it, and has its cost as `retry_cost_usd`.
+#   row, facts: JSON of the rest of its row in the runs table, and of what else the reply held, such as signatures.
+#   grading: a later grading, which `load` shows in place of the first.
+# `claims` has the key of each call in flight. A claim lasts while its process holds its `Presence`.
+# ledger.py adds the tables of batches, and marks.py the table of a person's marks.
 SCHEMA = (
     "CREATE TABLE contents (digest TEXT PRIMARY KEY, content NOT NULL)",
     """CREATE TABLE calls (
@@ -64,7 +73,7 @@ class Identity(NamedTuple):
 
 class Entry(NamedTuple):
     key: str
-    role: str  # such as "run" or "judge", as docs/files.md explains
+    role: str  # such as "run" or "judge", as explained above SCHEMA
     is_answered: bool
     row: Json
     facts: Json

@@ -1,7 +1,7 @@
 """Each group's results, drawn toward what all the groups show, as far as their differences may be noise.
 
 The model is a random-effects one: a result is a group's level, plus a setting's effect, plus an interaction whose
-variance is learnt from the table. docs/methods.md describes it.
+variance is learnt from the table.
 """
 
 from collections.abc import Sequence

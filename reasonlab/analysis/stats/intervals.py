@@ -1,4 +1,4 @@
-"""95% intervals, elementwise over arrays. docs/methods.md gives each one's measured coverage."""
+"""95% intervals, elementwise over arrays. docs/methods.md gives their measured coverage."""
 
 from typing import Any, NamedTuple
 

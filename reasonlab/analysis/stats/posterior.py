@@ -1,4 +1,4 @@
-"""What each setting's mean cost and error rate may truly be, as seeded draws. docs/methods.md describes the method."""
+"""What each setting's mean cost and error rate may truly be, as seeded draws. docs/methods.md has the measurements."""
 
 from dataclasses import dataclass
 
