@@ -262,7 +262,7 @@ def test_both_display_with_no_browser():
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in sources])
     NotebookClient(notebook, resources={"metadata": {"path": str(Path(__file__).parents[2])}}).execute()
     for cell in notebook.cells:
-        live, saved = cell.outputs
+        live, saved, *_ = cell.outputs  # the Explorer adds its plot, for a LaTeX export
         assert set(live.data) == {"text/plain", "application/vnd.jupyter.widget-view+json"}
         assert "rl-static" in saved.data["text/html"]
 
