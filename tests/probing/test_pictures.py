@@ -127,6 +127,7 @@ def test_the_saved_view_follows_the_chosen_trace(runs, probes, monkeypatch):
     viewer._ipython_display_()
     choose(viewer, "loses")
     assert "and lost it" in shown[-1]["text/html"]
+    assert shown[-1]["text/plain"].startswith("loses: The answer settled between 20 and 30 tokens.")
 
 
 def test_the_saved_view_can_be_read_with_no_style_sheet(runs, probes):

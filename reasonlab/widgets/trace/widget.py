@@ -1,5 +1,6 @@
 """`TraceViewer`."""
 
+import textwrap
 from importlib.resources import files
 
 import pandas as pd
@@ -56,6 +57,11 @@ class TraceViewer(Frame):
 
     def _static_html(self) -> str:
         return views.whole(self._reading, self._choice.label)
+
+    def _static_bundle(self) -> dict[str, str]:
+        """With words for an export that shows no HTML, as LaTeX does not."""
+        said = f"{self._choice.label}: {self._reading.probed.finding()}"
+        return super()._static_bundle() | {"text/plain": textwrap.fill(said, 90)}
 
     def _open(self) -> None:
         run = self._reading.probed
