@@ -23,6 +23,7 @@ _MARK_RADIUS, _RING_RADIUS = 5.5, 9
 _LEADER_FROM = 13
 # Other marks must be further from a label than its own is, or else this far.
 _CLEARANCE = 13
+_POOR = 80  # a label whose best place is as bad as this, as when a line runs through it, is tried on two lines
 _ALONG = np.linspace(0.1, 0.95, 10)[:, None]
 
 
@@ -65,14 +66,19 @@ class Labels(Artist):
         for label, text in self._labels.items():
             label.set_visible(True)
             point = to_points(label.xy)
-            for wording in (text, _on_two_lines(text)):
+            options = []
+            for wording in dict.fromkeys((text, _on_two_lines(text))):
                 label.set_text(wording)
                 half = np.array(label.get_window_extent(renderer).size) / pixels / 2 + 1
-                if (place := _best_place(point, half, marks, taken, avoided, frame)) is not None:
-                    break
-            if place is None:
+                if found := _best_place(point, half, marks, taken, avoided, frame):
+                    options.append((found, wording, half))
+                    if found[0] < _POOR:
+                        break
+            if not options:
                 label.set_visible(False)
                 continue
+            (_, place), wording, half = min(options, key=lambda option: option[0])
+            label.set_text(wording)
             centre, end = _centres(point, half)[place], point + _DIRECTION[place] * _DISTANCE[place]
             label.xyann = tuple(centre - point)
             taken = np.vstack([taken, np.r_[centre - half, centre + half]])
@@ -105,7 +111,8 @@ def _centres(point: Floats, half: Floats) -> Floats:
 
 def _best_place(
     point: Floats, half: Floats, marks: Floats, taken: Floats, avoided: Floats, frame: Floats
-) -> int | None:
+) -> tuple[float, int] | None:
+    """How poor the best place is, and its number."""
     centres = _centres(point, half)
     boxes = np.hstack([centres - half, centres + half])
     inside = (boxes[:, :2] >= frame[:2]).all(axis=1) & (boxes[:, 2:] <= frame[2:]).all(axis=1)
@@ -126,7 +133,8 @@ def _best_place(
     nearer_another = np.hypot(*(ends - marks[:, None]).T).min(axis=1) < _DISTANCE[free] - 0.5
     diagonal = np.abs(_DIRECTION[free].prod(axis=1))
     faults = 7 * covered + 12 * crossed + 4 * crowded + 25 * nearer_another
-    return int(free[np.argmin(_DISTANCE[free] + faults - 3 * diagonal)])
+    scores = _DISTANCE[free] + faults - 3 * diagonal
+    return float(scores.min()), int(free[scores.argmin()])
 
 
 def _overlaps(boxes: Floats, others: Floats) -> Floats:
