@@ -32,7 +32,7 @@ class Policy(Prose):
     Attributes:
         by: The column that names the groups.
         settings: Each group's setting, as `(model, effort, variant)`. A route that was logged at several settings has
-            a further entry for each lesser one, such as "tags (openai/gpt-5-mini at low)".
+            a further entry for each lesser one, such as "tags (openai/gpt-5.4-mini at low)".
         table: A row for each entry of `settings`, with its `tasks`, `calls`, `error_cost`, `score`, `bill`,
             `errors_cost`, `total_cost`, `chance_best` and `expected_loss`. With a baseline, it also has `baseline`,
             `score_change`, `bill_saving` and `saving`.
