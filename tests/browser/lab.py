@@ -59,13 +59,14 @@ class Lab:
         widget.scroll_into_view_if_needed()
         return widget
 
-    def run_again(self, number):
+    def run_again(self, *, from_end):
         self.page.evaluate(
-            """async (number) => {
-                jupyterapp.shell.currentWidget.content.activeCellIndex = number;
+            """async (fromEnd) => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = notebook.widgets.length - fromEnd;
                 await jupyterapp.commands.execute("notebook:run-cell");
             }""",
-            number,
+            from_end,
         )
 
     def reload(self):

@@ -299,8 +299,9 @@ def test_running_the_cell_again_ends_the_old_calls(lab, server):
     lab.run("old = playground\nold._view_count += 1  # as after a reload, when the old view is never counted out")
     press(playground, "Run")
     expect(playground).to_contain_text("low4")
-    lab.run_again(1)
-    expect(lab.run("import time; time.sleep(1); old.runs['status'].tolist()")).to_contain_text("['skipped', 'skipped']")
+    lab.run_again(from_end=2)
+    ended = "from tests.widgets.driving import wait_for\nwait_for(lambda: len(old.runs) == 2)\nlist(old.runs.status)"
+    expect(lab.run(ended)).to_contain_text("['skipped', 'skipped']")
     assert len(server.bodies) == 1
 
 
