@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from reasonlab.answers import language as words
 from reasonlab.answers.claims import Answer
-from reasonlab.answers.text import emphasised, plain, sentence_spans
+from reasonlab.answers.text import emphasised, places_of, plain, sentence_spans
 
 
 class Mention(NamedTuple):
@@ -79,12 +79,17 @@ _REFUSED = _pattern(rf"(?:{words.REFUSAL})(?:(?!\bbut\b|\bso\b)[^;])*$|\b(?:if|w
 _REJECTED = _pattern(rf" ?(?:{words.IS_WRONG})")
 _OPERAND_BEFORE, _OPERAND_AFTER = _pattern(rf"[\d)] ?{_OPERATOR} ?\(?$"), _pattern(rf"\)? ?{_OPERATOR} ?\(?\$?\d")
 _ASIDE = _pattern(rf"\S ?\([^()]*$|(?:{words.BECAUSE}|{words.ALTHOUGH})[^,;]*$|\S,? (?:because|since) .*$")
+_CHECKED = _pattern(words.CHECK)
+_BOUNDED = _pattern(rf"({words.BOUND}) ?$")
+_STATED = _pattern(rf"(?:\b(?:{words.IS}|was|were)|[=:是为]) ?$")
 _EQUATED = _pattern(r"(?:(?!\band\b)[^,;:(])*=|(?: of \S+)? (?:is|are|equals|leaves|makes|gives) \$?-?\d[\d.,]*+(?!%)")
 _QUALIFIER = _pattern(r"\b(?:of|for|in|at|on|per|over|after|with|from) (?:the |all )?$")
 _CHOSEN = _pattern(rf"(?:{words.I_CHOOSE}):? ?{_NOUN}$")
 _APPROVED = _pattern(rf"(?: \([^()]{{1,80}}\))? ?(?:{words.IS_RIGHT})")
 _NOTHING_BEFORE = _pattern(rf"[\s:\"'>•(\[-]*(?:either |both )?{_NOUN}")
 _STANDS_ALONE = _pattern(rf"\s*$|[.:!,;。]| ?[–—]| - | \(| ?(?:{words.BECAUSE})")
+_NO_DIGIT_BEFORE, _NO_DIGIT_AFTER = _pattern(r"(?<![\d.,])"), _pattern(r"(?![.,]?\d)")
+_SAME_CLAUSE = _pattern(r"[^,;:(=–—]*")
 
 _PERHAPS, _THEREFORE, _REFUSAL = _pattern(rf"{words.PERHAPS}|^or\b"), _pattern(words.THEREFORE), _pattern(words.REFUSAL)
 _NO_VALUE = _pattern(r"\b(?:cannot be|unknown|undefined|impossible|none|no solution|not enough)\b")
@@ -171,19 +176,30 @@ class _Search:
             if not found:
                 continue
             if _opens(found[0]) and not _EQUATED.match(found[0].after):
-                picked = found[0]
+                picked = found[0] if claim.enclosed else self._in_first_clause(found)
             elif not claim.enclosed and any(each.enclosed and each.start < claim.start for each in answer.claims):
                 continue
             else:
                 picked = self._likeliest(found)
-            is_loose = re.search("[<>≤≥] ?$", picked.before) or (_differ(found) and _PERHAPS.search(picked.after))
+            is_loose = self._is_a_bound(picked) or (_differ(found) and _PERHAPS.search(picked.after))
             picked = replace(picked, is_marked=True, unsure=picked.unsure or bool(is_loose))
             return self._corrected(picked, answer.text[claim.start :])
         return None
 
     def unmarked(self, text: str) -> Candidate | None:
         picked = self._pointed_to(text)
+        if picked and (_REFUSAL.search(picked.before) or self._is_a_bound(picked)):
+            picked = replace(picked, unsure=True)
         return picked and self._corrected(picked, text)
+
+    def _in_first_clause(self, found: list[Candidate]) -> Candidate:
+        """A number that opens a claim may be only its subject, as in "3 shirts cost $54"."""
+        first, *rest = found
+        clause = _SAME_CLAUSE.findall(first.after)[0] if first.text[-1].isdecimal() else ""
+        rivals = [each for each in rest if len(each.before) < len(first.before + first.text + clause)]
+        rivals = [each for each in rivals if not _QUALIFIER.search(each.before) and not _ASIDE.search(each.before)]
+        picked = self._likeliest([first, *rivals])
+        return replace(picked, unsure=picked.unsure or picked.values != first.values)
 
     def _pointed_to(self, text: str) -> Candidate | None:
         said = plain(text)
@@ -208,15 +224,16 @@ class _Search:
         if approved and (is_recalled or approved[-1].sentence == found[-1].sentence or not _WORKING.search(said)):
             return replace(approved[-1], unsure=is_tentative or _differ(approved))
         found = _narrowed(found, lambda each: not _ASIDE.search(each.before))
+        found = _narrowed(found, lambda each: not _CHECKED.search(each.before))
         if is_recalled:
             news = _narrowed(_narrowed(found, lambda each: not _EQUATED.match(each.after)), self._is_new)
-            return replace(news[0], unsure=_differ(news))
+            return replace(news[0], unsure=_differ(news) or self._only_repeats(news[0], found))
         results = [each for each in found if each.before.rstrip().endswith("=")][-1:]
         results = [each for each in results if not re.match(r",? (?:minus|plus|times|less|divided)\b", each.after)]
         picked = self._likeliest([each for each in found if each.sentence == found[-1].sentence], results)
         follows = _THEREFORE.search(picked.before) or (results and not _differ([picked, *results]))
         is_guess = is_tentative or (not follows and _differ([picked, *filter(self._is_new, found)]))
-        return replace(picked, unsure=picked.unsure or is_guess)
+        return replace(picked, unsure=picked.unsure or is_guess or self._only_repeats(picked, found))
 
     def _likeliest(self, found: list[Candidate], results: Iterable[Candidate] = ()) -> Candidate:
         """Of the values in one sentence, the one that it is there to state."""
@@ -254,8 +271,22 @@ class _Search:
 
     def _is_new(self, candidate: Candidate) -> bool:
         """Whether the question does not have it."""
-        spelling = re.escape(candidate.text.strip("$%"))
-        return not re.search(rf"(?<![\d.,]){spelling}(?![.,]?\d)", self._question, re.IGNORECASE)
+        question = self._question.lower()
+        places = places_of(candidate.text.strip("$%").lower(), question)
+        return not any(
+            _NO_DIGIT_BEFORE.match(question, start) and _NO_DIGIT_AFTER.match(question, end) for start, end in places
+        )
+
+    def _only_repeats(self, picked: Candidate, found: list[Candidate]) -> bool:
+        """A number from the question that is never stated as a result. The real one may be in words we cannot read."""
+        if not picked.text[-1].isdecimal() or self._is_new(picked):
+            return False
+        return not any(_opens(each) or _STATED.search(each.before) for each in found if each.values == picked.values)
+
+    def _is_a_bound(self, candidate: Candidate) -> bool:
+        """As in "at least 54", where the question did not ask for that."""
+        bound = _BOUNDED.search(candidate.before)
+        return bool(bound and not (bound[1][0].isalpha() and bound[1].lower() in self._question.lower()))
 
     def _asks_for_a_fact(self) -> bool:
         """A recalled fact comes before its background, but a result comes after its working."""

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from babel import Locale
 
 UNSPACED = "\u0e00-\u0e7f\u3040-\u9fff\uac00-\ud7af"  # scripts whose words have no space before or after them
-LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0981-\u09e3])"  # of any other script. \w lacks Indic vowel signs
+# Of any other script. \w lacks Indic vowel signs.
+LETTER = rf"(?:[^\W\d_{UNSPACED}]|[\u0900-\u0963\u0981-\u09e3\u0c00-\u0c63])"
 
 ANSWER = (
     "answer|antwort|réponse|respuesta|resposta|risposta|antwoord|odpowiedź|jawaban(?:nya)?|jibu|cevap|ответ|відповідь"
@@ -19,14 +20,20 @@ ANSWER = (
 )
 UNSPACED_ANSWER = "答案|答え|正解|回答|解答|정답|(?<![가-힣])답|คำตอบ|คําตอบ"
 IS = "is|are|(?:would|should|must) be|ist|sind|lautet|est|sont|es|son|é|è|ni|adalah|là|هي|هو|হল|হলো"
-OR = r"\b(?:or|and/or|oder|ou|o|oppure|или|либо|أو|या|atau|au|veya)\b|或者?|还是|または|もしくは|か|또는|혹은|หรือ"
+OR = (
+    r"\b(?:or|and/or|oder|ou|o|oppure|или|либо|أو|या|atau|au|veya)\b|或者?|还是|または|もしくは|か|또는|혹은|หรือ"
+    r"|(?<= )(?:অথবা|বা|లేదా)(?= )"
+)
 AND = r"\b(?:and|und|et|y|e|и|और|dan|na|ve)\b|[&、和与及と와과و]|และ"
 TO = r"\b(?:to|through|bis|à|a|до)\b|[~〜至到]|から|에서|ถึง"
-NOT = r"\b(?:not|never|neither|nor|nicht|keine?|pas|no es|não é?|non è|не|ليس)|n't|不是|不选|并非|而非|排除"
+NOT = (
+    r"\b(?:not|never|neither|nor|nicht|keine?|pas|no es|não é?|non è|не|ليس|siy?o|(?<=jibu )si)"
+    r"|n't|不是|不选|并非|而非|排除|ไม่ใช่"
+)
 IS_WRONG = (
     r"(?:is|are|was|would be) (?:not|wrong|incorrect|false|tempting)\b|isn't|does not|doesn't|cannot|fails"
     r"|ist (?:falsch|nicht)|est (?:fausse|faux|incorrecte?)|es (?:incorrect|fals)[ao]|невер"
-    r"|[项項]?(?:是?错误?|不正确|不对|不是)|では(?:な|あり)|は(?:誤|間違)|[이가] 아[니닙]|नहीं"
+    r"|[项項]?[都均]?(?:是?错误?|不正确|不对|不是)|では(?:な|あり)|は(?:誤|間違)|[이가] 아[니닙]|नहीं|নয়|కాదు"
 )
 IS_RIGHT = (
     r"(?:is|are) (?:the |both |all )?(?:correct|right|best|answer|most \w+)\b|(?:ist|sind) (?:richtig|korrekt)"
@@ -43,6 +50,8 @@ THEREFORE = (
 )
 BECAUSE = r"\b(?:because|since|by \w+ing|weil|denn|parce que|puisque|porque|ya que|потому что|так как)\b|因为|由于"
 ALTHOUGH = r"\b(?:although|though|while|whereas|despite|obwohl|bien que|aunque|хотя)\b|虽然"
+CHECK = r"\b(?:check|verify|verification|probe|vérification|comprobación|проверка) ?:|验算|检验|検算"
+BOUND = r"\b(?:at least|at most|up to|mindestens|höchstens|au moins|al menos)|至少|至多|[<>≤≥]"
 PERHAPS = (
     r"\b(?:maybe|perhaps|possibly|(?:might|may|could)(?: also)? (?:be|have)|alternatively|some say|either|not sure"
     r"|vielleicht|peut-être|quizás?|tal vez|talvez|возможно|может быть)\b|可能是|也许|或许|かもしれ|아마"

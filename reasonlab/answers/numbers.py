@@ -20,16 +20,18 @@ _WORDS = (
 )
 _POWERS_OF_TEN = {
     1: "十",
-    2: "hundred|百|백",
-    3: "thousand|tausend|mille|mil|тысяч[аи]?|тыс|हज़ार|千(?![克米瓦卡])|천",
-    4: "万|萬|만",
-    5: "lakhs?|लाख|লাখ",
-    6: "millions?|millionen|mio|mill[oó]n(?:es)?|milh(?:ão|ões)|milion[ei]|миллион(?:а|ов)?|млн|مليون",
-    7: "crores?|करोड़|কোটি",
+    2: "hundred|百|백|ร้อย(?!ละ)|వందల[ుా]?",
+    3: "thousand|tausend|mille|mil|тысяч[аи]?|тыс|हज़ार|हजार|হাজার|వేల[ుా]?|พัน(?!ธ)|千(?![克米瓦卡])|천",
+    4: "万|萬|만|หมื่น",
+    5: "lakhs?|लाख|লাখ|লক্ষ|లక్ష(?:లు?)?|แสน",
+    6: "millions?|millionen|mio|mill[oó]n(?:es)?|milh(?:ão|ões)|milion[ei]|миллион(?:а|ов)?|млн|مليون"
+    "|মিলিয়ন|మిలియన్(?:లు?)?|ล้าน",
+    7: "crores?|करोड़|কোটি|కోటి|కోట్లు?",
     8: "亿|億|억",
     9: "billions?|bn|milliarden?|milliards?|mrd|миллиард(?:а|ов)?|млрд",
     12: "trillions?|兆(?![瓦帕字赫])",
 }
+_LEADING_SCALES = {"elfu": 10**3, "laki": 10**5, "milioni": 10**6, "bilioni": 10**9}  # Swahili
 _SCALE = rf"(?:{'|'.join(_POWERS_OF_TEN.values())})(?!{LETTER})"
 _DIGITS = (
     r"(?:[1-9]\d{0,2}(?:(?:,\d{3})++|(?:\.\d{3})++|(?:[ ']\d{3})++)(?:[.,]\d+)?|\d\d?(?:,\d\d)+,\d{3}(?:\.\d+)?"
@@ -38,6 +40,7 @@ _DIGITS = (
 _EXPONENT = r"(?:e| ?(?:[×x·]|times|cdot) ?10\^\(?)(?P<exponent>[-+]?\d{1,3})(?!\d)"
 _NUMERAL = re.compile(
     rf"(?<![A-Za-z\d_.^√])(?<!\d:)(?<!\^-)(?P<sign>(?<![)\]%])[-+]|(?<![\d,] )(?:minus|negative) (?=\d)|负)?"
+    rf"(?:\b(?P<leading>{'|'.join(_LEADING_SCALES)}) )?"
     rf"(?P<currency>[$€£¥₹₩₽] ?)?(?P<late_sign>(?<=[$€£¥])-)?(?P<digits>{_DIGITS})(?:{_EXPONENT})?"
     rf"(?P<scaled>(?: ?{_SCALE}(?:(?:(?<![a-z]) ?\d{{1,4}})(?![.,]?\d))?){{1,6}}|(?(currency)[km]\b|(?!)))?"
     r"(?!\d|\^|√|π|sqrt|pi\b|:\d\d)",  # 2^10 is not 2
@@ -86,6 +89,7 @@ def numerals(text: str, *, decimal_comma: bool = False) -> Iterator[Numeral]:
             continue
         is_negative = found["late_sign"] or found["sign"] not in (None, "+")
         factor = (-1 if is_negative else 1) * Fraction(10) ** int(found["exponent"] or 0)
+        factor *= _LEADING_SCALES.get((found["leading"] or "").lower(), 1)
         value = _value(digits, decimal_comma)
         otherwise = factor * _scaled(_value(digits, not decimal_comma), scale) if _AMBIGUOUS.fullmatch(digits) else None
         currency = (found["currency"] or "").strip()

@@ -15,7 +15,7 @@ from reasonlab.answers.choice import options_in
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.conclusion import Conclusion, conclusion_of
 from reasonlab.answers.numbers import parse_number
-from reasonlab.answers.text import as_json, edges, json_text
+from reasonlab.answers.text import as_json, edges, json_text, places_of
 from reasonlab.answers.tool_calls import calls_in
 from reasonlab.display.wording import listing
 from reasonlab.errors import notify
@@ -29,6 +29,11 @@ WORDS_IN_A_SENTENCE = 4  # that are not names or numbers
 CHARACTERS_IN_A_SENTENCE = 12  # in a script that has no spaces
 _EXPLAINS = re.compile(r"why|reason|explan|rationale|justif|thought|thinking|comment|note|summary|analysis", re.I)
 _WORKING = re.compile(r"\d\W{0,3}[-+*/×x÷]\W{0,3}\d|\bhow (?:many|much)\b", re.IGNORECASE)
+_WANTS_A_LETTER = re.compile(
+    r"\b(?:write|draft|compose|(?:reply|respond) to)\b|\b(?:can|could|do|will|is|has) (?:i|we|my|our)\b", re.IGNORECASE
+)
+_NAMES = re.compile(r"[^\W\d]{3,} #?\Z")  # "order 107"
+_ASSIGNS = re.compile(r"[^\W\d]{2} ?= ?\Z")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
@@ -162,13 +167,18 @@ def same(one: Said, other: Said) -> bool | None:
 
 
 def _conclusion(answer: str, question: str) -> Conclusion | None:
-    """With no label to check it by, a number that is not marked as the answer may be only a detail in prose or code."""
+    """With no label to check it by, a value that is not marked as the answer may be only a detail in prose or code."""
     found = conclusion_of(answer, question)
-    if found is None or found.kind != "number" or Answer.of(answer).claims:
+    if found is None or found.kind not in ("number", "verdict") or Answer.of(answer).claims:
         return found
-    text, number = edges(answer).casefold(), re.escape(found.text.casefold())
-    is_a_name = any(name in question.casefold() for name in re.findall(rf"[^\W\d]{{3,}} #?{number}\b", text))
-    is_assigned = re.search(rf"[^\W\d]{{2}} ?= ?{number}", text) and not _WORKING.search(f"{question} {text}")
+    if found.kind == "verdict":
+        is_a_letter = _WANTS_A_LETTER.search(question) and len(edges(answer).split()) > WORDS_IN_A_SENTENCE
+        return None if is_a_letter else found
+    text, number = edges(answer).casefold(), found.text.casefold()
+    befores = [text[max(0, start - 40) : start] for start, _ in places_of(number, text)]
+    names = (name[0] + number for name in map(_NAMES.search, befores) if name)
+    is_a_name = any(name in question.casefold() for name in names)
+    is_assigned = any(map(_ASSIGNS.search, befores)) and not _WORKING.search(f"{question} {text}")
     return None if is_a_name or is_assigned else found
 
 

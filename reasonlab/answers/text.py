@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 
@@ -119,6 +119,14 @@ def as_json(text: str) -> object:
 def json_text(value: object) -> str:
     """A JSON value as text. A string loses its quotes."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def places_of(part: str, text: str) -> Iterator[tuple[int, int]]:
+    """Where `part` starts and ends, each time. A pattern made for each part would cost far more to compile."""
+    start = text.find(part)
+    while part and start >= 0:
+        yield start, start + len(part)
+        start = text.find(part, start + 1)
 
 
 def last(items: Iterable[str]) -> str:

@@ -30,6 +30,7 @@ _WHOLE_SENTENCE = re.compile(
 )
 _SECOND_THOUGHT = re.compile(r"\b(?:but|however|(?:al)?though|yet|except|only|part\w*|wait|if|unless)\b|\?")
 _NEGATIVE = re.compile(r"\b(?:not?|never|cannot|wrong|incorrect|differ\w*|disagree\w*|mis\w+)\b|n't")
+_DOUBLE_NEGATIVE = re.compile(r"(?:\b(?:not?|nothing)|n't) (?:\w+ )?(?:differ|disagree|wrong|incorrect|error|mis)")
 _QUOTATION = re.compile(r"^```.*?^```|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _SHORTEST_ECHO = 20  # characters
 _LONGEST_VERDICT = 200
@@ -173,7 +174,7 @@ def _correctness_in_words(text: str) -> float | None:
         return _correctness(opening[1])
     # A yes or no may be the task's own answer, so the rest must lean the same way.
     found = re.fullmatch(r"(yes|no|true|false)(?:[.,!]\s*(.*))?", text, re.DOTALL)
-    if found is None:
+    if found is None or _DOUBLE_NEGATIVE.search(found[2] or ""):
         return None
     is_yes = found[1] in ("yes", "true")
     return float(is_yes) if not found[2] or is_yes != bool(_NEGATIVE.search(found[2])) else None
