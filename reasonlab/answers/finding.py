@@ -195,7 +195,9 @@ class _Search:
     def _in_first_clause(self, found: list[Candidate]) -> Candidate:
         """A number that opens a claim may be only its subject, as in "3 shirts cost $54"."""
         first, *rest = found
-        clause = _SAME_CLAUSE.findall(first.after)[0] if first.text[-1].isdecimal() else ""
+        if first.text[0].isalpha() or not first.text[-1].isdecimal():
+            return first
+        clause = _SAME_CLAUSE.findall(first.after)[0]
         rivals = [each for each in rest if len(each.before) < len(first.before + first.text + clause)]
         rivals = [each for each in rivals if not _QUALIFIER.search(each.before) and not _ASIDE.search(each.before)]
         picked = self._likeliest([first, *rivals])
