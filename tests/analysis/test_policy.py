@@ -53,6 +53,14 @@ def test_settings_that_agree_on_every_task_are_not_parted_by_how_a_third_does_el
     assert set(efforts(policy(runs, "route", error_cost=2)).values()) == {"low"}
 
 
+def test_a_route_whose_rival_is_ungraded_is_not_called_the_better_buy():
+    runs = replayed(route("tags", low=0, high=0), 10)
+    runs.loc[runs["effort"] == "low", "score"] = np.nan
+    first, second, *_ = policy(runs, "route", error_cost=1).sentences()
+    assert first.startswith("Provisionally")
+    assert "nothing was compared" in second
+
+
 def test_a_total_of_calls_is_shared_out_as_the_tasks_are():
     runs = table(route("a", 30, low=0, high=0), route("b", 10, low=0, high=0))
     assert policy(runs, "route", error_cost=1, calls=400).table["calls"].tolist() == [300, 100]

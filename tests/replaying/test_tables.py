@@ -67,7 +67,7 @@ def test_figures_of_a_replay_say_what_they_stand_for(built_in):
     assert rl.bill(runs)["note"].str.contains("sampled calls only").all()
     assert not rl.bill(log)["note"].str.contains("sampled").any()
     for pick in (rl.recommend(runs), rl.recommend(runs, error_cost=1)):
-        assert "policy(runs, by='route'" in str(pick)
+        assert "policy(runs, by='route'" in str(pick).splitlines()[0]
         assert not pick.settled
     assert "policy(" not in str(rl.recommend(runs[runs["route"] == "tags"]))
     with pytest.raises(rl.InputError, match=r"policy\(runs"):

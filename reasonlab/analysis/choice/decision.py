@@ -17,7 +17,7 @@ from reasonlab.analysis.choice.rule import leader
 from reasonlab.analysis.choice.standing import FEWEST_FOR_ADVICE, nothing_right, too_few_runs, units_compared
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
-from reasonlab.analysis.samples.ranking import lacks_cost
+from reasonlab.analysis.samples.ranking import baselines_warning, lacks_cost
 from reasonlab.analysis.samples.reference import reference_warning
 from reasonlab.analysis.samples.reviewed import has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
@@ -158,7 +158,12 @@ class Decider:
     def basis_warning(self) -> str:
         """Why these runs support no choice at any cost of an error, if so."""
         unlike = " ".join(Comparability(self.sample).warnings())
-        return unlike or reference_warning(self.sample) or nothing_right(self._evidence, self.failures, self._leader)
+        return (
+            unlike
+            or reference_warning(self.sample)
+            or baselines_warning(self.sample)
+            or nothing_right(self._evidence, self.failures, self._leader)
+        )
 
     def _outcomes(self, scores: Floats) -> Outcomes:
         outcomes = Outcomes.of(self.sample, self.groups, scores)

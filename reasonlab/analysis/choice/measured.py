@@ -10,7 +10,6 @@ from reasonlab.analysis.choice.limits import Eligible
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.failures import Failures
-from reasonlab.analysis.samples.ranking import USE_POLICY, has_several_baselines
 from reasonlab.analysis.stats import intervals
 from reasonlab.analysis.stats.contrasts import Contrast
 from reasonlab.errors import InputError
@@ -31,9 +30,6 @@ def as_measured(
     change_low, change_high = map(float, intervals.score_change_interval(change)) if pick != against else (0.0, 0.0)
     spent = Contrast.of(costs[against], costs[pick], paired=sample.paired)
     saving, saving_low, saving_high = _saving(spent) if pick != against else (0.0, 0.0, 0.0)
-    said = alerts(sample, failures)
-    if has_several_baselines(sample):
-        said = [f"The routes were logged at different settings, so this may be worse than today. {USE_POLICY}", *said]
     return Recommendation(
         *sample.settings[pick],
         score=float(scores.mean[pick]),
@@ -54,7 +50,7 @@ def as_measured(
         settled=False,
         more_tasks=None,
         unranked={setting: why for setting, why in zip(sample.settings, eligible.reasons, strict=True) if why},
-        alerts=tuple(said),
+        alerts=tuple(alerts(sample, failures)),
         caveats=tuple(caveats(evidence, pick, against, eligible.ranked, too_slow=eligible.ranked & ~eligible.fast)),
         _score_with_failures=float(failures.as_wrong.moments("score").mean[pick]) if failures.count[pick] else None,
         _unit=sample.unit_name,

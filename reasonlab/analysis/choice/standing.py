@@ -9,6 +9,7 @@ from reasonlab.analysis.choice.rule import Choice
 from reasonlab.analysis.choice.unsure_runs import unsure_alert
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.ranking import baselines_warning
 from reasonlab.analysis.samples.reference import reference_warning
 from reasonlab.analysis.samples.reviewed import has_upper_bound
 from reasonlab.analysis.samples.sample import Sample
@@ -41,6 +42,8 @@ def standing_of(evidence: Evidence, failures: Failures, choice: Choice, field: F
         return Standing(doubts, all_wrong, alerts=(Unsure(sample).alert(),) if Unsure(sample) else ())
     if of_reference := reference_warning(sample):
         return Standing([Doubt("no setting can be held against the reference")], of_reference)
+    if of_baselines := baselines_warning(sample):
+        return Standing([Doubt("no setting can be held against today's")], of_baselines)
 
     doubts = evidence.doubts(pick, choice.best, field)
     if by_failures := overturned(evidence, failures, pick, field):

@@ -103,7 +103,7 @@ class Planner:
             gains = [each.totals[each.baseline] - own for each, own in zip(workloads, unseen.policy, strict=True)]
             saving_unseen = _total(workloads, gains)[0]
 
-        warnings = [*self._warnings, *_nothing_right(workloads)]
+        warnings = [*self._warnings, *_nothing_right(workloads), *_nothing_compared(workloads)]
         said = [*warnings, *self._alerts, *_unsure_alert(sample, workloads, picks)]
         if self._unranked:
             said.append(f"Unranked: {listing(self._unranked)}.")
@@ -185,6 +185,11 @@ def _nothing_right(workloads: Sequence[Workload]) -> list[str]:
     names = [each.name for each in workloads if (1 - each.error @ each.shares).max() <= NEARLY_NOTHING]
     advice = "Check the expected answers, the grader and the token limit."
     return [f"No setting scores over {percent(NEARLY_NOTHING)} for {listing(names)}. {advice}"] if names else []
+
+
+def _nothing_compared(workloads: Sequence[Workload]) -> list[str]:
+    names = [each.name for each in workloads if len(each.settings) == 1]
+    return [f"Only one setting could be ranked for {listing(names)}, so nothing was compared there."] if names else []
 
 
 def _unsure_alert(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:

@@ -174,7 +174,7 @@ class Policy(Prose):
             what = f"{names[0]} for every {self.by}" if len(names) == 1 else f"{len(names)} settings, by {self.by}"
             said = f"{so_far}use {what}: {self._total()}."
         elif not self._moves:
-            said = f"{so_far}keep every {self.by} as it is: no other setting is a better buy."
+            said = f"{so_far}keep every {self.by} as it is: no other setting was shown to be a better buy."
         else:
             bill = f"{'falls' if self.bill_saving >= 0 else 'rises'} by {dollars(abs(self.bill_saving))}"
             change = f"from {dollars(self.bill + self.bill_saving)} to {dollars(self.bill)}"

@@ -44,6 +44,12 @@ def has_several_baselines(sample: Sample) -> bool:
     return len(np.unique(sample.all_groups[is_logged])) > 1 and sample.all_rows["route"].nunique() > 1
 
 
+def baselines_warning(sample: Sample) -> str:
+    if not has_several_baselines(sample):
+        return ""
+    return f"The routes were logged at different settings, so one setting for all may be worse than today. {USE_POLICY}"
+
+
 def require_ranked(sample: Sample, reasons: list[str]) -> None:
     if all(reasons) and has_several_baselines(sample):
         raise InputError(f"No setting ran on every route. {USE_POLICY}")
