@@ -9,7 +9,7 @@ import pytest
 
 import reasonlab as rl
 
-CELLS = nbformat.read(Path(__file__).parents[1] / "notebooks/3-cost-analysis.ipynb", 4).cells
+CELLS = nbformat.read(Path(__file__).parents[1] / "notebooks/5-cost-analysis.ipynb", 4).cells
 TEXT = "\n".join(cell.source for cell in CELLS if cell.cell_type == "markdown")
 GPT, FLASH, PRO, OSS = "gpt-5.2", "gemini-3-flash-preview", "gemini-3.1-pro-preview", "gpt-oss-20b"
 

@@ -115,7 +115,7 @@ def test_what_the_agent_notebook_says():
 
 def test_the_agent_notebook_has_the_recorded_tools():
     source = (ROOT / "data/warehouse.py").read_text("utf-8")
-    cells = nbformat.read(ROOT / "notebooks/6-agent.ipynb", 4).cells
+    cells = nbformat.read(ROOT / "notebooks/3-agent.ipynb", 4).cells
     assert next(cell.source for cell in cells if cell.source.startswith("STOCK")) in source
 
 

@@ -13,7 +13,7 @@ from tests.standins.replies import any_provider
 FOLDER = Path(__file__).parents[1] / "notebooks"
 
 
-@pytest.mark.parametrize("name", ["1-quick-start", "2-your-own-prompts", "6-agent"])
+@pytest.mark.parametrize("name", ["1-quick-start", "4-your-own-prompts", "3-agent"])
 def test_a_widget_has_left_its_results(name):
     cells = nbformat.read(FOLDER / f"{name}.ipynb", 4).cells
     (cell,) = [cell for cell in cells if cell.cell_type == "code" and re.search("Playground|Explorer", cell.source)]
@@ -22,7 +22,7 @@ def test_a_widget_has_left_its_results(name):
 
 
 def test_the_lesson_shows_no_result_until_it_is_unfolded():
-    cells = nbformat.read(FOLDER / "4-lesson.ipynb", 4).cells
+    cells = nbformat.read(FOLDER / "7-lesson.ipynb", 4).cells
     questions = [number for number, cell in enumerate(cells) if "**Predict:**" in cell.source]
     assert len(questions) == 6
     for number in questions:
@@ -38,7 +38,7 @@ def test_the_lesson_shows_no_result_until_it_is_unfolded():
 @pytest.mark.parametrize("live", [False, True])
 def test_the_lessons_solutions_work_for_another_model_with_other_levels(built_in, live):
     built_in("llamacpp", any_provider)
-    notebook = nbformat.read(FOLDER / "4-lesson.ipynb", 4)
+    notebook = nbformat.read(FOLDER / "7-lesson.ipynb", 4)
     first = next(cell for cell in notebook.cells if cell.cell_type == "code")
     first.source += f"\nLIVE, MODEL = {live}, rl.Model('another', 'llamacpp', efforts=['low', 'high'])"
     solutions = re.findall(r"```python\n(.*?)```", notebook.cells[-1].source, re.DOTALL)
