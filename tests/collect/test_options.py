@@ -12,9 +12,8 @@ from reasonlab.collect.options import DECLARED, Options
 @pytest.mark.parametrize("name", ["sweep", "asweep", "plan", "estimate", "tune", "Playground"])
 def test_help_lists_every_option_with_its_meaning(name):
     function = getattr(rl, name)
-    taken = set(Options.__annotations__) - (
-        {"repeats", "progress", "template", "variants"} if name == "Playground" else set()
-    )
+    refused = {"Playground": {"repeats", "progress", "template", "variants", "batch"}, "tune": {"batch"}}
+    taken = set(Options.__annotations__) - refused.get(name, set())
     assert taken <= set(inspect.signature(function).parameters)
     assert all(f"{each}: {DECLARED[each].meaning}" in pydoc.plain(pydoc.render_doc(function)) for each in taken)
 

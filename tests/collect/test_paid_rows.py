@@ -58,7 +58,7 @@ def test_the_closing_notice_is_shown_and_not_raised_when_warnings_are_errors(hos
     )[1]
     with warnings.catch_warnings(record=True) as shown:
         warnings.simplefilter("error")
-        runs = rl.sweep(PROMPTS, model, "low")
+        runs = rl.sweep(PROMPTS, model, "low", expected="yes")
     assert (runs.status == "ok").sum() == 9
     assert "1 of 10 calls failed" in str(shown[0].message)
 

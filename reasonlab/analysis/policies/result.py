@@ -123,7 +123,7 @@ class Policy(Prose):
     def __repr__(self) -> str:
         (answer, *rest), rows = self.sentences(), self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        sides = ["<" if place < self.text_columns else ">" for place in range(len(widths))]
+        sides = ["<" if place < self.text_columns() else ">" for place in range(len(widths))]
         lines = ["  ".join(map("{:{}{}}".format, row, sides, widths)) for row in rows]
         return printable("\n".join([answer, *self.alerts, "", *lines, "", *rest[len(self.alerts) :]]))
 
@@ -132,7 +132,7 @@ class Policy(Prose):
         rows = []
         for number, cells in enumerate(self.cells()):
             tag = "td" if number else "th"
-            sides = ["left" if place < self.text_columns else "right" for place in range(len(cells))]
+            sides = ["left" if place < self.text_columns() else "right" for place in range(len(cells))]
             own = (
                 f'<{tag} style="text-align: {side}">{html.escape(cell)}</{tag}>'
                 for side, cell in zip(sides, cells, strict=True)
@@ -144,8 +144,8 @@ class Policy(Prose):
         # The classes keep Jupyter from reading the text between two dollar amounts as maths.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
-    @property
     def text_columns(self) -> int:
+        """How many of the first columns of `cells` hold words, and not figures."""
         return 2 if math.isnan(self.saving) else 3
 
     @property
