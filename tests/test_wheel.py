@@ -32,6 +32,13 @@ def test_the_wheel_has_all_that_it_needs(shannon):
     python("-m", "reasonlab", "report", "r.csv")
     python("-m", "reasonlab", "notebooks", "mine")
     assert "Recommendation" in Path("report.html").read_text("utf-8")
-    assert sorted(file.suffix for file in Path("mine").iterdir()) == [".csv", ".db", *[".ipynb"] * 7]
+    assert sorted(file.suffix for file in Path("mine").iterdir()) == [
+        ".csv",
+        ".db",
+        ".db",
+        *[".ipynb"] * 8,
+        ".json",
+        ".jsonl",
+    ]
     assert Path("site/reasonlab/local/thinking.jinja").exists()
     assert "reasonlab.cli:main" in next(Path("site").glob("*.dist-info/entry_points.txt")).read_text()

@@ -99,7 +99,7 @@ def test_lab_starts_jupyterlab_in_a_copy_of_the_notebooks(monkeypatch):
     Path("stand-in").mkdir()
     Path("stand-in/jupyterlab.py").write_text("import glob, sys; sys.exit(len(glob.glob('*.ipynb')))")
     monkeypatch.setenv("PYTHONPATH", str(Path("stand-in").resolve()))
-    assert main(["lab", "mine"]) == 7
+    assert main(["lab", "mine"]) == 8
 
 
 @pytest.mark.parametrize(
