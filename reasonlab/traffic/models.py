@@ -51,7 +51,9 @@ def named(
     if not ids:
         return ("litellm", at_proxy) if at_proxy else (None, "unknown")
     provider = at_address or _provider_called(stated)
-    if provider and (at_address or provider not in _COMMON_SDKS):
+    # Google's cloud and its agent kit name themselves for the models of others too.
+    is_doubtful = provider in _COMMON_SDKS or (provider == "gemini" and not ids[0].startswith(("gemini-", "gemma-")))
+    if provider and (at_address or not is_doubtful):
         return provider, ids[0]
     if provider or not stated or stated.lower() in ("langchain", "litellm", "litellm_proxy"):
         for model_id in ids:

@@ -289,3 +289,11 @@ def test_options_that_were_never_sent_are_not_replayed():
 )
 def test_inputs_that_may_not_be_what_was_sent(given, reason):
     assert only(generation(input=given))["unreplayable"] == reason
+
+
+@pytest.mark.parametrize(
+    ("model", "named"),
+    [("openai/gpt-5", "openai/gpt-5"), ("gemini/gemini-2.5-pro", "gemini/gemini-2.5-pro"), ("ours-7b", "ours-7b")],
+)
+def test_googles_agent_kit_may_call_any_model(model, named):
+    assert only(document(span("a", gen_ai(provider__name="gcp.vertex.agent", request__model=model))))["model"] == named
