@@ -14,6 +14,7 @@ from reasonlab.wire.formats import read_conversation
 from reasonlab.wire.parts import as_text
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool", "unknown": "assistant"}
+_ROLES |= {"tool-call": "assistant", "tool-response": "user"}  # smolagents', which it sends as these
 _ROLES |= {role: role for role in ("system", "developer", "user", "assistant", "tool")}
 _LANGCHAIN_CLASS = re.compile(r"(Human|AI|System|Tool|Function)Message")
 _CALLS = ("tool_call", "tool-call")

@@ -297,3 +297,10 @@ def test_inputs_that_may_not_be_what_was_sent(given, reason):
 )
 def test_googles_agent_kit_may_call_any_model(model, named):
     assert only(document(span("a", gen_ai(provider__name="gcp.vertex.agent", request__model=model))))["model"] == named
+
+
+def test_the_roles_of_smolagents():
+    roles = ("user", "tool-call", "tool-response")
+    messages = [{"role": role, "content": [{"type": "text", "text": "Dune"}]} for role in roles]
+    request = asked(document(span("a", gen_ai() | {"input.value": {"messages": messages}})))
+    assert [message.role for message in request.messages] == ["user", "assistant", "user"]
