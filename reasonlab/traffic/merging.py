@@ -63,7 +63,10 @@ def distinct(calls: list[Call], log: Log) -> list[Call]:
 def _is_same(call: Call, other: Call) -> bool:
     if call.source == other.source:
         is_alike = call.prompt == other.prompt or None in (call.prompt, other.prompt)
-        return is_alike and (call.started, call.output_tokens) == (other.started, other.output_tokens)
+        # Two integrations may each report one call to Langfuse, a moment apart.
+        apart = abs((call.started or 0) - (other.started or 0))
+        overlaps = not apart or (call.source == "langfuse" and apart < min(call.latency_s or 0, other.latency_s or 0))
+        return is_alike and overlaps and call.output_tokens == other.output_tokens
     return len(call.id or "") >= _SHORTEST_UNIQUE_ID or call.output_tokens == other.output_tokens
 
 

@@ -304,3 +304,9 @@ def test_the_roles_of_smolagents():
     messages = [{"role": role, "content": [{"type": "text", "text": "Dune"}]} for role in roles]
     request = asked(document(span("a", gen_ai() | {"input.value": {"messages": messages}})))
     assert [message.role for message in request.messages] == ["user", "assistant", "user"]
+
+
+@pytest.mark.parametrize(("start", "end", "calls"), [("40.02", "41.98", 1), ("50", "52", 2)])
+def test_two_generations_with_one_reply_are_one_call_if_they_overlap(start, end, calls):
+    times = {"startTime": f"2026-05-28T20:26:{start}Z", "endTime": f"2026-05-28T20:26:{end}Z"}
+    assert len(read(generation("a", output=logs.reply()), generation("b", output=logs.reply(), **times))) == calls
