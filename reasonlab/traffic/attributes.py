@@ -85,6 +85,8 @@ _ECHOED = ("instructions", "tools", "tool_choice", "text", "reasoning", "previou
 # A text that stands for messages, as a transcript or as Python writes them.
 _PRINTED = re.compile(r"(?i:system|developer|user|human|assistant): |\[?\w+\(\w+=|\[?\{'|<[\w.]+ object at ")
 _FINISHES = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+_LITELLMS_CALL = "gen_ai.completion.0.function_call.name"
+_PRINTED_COUNT = re.compile(r"'(cached_tokens|cache_creation_input_tokens|reasoning_tokens)': (\d+)")
 
 
 def read_attributes(call: Call, attributes: Json, events: list[Json], record: Json, log: Log) -> None:
@@ -113,6 +115,8 @@ def _read_about(call: Call, attributes: Json) -> None:
 def counts_in(attributes: Json) -> Json:
     """Under the names of Chat Completions."""
     counts: Json = {}
+    if usage := attributes.get("metadata.usage_object"):  # LiteLLM has the details only here, as Python prints them
+        counts = {name: int(count) for name, count in _PRINTED_COUNT.findall(str(usage))}
     for spelling in attributes.keys() & _COUNT_NAMES.keys():
         if (count := count_in(attributes[spelling])) is not None:
             # Of two spellings, one may be a placeholder, or leave out the cache's share.
@@ -245,7 +249,8 @@ def _tools_in(attributes: Json) -> Any:
 def _output_in(attributes: Json, events: list[Json]) -> Any:
     if replies.format_of(body := parsed(attributes.get("output.value"))):
         return body
-    if messages := attributes.get("gen_ai.output.messages"):
+    # LiteLLM leaves a call to a tool out of the messages.
+    if (messages := attributes.get("gen_ai.output.messages")) and _LITELLMS_CALL not in attributes:
         return messages
     indexed = unflattened(attributes, "gen_ai.completion.") or unflattened(attributes, "llm.output_messages.")
     if turns := [_indexed_turn(fields) | {"role": "assistant"} for fields in numbered(indexed)]:

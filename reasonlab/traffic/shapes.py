@@ -165,6 +165,9 @@ def reply_of(value: Any, finish: Any = None) -> Json | None:
         finish = finish or first(items[0], "finish_reason", "finishReason")
         message = _one_message(turns_of([{"role": "assistant"} | item for item in items]))
     finish = str(finish or "stop").lower()
+    is_blank = message.get("content") is None and not first(message, "tool_calls", "reasoning_content")
+    if is_blank and (finish == "stop" or finish.startswith("tool")):
+        return None  # the tracer left the answer out, which is not an empty answer
     return {"choices": [{"message": message, "finish_reason": _FINISHES.get(finish, finish)}]}
 
 

@@ -310,3 +310,28 @@ def test_the_roles_of_smolagents():
 def test_two_generations_with_one_reply_are_one_call_if_they_overlap(start, end, calls):
     times = {"startTime": f"2026-05-28T20:26:{start}Z", "endTime": f"2026-05-28T20:26:{end}Z"}
     assert len(read(generation("a", output=logs.reply()), generation("b", output=logs.reply(), **times))) == calls
+
+
+def test_litellms_spans():
+    attributes = gen_ai(
+        output__messages=[{"role": "assistant", "parts": [], "finish_reason": "tool_calls"}],
+        completion__0__function_call__name="find_book",
+        completion__0__function_call__arguments=ARGUMENTS,
+    )
+    row = only(document(span("a", attributes | {"metadata.usage_object": str(logs.usage())})))
+    assert tokens(row) == (1000, 400, 300, 200)
+    assert row["answer"] == only(logs.pair(response=logs.reply(text=None, calls=[logs.CALL])))["answer"]
+
+
+@pytest.mark.parametrize(
+    ("message", "status"),
+    [
+        ({"parts": [], "finish_reason": "tool_calls"}, "ok"),
+        ({}, "ok"),
+        ({"content": ""}, "empty"),
+        ({"finish_reason": "length"}, "truncated"),
+    ],
+)
+def test_an_answer_that_was_not_logged_is_not_an_empty_one(message, status):
+    row = only(document(span("a", gen_ai(output__messages=[{"role": "assistant", **message}]))))
+    assert (row["status"], row["answer"]) == (status, "")
