@@ -1,6 +1,7 @@
 """A call in a span's attributes, by any convention. Langfuse keeps such attributes too.
 
-Read here: OpenTelemetry's GenAI conventions, OpenLLMetry's older indexed style, OpenInference and the Vercel AI SDK.
+Read here: OpenTelemetry's GenAI conventions, OpenLLMetry's older indexed style, OpenInference, the Vercel AI SDK
+and Google's Agent Development Kit (ADK).
 """
 
 import re
@@ -85,6 +86,7 @@ _ECHOED = ("instructions", "tools", "tool_choice", "text", "reasoning", "previou
 # A text that stands for messages, as a transcript or as Python writes them.
 _PRINTED = re.compile(r"(?i:system|developer|user|human|assistant): |\[?\w+\(\w+=|\[?\{'|<[\w.]+ object at ")
 _FINISHES = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+_ADK_REQUEST, _ADK_REPLY = "gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response"
 _LITELLMS_CALL = "gen_ai.completion.0.function_call.name"
 _PRINTED_COUNT = re.compile(r"'(cached_tokens|cache_creation_input_tokens|reasoning_tokens)': (\d+)")
 
@@ -143,8 +145,10 @@ def read_output(call: Call, output: Any, finish: Any, record: Json) -> None:
         replies.read_body(call, api, body, record)
     elif finish in (None, "stop") and (text := shapes.plain_answer(body)):
         replies.read_text(call, text)
-    elif body := shapes.reply_of(output, finish):
-        replies.read_body(call, "chat", body, record)
+    else:
+        if reply := shapes.reply_of(output, finish):
+            replies.read_body(call, "chat", reply, record)
+        replies.read_counts(call, shapes.gemini_counts(body))
     if finish in ("tool_calls", "tool_call", "tool-calls", "tool_use"):
         call.uses_tools = True
 
@@ -185,8 +189,10 @@ def _read_request(call: Call, attributes: Json, events: list[Json], echo: Json, 
     if messages := first(attributes, "gen_ai.input.messages", "ai.prompt.messages", "gen_ai.request.messages"):
         read_input(call, messages, options, log)
         return
-    if whole := parsed(attributes.get("input.value")):
+    if whole := parsed(first(attributes, "input.value", _ADK_REQUEST)):
         read_input(call, whole, options, log, is_complete=is_body)
+        if call.request and "input.value" not in attributes and (gap := _left_out_by_adk(attributes)):
+            call.withhold(gap)
         if call.gap not in (Gap.UNREADABLE, Gap.SHORTENED, Gap.NO_MESSAGES) and not call.is_bare_text:
             return
     if indexed := _indexed_input(attributes):
@@ -199,6 +205,16 @@ def _read_request(call: Call, attributes: Json, events: list[Json], echo: Json, 
         read_input(
             call, _turns_in(events) or attributes.get("gen_ai.prompt") or next(iter(prompts), None), options, log
         )
+
+
+def _left_out_by_adk(attributes: Json) -> Gap | None:
+    """It drops a request's schema and its inline media, with no mark."""
+    config = object_in(object_in(attributes[_ADK_REQUEST]).get("config"))
+    if config.get("response_mime_type") == "application/json" and "response_json_schema" not in config:
+        return Gap.NO_SCHEMA
+    usage = object_in(object_in(attributes.get(_ADK_REPLY)).get("usage_metadata"))
+    modalities = {each.get("modality") for each in list_in(usage.get("prompt_tokens_details"))}
+    return Gap.NO_MEDIA if modalities - {"TEXT"} else None
 
 
 def _indexed_input(attributes: Json) -> Json:
@@ -259,8 +275,8 @@ def _output_in(attributes: Json, events: list[Json]) -> Any:
         if event["name"] == "gen_ai.choice":
             message = parsed(event.get("message"))
             return {"role": "assistant"} | (message if isinstance(message, dict) else {"content": message})
-    calls = attributes.get("ai.response.toolCalls")
-    return calls or first(attributes, "ai.response.text", "ai.response.object", "gen_ai.completion", "output.value")
+    others = ("ai.response.text", "ai.response.object", "gen_ai.completion", "output.value", _ADK_REPLY)
+    return attributes.get("ai.response.toolCalls") or first(attributes, *others)
 
 
 def _indexed_turn(fields: Json) -> Json:

@@ -124,6 +124,9 @@ def _fill(call: Call, other: Call) -> None:
     if not call.answer and (other.answer or call.status == "skipped"):
         call.answer, call.status, call.error = other.answer, other.status, other.error
     call.reasoning = call.reasoning or other.reasoning
+    # A tracer may leave Gemini's reasoning out of the output.
+    if other.reasoning_tokens and call.output_tokens == (other.output_tokens or 0) - other.reasoning_tokens:
+        call.output_tokens, call.cost_usd = other.output_tokens, None
     agreed = [names for names in (_OF_INPUT, _OF_OUTPUT) if getattr(call, names[0]) in (None, getattr(other, names[0]))]
     for name in (*(name for names in agreed for name in names), *(["cost_usd"] if len(agreed) == 2 else [])):
         if getattr(call, name) is None:

@@ -26,6 +26,7 @@ _CONVERSATION = frozenset({"messages", "contents", "input", "system", "instructi
 _TEXTS = _CONVERSATION | {"stop"}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _WORDS = {"true": True, "false": False, "null": None, "none": None, "inf": None, "not_given": None, "infinity": None}
+_OF_A_RESPONSE = ("headers", "sdk_http_response", "usage_metadata", "usageMetadata")
 _FINISHES = {"max_output_tokens": "length", "content-filter": "content_filter"}
 
 
@@ -157,8 +158,8 @@ def reply_of(value: Any, finish: Any = None) -> Json | None:
     if output in (None, "", [], {}):
         return None
     items = _said_in(output)
-    if items is None and isinstance(output, dict) and not output.keys().isdisjoint(("headers", "sdk_http_response")):
-        return None  # an HTTP response, and no answer
+    if items is None and isinstance(output, dict) and not output.keys().isdisjoint(_OF_A_RESPONSE):
+        return None  # a response with no answer in it
     if items is None:  # the answer itself, which may be JSON
         message = {"content": output if isinstance(output, str) else as_text(value)}
     else:
@@ -171,12 +172,31 @@ def reply_of(value: Any, finish: Any = None) -> Json | None:
     return {"choices": [{"message": message, "finish_reason": _FINISHES.get(finish, finish)}]}
 
 
+def gemini_counts(output: Any) -> Json:
+    """The usage in a reply of Gemini's own format, under the names of Chat Completions."""
+    given = object_in(first(output, "usage_metadata", "usageMetadata")) if type(output) is dict else {}
+    if "prompt_token_count" not in (usage := options_of(given)):
+        return {}
+    return {
+        "prompt_tokens": usage["prompt_token_count"] + usage.get("tool_use_prompt_token_count", 0),
+        "cached_tokens": usage.get("cached_content_token_count"),
+        "completion_tokens": usage.get("candidates_token_count", 0),
+        "reasoning_tokens": usage.get("thoughts_token_count"),
+        "total_tokens": usage.get("total_token_count"),
+    }
+
+
+def is_content(value: Any) -> bool:
+    """Whether it is Gemini's `Content`, which is a whole message."""
+    return type(value) is dict and "parts" in value and "role" in value
+
+
 def _said_in(output: Any) -> list[Json] | None:
     """The messages in an output, or None if it is not made of messages."""
     if isinstance(output, dict):
         if generations := _flat(output.get("generations")):  # LangChain's LLMResult
             return [generations[0].get("message") or {"content": generations[0].get("text")}]
-        if candidates := list_in(output.get("candidates")):
+        if candidates := [output] if is_content(output.get("content")) else list_in(output.get("candidates")):
             finish = first(candidates[0], "finishReason", "finish_reason")
             return [object_in(candidates[0].get("content")) | {"finish_reason": finish}]
         output = [object_in(output.get("output")).get("message") or output]

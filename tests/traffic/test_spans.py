@@ -335,3 +335,27 @@ def test_litellms_spans():
 def test_an_answer_that_was_not_logged_is_not_an_empty_one(message, status):
     row = only(document(span("a", gen_ai(output__messages=[{"role": "assistant", **message}]))))
     assert (row["status"], row["answer"]) == (status, "")
+
+
+def adk_spans(config=None, **usage):
+    usage |= {"prompt_token_count": 1000, "cached_content_token_count": 400, "candidates_token_count": 100}
+    usage |= {"thoughts_token_count": 200, "total_token_count": 1300}
+    reply = {
+        "content": {"role": "model", "parts": [{"text": "Yes."}]},
+        "finish_reason": "STOP",
+        "usage_metadata": usage,
+    }
+    request = INPUTS["gemini"] | {"config": INPUTS["gemini"]["config"] | (config or {})}
+    own = {"gcp.vertex.agent.llm_request": request, "gcp.vertex.agent.llm_response": reply}
+    return span("a", gen_ai(1000, 100, operation__name=None) | own), span("b", gen_ai(1000, 100), "a")
+
+
+def test_googles_agent_kit_has_the_request_and_the_reasoning_on_the_outer_span():
+    row = only(document(*adk_spans()))
+    assert (request_of(row), row["answer"], tokens(row)) == (WITH_TOOLS, "Yes.", (1000, 400, 300, 200))
+
+
+def test_what_googles_agent_kit_drops_from_a_request():
+    with_image = adk_spans(prompt_tokens_details=[{"modality": "TEXT"}, {"modality": "IMAGE"}])
+    assert only(document(*with_image))["unreplayable"] == "image or file not logged"
+    assert only(document(*adk_spans({"response_mime_type": "application/json"})))["unreplayable"] == "schema not logged"
