@@ -87,12 +87,14 @@ _ECHOED = ("instructions", "tools", "tool_choice", "text", "reasoning", "previou
 _PRINTED = re.compile(r"(?i:system|developer|user|human|assistant): |\[?\w+\(\w+=|\[?\{'|<[\w.]+ object at ")
 _FINISHES = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
 _ADK_REQUEST, _ADK_REPLY = "gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response"
+_MESSAGE_EVENT = re.compile(r"gen_ai\.(\w+)\.message")
 _LITELLMS_CALL = "gen_ai.completion.0.function_call.name"
 _PRINTED_COUNT = re.compile(r"'(cached_tokens|cache_creation_input_tokens|reasoning_tokens)': (\d+)")
 
 
 def read_attributes(call: Call, attributes: Json, events: list[Json], record: Json, log: Log) -> None:
     """`record` is where an error's secrets may be found."""
+    attributes = _with_details(attributes, events)
     _read_about(call, attributes)
     output = _output_in(attributes, events)
     read_output(call, output, finish_in(attributes), record)
@@ -101,6 +103,25 @@ def read_attributes(call: Call, attributes: Json, events: list[Json], record: Js
     _read_request(call, attributes, events, echoed(output), log)
     if call.request and record.get("droppedAttributesCount") and _indexed_input(attributes):
         call.withhold(Gap.SHORTENED)  # a span holds 128 attributes by default
+
+
+def read_events(call: Call, events: list[Json], log: Log) -> None:
+    """Add the content that a call's span lacked, from events that were exported apart from it."""
+    details = _with_details({}, events)
+    if call.status == "ok" and not call.answer:
+        read_output(call, _output_in(details, events), finish_in(details), {})
+    if call.gap is Gap.NO_MESSAGES and call.settings:
+        known = object_in(call.settings.options)
+        if tools := list_in(call.settings.tools):
+            known["tools"] = tools
+        _read_request(call, details, events, known, log)
+
+
+def _with_details(attributes: Json, events: list[Json]) -> Json:
+    for event in events:
+        if event["name"].startswith(("gen_ai.content.", "gen_ai.client.inference.")):
+            attributes = event | attributes
+    return attributes
 
 
 def _read_about(call: Call, attributes: Json) -> None:
@@ -273,6 +294,8 @@ def _output_in(attributes: Json, events: list[Json]) -> Any:
         return turns
     for event in events:
         if event["name"] == "gen_ai.choice":
+            if "content" in event:  # as Google's tracers have it
+                return event if shapes.is_content(event["content"]) else event["content"]
             message = parsed(event.get("message"))
             return {"role": "assistant"} | (message if isinstance(message, dict) else {"content": message})
     others = ("ai.response.text", "ai.response.object", "gen_ai.completion", "output.value", _ADK_REPLY)
@@ -300,18 +323,17 @@ def _indexed_part(part: Json) -> Json:
 
 
 def _turns_in(events: list[Json]) -> list[Json]:
-    """Earlier versions of the conventions had an event for each message."""
-    named = [(event["name"].split("."), event) for event in events]
-    return [
-        {"role": name[1], "tool_call_id": event.get("id")} | event | {"name": None, "content": _content(event)}
-        for name, event in named
-        if len(name) == 3 and name[0] == "gen_ai" and name[2] == "message"
-    ]
+    """Earlier versions of the conventions had an event for each message, with or without its content."""
+    turns = [_turn(found[1], event) for event in events if (found := _MESSAGE_EVENT.fullmatch(event["name"]))]
+    return turns if any(first(turn, "content", "parts") for turn in turns) else []
 
 
-def _content(event: Json) -> Any:
-    parts = list_in(event.get("content"))
-    return parts if parts and all(isinstance(part, dict) for part in parts) else event.get("content")
+def _turn(role: str, event: Json) -> Any:
+    if shapes.is_content(content := event.get("content")):
+        return content
+    if (parts := list_in(content)) and all(isinstance(part, dict) for part in parts):
+        content = parts
+    return {"role": role, "tool_call_id": event.get("id")} | event | {"name": None, "content": content}
 
 
 def _name(fields: Json, names: tuple[str, ...]) -> str | None:

@@ -107,3 +107,11 @@ class Span(Struct, frozen=True, gc=False):
     route: str | None = None  # by the user's rule
     call: Call | None = None
     is_tool: bool = False
+
+
+class Event(Struct, frozen=True, gc=False):
+    """A log record with a message of a call, or its reply."""
+
+    time: float
+    fields: str  # as JSON, so that a system prompt that repeats can be shared
+    occurrence: int  # among those that are alike

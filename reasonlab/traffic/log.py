@@ -8,7 +8,7 @@ from typing import Any
 from reasonlab.catalog.secrets import is_secret_name
 from reasonlab.errors import InputError
 from reasonlab.request import Json
-from reasonlab.traffic.call import Call, Span
+from reasonlab.traffic.call import Call, Event, Span
 from reasonlab.traffic.requests import RequestReader
 from reasonlab.traffic.values import MALFORMED, at_path
 
@@ -27,6 +27,7 @@ class Log:
     requests: RequestReader = field(default_factory=RequestReader)
     calls: list[Call] = field(default_factory=list)
     traces: dict[str, dict[str, Span]] = field(default_factory=dict)  # by the ids of trace and span
+    events: dict[tuple[str, str], dict[Event, None]] = field(default_factory=dict)  # likewise, as an ordered set
     services: dict[str, str | None] = field(default_factory=dict)  # by trace
     batch_inputs: dict[int, dict[str, Call]] = field(default_factory=dict)  # by file and custom_id
     batch_outputs: dict[int, dict[str, Call]] = field(default_factory=dict)

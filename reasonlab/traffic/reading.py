@@ -12,7 +12,7 @@ from reasonlab.errors import InputError, notify
 from reasonlab.runs.effort import parse_effort
 from reasonlab.storage.content import existing_file
 from reasonlab.traffic.findings import damage, findings
-from reasonlab.traffic.importers import batch
+from reasonlab.traffic.importers import batch, otlp
 from reasonlab.traffic.kinds import IMPORTERS, recognised
 from reasonlab.traffic.log import Log, Route, RouteError
 from reasonlab.traffic.merging import calls_in_traces, distinct
@@ -66,6 +66,7 @@ def read_traffic(path: Paths, *, route: Route = None, effort: str | None = None)
             log.other_files.append(name)
             log.damaged = [place for place in log.damaged if place[0] != len(log.files) - 1]
 
+    otlp.add_events(log)
     screen(log.every_record())
     calls = [*log.calls, *calls_in_traces(log), *batch.joined(log)]
     if not calls:

@@ -15,7 +15,10 @@ from reasonlab.traffic.values import parsed
 from reasonlab.wire.fault import MAX_MESSAGE
 
 # These patterns are also run by RE2, over whole columns, so they look neither ahead nor behind.
-_HIDDEN = r"redacted-by-litellm|__REDACTED__|REDACTED_BY_LITELM|<fully masked due to failed mask function>|^REDACTED$"
+_HIDDEN = (
+    r"redacted-by-litellm|__REDACTED__|REDACTED_BY_LITELM|<fully masked due to failed mask function>|^REDACTED$"
+    r"|<elided>"
+)
 _MASKED = (
     r'[\[<](?:REDACTED|MASKED|redacted|masked)[\w :-]{0,40}[\]>]|\[[A-Z_]{2,30}_REDACTED\]|"REDACTED"'
     r"|\[Scrubbed due to |\[Filtered\]"  # Logfire's and Sentry's

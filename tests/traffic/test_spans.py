@@ -359,3 +359,43 @@ def test_what_googles_agent_kit_drops_from_a_request():
     with_image = adk_spans(prompt_tokens_details=[{"modality": "TEXT"}, {"modality": "IMAGE"}])
     assert only(document(*with_image))["unreplayable"] == "image or file not logged"
     assert only(document(*adk_spans({"response_mime_type": "application/json"})))["unreplayable"] == "schema not logged"
+
+
+def log_records(*events):
+    def wrapped(value):
+        if isinstance(value, dict):
+            return {"kvlistValue": {"values": [{"key": key, "value": wrapped(each)} for key, each in value.items()]}}
+        return {"arrayValue": {"values": list(map(wrapped, value))}} if type(value) is list else {"stringValue": value}
+
+    ids = {"traceId": span("a")["traceId"], "spanId": "a"}
+    records = [ids | {"eventName": f"gen_ai.{name}", "body": wrapped(fields)} for name, fields in events]
+    return {"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}
+
+
+def test_content_in_log_records_of_another_file():
+    events = log_records(
+        ("system.message", {"content": logs.SYSTEM["content"]}),
+        ("user.message", {"content": logs.QUESTION["content"]}),
+        ("assistant.message", {"tool_calls": [logs.CALL]}),
+        ("tool.message", {"id": "t1", "content": "shelf 4"}),
+        ("choice", {"finish_reason": "stop", "message": {"role": "assistant", "content": "Yes."}}),
+    )
+    attributes = gen_ai(tool__definitions=[logs.TOOL], request__reasoning__level="low")
+    files = [logs.write(events, events, name="logs.jsonl"), logs.write(document(span("a", attributes)))]
+    (row,) = logs.read_noting(files)[0].to_dict("records")
+    assert (request_of(row), row["answer"]) == (WITH_TOOLS.replace(effort="low"), "Yes.")
+
+
+def test_log_records_as_google_writes_them():
+    asking = ("user.message", {"content": {"role": "user", "parts": [{"text": "Well?"}]}})
+    answering = ("user.message", {"content": {"role": "model", "parts": [{"text": "No."}]}})
+    choice = ("choice", {"content": {"role": "model", "parts": [{"text": "Yes."}]}, "finish_reason": "STOP"})
+    row = only(document(span("a", gen_ai())) | log_records(asking, answering, asking, choice))
+    assert [message.role for message in request_of(row).messages] == ["user", "assistant", "user"]
+    assert row["answer"] == "Yes."
+
+
+@pytest.mark.parametrize(("fields", "reason"), [({}, "messages not logged"), ({"content": "<elided>"}, "redacted")])
+def test_log_records_without_their_content(fields, reason):
+    row = only(document(span("a", gen_ai())), log_records(("user.message", fields), ("choice", fields)))
+    assert (row["unreplayable"], row["status"], row["answer"]) == (reason, "ok", "")

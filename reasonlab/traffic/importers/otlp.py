@@ -1,17 +1,21 @@
-"""OpenTelemetry's spans in OTLP JSON, as the Collector, Tempo and the SDKs write them."""
+"""OpenTelemetry's spans and log records in OTLP JSON, as the Collector, Tempo and the SDKs write them."""
 
 from base64 import b64decode
+from collections import Counter
+from contextlib import suppress
 from sys import intern
 from typing import Any
 
 from reasonlab.request import Json
 from reasonlab.traffic import replies
-from reasonlab.traffic.attributes import read_attributes
-from reasonlab.traffic.call import Call, Span
+from reasonlab.traffic.attributes import read_attributes, read_events
+from reasonlab.traffic.call import Call, Event, Span
 from reasonlab.traffic.log import Log
-from reasonlab.traffic.values import between, first, list_in, name_in, object_in, time_in
+from reasonlab.traffic.values import MALFORMED, between, encoded, first, list_in, name_in, object_in, time_in
 
 _RESOURCES = ("resourceSpans", "batches", "resource_spans")
+_LOGS = ("resourceLogs", "resource_logs")
+_GROUPS = (*_RESOURCES, *_LOGS)
 _SCOPES = ("scopeSpans", "instrumentationLibrarySpans", "scope_spans")
 _OPERATIONS = ("gen_ai.operation.name", "llm.request.type")
 _CHATS = ("chat", "completion", "text_completion", "generate_content", "responses", "response", "acompletion")
@@ -24,16 +28,42 @@ _FIRST_TOKEN_EVENTS = ("First Token Stream Event", "llm.content.completion.chunk
 def is_document(record: Json) -> bool:
     if isinstance(record.get("trace"), dict):  # as Tempo's second API wraps it
         record = record["trace"]
-    return not record.keys().isdisjoint(_RESOURCES) and isinstance(first(record, *_RESOURCES), list)
+    return not record.keys().isdisjoint(_GROUPS) and isinstance(first(record, *_GROUPS), list)
 
 
 def read_document(record: Json, log: Log) -> None:
-    for group in first(object_in(record.get("trace")) or record, *_RESOURCES):
+    for group in first(object_in(record.get("trace")) or record, *_RESOURCES) or ():
         resource = _flat(object_in(group.get("resource")).get("attributes"))
         for scope in first(group, *_SCOPES) or ():
             source = str(object_in(first(scope, "scope", "instrumentationLibrary")).get("name"))
             for span in scope.get("spans") or ():
                 log.read_or_skip(_read_span, span, resource, source)
+    if groups := first(record, *_LOGS):
+        _keep_events(groups, log)
+
+
+def add_events(log: Log) -> None:
+    """The official instrumentations send a call's content as log records, which may be in any of the files."""
+    for (trace, span_id), kept in log.events.items():
+        if (span := log.traces.get(trace, {}).get(span_id)) and span.call:
+            in_order = sorted(kept, key=lambda event: event.time)
+            with suppress(*MALFORMED):  # the call then stays without its content
+                read_events(span.call, [object_in(event.fields) for event in in_order], log)
+
+
+def _keep_events(groups: list[Json], log: Log) -> None:
+    """A record that is exported twice is kept once. Within one document, a conversation may repeat a message."""
+    seen: Counter[tuple[str, float, str]] = Counter()
+    scopes = (scope for group in groups for scope in first(group, "scopeLogs", "scope_logs") or ())
+    for record in (each for scope in scopes for each in first(scope, "logRecords", "log_records") or ()):
+        attributes = _flat(record.get("attributes"))
+        name = str(first(record, "eventName", "event_name") or attributes.get("event.name"))
+        if name.startswith("gen_ai."):
+            trace, span = _id(first(record, "traceId", "trace_id")), _id(first(record, "spanId", "span_id"))
+            time = time_in(first(record, "observedTimeUnixNano", "observed_time_unix_nano")) or 0
+            fields = intern(encoded(attributes | object_in(_value(record.get("body"))) | {"name": name}))
+            seen[span, time, fields] += 1
+            log.events.setdefault((trace, span), {})[Event(time, fields, seen[span, time, fields])] = None
 
 
 def _read_span(span: Json, resource: Json, source: str, log: Log) -> None:
@@ -76,9 +106,6 @@ def _read_call(call: Call, span: Json, log: Log) -> None:
         for event in span.get("events") or ()
     ]
     events += [event | {"name": str(event.get("event.name"))} for event in list_in(attributes.get("events"))]
-    for event in events:
-        if event["name"].startswith(("gen_ai.content.", "gen_ai.client.inference.")):
-            attributes = event | attributes
     read_attributes(call, attributes, events, span, log)
     call.started = time_in(first(span, "startTimeUnixNano", "start_time_unix_nano"))
     call.latency_s = between(call.started, time_in(first(span, "endTimeUnixNano", "end_time_unix_nano")))
