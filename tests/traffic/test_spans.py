@@ -399,3 +399,20 @@ def test_log_records_as_google_writes_them():
 def test_log_records_without_their_content(fields, reason):
     row = only(document(span("a", gen_ai())), log_records(("user.message", fields), ("choice", fields)))
     assert (row["unreplayable"], row["status"], row["answer"]) == (reason, "ok", "")
+
+
+@pytest.mark.parametrize(
+    ("usage", "charged", "source"),
+    [
+        ({"output": 100, "total": 1300}, {"output": 100}, "listed"),
+        ({"output": 100, "output_reasoning": 200}, {"output": 100}, "listed"),
+        ({"output": 300, "reasoning_tokens": 200}, {"output": 300, "reasoning_tokens": 200}, "listed"),
+        ({"output": 100, "output_reasoning": 200}, {"output": 100, "output_reasoning": 200}, "reported"),
+    ],
+)
+def test_a_cost_that_langfuse_took_from_a_wrong_count_is_worked_out_again(usage, charged, source):
+    costs = {"input": 0.001} | {name: count * 1e-5 for name, count in charged.items()}
+    record = generation(model="ours-7b", usageDetails={"input": 1000} | usage, costDetails=costs)
+    row = only(record | {"providedCostDetails": {}})
+    assert (row["cost_usd"], row["cost_source"]) == (pytest.approx(0.004), source)
+    assert only(record | {"providedCostDetails": costs})["cost_usd"] == pytest.approx(sum(costs.values()))

@@ -7,6 +7,7 @@ from sys import intern
 from typing import Any
 
 from reasonlab.request import Json
+from reasonlab.runs.price import Price
 from reasonlab.traffic import attributes, replies, shapes
 from reasonlab.traffic.call import Call, Span
 from reasonlab.traffic.log import Log
@@ -91,10 +92,7 @@ def _read_call(fields: Json, log: Log) -> Call | None:
     replies.read_counts(
         call, _counts(fields) | (attributes.counts_in(raw) if raw and call.output_tokens is None else {})
     )
-    # A cost of 0 stands for a model whose price Langfuse lacks.
-    costs = object_in(fields.get("costDetails"))
-    own_cost = number_in(costs.get("total")) or sum(number_in(cost) or 0 for cost in costs.values())
-    call.cost_usd = own_cost or number_in(first(fields, *_COSTS)) or call.cost_usd
+    _read_cost(call, fields)
     _read_request(call, fields, _options(call, fields, metadata, raw) | attributes.echoed(output), log)
 
     call.started = time_in(fields.get("startTime"))
@@ -105,6 +103,26 @@ def _read_call(fields: Json, log: Log) -> Call | None:
         call.answer = ""
     has_messages = call.request and not call.is_bare_text
     return call if call.served_model or call.requested_model or call.input_tokens or has_messages else None
+
+
+def _read_cost(call: Call, fields: Json) -> None:
+    """Langfuse's cost, unless it worked that out from a wrong count. A cost of 0 means that it lacks the price."""
+    costs, provided = object_in(fields.get("costDetails")), fields.get("providedCostDetails")
+    if provided in ({}, "{}") and (price := _price_if_miscounted(call, costs, object_in(fields.get("usageDetails")))):
+        call.price = price
+        return
+    own_cost = number_in(costs.get("total")) or sum(number_in(cost) or 0 for cost in costs.values())
+    call.cost_usd = own_cost or number_in(first(fields, *_COSTS)) or call.cost_usd
+
+
+def _price_if_miscounted(call: Call, costs: Json, usage: Json) -> Price | None:
+    """Its price, if the output that it charged for was estimated, or lacks the reasoning, or has it twice."""
+    charged = {name: tokens for name in costs if costs[name] and (tokens := count_in(usage.get(name)))}
+    of_output = [name for name in charged if "output" in name or _meaning(name)[0] == "reasoning_tokens"]
+    if not charged.keys() >= {"input", "output"} or sum(charged[name] for name in of_output) == call.output_tokens:
+        return None
+    rates = {_meaning(name)[0]: round(float(costs[name]) / tokens * 1e6, 8) for name, tokens in charged.items()}
+    return Price(rates["prompt_tokens"], rates["completion_tokens"], rates.get("cached_tokens"))
 
 
 def _attributes_in(metadata: Json) -> Json:
