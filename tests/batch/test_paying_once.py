@@ -6,6 +6,7 @@ import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -13,7 +14,7 @@ import reasonlab as rl
 from reasonlab.storage.batch_journal import batch_journal_path
 from tests.batch.conftest import MODELS
 from tests.batch.test_sending import judged
-from tests.standins.batches import CUT, DROPPED, LOST, refusal
+from tests.standins.batches import CUT, DROPPED, LOST, Reply, refusal
 from tests.standins.clock import HANG_S
 
 STORES = pytest.mark.parametrize("store", [pytest.param("runs.db", marks=pytest.mark.slow), None])
@@ -49,6 +50,30 @@ def test_a_batch_that_is_listed_late_is_not_sent_again(either):
     either.batches.mishaps["list"] = [refusal(200, "")._replace(text='{"data": []}')] * 4
     assert either.sweep()["score"].sum() == 6
     assert either.batches.count("create") == 1
+
+
+def test_a_lost_batch_is_found_though_the_list_lags(study):
+    study = study("anthropic")
+
+    def list_as_running(stage):
+        if stage == "list":
+            assert study.batches.count("list") < 20
+            stale = study.batches.described(replace(study.batches.jobs[0], state=None, results=None))
+            study.batches.mishaps["list"] = [Reply(json.dumps({"data": [stale]}))]
+
+    study.batches.mishaps["create"], study.batches.before = [LOST], list_as_running
+    assert study.sweep()["score"].sum() == 6
+    assert study.batches.count("create") == 1
+
+
+def test_a_lost_batch_is_found_though_it_seems_older_than_its_create(either):
+    def backdate(stage):
+        if stage == "create":
+            either.batches.jobs[-1].created_at -= 86400
+
+    either.batches.mishaps["create"], either.batches.after = [LOST], backdate
+    assert either.sweep()["score"].sum() == 6
+    assert either.times_paid() == once_each(6)
 
 
 def test_a_lost_batch_is_not_sent_again_while_it_cannot_be_looked_for(either):

@@ -30,6 +30,7 @@ from reasonlab.wire.formats import FORMATS
 
 TOKEN_FIELD = "reasonlab"  # in a batch's metadata
 CLOCKS_DIFFER_S = 600  # at most, between two machines of a provider
+OLDER_LOOKED_INTO = 5  # the newest of the batches that seem too old to be a lost one
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
@@ -261,11 +262,18 @@ class AnthropicBatches(BatchApi):
 
     async def find(self, batch: Batch) -> Search:
         """A batch has no metadata, so only the ids in its results can prove that it is ours."""
-        alike = [self.read_status(said) async for said in self._listed(1000, "after_id") if self._may_be(said, batch)]
-        for status in alike:
-            if status.has_ended and (await self._first_id(status)).startswith(batch.token):
+        alike = [said async for said in self._listed(1000, "after_id") if _counted(said) in (0, batch.size)]
+        recent = [said for said in alike if self._is_recent(said, batch)]
+        statuses = [await self._latest(said) for said in recent]
+        for status in statuses:
+            if await self._is_ours(status, batch):
                 return Search(status)
-        return Search(is_open=not all(status.has_ended for status in alike))
+        # Our clock may have been wrong when it was sent. An older batch is not waited for, though.
+        for said in [said for said in alike if said not in recent][:OLDER_LOOKED_INTO]:
+            with suppress(BatchError):
+                if await self._is_ours(status := await self._latest(said), batch):
+                    return Search(status)
+        return Search(is_open=not all(status.has_ended for status in statuses))
 
     def read_status(self, said: Json) -> Status:
         state, counts = str(said["processing_status"]).lower(), said.get("request_counts") or {}
@@ -287,9 +295,17 @@ class AnthropicBatches(BatchApi):
             return LineResult(_ANTHROPIC_STATUSES.get(error.get("type"), 500), json.dumps({"error": error}))
         return LineResult(None, f"The batch did not run this call: it was {result['type']}.")
 
-    def _may_be(self, said: Json, batch: Batch) -> bool:
-        if sum(int(count or 0) for count in (said.get("request_counts") or {}).values()) not in (0, batch.size):
-            return False
+    async def _latest(self, listed: Json) -> Status:
+        """The list may lag behind the batch itself."""
+        status = self.read_status(listed)
+        with suppress(BatchError):
+            return status if status.has_ended else await self.status(status.id)
+        return status
+
+    async def _is_ours(self, status: Status, batch: Batch) -> bool:
+        return status.has_ended and (await self._first_id(status)).startswith(batch.token)
+
+    def _is_recent(self, said: Json, batch: Batch) -> bool:
         with suppress(*_MALFORMED):
             created = datetime.fromisoformat(said["created_at"])
             created_at = created.replace(tzinfo=created.tzinfo or UTC).timestamp()
@@ -329,6 +345,10 @@ async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
             pending.clear()
         pending.append(rest)
     yield b"".join(pending)
+
+
+def _counted(said: Json) -> int:
+    return sum(int(count or 0) for count in (said.get("request_counts") or {}).values())
 
 
 def _fault_in(response: httpx.Response, body: bytes) -> Fault:
