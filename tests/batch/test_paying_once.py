@@ -83,6 +83,13 @@ def test_a_lost_batch_is_not_sent_again_while_it_cannot_be_looked_for(either):
     assert either.batches.count("create") == 1
 
 
+@pytest.mark.parametrize("text", ["", '{"custom_id": "', "<html>Sign in</html>"])
+def test_a_download_that_ends_early_with_no_error_is_repeated(either, text):
+    either.batches.mishaps["results"] = [Reply(text)] * 2
+    assert either.sweep()["score"].sum() == 6
+    assert either.batches.count("results") == 3
+
+
 def test_a_batch_that_another_key_cannot_see_is_not_sent_again(either):
     either.stopped()
     either.batches.mishaps["poll"] = [refusal(404, "Not found.")] * 4

@@ -21,6 +21,8 @@ FIRST_WAIT_S, WAIT_GROWTH, LONGEST_WAIT_S = 0.25, 1.5, 60.0
 MOST_FAILED_LOOKS = 25
 # A create that got no reply may still be at work. The batch is looked for this long, and longer if it is large.
 SEARCH_S, SEARCH_S_PER_LINE = 15, 0.01
+# A proxy can end a download early with no error, and a line that is taken for missing is paid for again.
+MOST_DOWNLOADS = 3
 RESULTS_LAST_S = 29 * 86400
 
 
@@ -94,24 +96,29 @@ class Courier:
     async def _download(self, batch: Batch, status: Status) -> None:
         why = f"The batch {status.id} ended as {status.state!r}, with no result for this call. {status.errors}"
         may_be_billed = status.ran_all
-        for path in status.result_paths:
-            try:
-                await self._retried(partial(self._keep_results, batch, path), MOST_FAILED_LOOKS)
-            except BatchError as error:
-                if error.fault.status not in (404, 410):
-                    raise
-                why, may_be_billed = f"The results of the batch {status.id} are gone. {error}", True
+        kept: set[int] = set()
+        for _ in range(MOST_DOWNLOADS):
+            for path in status.result_paths:
+                try:
+                    await self._retried(partial(self._keep_results, batch, path, kept), MOST_FAILED_LOOKS)
+                except BatchError as error:
+                    if error.fault.status not in (404, 410):
+                        raise
+                    why, may_be_billed = f"The results of the batch {status.id} are gone. {error}", True
+            if len(kept) >= (batch.size if status.ran_all or not status.done else status.done):
+                break
         batch.state, batch.queue_limit = redact_error(status.state), status.queue_limit
         await self._end(batch, why, may_be_billed=may_be_billed)
 
-    async def _keep_results(self, batch: Batch, path: str) -> None:
-        """A few at a time, so that a large file is never in memory."""
+    async def _keep_results(self, batch: Batch, path: str, kept: set[int]) -> None:
+        """A few at a time, so that a large file is never in memory. Their numbers are added to `kept`."""
         some: list[tuple[int, LineResult]] = []
         async with aclosing(self._api.results(path)) as results:
             async for name, result in results:
                 token, _, number = name.rpartition("-")
                 if token == batch.token and number.isdecimal() and int(number) < batch.size:
                     some.append((int(number), result._replace(body=redact_reversibly(result.body))))
+                    kept.add(int(number))
                 if len(some) == AT_ONCE:
                     await self._keep(batch, some)
                     some = []
