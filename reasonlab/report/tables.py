@@ -145,7 +145,9 @@ def summary_table(facts: Facts) -> Table:
 
 
 def audit_table(facts: Facts) -> Table:
-    steps = audit(facts.runs) if facts.sample.has("output_tokens") else pd.DataFrame()
+    if not facts.sample.has("output_tokens"):
+        return {}
+    steps = audit(facts.runs).dropna(subset="lower", ignore_index=True)
     if steps.empty:
         return {}
     lower, higher = (steps.rename(columns={end: "effort", f"{end}_budget": BUDGET}) for end in ("lower", "higher"))

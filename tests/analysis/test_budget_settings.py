@@ -68,6 +68,17 @@ def test_audit_steps_through_the_budgets_and_shows_their_use():
     assert rl.audit(study().assign(reasoning_tokens=np.nan))["higher_budget_used"].isna().all()
 
 
+def test_audit_shows_the_use_of_a_budget_that_is_in_no_step(tmp_path):
+    runs = pd.concat([study([512]), study([512, 2048]).assign(model="other")])
+    step, lone = rl.audit(runs).itertuples()
+    assert (step.model, step.verdict) == ("other", "deeper")
+    assert (lone.model, lone.verdict, lone.higher_budget) == ("m", "nothing to compare", 512)
+    assert (lone.higher_budget_used, lone.higher_budget_reached) == (step.lower_budget_used, 30 / 40)
+    assert pd.isna([lone.lower, lone.lower_budget, lone.token_ratio, lone.score_change_high]).all()
+    assert "no hard cut" in rl.audit(study([512]).assign(reasoning_tokens=5000))["note"].item()
+    assert "512 tokens → 512" not in rl.write_report(runs, tmp_path / "report.html").read_text()
+
+
 def test_the_words_that_end_a_thought_are_no_overrun():
     steps = rl.audit(rl.example("riddles"))
     assert (steps["higher_budget_used"][:2].tolist(), set(steps["note"])) == ([1, 1], {""})

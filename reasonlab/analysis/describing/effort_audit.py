@@ -23,10 +23,12 @@ from reasonlab.analysis.stats.contrasts import (
 )
 from reasonlab.analysis.stats.intervals import Integers, Interval, Mask, ratio_interval, score_change_interval
 from reasonlab.display.wording import notes
+from reasonlab.runs.effort import Budget
 from reasonlab.runs.setting import budgets_column, effort_column
 
 # A level that adds only a few percent of tokens has not made the model think more, however steady the gap is.
 SAME_DEPTH = (1 / 1.1, 1.1)
+NO_STEP = "nothing to compare"
 UNREAD_GAP = "one level has more answers with no readable conclusion, so the score change may be the grader's"
 UNSURE_GAIN = f"unsure scores could change what the step gained, and {SETTLE} settles them"
 
@@ -37,7 +39,7 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
     The verdict describes these runs. It cannot show what the provider did with the request.
 
     Args:
-        runs: A runs table with `output_tokens`, and at least two levels of one model.
+        runs: A runs table with `output_tokens`, and at least two levels of one model, or a thinking budget.
 
     Returns:
         A row per step from a `lower` level to the next `higher` one. `token_ratio` is the paired geometric mean of
@@ -46,7 +48,8 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         runs` if not. `score_change` is what the step gained.
         `off_reasoned` flags a step from an `off` that reasoned all the same. Where thinking budgets were sent,
         `lower_budget` and `higher_budget` give them, `_used` is the mean share of each that a run's reasoning took, and
-        `_reached` is the share of runs that took at least 95% of it.
+        `_reached` is the share of runs that took at least 95% of it. A budget that is in no step has a row with
+        no `lower`, and the verdict `nothing to compare`.
 
     Example:
         >>> rl.audit(rl.example("arithmetic"))["verdict"].tolist()
@@ -54,7 +57,9 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
     """
     sample = Sample(runs)
     sample.require("output_tokens")
-    lower, higher = np.array(steps_between_levels(sample), dtype=np.intp).reshape(-1, 2).T
+    pairs = steps_between_levels(sample)
+    pairs += [(group, group) for group in _lone_budgets(sample, pairs)]
+    lower, higher = np.array(pairs, dtype=np.intp).reshape(-1, 2).T
     tokens = sample.values("output_tokens")
     # Logs before the mean of repeats, or the level with more repeats would seem deeper.
     logs, scores = sample.grid(np.log(np.where(tokens > 0, tokens, np.nan))), sample.grid("score")
@@ -83,16 +88,14 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
         "one prompt: the counts are of its repeats": sample.from_repeats[lower],
     }
     steps = [sample.settings[group] for group in lower]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "model": [setting.model for setting in steps],
             "variant": [setting.variant for setting in steps],
             "lower": effort_column(setting.effort for setting in steps),
             "higher": effort_column(sample.settings[group].effort for group in higher),
             **_budget_columns(sample, use, lower, higher),
-            "verdict": [
-                _verdict(Interval(low, high), pairs) for low, high, pairs in zip(*ratio, growth.n, strict=True)
-            ],
+            "verdict": [_verdict(Interval(low, high), n) for low, high, n in zip(*ratio, growth.n, strict=True)],
             "token_ratio": np.exp(growth.mean),
             "token_ratio_low": ratio.low,
             "token_ratio_high": ratio.high,
@@ -105,6 +108,17 @@ def audit(runs: pd.DataFrame) -> pd.DataFrame:
             "note": notes(len(steps), remarks),
         }
     )
+    if (is_lone := lower == higher).any():
+        table.loc[is_lone, table.columns.str.startswith(("lower", "token_ratio", "score_change"))] = np.nan
+        table.loc[is_lone, "verdict"] = NO_STEP
+    return table
+
+
+def _lone_budgets(sample: Sample, steps: list[tuple[int, int]]) -> list[int]:
+    """They are in no step, but how much of each was used is still worth a row."""
+    in_steps = {group for step in steps for group in step}
+    ran = np.unique(sample.group).tolist()
+    return [group for group in ran if isinstance(sample.settings[group].effort, Budget) and group not in in_steps]
 
 
 def _budget_columns(sample: Sample, use: BudgetUse, lower: Integers, higher: Integers) -> dict[str, object]:
