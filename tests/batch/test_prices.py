@@ -24,7 +24,8 @@ def test_the_first_call_does_not_raise_the_mean_cost(study, provider, price):
     assert summary["note"].str.contains("at the batch price").all()
     assert not summary["note"].str.contains("not priced alike").any()
     assert rl.project(runs, 1000)["price_basis"].tolist() == ["batch"] * 2
-    assert "at the batch price" in str(rl.recommend(runs))
+    assert str(rl.recommend(runs)).count("at the batch price") == 1
+    assert rl.scaling(runs)["note"].str.contains("at the batch price").all()
 
 
 def test_a_few_earlier_live_runs_give_a_batched_setting_no_latency(study):
@@ -70,7 +71,7 @@ def test_an_estimate_is_at_the_planned_price_and_waits_for_no_batch(study, batch
     study, prompts = study(price=PRICE), [f"Echo {each}" for each in range(20)]
     quote = rl.estimate(prompts, study.model, "low", batch=batch, store="runs.db", progress=False)
     assert (quote.calls, quote.cost_usd, quote.pilot_cost_usd) == pytest.approx((15, usd, 0.5))
-    assert ("at the batch price" in str(quote)) == batch
+    assert str(quote).count("at the batch price") == batch
     assert not study.batches.log
 
 

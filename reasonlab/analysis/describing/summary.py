@@ -119,7 +119,6 @@ def cost_remarks(sample: Sample) -> dict[str, Mask]:
     priced, unpriced = sample.count(~np.isnan(cost)) > 0, sample.count(np.isnan(cost)) > 0
     return {
         "assumed prices": sample.count(sample.where("cost_source", "assumed")) > 0,
-        **price_basis_remarks(sample),
         PRICED_APART: Comparability(sample).priced_apart,
         "runs of unknown cost left out of the mean cost": priced & unpriced,
         "some runs are recorded as free": sample.count(free_runs(sample)) > 0,
@@ -142,6 +141,7 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
         "some answers were in the wrong form, and score 0": sample.count(sample.where("status", "invalid")) > 0,
         "estimated token counts": sample.count(sample.where("tokens_source", "estimated")) > 0,
         **cost_remarks(sample),
+        **price_basis_remarks(sample),
         CUT_OFF: CutOff(sample).is_notable & sample.has("score"),
         "ungraded runs left out of the score": (sample.count(ungraded) > 0) & (sample.count(~ungraded) > 0),
         "depth is output tokens": np.array(sample.depth_measure == "output_tokens" and sample.has("output_tokens")),

@@ -14,6 +14,7 @@ from reasonlab.analysis.repeats.ballots import Ballots
 from reasonlab.analysis.repeats.draws import best_of, vote_of
 from reasonlab.analysis.samples.comparability import GRADED_APART, Comparability
 from reasonlab.analysis.samples.failures import Failures
+from reasonlab.analysis.samples.price_basis import price_basis_remarks
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
 from reasonlab.analysis.samples.reference import AGREEMENT, rests_on_agreement
 from reasonlab.analysis.samples.reviewed import UPPER_BOUND, has_upper_bound
@@ -147,5 +148,6 @@ def _remarks(sample: Sample) -> dict[str, Mask]:
         GRADED_APART: Comparability(sample).graded_apart,
         **other_model_remarks(sample),
         **cost_remarks(sample),
+        **price_basis_remarks(sample),
         "one prompt: the intervals are over tasks, and so are wide": sample.from_repeats,
     }
