@@ -109,6 +109,23 @@ def test_grade_sends_a_judge_in_a_batch(study):
     assert (len(study.server.requests), len(study.batches.ran)) == (1, 3)
 
 
+@pytest.mark.parametrize(
+    ("ask", "verdict", "calls"),
+    [
+        (lambda runs, judge: rl.prefer(runs, ("m", "low"), ("m", "high"), judge, batch=True).win_rate, "TIE", 8),
+        (lambda runs, judge: rl.agreement(runs, judge, batch=True)["agreement"][0] / 2, "CORRECT", 4),
+    ],
+    ids=["prefer", "agreement"],
+)
+def test_a_comparison_sends_its_judge_in_a_batch_and_again_only_what_expired(study, ask, verdict, calls):
+    study, judge = study(respond=Said(f"VERDICT: {verdict}").to), rl.graders.judge("openai/gpt-5-mini")
+    runs = pd.DataFrame({"task": list("abcd") * 2, "prompt": "Why?", "answer": list("stuvwxyz"), "model": "m"})
+    runs["effort"], fates = ["low"] * 4 + ["high"] * 4, iter(["expired"])
+    study.batches.fate = lambda body: next(fates, None)
+    assert [ask(runs, judge), ask(runs, judge)] == [0.5, 0.5]
+    assert (len(study.server.requests), [len(job.lines) for job in study.batches.jobs]) == (1, [calls - 1, 1])
+
+
 def test_thinking_budgets_in_a_batch_under_a_cap(study):
     study = study("anthropic")
     study.model = "anthropic/claude-haiku-4-5"
