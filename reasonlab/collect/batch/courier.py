@@ -94,8 +94,9 @@ class Courier:
             raise
 
     async def _download(self, batch: Batch, status: Status) -> None:
-        why = f"The batch {status.id} ended as {status.state!r}, with no result for this call. {status.errors}"
+        why = f"The batch {status.id} has no result for this call. Its state is {status.state!r}. {status.errors}"
         may_be_billed = status.ran_all
+        expected = batch.size if status.ran_all or not status.done else status.done
         kept: set[int] = set()
         for _ in range(MOST_DOWNLOADS):
             for path in status.result_paths:
@@ -105,7 +106,7 @@ class Courier:
                     if error.fault.status not in (404, 410):
                         raise
                     why, may_be_billed = f"The results of the batch {status.id} are gone. {error}", True
-            if len(kept) >= (batch.size if status.ran_all or not status.done else status.done):
+            if len(kept) >= expected:
                 break
         batch.state, batch.queue_limit = redact_error(status.state), status.queue_limit
         await self._end(batch, why, may_be_billed=may_be_billed)
