@@ -231,22 +231,12 @@ def targets_of(profile: Profile, efforts: Efforts, options: Options, *, with_sch
         api, stream = profile.mode(
             options["api"] or api_for_budgets(profile), options["stream"], with_schema=with_schema
         )
-        targets = _joined(
-            targets,
-            [
-                Target(
-                    profile,
-                    effort_of_budget(each),
-                    api,
-                    stream,
-                    options,
-                    asked,
-                    why_not_taken(profile, each, api),
-                    each,
-                )
-                for each in budgets
-            ],
-        )
+        refusals = {each: why_not_taken(profile, each, api) for each in budgets}
+        at_budgets = [
+            Target(profile, effort_of_budget(each), api, stream, options, asked, why_not, each)
+            for each, why_not in refusals.items()
+        ]
+        targets = _joined(targets, at_budgets)
     runnable = [target for target in targets if not target.unsupported]
     for target in runnable:
         _check_limit(target)

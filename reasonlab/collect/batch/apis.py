@@ -208,8 +208,7 @@ class OpenAIBatches(BatchApi):
 
     def read_status(self, said: Json) -> Status:
         state = str(said.get("status") or "validating").lower()
-        counts, errors = said.get("request_counts") or {}, said.get("errors") or ()
-        errors = errors.get("data", [errors]) or () if isinstance(errors, dict) else errors
+        counts = said.get("request_counts") or {}
         files = filter(None, map(said.get, ("output_file_id", "error_file_id")))
         return Status(
             str(said["id"]),
@@ -217,7 +216,7 @@ class OpenAIBatches(BatchApi):
             has_ended=state in ("completed", "failed", "expired", "cancelled", "canceled"),
             done=int(counts.get("completed") or 0) + int(counts.get("failed") or 0),
             result_paths=tuple(f"files/{_quoted(file)}/content" for file in files),
-            errors=errors if isinstance(errors, str) else "; ".join(dict.fromkeys(map(_in_words, errors))),
+            errors=_errors_in_words(said.get("errors")),
             ran_all=state == "completed",
         )
 
@@ -363,6 +362,15 @@ def _json_or_text(body: bytes) -> Any:
         return json.loads(body)
     except _MALFORMED:
         return body.decode(errors="replace")
+
+
+def _errors_in_words(errors: Any) -> str:
+    """OpenAI puts the list under `data`, and Groq gives it bare."""
+    if errors and isinstance(errors, dict):
+        errors = errors.get("data", [errors])
+    if isinstance(errors, str):
+        return errors
+    return "; ".join(dict.fromkeys(map(_in_words, errors or ())))
 
 
 def _in_words(error: Any) -> str:
