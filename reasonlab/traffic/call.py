@@ -91,7 +91,7 @@ class Call(Struct, gc=False):
         if other.settings and not (self.settings and self.settings.effort):
             self.settings = other.settings
         self.uses_tools |= other.uses_tools
-        self.uses_schema |= other.uses_schema
+        self.uses_schema |= other.uses_schema or other.gap is Gap.NO_SCHEMA
 
     def wholeness(self) -> tuple[bool, ...]:
         if self.request is None or self.is_bare_text:

@@ -19,20 +19,26 @@ _OF_OUTPUT = ("output_tokens", "reasoning_tokens", "tokens_source", "reasoning_k
 _GENERIC_STEP = re.compile(r"Runnable|Chat[A-Z]|ai\.|(model_request|call_llm|agent|llm|model|POST|GET)$")
 _ID_IN_NAME = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{16,}\b|\d{3,}", re.IGNORECASE)
 _FEWEST_IDS = 3
+_MOST_AT_ONCE = 100  # of the calls with the same counts, so that the search for a twin stays quick
 _MOST_NESTING = 200  # a damaged trace may have a circle of parents
 _SHORTEST_UNIQUE_ID = 16  # Ollama numbers its replies from 0 to 999
 
 
 def calls_in_traces(log: Log) -> list[Call]:
     """The innermost record of each call, with what only the spans around it have."""
-    calls = []
+    calls, places = [], []
     for trace_id, trace in log.traces.items():
         found = _innermost(trace) if sum(span.call is not None for span in trace.values()) > 1 else trace
         for span_id, span in found.items():
             if call := span.call:
                 call.route = _route(span, trace, log) or (log.services.get(trace_id) if log.rule is None else None)
-                call.id = call.id or f"{trace_id}/{span_id}"
                 calls.append(call)
+                places.append(call.id or f"{trace_id}/{span_id}")
+    twins = _twins(calls) if len({call.source for call in calls}) > 1 else set()
+    log.repeats += len(twins)
+    for call, place in zip(calls, places, strict=True):
+        call.id = call.id or place
+    calls = [call for call in calls if id(call) not in twins]
     if log.rule is None:
         _drop_ids_from_routes(calls)
     return calls
@@ -58,6 +64,38 @@ def distinct(calls: list[Call], log: Log) -> list[Call]:
             _fill(earlier, call)
             log.repeats += 1
     return kept
+
+
+def _twins(calls: list[Call]) -> set[int]:
+    """The `id` of each span that only repeats another, which takes what it lacks from it.
+
+    A tracer that works by callbacks, as LangChain's do, is no parent of the SDK's span and may lack the reply's id.
+    """
+    by_tokens = defaultdict(list)
+    for call in calls:
+        if call.output_tokens and call.started and call.latency_s:
+            by_tokens[call.input_tokens, call.output_tokens].append(call)
+    twins = set()
+    for alike in by_tokens.values():
+        running: list[Call] = []
+        for call in sorted(alike, key=lambda each: (each.started, -_end(each))):
+            running = [each for each in running[-_MOST_AT_ONCE:] if _end(each) > (call.started or 0)]
+            if outer := next((each for each in running if _is_twin(call, each)), None):
+                _fill(call, outer)
+                twins.add(id(outer))
+                running = [each for each in running if each is not outer]
+            running.append(call)
+    return twins
+
+
+def _is_twin(inner: Call, outer: Call) -> bool:
+    if inner.source == outer.source or (inner.id and outer.id) or _end(inner) > _end(outer):
+        return False
+    return inner.answer == outer.answer or not (inner.answer and outer.answer)
+
+
+def _end(call: Call) -> float:
+    return (call.started or 0) + (call.latency_s or 0)
 
 
 def _is_same(call: Call, other: Call) -> bool:

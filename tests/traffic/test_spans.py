@@ -98,6 +98,17 @@ def test_two_tracers_side_by_side_count_once():
     assert len(read(document(first, scope="one"), document(second | {"startTimeUnixNano": "17"}, scope="two"))) == 1
 
 
+@pytest.mark.parametrize(
+    ("scope", "output", "end", "calls"),
+    [("sdk", 300, 1, 1), ("sdk", 301, 1, 2), ("sdk", 300, 3, 2), ("chain", 300, 1, 2)],
+)
+def test_a_span_within_the_time_of_another_tracers_with_its_counts_is_the_same_call(scope, output, end, calls):
+    outer = span("a", gen_ai(input__messages=ASKED, usage__reasoning_tokens=200))
+    inner = span("b", gen_ai(1000, output, response__id="r1"), endTimeUnixNano=str((logs.START + end) * 10**9))
+    log = read(document(outer, scope="chain"), document(inner | {"startTimeUnixNano": logs.START + 0.1}, scope=scope))
+    assert (len(log), log["reasoning_tokens"].sum(), log["request"].count()) == (calls, 200, 1)
+
+
 @pytest.mark.parametrize("kind", [{"gen_ai.operation.name": "invoke_agent"}, {"openinference.span.kind": "AGENT"}, {}])
 def test_a_span_that_sums_its_calls_is_not_counted_and_lends_them_nothing(kind):
     steps = [span(name, gen_ai(), "a") for name in "bc"]
