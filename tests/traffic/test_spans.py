@@ -427,3 +427,8 @@ def test_a_cost_that_langfuse_took_from_a_wrong_count_is_worked_out_again(usage,
     row = only(record | {"providedCostDetails": {}})
     assert (row["cost_usd"], row["cost_source"]) == (pytest.approx(0.004), source)
     assert only(record | {"providedCostDetails": costs})["cost_usd"] == pytest.approx(sum(costs.values()))
+
+
+def test_the_model_that_a_reply_names_comes_before_langfuses():
+    row = only(generation(metadata={"attributes": {"output.value": json.dumps(logs.reply())}}))
+    assert row["served_model"] == "gpt-5-mini-2025-08-07"

@@ -85,7 +85,8 @@ def _read_call(fields: Json, log: Log) -> Call | None:
         attributes.read_attributes(call, raw, [], fields, log)
     call.requested_model = call.requested_model or name_in(metadata.get("ls_model_name"))
     call.provider = call.provider or name_in(metadata.get("ls_provider"))
-    call.served_model = intern(model) if model else call.served_model
+    if model and not (call.api and call.served_model):  # a whole reply names its model more exactly
+        call.served_model = intern(model)
     output = parsed(fields.get("output"))
     if not call.answer:
         attributes.read_output(call, fields.get("output"), attributes.finish_in(raw) if raw else None, fields)
