@@ -236,3 +236,10 @@ def test_batches_that_cannot_be_told_apart_are_not_joined():
     log, notice = read_noting("batch")
     assert log["request"].isna().tolist() == [True, True]
     assert "Several batches" in notice
+
+
+def test_a_failed_call_to_openrouter_is_billed_with_the_others():
+    request = logs.body(model="anthropic/claude-sonnet-4.5", provider={"order": ["anthropic"]})
+    replies = (logs.reply(id="gen-1"), {"error": {"message": "Overloaded"}})
+    log = logs.read(*({"request": request, "response": each} for each in replies))
+    assert log["model"].tolist() == ["openrouter/anthropic/claude-sonnet-4.5"] * 2

@@ -69,6 +69,8 @@ def read_exchange(call: Call, request: Json | None, reply: Any, record: Json, lo
     if request:
         call.api = call.api or format_of_request(request)
         call.requested_model = intern(model) if (model := name_in(request.get("model"))) else None
+        if api is None and isinstance(request.get("provider"), dict):  # with no reply, only its routing shows it
+            call.host_provider = "openrouter"
         if api == "responses" and (level := object_in(reply.get("reasoning")).get("effort")):
             # The reply names the level even where it was the default.
             request = request | {"reasoning": {"effort": level} | object_in(request.get("reasoning"))}
