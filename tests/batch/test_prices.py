@@ -23,7 +23,9 @@ def test_the_first_call_does_not_raise_the_mean_cost(study, provider, price):
     assert summary["latency_s"].isna().all()
     assert summary["note"].str.contains("at the batch price").all()
     assert not summary["note"].str.contains("not priced alike").any()
-    assert rl.project(runs, 1000)["price_basis"].tolist() == ["batch"] * 2
+    projected = rl.project(runs, 1000)
+    assert projected["price_basis"].tolist() == ["batch"] * 2
+    assert projected["note"].str.contains("at the batch price").all()
     assert str(rl.recommend(runs)).count("at the batch price") == 1
     assert rl.scaling(runs)["note"].str.contains("at the batch price").all()
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reasonlab.analysis.describing.summary import LACKS_TASKS, PARTIAL, cost_remarks
-from reasonlab.analysis.samples.price_basis import price_bases
+from reasonlab.analysis.samples.price_basis import price_bases, price_basis_remarks
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Mask, Moments, amount_interval
 from reasonlab.display.wording import Prose, amount, listing, notes, plural
@@ -107,7 +107,7 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
     if not (sample.has("cost_usd") or sample.has("latency_s")):
         raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
     groups = np.unique(sample.group)
-    table = _projection(sample, counts, sample.values("cost_usd"))
+    table = _projection(sample, counts, sample.values("cost_usd"), price_basis_remarks(sample))
     if calls is None:
         for end in ("cost_low", "cost_high"):
             table[end] = table[end].mask(_has_known_bill(sample), table["cost_usd"])
@@ -126,7 +126,7 @@ def forecast(runs: pd.DataFrame, calls: Mapping[SettingLike, int]) -> Forecast:
     group_of = {setting: group for group, setting in enumerate(sample.settings)}
     # Unlike production, a sweep does get the cache hits of its own repeats, so this goes by what was paid.
     known = paid(sample.all_rows.loc[sample.rows.index]).known
-    table = _projection(sample, counts, np.where(np.isnan(sample.values("cost_usd")), np.nan, known))
+    table = _projection(sample, counts, np.where(np.isnan(sample.values("cost_usd")), np.nan, known), {})
     gaps = []
     for gap, runs_with_it in paid(sample.all_rows).gaps.items():
         groups = [group for group in np.unique(sample.all_groups[runs_with_it]) if counts[group]]
@@ -150,12 +150,13 @@ def totals(amounts: Moments, calls: Floats) -> tuple[Floats, Floats, Floats]:
     return amounts.mean * calls, low * calls, high * calls
 
 
-def _projection(sample: Sample, calls: Floats, cost: Floats) -> pd.DataFrame:
+def _projection(sample: Sample, calls: Floats, cost: Floats, on_prices: dict[str, Mask]) -> pd.DataFrame:
     costs, times, tasks = sample.moments(cost), sample.moments("latency_s"), sample.tasks_in_group()
     remarks = {
         "no completed run to go by": tasks == 0,
         "no price": (tasks > 0) & (costs.n == 0),
         **cost_remarks(sample),
+        **on_prices,
         "one task is too few for a range": np.maximum(costs.n, times.n) == 1,
         "the range speaks of one prompt only": sample.from_repeats,
         LACKS_TASKS: sample.lacks_tasks(),
