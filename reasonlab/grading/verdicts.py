@@ -15,19 +15,40 @@ from reasonlab.request import Json, Schema
 
 T = TypeVar("T")
 
-_NUMBER = r"-?\d{1,9}(?:\.\d{1,9}|,\d{1,2})?(?![.,]?\d)"
+_NUMBER = r"(?:0?\.\d{1,9}|0,\d{1,9}|-?\d{1,9}(?:\.\d{1,9}|,\d{1,2})?)(?![.,]?\d)"
 _SCALE = (
     rf"(?:\( ?)?(?:(?:(?:on a )?scale (?:of )?)?(?:from )?({_NUMBER}) ?(?:-|–|to) ?|/ ?|(?:out )?of )({_NUMBER})\)?"
 )
 # A verdict is whole: "correct number, wrong unit", "1 or 2" and "3-4" are none.
-_END = r"[\])\"'`_ ]{0,9}(?:$|[.!;(—}]|(?:[,:]| -) ?(?![ \d]|or\b|(?:in)?correct\b)|(?:because|since)\b)"
+_END = (
+    r"[\])\"'`_ ]{0,9}(?:$|[.!;(—}。]|(?:[,:]| [-–|]) ?(?![ \d]|or\b|(?:in)?correct\b)|(?:because|since)\b"
+    r"|(?:reason\w*|explanation):)"
+)
 _START = r"[\s\"'`_\[(]{0,9}"
-_CORRECTNESS = re.compile(rf"{_START}(incorrect|not correct|correct){_END}", re.MULTILINE)
+_ACCEPTS, _REJECTS = "correct|right|pass|yes|true", "incorrect|not correct|wrong|fail|no|false"
+_CORRECTNESS = re.compile(rf"{_START}(?:({_ACCEPTS})|{_REJECTS}){_END}", re.MULTILINE)
 _RATING = re.compile(rf"{_START}({_NUMBER})(?: ?{_SCALE})?+(?: stars?| points?)?{_END}", re.MULTILINE)
 _PREFERENCE = re.compile(rf"{_START}(?:answer[ _]?)?(1|2|tie)(?!\.\d){_END}", re.MULTILINE)
-_WHOLE_SENTENCE = re.compile(
-    r"(?:(?:so|thus|therefore|hence|overall),? )?(?:(?:the (?:given )?answer|it|this) is )?((?:in|not )?correct)"
+_THE_ANSWER = r"(?:the|this) (?:(?:given|provided|final|model's|student's) )?(?:answer|response|submission)"
+_SAYS_WHETHER = (
+    rf"(?:(?:so|thus|therefore|hence|overall),? |(?!if\b)[^?]*, so (?={_THE_ANSWER}))?"
+    rf"(?:(?:{_THE_ANSWER}|it|this) is )?"
+    r"((?:in|not )?correct|(?<=is )(?:right|wrong))"
 )
+_WHOLE_SENTENCE = re.compile(_SAYS_WHETHER)
+_WITH_A_REASON = re.compile(rf"{_SAYS_WHETHER}(?:$|:(?! ?(?:no|false)$)| [-–—] |,? (?:because|since)\b)")
+_I_RATE = re.compile(
+    r"(?:^|(?<=[.!] ))(?:(?:overall|so|therefore), )?(?P<before>on [^,\n]{0,30}, )?"
+    r"(?:i(?: would| will|'d|'ll)? (?:rate|give|score)(?: (?!not?\b)[a-z]+){0,5}?"
+    r"|(?:it|this|the \w+) (?:deserves|earns|gets)(?: an?(?: (?:rating|score) of)?)?"
+    r"|my (?:rating|score)(?P<after> on [^,\n]{0,30}?)? is) (?=\d)"
+    r"(?![^\n]{0,20}\b(?:but|if|unless|though)\b)",
+    re.MULTILINE,
+)
+# What a judge may write in place of the label that it was asked for.
+_OTHER_LABELS = "grade|judge?ment|decision|bewertung|urteil|puntuación|calificación|veredicto|оценка|评分|評価"
+_LABELS = f"verdict|rating|score|{_OTHER_LABELS}"
+_TICKS = re.compile("[✅❌✓✔✗✘⭐\ufe0f]")
 _SECOND_THOUGHT = re.compile(r"\b(?:but|however|(?:al)?though|yet|except|only|part\w*|wait|if|unless)\b|\?")
 _NEGATIVE = re.compile(r"\b(?:not?|never|cannot|wrong|incorrect|differ\w*|disagree\w*|mis\w+)\b|n't")
 _DOUBLE_NEGATIVE = re.compile(r"(?:\b(?:not?|nothing)|n't) (?:\w+ )?(?:differ|disagree|wrong|incorrect|error|mis)")
@@ -61,19 +82,24 @@ def reason_in(reply: str) -> str:
 
 def read_correctness(reply: str, material: Sequence[str]) -> float | None:
     """`material` is the text that the judge was shown, and may quote."""
-    return _Form("verdict", _correctness, _correctness_in_words).read(reply, material)
+    reply, *material = (_with_plain_verdict(text) for text in (reply, *material))
+    labels = _labels_in(reply, "verdict")
+    if labels == _OTHER_LABELS and re.search(r"^score: ?0[.,]\d", reply, re.MULTILINE):  # a share needs no scale
+        return read_rating(reply, material, (0, 1))
+    return _Form(labels, _correctness, _correctness_in_words).read(reply, material)
 
 
 def read_rating(reply: str, material: Sequence[str], scale: tuple[float, float]) -> float | None:
     """From 0 at the bottom of the scale to 1 at its top. A rating on another scale is no rating."""
-    reply, *material = (_with_plain_label(text, scale) for text in (reply, *material))
+    reply, *material = (_with_plain_rating(text, scale) for text in (reply, *material))
     rating = partial(_rating, scale=scale)
-    return _Form("rating|score|verdict", rating, partial(_alone, _RATING, rating)).read(reply, material)
+    labels = _labels_in(reply, "rating|score|verdict")
+    return _Form(labels, rating, partial(_unlabelled_rating, scale=scale)).read(reply, material)
 
 
 def read_preference(reply: str, material: Sequence[str]) -> str | None:
     """ "1", "2" or "tie"."""
-    return _Form("verdict|winner", _preference, partial(_alone, _PREFERENCE, _preference)).read(reply, material)
+    return _Form("verdict|winner", _preference, _unlabelled_preference).read(reply, material)
 
 
 @dataclass(frozen=True)
@@ -128,7 +154,7 @@ class _Form(Generic[T]):
 
 def _correctness(text: str) -> float | None:
     found = _CORRECTNESS.match(text)
-    return float(found[1] == "correct") if found else None
+    return float(bool(found[1])) if found else None
 
 
 def _preference(text: str) -> str | None:
@@ -144,16 +170,61 @@ def _rating(text: str, scale: tuple[float, float]) -> float | None:
     return (_number(found[1]) - low) / (high - low)
 
 
-def _with_plain_label(text: str, scale: tuple[float, float]) -> str:
-    """With "[[4]]" and "Rating (1-5): 4" as "Rating: 4". A label that names another scale keeps no value."""
+def _labels_in(reply: str, asked_for: str) -> str:
+    return asked_for if re.search(rf"(?:{asked_for})\W{{0,2}}(?:[:=]|is\b)", reply, re.I) else _OTHER_LABELS
 
-    def without_scale(found: re.Match[str]) -> str:
-        return f"{found[1]}:" if _is_scale(found[2], found[3], scale) else f"{found[1]}: on another scale,"
+
+def _with_plain_labels(text: str) -> str:
+    """With a tag, a heading or "Rating - 4" as "rating: 4"."""
+    text = _TICKS.sub("", _plain(text))
+    text = re.sub(rf"<({_LABELS})>\s*([^<\n]*)\s*</\1>", r"\1: \2", text)
+    return re.sub(rf"^[# ]{{0,9}}({_LABELS})(?: [-–—] | ?\n)", r"\1: ", text, flags=re.MULTILINE).strip()
+
+
+def _with_plain_verdict(text: str) -> str:
+    """With "Correct: no" as "verdict: no"."""
+    if isinstance(data := as_json(text), dict):
+        said = [data[name] for name in ("correct", "is_correct") if isinstance(data.get(name), bool)]
+        return json_text({"verdict": said[0]} | data) if said else text
+    label = rf"^(?:correct:|is {_THE_ANSWER} correct\?) ?(?=(?:yes|no|true|false)\.?$)"
+    return re.sub(label, "verdict: ", _with_plain_labels(text), flags=re.MULTILINE)
+
+
+def _with_plain_rating(text: str, scale: tuple[float, float]) -> str:
+    """With "[[4]]", "Rating (1-5): 4" and "I give it a 4" as "rating: 4". One on another scale keeps no value."""
+
+    def label(name: str, aside: str | None) -> str:
+        return f"{name}: " if aside is None or _describes(aside, scale) else f"{name}: on another scale, "
 
     if as_json(text) is not None:
         return text
-    text = re.sub(rf"(?:rating: )?\[\[({_NUMBER})\]\]", r"\nrating: \1", _plain(text))
-    return re.sub(rf"(rating|score) ?{_SCALE} ?:", without_scale, text)
+    text = re.sub(rf"(?:rating: )?\[\[({_NUMBER})\]\]", r"\nrating: \1", _with_plain_labels(text))
+    aside = rf"{_SCALE}|[(\[][^()\[\]\n\d]{{0,30}}\d[^()\[\]\n]{{0,40}}[)\]]"
+    text = re.sub(rf"({_LABELS}) ?({aside}) ?:", lambda found: label(found[1], found[2]), text)
+    if re.search(rf"(?:{_LABELS}) ?:", text):
+        return text
+    return _I_RATE.sub(lambda found: label("rating", found["before"] or found["after"]), text)
+
+
+def _describes(aside: str, scale: tuple[float, float]) -> bool:
+    """Whether words such as "out of 5" or "1 = worst, 5 = best" are about this scale, the right way up."""
+    low, high = scale
+    ends = {_number(each) for each in re.findall(rf"(?<![\d.,]){_NUMBER}", aside)}
+    is_reversed = re.search(rf"(?<![\d.]){low:g}\W+(?:is |being )?(?:the )?best", aside)
+    return ends in ({high}, {low, high}) and not is_reversed
+
+
+def _unlabelled_rating(text: str, scale: tuple[float, float]) -> float | None:
+    """A rating that has the first or last line to itself, or that opens the reply with its scale, as "4/5" does."""
+    lines = text.split("\n")
+    said = [line for line in (lines[0], lines[-1]) if _RATING.fullmatch(line.strip())]
+    if (opening := _RATING.match(text)) and opening[3]:
+        said.append(text)
+    return _only({_rating(each, scale) for each in said})
+
+
+def _unlabelled_preference(text: str) -> str | None:
+    return _preference(text) if _PREFERENCE.fullmatch(text) else None
 
 
 def _is_scale(low: str | None, high: str | None, scale: tuple[float, float]) -> bool:
@@ -162,27 +233,25 @@ def _is_scale(low: str | None, high: str | None, scale: tuple[float, float]) -> 
 
 def _correctness_in_words(text: str) -> float | None:
     """A verdict that is the whole of the last sentence, or that opens a reply which does not go on to qualify it."""
-    if re.fullmatch(r"[01](?:\.0)?|0\.\d{1,9}", text):
-        return float(text)
+    if re.fullmatch(r"[01](?:[.,]0)?|0[.,]\d{1,9}", text):
+        return _number(text)
     first, *rest = (each.strip() for each in re.split(r"[.!]+(?:\s|$)|\n", text.rstrip(".! \n")))
-    opening, closing = (_WHOLE_SENTENCE.fullmatch(each) for each in (first, (rest or [first])[-1]))
-    if closing:
+    if closing := _WHOLE_SENTENCE.fullmatch((rest or [first])[-1]):
         return _correctness(closing[1])
     if _SECOND_THOUGHT.search(text):
         return None
-    if opening:
+    if opening := _WHOLE_SENTENCE.fullmatch(first):
         return _correctness(opening[1])
+    if opening := _WITH_A_REASON.match(first):
+        # "Correct: 12 m" may name the right answer, and "Correct - the number. Wrong - the unit" is a list.
+        score = _correctness(opening[1])
+        return None if score and (first.startswith("correct:") or _NEGATIVE.search(text)) else score
     # A yes or no may be the task's own answer, so the rest must lean the same way.
     found = re.fullmatch(r"(yes|no|true|false)(?:[.,!]\s*(.*))?", text, re.DOTALL)
     if found is None or _DOUBLE_NEGATIVE.search(found[2] or ""):
         return None
     is_yes = found[1] in ("yes", "true")
     return float(is_yes) if not found[2] or is_yes != bool(_NEGATIVE.search(found[2])) else None
-
-
-def _alone(pattern: re.Pattern[str], value: Callable[[str], T | None], text: str) -> T | None:
-    """A reply that is nothing but its verdict."""
-    return value(text) if pattern.fullmatch(text) else None
 
 
 def _only(values: set[T | None]) -> T | None:
