@@ -9,7 +9,10 @@ from reasonlab.tasks.cells import as_text, nested, tidy_text
 from reasonlab.tasks.source import OURS, REQUEST_FIELDS, Source
 from reasonlab.wire.formats import is_conversation
 
-_PASSAGES = "context|ctx|passage|paragraph|article|story|body|document|premise|scenario|narrative|dialogue|excerpt"
+_PASSAGES = (
+    "context|ctx|passage|paragraph|article|story|body|document|premise|scenario|situation|vignette|narrative|dialogue"
+    "|excerpt"
+)
 _INSTRUCTIONS = ("instruction", "instructions", "input", "inputs")
 # These match a name's words, as in "reading passage" or "context 2".
 _PASSAGE = re.compile(rf"((reading|retrieved|input|question|full) )?({_PASSAGES})s?( text)?( \d+)?")

@@ -30,7 +30,10 @@ def sent(hosted, notices):
 @pytest.mark.parametrize(
     ("columns", "prompt"),
     [
-        *(({name: FERRY}, f"{FERRY}\n\n{WHEN}") for name in ("context", "Body", "Reading Passage", "storyText")),
+        *(
+            ({name: FERRY}, f"{FERRY}\n\n{WHEN}")
+            for name in ("context", "Body", "Reading Passage", "storyText", "situation")
+        ),
         ({"contexts": [FERRY, "It is red."]}, f"{FERRY}\n\nIt is red.\n\n{WHEN}"),
         ({"context": "渡轮九点出发。"}, f"渡轮九点出发。\n\n{WHEN}"),
         ({"context": '{"boat": 2, "time": "nine"}'}, f'{{"boat": 2, "time": "nine"}}\n\n{WHEN}'),
