@@ -6,7 +6,6 @@ from typing import Protocol
 
 from reasonlab.answers.choice import Options
 from reasonlab.answers.claims import Answer, last_boxed
-from reasonlab.answers.conclusion import conclusion_of
 from reasonlab.answers.finding import Reading
 from reasonlab.answers.formulas import Formula
 from reasonlab.answers.phrases import Label, Phrase, words
@@ -65,11 +64,3 @@ def read_value(value: str, expected: str, question: str = "") -> Reading:
     if re.fullmatch(r"[^\W\d][\w '&/-]+", expected) and isinstance(typed(expected, question), Phrase | Label):
         return Reading(value, "".join(words(edges(value))) == "".join(words(expected)))
     return read(value, expected, question)
-
-
-def agree(answer: str, other: str, question: str = "") -> bool:
-    """Whether two answers to one question commit to the same thing. An empty answer agrees with nothing."""
-    if answer == other:
-        return bool(answer.strip())
-    one, two = conclusion_of(answer, question), conclusion_of(other, question)
-    return bool(one and two and one.same_as(two))

@@ -1,6 +1,7 @@
 import pytest
 
-from reasonlab.answers.reading import agree, read
+from reasonlab.answers.reading import read
+from reasonlab.answers.sameness import same_answer
 
 PRIME = "Is 221 a prime number?"
 
@@ -104,11 +105,11 @@ def test_answers_that_do_not(answer, expected):
 
 
 def test_agreement_is_on_what_is_concluded():
-    assert agree("No.", "221 is not a prime number.", PRIME)
-    assert agree("6 x 7 = 42", '{"answer": 42}')
-    assert agree("Paris", "The capital is Paris.")
-    assert not agree("It is 41.", "It is 42.")
-    assert not agree("", "")
+    assert same_answer("No.", "221 is not a prime number.", PRIME)
+    assert same_answer("6 x 7 = 42", '{"answer": 42}')
+    assert same_answer("Paris", "The capital is Paris.")
+    assert not same_answer("It is 41.", "It is 42.")
+    assert not same_answer("", "")
 
 
 PERCENT, LARGER = "What is 15% of 240?", "Which is larger, 9.11 or 9.9?"
@@ -160,5 +161,5 @@ def test_a_hedge_commits_to_nothing():
 
 def test_sentences_agree_when_they_add_the_same_to_the_question():
     question, reference = "What is the capital of France?", "The capital of France is Paris."
-    assert agree("It is Paris.", reference, question)
-    assert not agree("It is Lyon.", reference, question)
+    assert same_answer("It is Paris.", reference, question)
+    assert not same_answer("It is Lyon.", reference, question)

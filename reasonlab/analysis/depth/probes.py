@@ -10,7 +10,7 @@ import pandas as pd
 
 from reasonlab.analysis.samples.sample import require_columns
 from reasonlab.answers.mentions import short_form
-from reasonlab.answers.reading import agree
+from reasonlab.answers.sameness import same_answer
 from reasonlab.display.wording import listing, percent, shorten
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.setting import Setting, effort_at, with_settings_apart
@@ -147,11 +147,10 @@ class ProbedRun:
     def same(self, one: Stop, other: Stop) -> bool:
         if one.failed or other.failed:
             return one.failed and other.failed
-        if one.answer == other.answer:
-            return True
-        if one.final_answer and other.final_answer:
-            return agree(one.final_answer, other.final_answer, self.question)
-        return agree(one.answer, other.answer, self.question)
+        said = one.answer, other.answer
+        if one.answer != other.answer and one.final_answer and other.final_answer:
+            said = one.final_answer, other.final_answer
+        return said[0] == said[1] or bool(same_answer(*said, self.question))
 
     def shown(self, stop: Stop) -> str:
         """The answer in a few characters, where it can be."""
