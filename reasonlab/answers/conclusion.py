@@ -8,7 +8,7 @@ from reasonlab.answers.choice import find_options, options_in
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.finding import Candidate, find
 from reasonlab.answers.formulas import Formula, concluding_formula, is_formula, undelimited
-from reasonlab.answers.language import REFUSAL
+from reasonlab.answers.language import ASKS_FOR_AN_ORDER, REFUSAL
 from reasonlab.answers.phrases import content_words, direct_answer, words
 from reasonlab.answers.quantities import Quantity, find_quantity
 from reasonlab.answers.structures import same_json
@@ -20,6 +20,7 @@ from reasonlab.answers.verdict import asks_yes_or_no, find_verdict
 Kind = Literal["calls", "json", "options", "verdict", "number", "time", "date", "formula", "text"]
 
 _NAMES = re.compile(r"The [\w ']{1,60} (?:is|was) ((?:[A-Z][\w'-]*+[ .]?){1,3})")
+_ANOTHER_CLAUSE = re.compile(r"\b(?:and|but) (?:\w+ ){1,3}(?:is|are|was|were) \D*$")
 _ASKS_FOR: dict[Kind, str] = {
     "time": r"\bwhat time\b|^when\b|\bwann\b|几点|何時",
     "date": r"\b(?:what|which) (?:date|day)\b|^when\b|\bwann\b",
@@ -62,7 +63,8 @@ def conclusion_of(answer: str, question: str = "") -> Conclusion | None:
     if (data := as_json(parsed.text)) is not None:
         return Conclusion("json", json_text(data), data)
     if (options := options_in(question)) and (picked := find_options(parsed, "".join(options), question)):
-        return None if picked.is_hedge else Conclusion("options", picked.text, frozenset(picked.values))
+        letters = picked.values if ASKS_FOR_AN_ORDER.search(edges(question)) else tuple(sorted(picked.values))
+        return None if picked.is_hedge else Conclusion("options", picked.text, letters)
     said = parsed.stated() or parsed.text
     bare = undelimited(said.strip("*. "))
     if formula := concluding_formula(parsed):
@@ -101,6 +103,8 @@ def _found(kind: Kind, answer: Answer, question: str) -> Candidate | None:
 def _is_the_point(found: Candidate, kind: Kind, answer: Answer, question: str) -> bool:
     """Whether the value is what was asked for, or all that the answer says, and not a detail in prose."""
     if answer.claims and not found.is_marked:
+        return False
+    if kind != "verdict" and not found.is_marked and _ANOTHER_CLAUSE.search(found.after):
         return False
     if asks_yes_or_no(question) if kind == "verdict" else re.search(_ASKS_FOR[kind], edges(question), re.IGNORECASE):
         return True

@@ -31,3 +31,14 @@ def test_a_new_number_needs_no_new_pattern(monkeypatch):
     patterns.clear()
     grade("8.75")
     assert not [pattern for pattern in patterns if "75" in str(pattern)]
+
+
+def test_prose_that_goes_on_past_the_value_asked_for_needs_a_judge():
+    answers = "It took 3 days and the buyer was glad.", "It took 3 days and the buyer is suing us."
+    assert same_answer(*answers, "How long did it take, and how does the buyer feel?") is None
+
+
+def test_two_rankings_of_the_same_options_differ():
+    options = "\nA. Ant\nB. Bee\nC. Cow"
+    assert same_answer("A, B, C", "C, B, A", f"Rank these by weight.{options}") is False
+    assert same_answer("A, B, C", "C, B, A", f"Which are animals?{options}") is True
