@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from itertools import pairwise
 
 from reasonlab.answers.claims import Answer
-from reasonlab.answers.finding import Candidate, Mention, Reading, candidates, find, unread
+from reasonlab.answers.finding import Candidate, Finder, Mention, Reading, candidates, find, unread
 from reasonlab.answers.language import AND, ASKS_FOR_AN_ORDER, LETTER
 from reasonlab.answers.text import EDGE, edges, plain
 
@@ -18,7 +18,7 @@ _LISTED = re.compile(r"^ {0,9}[(（]?([A-Z])(?:[).:] +|[)）．、] *|\.(?![A-Z]
 _EXPECTED = re.compile(r"\(([A-Za-z])\)|([A-Ja-j])[).]?")
 _SEPARATOR = re.compile(rf"[\s,;()\[\]\"']|{AND}")
 # The article "A" and the pronoun "I" are followed by a word, and a variable by an operator.
-_FOLLOWS_A_LETTER = "is|or|and|are|because|since|seems|looks|fits|would|ist|und|oder|est|et|ou|es|y|o"
+_FOLLOWS_A_LETTER = "is|or|and|are|as|because|since|seems|looks|fits|would|ist|und|oder|est|et|ou|es|y|o"
 _IS_A_WORD = rf"(?<=[AI]) (?!(?:{_FOLLOWS_A_LETTER})\b)[a-z]|(?<=I)'"
 _IN_A_FORMULA = r"[A-Za-z\d'/]?\s?[=<>^+≈]|-[a-z\d]|\.[A-Za-z\d]|\(\w\)"
 _LETTERS = re.compile(
@@ -29,6 +29,12 @@ _LETTERS = re.compile(
     r"|(?<=\b[a-z],) ?(?P<next_small>[a-z])(?=,|\.?$)"
 )
 _OPENS_A_LINE = re.compile(r"(?:\A|\n)[-•\d. ]{0,9}(?:[Oo]ption )?\Z")
+_NOT_A_LETTER = re.compile(r"\b(?:and|und|et)\b|[\s,;/|+&、()\[\]\"']")
+_SPAN = re.compile(r"([A-Z])(?:[-–]| to | through )([A-Z])")
+_ADDED_BEFORE = re.compile(r"\b(?:plus|and (?:maybe|perhaps|possibly)) $")
+_ADDED_AFTER = re.compile(r" (?:is|are) (?:also (?:correct|right|true)|(?:correct|right|true),? (?:too|as well))\b")
+_ALL_BUT = re.compile(r"\ball\b[^.;]{0,40}\b(?:except(?: for)?|but|apart from) $", re.IGNORECASE)
+_ASKS_FOR_THE_ODD_ONE = re.compile(r"\b(?:not|except|false|incorrect)\b", re.IGNORECASE)
 _APPROVES = re.compile(r"(?<!not )\b(?:correct|true|yes)\b|(?<!不)正确|[✓✔✅]", re.IGNORECASE)
 
 
@@ -86,6 +92,8 @@ class Options:
 def find_options(answer: Answer, letters: str, question: str, *, several: bool = False) -> Candidate | None:
     """By their letters, or else by their texts. The candidate's values are letters."""
     texts = {letter: plain(text).rstrip(".") for letter, text in options_in(question).items()}
+    if texts and (bare := _nothing_but_letters(answer, texts, several=several)):
+        return bare
     by_letter = partial(_by_letter, letters, texts)
     found = find(answer, by_letter)
     if texts and (found is None or (answer.claims and not found.is_marked)):
@@ -96,7 +104,38 @@ def find_options(answer: Answer, letters: str, question: str, *, several: bool =
         named_apart = {each: None for group in candidates(plain(answer.text), by_letter) for each in group.values}
         if len(found.values) == 1 and len(named_apart) > 1:
             found = replace(found, values=tuple(named_apart), unsure=True)
-    return found and replace(found, text=(" or " if found.is_hedge else ", ").join(found.values))
+    if found is None:
+        return None
+    if texts and _ALL_BUT.search(found.before) and not _ASKS_FOR_THE_ODD_ONE.search(edges(question)):
+        found = replace(found, values=tuple(each for each in texts if each not in found.values), unsure=True)
+    if added := [each for each in _afterthoughts(answer, by_letter) if each not in found.values]:
+        found = replace(found, values=(*found.values, *dict.fromkeys(added)), unsure=True)
+    return replace(found, text=(" or " if found.is_hedge else ", ").join(found.values))
+
+
+def _nothing_but_letters(answer: Answer, texts: dict[str, str], *, several: bool) -> Candidate | None:
+    """Where two or more letters are all that is said, their case and the signs between them do not matter."""
+    said = plain(answer.claims[-1].text if answer.claims else answer.text).rstrip(".。")
+    span = _SPAN.fullmatch(said)
+    picked = (
+        [each for each in texts if span[1] <= each <= span[2]] if span else list(_NOT_A_LETTER.sub("", said).upper())
+    )
+    is_a_word = re.search("[a-z]{2}", _NOT_A_LETTER.sub(" ", said)) and not (
+        span or (several and picked == sorted(picked))
+    )
+    is_an_option = said.casefold() in map(str.casefold, texts.values())
+    if is_a_word or is_an_option or not 1 < len(picked) == len(set(picked) & set(texts)):
+        return None
+    return Candidate(tuple(picked), ", ".join(picked), "", "", 0, is_marked=True, unsure=bool(span))
+
+
+def _afterthoughts(answer: Answer, finder: Finder) -> Iterator[str]:
+    """The options that are added to a conclusion, as by "D is also correct"."""
+    said = plain(answer.text[answer.claims[-1].start if answer.claims else 0 :])
+    if re.search(r"\b(?:plus|maybe|perhaps|possibly|also|too|well)\b", said):
+        for each in candidates(said, finder):
+            if _ADDED_BEFORE.search(each.before) or _ADDED_AFTER.match(each.after):
+                yield from each.values
 
 
 def _by_letter(letters: str, texts: dict[str, str], text: str) -> list[Mention]:

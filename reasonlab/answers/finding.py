@@ -7,6 +7,7 @@ value, so that cannot sway it.
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from reasonlab.answers import language as words
@@ -66,7 +67,8 @@ _OPERATOR = r"(?:[+×÷*]| [-x/] |times|cdot|div)"
 # What stands between two values that are named together.
 _OR = _pattern(rf"(?: ?[^\s\d.,;=]{{1,20}}){{0,3}}?,? ?\(?(?:{words.OR}) ?(?:(?:{words.PERHAPS}|also) )?{_NOUN}")
 _RANGE = _pattern(rf"[-–]| – | ?(?:{words.TO}) ?")
-_AND = _pattern(rf",? ?(?:{words.AND}) ?{_NOUN}")
+_AND = _pattern(rf"(?: \([^()]*\))?,? ?(?:{words.AND}|as well as) ?(?:also )?{_NOUN}")
+_NEW_CLAUSE = _pattern(r";|, and\b")
 _COMMA = _pattern(rf"[\"']? ?(?:[,;/→]|->) ?[\"']?{_NOUN}")
 _NEXT_LINE = _pattern(r" *\n[-• ]{0,9}")
 _ENDS_AN_ITEM = _pattern(
@@ -74,9 +76,10 @@ _ENDS_AN_ITEM = _pattern(
 )
 
 # What stands before a value, and after it.
-_DENIED = _pattern(rf"(?:{words.NOT}|\bthan|\binstead of|\bunlike) ?(?:be |in |at |on )?{_NOUN}$")
+_DENIED = _pattern(rf"(?:{words.NOT}|\bthan|\binstead of|\bunlike|^incorrect:) ?(?:be |in |at |on )?{_NOUN}$")
 _REFUSED = _pattern(rf"(?:{words.REFUSAL})(?:(?!\bbut\b|\bso\b)[^;])*$|\b(?:if|whether|suppose)\b[^,;:]*$")
 _REJECTED = _pattern(rf" ?(?:{words.IS_WRONG})")
+_ALL_REJECTED = _pattern(rf"(?= are\b) (?:{words.IS_WRONG})")
 _OPERAND_BEFORE, _OPERAND_AFTER = _pattern(rf"[\d)] ?{_OPERATOR} ?\(?$"), _pattern(rf"\)? ?{_OPERATOR} ?\(?\$?\d")
 _ASIDE = _pattern(rf"\S ?\([^()]*$|(?:{words.BECAUSE}|{words.ALTHOUGH})[^,;]*$|\S,? (?:because|since) .*$")
 _CHECKED = _pattern(words.CHECK)
@@ -147,7 +150,16 @@ def _groups(text: str, finder: Finder) -> list[tuple[list[Mention], bool]]:
     """The mentions that are named together, and whether each such group is a hedge."""
     groups: list[tuple[list[Mention], bool]] = []
     for mention in finder(text):
-        if groups and mention.start - groups[-1][0][-1].end < 70 and not _REJECTED.match(text, mention.end):
+        if (
+            groups
+            and _ALL_REJECTED.match(text, mention.end)
+            and _AND.fullmatch(text, groups[-1][0][-1].end, mention.start)
+        ):
+            # In "A; B and C are wrong", the verb takes in all of its clause.
+            group, was_hedge = groups.pop()
+            ends = [one for one, two in pairwise(group) if _NEW_CLAUSE.search(text, one.end, two.start)]
+            groups += [(group[: group.index(end) + 1], was_hedge) for end in ends[-1:]]
+        elif groups and mention.start - groups[-1][0][-1].end < 70 and not _REJECTED.match(text, mention.end):
             group, was_hedge = groups[-1]
             between = text[group[-1].end : mention.start]
             is_hedge = bool(_OR.fullmatch(between) or _RANGE.fullmatch(between))

@@ -30,6 +30,7 @@ NOT = (
     r"\b(?:not|never|neither|nor|nicht|keine?|pas|no es|não é?|non è|не|ليس|siy?o|(?<=jibu )si)"
     r"|n't|不是|不选|并非|而非|排除|ไม่ใช่"
 )
+MINUS = r"minus|negative|(?<!u )(?<!en )moins|(?<!al )(?<!o )menos|минус|マイナス|ติดลบ|মাইনাস|మైనస్"
 IS_WRONG = (
     r"(?:is|are|was|would be) (?:not|wrong|incorrect|false|tempting)\b|isn't|does not|doesn't|cannot|fails"
     r"|ist (?:falsch|nicht)|est (?:fausse|faux|incorrecte?)|es (?:incorrect|fals)[ao]|невер"
@@ -46,12 +47,16 @@ I_CHOOSE = (
 THEREFORE = (
     r"\b(?:so(?! (?:does|do|is|are|far)\b)|therefore|thus|hence|total|altogether|finally|daher|somit|insgesamt|donc"
     r"|ainsi|por lo tanto|entonces|así que|portanto|quindi|итак|итого|значит|всего|следовательно|таким образом"
-    r"|إذن|इसलिए|সুতরাং|kwa hivyo)\b|所以|因此|故|[一总]共|还剩|残りは|したがって|よって|合計|따라서|그러므로|ดังนั้น"
+    r"|إذن|इसलिए|সুতরাং|hivyo|por lo que|поэтому|deshalb)\b"
+    r"|তাই |కాబట్టి|ので、|所以|因此|故|[一总]共|还剩|残りは|したがって|よって|合計|따라서|그러므로|ดังนั้น"
 )
-BECAUSE = r"\b(?:because|since|by \w+ing|weil|denn|parce que|puisque|porque|ya que|потому что|так как)\b|因为|由于"
+BECAUSE = (
+    r"\b(?:because|since|by \w+ing|weil|denn|parce que|puisque|(?<=, )car|porque|ya que|потому что|так как"
+    r"|kwa sababu)\b|因为|由于|เพราะ|কারণ|ఎందుకంటే"
+)
 ALTHOUGH = r"\b(?:although|though|while|whereas|despite|obwohl|bien que|aunque|хотя)\b|虽然"
 CHECK = r"\b(?:check|verify|verification|probe|vérification|comprobación|проверка) ?:|验算|检验|検算"
-BOUND = r"\b(?:at least|at most|up to|mindestens|höchstens|au moins|al menos)|至少|至多|[<>≤≥]"
+BOUND = r"\b(?:at least|at most|up to|before|mindestens|höchstens|au moins|al menos)|至少|至多|[<>≤≥]"
 PERHAPS = (
     r"\b(?:maybe|perhaps|possibly|(?:might|may|could)(?: also)? (?:be|have)|alternatively|some say|either|not sure"
     r"|vielleicht|peut-être|quizás?|tal vez|talvez|возможно|может быть)\b|可能是|也许|或许|かもしれ|아마"
@@ -74,7 +79,8 @@ _ENGLISH = re.compile(r"\b(?:the|is|are|of|and|what|how|it|answer)\b", re.IGNORE
 _DECIMAL_COMMA_LANGUAGE = re.compile(
     r"\b(?:der|die|das|ist|sind|und|wie|ein|eine|antwort|kosten|kostet|insgesamt|le|la|les|est|sont|une|combien|réponse"
     r"|el|los|es|son|de|en|que|un|una|cu[aá]nt[oa]s?|respuesta|é|são|um|uma|resposta|il|è|di|quant[oaie]s?|risposta"
-    r"|het|een|hoeveel|jest|ile|adalah|berapa|kaç|cevap|là|[а-я]{3,})\b",
+    r"|het|een|hoeveel|jest|ile|adalah|berapa|kaç|cevap|là|[а-я]{3,}"
+    r"|sie|er|von|mit|für|ergebnis|hay|tienen?|por|para|dólares)\b",
     re.IGNORECASE,
 )
 

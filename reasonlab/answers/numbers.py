@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from reasonlab.answers.language import LETTER
+from reasonlab.answers.language import LETTER, MINUS
 
 CARDINALS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
@@ -39,7 +39,7 @@ _DIGITS = (
 )
 _EXPONENT = r"(?:e| ?(?:[×x·]|times|cdot) ?10\^\(?)(?P<exponent>[-+]?\d{1,3})(?!\d)"
 _NUMERAL = re.compile(
-    rf"(?<![A-Za-z\d_.^√])(?<!\d:)(?<!\^-)(?P<sign>(?<![)\]%])[-+]|(?<![\d,] )(?:minus|negative) (?=\d)|负)?"
+    rf"(?<![A-Za-z\d_.^√])(?<!\d:)(?<!\^-)(?P<sign>(?<![)\]%])[-+]|(?<![\d,] )(?:{MINUS}) ?(?=\d)|负|零下)?"
     rf"(?:\b(?P<leading>{'|'.join(_LEADING_SCALES)}) )?"
     rf"(?P<currency>[$€£¥₹₩₽] ?)?(?P<late_sign>(?<=[$€£¥])-)?(?P<digits>{_DIGITS})(?:{_EXPONENT})?"
     rf"(?P<scaled>(?: ?{_SCALE}(?:(?:(?<![a-z]) ?\d{{1,4}})(?![.,]?\d))?){{1,6}}|(?(currency)[km]\b|(?!)))?"

@@ -26,6 +26,7 @@ _GIVES_UP = re.compile(r"\bi (?:do not|don't) know\b|\bi (?:cannot|can't) (?:ans
 _GUESS = re.compile(PERHAPS, re.IGNORECASE)
 _BETWEEN_ITEMS = re.compile(rf",? ?(?:{AND}) ?(?<![eyو] )|[,;] ?|/")
 _OR = re.compile(OR.replace("|o|", "|").replace("|au|", "|").replace("|か|", "|"))
+_SECOND_GUESS = re.compile(r", (?:maybe|perhaps|possibly) (?=[A-Z])")
 _CLAUSE_END = re.compile(r"; |, (?=(?:which|who|while|whereas|although|though|but|and then)\b)")
 _CORRECTS = re.compile(r"\b(?:actually|however|but|in fact|correction|wait|really)\b", re.IGNORECASE)
 _REFERS_BACK = re.compile(r"(?:it|he|she|they|its|his|her|this|that)\b", re.IGNORECASE)
@@ -230,7 +231,7 @@ def _statements(text: str, phrase: str) -> Iterator[str]:
     for sentence in [text] if len(sentences(phrase)) > 1 else sentences(text):
         if sentence.rstrip().endswith("?") and "?" not in own:
             continue
-        sentence = _OR.sub(" or ", sentence)
+        sentence = _SECOND_GUESS.sub(" or ", _OR.sub(" or ", sentence))
         for clause in [folded(sentence)] if _CONTRAST.search(own) else _CONTRAST.split(folded(sentence)):
             refusal = None if _DOUBT.search(own) else _DOUBT.search(clause)
             if refusal and refusal[0].strip() == "if":

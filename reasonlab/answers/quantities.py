@@ -10,13 +10,14 @@ from reasonlab.answers.finding import Candidate, Match, Mention, Reading, compar
 from reasonlab.answers.formulas import Formula, concluding_formula, is_formula
 from reasonlab.answers.language import AND, writes_decimal_comma
 from reasonlab.answers.numbers import Numeral, number_words, numerals
-from reasonlab.answers.text import edges, plain
+from reasonlab.answers.text import edges, last, plain, sentences
 from reasonlab.answers.units import PERCENT, Unit, converted, unit_at, unit_named
 
 _NUMBERING = re.compile(r"^[ #]{0,9}\d\d?(?=[.)] +\S)|(?<=\bstep )\d\d?\b", re.MULTILINE | re.IGNORECASE)
 _FIRST_STEP = re.compile(r"^[ #]{0,9}1[.)] |\bstep \d", re.MULTILINE | re.IGNORECASE)
 _YEAR = re.compile(r"1\d{3}|20\d\d")
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year\b|^when\b", re.IGNORECASE)
+_ASKS_FOR_A_UNIT = re.compile(r"\b(?:[Hh]ow many(?! \w+ (?:per|an?)\b)|in(?= \w+[?.)])) ([a-z]+)\b")
 _NEXT_PART = re.compile(rf",? ?(?:{AND})? ?")
 _PERCENT = re.compile(r" ?(?:%|per ?cent\b)")
 _HAS_A_SYMBOL = re.compile(r"\\(?!text|mathrm|mbox|[dt]?frac|circ|times|cdot|mu|Omega)[a-zA-Z]|\d(?!e[-+]?\d)[a-z]")
@@ -50,7 +51,11 @@ class Quantity:
         if formula := concluding_formula(answer):
             return Formula(str(self.amount), self.unit).compare(formula, question)
         with_units = self.unit not in (None, PERCENT)
-        return compared(find_quantity(answer, question, with_units=with_units, like=self.unit), self.meets, answer)
+        found = find_quantity(answer, question, with_units=with_units, like=self.unit)
+        reading = compared(found, self.meets, answer)
+        if found and reading.right and self.unit is None and _is_in_another_unit(found, question):
+            return Reading(found.text, False, "its unit is not the one that the question asks for", unsure=True)
+        return reading
 
     def meets(self, given: "Quantity") -> Match:
         amount = converted(given.amount, given.unit, self.unit)
@@ -142,6 +147,15 @@ class _Finder:
                 return replace(quantity, also=(numeral.unscaled,)), end
             return replace(quantity, amount=numeral.unscaled), end
         return quantity, end
+
+
+def _is_in_another_unit(found: Candidate, question: str) -> bool:
+    """As "12 cm" is, where the question says "in metres" and the expected answer is a bare 12."""
+    name = last(_ASKS_FOR_A_UNIT.findall(sentences(edges(question).strip())[-1]))
+    if not name or not re.match(" ?[a-z]", found.after) or name.rstrip("s") in found.after:
+        return False
+    asked, given = unit_named(name), unit_at(found.after, 0)
+    return bool(asked and given and given[0].dimension == asked.dimension and given[0] != asked)
 
 
 def _is_dated(text: str, start: int) -> bool:

@@ -8,6 +8,7 @@ from functools import cache
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.finding import Finder, Match, Mention, Reading, compared, find
 from reasonlab.answers.language import LETTER, locales
+from reasonlab.answers.numbers import CARDINALS
 from reasonlab.answers.text import plain
 
 _MORNING = r"a\.?m\b\.?|in the morning|morgens|du matin|de la mañana|утра|上午|早上|凌晨|午前|오전"
@@ -21,6 +22,12 @@ _CLOCK = re.compile(
     r"|[点點时時시](?![間间간]) ?(?:(?P<minutes>[0-5]?\d)[分분]?|(?P<half>[半반]))?"
     rf"| (?:o'clock|uhr)|(?= ?[ap]\.?m\b))(?![:.]?\d)(?: ?(?P<late>{_MORNING}|{_EVENING}))?"
     r"|\b(?P<word>noon|midday|midnight)\b",
+    re.IGNORECASE,
+)
+_MINUTES_PAST = {"half past": 30, "quarter past": 15, "quarter to": -15}
+_SPOKEN = re.compile(
+    rf"\b(?P<part>{'|'.join(_MINUTES_PAST)}) (?P<hour>1[0-2]|[1-9]|{'|'.join(CARDINALS[1:13])})\b"
+    rf"(?: ?(?P<half>{_MORNING}|{_EVENING}))?",
     re.IGNORECASE,
 )
 _DAY, _YEAR = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th|er|º)?(?!\d)", r"(?P<year>\d{3,4})(?!\d)"
@@ -49,7 +56,9 @@ class Clock:
         return value if isinstance(value, Clock) and re.search(r"\d", expected) else None
 
     def read(self, answer: Answer, question: str) -> Reading:
-        return compared(find(answer, clocks, question), self.meets, answer)
+        # "14.30" is a time only where nothing else is.
+        found = find(answer, clocks, question) or find(answer, _dotted_clocks, question)
+        return compared(found, self.meets, answer)
 
     def meets(self, given: "Clock") -> Match:
         if abs(self.seconds - given.seconds) == 12 * 3600 and (self.is_either_half or given.is_either_half):
@@ -88,7 +97,30 @@ class Date:
         return " ".join(str(part) for part in (self.day, month, self.year) if part)
 
 
-def clocks(text: str) -> Iterator[Mention]:
+def clocks(text: str) -> list[Mention]:
+    spoken = list(_spoken_clocks(text))
+    others = [each for each in _written_clocks(text) if not any(one.start <= each.start < one.end for one in spoken)]
+    return sorted([*spoken, *others], key=lambda each: each.start)
+
+
+def _dotted_clocks(text: str) -> list[Mention]:
+    return clocks(re.sub(r"(?<=\d)\.(?=\d\d\b)", ":", text))
+
+
+def _spoken_clocks(text: str) -> Iterator[Mention]:
+    for found in _SPOKEN.finditer(text):
+        hour = int(found["hour"]) if found["hour"].isdecimal() else CARDINALS.index(found["hour"].lower())
+        minutes = _hour_of_day(hour, found["half"]) * 60 + _MINUTES_PAST[found["part"].lower()]
+        yield Mention(*found.span(), Clock(minutes % (24 * 60) * 60, is_either_half=not found["half"]))
+
+
+def _hour_of_day(hour: int, half: str | None) -> int:
+    if half and hour <= 12:
+        return hour % 12 + (12 if re.match(_EVENING, half, re.IGNORECASE) else 0)
+    return hour % 24
+
+
+def _written_clocks(text: str) -> Iterator[Mention]:
     for found in _CLOCK.finditer(text):
         if found["word"]:
             yield Mention(*found.span(), Clock(0 if found["word"].lower() == "midnight" else 12 * 3600))
@@ -96,9 +128,8 @@ def clocks(text: str) -> Iterator[Mention]:
         hour, half = int(found["hour"]), found["early"] or found["late"]
         minute = 30 if found["half"] else int(found["minute"] or found["minutes"] or 0)
         is_either_half = not half and 1 <= hour <= 12 and not found["hour"].startswith("0")
-        if half and hour <= 12:
-            hour = hour % 12 + (12 if re.match(_EVENING, half, re.IGNORECASE) else 0)
-        yield Mention(*found.span(), Clock(hour % 24 * 3600 + minute * 60 + int(found["second"] or 0), is_either_half))
+        seconds = _hour_of_day(hour, half) * 3600 + minute * 60 + int(found["second"] or 0)
+        yield Mention(*found.span(), Clock(seconds, is_either_half))
 
 
 def dates(text: str) -> list[Mention]:
