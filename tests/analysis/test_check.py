@@ -34,6 +34,25 @@ def test_a_drop_fails_only_if_it_is_over_the_limit_and_beyond_noise():
     noisy = check(runs("a"), runs("b", wrong=3))
     assert noisy.passed
     assert "7.5 points, which may be noise" in noisy.alerts[0]
+    assert repr(noisy).startswith("Passed, but only because")
+    assert repr(check(runs("a"), runs("b", wrong=2))).startswith("Passed. ")
+
+
+@pytest.mark.parametrize(
+    ("after", "reason"),
+    [
+        (runs("b", wrong=3, tasks=10), "score fell by 30 points (too much to pass, though 10 tasks cannot rule out"),
+        (runs("b", wrong=3, tasks=3), "score fell by 100 points"),
+        (with_status(runs("b", tasks=10), "error", 3), "failed runs rose from 0% to 30%"),
+        (with_status(runs("b", wrong=2, tasks=10), "error", 1), "30 points with failed runs counted as wrong"),
+        (runs("b", tasks=4, cost_usd=0.05), "cost rose by"),
+    ],
+)
+def test_a_large_change_fails_on_however_few_tasks(after, reason):
+    result = check(runs("a", tasks=len(after)), after)
+    assert result.outcome == "failed"
+    assert reason in result.reasons[0]
+    assert check(runs("a", tasks=len(after)), after, max_drop=1, max_cost_rise=9, max_failure_rise=1).passed
 
 
 @pytest.mark.parametrize(("lost", "won"), [(5, 0), (9, 3), (130, 100)])
@@ -104,7 +123,7 @@ def test_a_changed_served_model_is_named_and_does_not_fail():
         (runs("a"), with_status(runs("b"), "skipped", 5), "5 of its 40 calls did not finish"),
         (runs("a"), runs("b", score=np.nan), "no score"),
         (runs("a", grader="exact"), runs("b", wrong=9, grader="numeric"), "grader was exact"),
-        (runs("a", tasks=3), runs("b", wrong=3, tasks=3), "3 tasks cannot tell"),
+        (runs("a", tasks=3), runs("b", tasks=3, score=[0.8, 0.9, 0.9]), "3 tasks cannot tell"),
     ],
 )
 def test_tables_that_cannot_show_a_pass_are_inconclusive(before, after, reason):

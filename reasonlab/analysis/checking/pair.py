@@ -14,6 +14,8 @@ from reasonlab.analysis.stats.intervals import ROUNDING, divide
 from reasonlab.display.wording import amount, listing, percent, plural, points
 from reasonlab.runs.setting import Setting
 
+# A change this far past its limit fails even where it may be noise, or a few tasks would let almost anything pass.
+LARGE_SHARE, LARGE_FACTOR = 0.2, 2
 _COST_NOUNS = {"cost_usd": "cost", "output_tokens": "output", "reasoning_tokens": "reasoning"}
 
 
@@ -34,10 +36,14 @@ class Findings:
     obstacles: list[str] = field(default_factory=list)
     suspicions: list[str] = field(default_factory=list)
 
-    def add(self, clause: str, reruns: Reruns, chance: float, alpha: float) -> None:
+    def add(self, clause: str, reruns: Reruns, chance: float, alpha: float, *, is_large: bool) -> None:
         """Of a change that is over its limit."""
         if chance <= alpha:
             self.failed.append(clause)
+        elif is_large:
+            self.failed.append(
+                f"{clause} (too much to pass, though {plural(reruns.tasks, 'task')} cannot rule out noise)"
+            )
         elif reruns.least_chance > alpha:
             self.obstacles.append(f"{clause}, but {plural(reruns.tasks, 'task')} cannot tell any change from noise")
         else:
@@ -123,7 +129,7 @@ class Pair:
         for right_before in (0.0, 1.0):
             before = self._before["score"].mask(self._before["is_unsure"], right_before)
             reruns = Reruns.of(before, self._after["score"].mask(self._after["is_unsure"], 1 - right_before))
-            verdicts.add(self._has_fallen(reruns) and reruns.chance_of_fall() <= self._limits.alpha)
+            verdicts.add(self._fails(reruns))
         return len(verdicts) > 1
 
     def _check_score(self) -> None:
@@ -134,11 +140,11 @@ class Pair:
             return
         if self._has_fallen(self.score):
             clause = f"its score fell by {points(self.score.before - self.score.after)}"
-            self.findings.add(clause, self.score, self.score.chance_of_fall(), self._limits.alpha)
+            is_large = self._has_fallen(self.score, further=LARGE_SHARE)
+            self.findings.add(clause, self.score, self.score.chance_of_fall(), self._limits.alpha, is_large=is_large)
         # A few more wrong answers and a few more failures may each be chance, while both together are not.
         strict, has_failed = self._reruns("score_with_failures"), self.failures.after > self.failures.before
-        is_unsettled = self.score.tasks and has_failed and not self.findings.failed and self._has_fallen(strict)
-        if is_unsettled and self.score.after < self.score.before and strict.chance_of_fall() <= self._limits.alpha:
+        if has_failed and not self.findings.failed and self.score.after < self.score.before and self._fails(strict):
             drop = points(strict.before - strict.after)
             self.findings.failed.append(f"its score fell by {drop} with failed runs counted as wrong")
 
@@ -156,17 +162,20 @@ class Pair:
         chance = cost.chance_of_rise(np.log(cost.values + 0.01 * cost.values.mean()))
         if cost.least_chance <= self._limits.alpha / 4:
             chance = 4 * min(chance, cost.chance_of_rise())
-        self.findings.add(clause, cost, chance, self._limits.alpha)
+        is_large = cost.after > LARGE_FACTOR * limit * cost.before
+        self.findings.add(clause, cost, chance, self._limits.alpha, is_large=is_large)
 
     def _check_failures(self) -> None:
         failures = self.failures
-        if not failures.after - failures.before > self._limits.failure_rise + ROUNDING:
+        excess = failures.after - failures.before - self._limits.failure_rise - ROUNDING
+        if not excess > 0:
             return
         clause = f"its failed runs rose from {percent(failures.before)} to {percent(failures.after)}"
         if failures.after == 1:
             self.findings.failed.append(clause)
         else:
-            self.findings.add(clause, failures, failures.chance_of_rise(), self._limits.alpha)
+            is_large = excess > LARGE_SHARE
+            self.findings.add(clause, failures, failures.chance_of_rise(), self._limits.alpha, is_large=is_large)
 
     def _check_coverage(self) -> None:
         obstacles = self.findings.obstacles
@@ -177,8 +186,12 @@ class Pair:
         if self._before["score"].notna().any() and self._after["is_reply"].any() and not self.score.tasks:
             obstacles.append("its new runs have no score, so `grade` them")
 
-    def _has_fallen(self, score: Reruns) -> bool:
-        return score.before - score.after > self._limits.drop + ROUNDING
+    def _has_fallen(self, score: Reruns, further: float = 0) -> bool:
+        return score.before - score.after > self._limits.drop + further + ROUNDING
+
+    def _fails(self, score: Reruns) -> bool:
+        is_beyond_noise = self._has_fallen(score) and score.chance_of_fall() <= self._limits.alpha
+        return is_beyond_noise or self._has_fallen(score, further=LARGE_SHARE)
 
     def _shows_cost(self, measure: str) -> bool:
         reruns = self._reruns(measure)

@@ -18,8 +18,8 @@ class Check(Prose):
         passed: Whether the outcome is "passed".
         outcome: "passed", "failed", or "inconclusive" if the tables cannot be compared, as when calls were skipped.
         reasons: A sentence for each setting that kept it from passing.
-        detectable_drop: The smallest drop in score, from 0 to 1, that would fail the check four times in five. With
-            several settings it is the largest that `table` has. It is NaN if these tasks could not show any.
+        detectable_drop: The smallest drop in score, from 0 to 1, that these tasks would tell from noise four times in
+            five. With several settings it is the largest that `table` has. It is NaN if they could not show any.
         table: A row for each setting that was checked, with the setting that it was checked `against`, whether it
             `passed`, its `tasks` and `detectable_drop`, and its score, cost, failure rate and served model, each
             before and after.

@@ -34,9 +34,11 @@ def check(
 ) -> Check:
     """Check that new runs are no worse than earlier ones in score, cost and failed calls, on the tasks that they share.
 
-    A change fails the check if it is over its limit and is more than the noise between two runs. Each setting is
-    checked against itself, or else against the setting that it replaced. Without prices, tokens stand in for cost.
-    Two tables that hold the same stored runs are refused.
+    A change fails the check if it is over its limit and is more than the noise between two runs. A large one
+    fails even if it may be noise: over 20 points past its limit, or over twice the cost that you accept.
+
+    Each setting is checked against itself, or else against the setting that it replaced. Without prices, tokens stand
+    in for cost. Two tables that hold the same stored runs are refused.
 
     Args:
         before: The runs table to hold to.
@@ -127,17 +129,20 @@ def _verdict(pairs: list[Pair], limits: Limits, alerts: list[str], obstacles: li
 
 
 def _passed(pairs: list[Pair], limits: Limits) -> str:
+    if any(pair.findings.suspicions for pair in pairs):
+        return "Passed, but only because a change that is over its limit may be noise."
     checked = [f"no drop in score over {points(limits.drop)}"] if any(pair.score.tasks for pair in pairs) else []
     if any(pair.cost_measure for pair in pairs) and math.isfinite(limits.cost_rise):
         checked.append(f"no rise in cost over {percent(limits.cost_rise)}")
-    checked.append("no rise in failed runs")
-    return f"Passed. Beyond noise, these runs show {listing(checked)}."
+    checked.append(f"no rise in failed runs over {points(limits.failure_rise)}")
+    return f"Passed. These runs show {listing(checked)}."
 
 
 def _sensitivity(pairs: list[Pair], detectable: float, limits: Limits) -> str:
     if math.isnan(detectable):
         return "These tasks are too few, or scored too low, to be sure of showing any drop. Add tasks or `repeats`."
-    said = f"These tasks would show a drop of {plural(math.ceil(100 * detectable), 'point')} four times in five"
+    size = plural(math.ceil(round(100 * detectable, 6)), "point")
+    said = f"These tasks would show a drop of {size} four times in five"
     blind = [pair.new for pair in pairs if math.isnan(pair.detectable_drop)]
     said += f", but may miss any drop for {listing(blind)}." if blind else "."
     return said + (" To catch a smaller one, add tasks or `repeats`." if detectable > 2 * limits.drop else "")
