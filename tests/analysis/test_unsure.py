@@ -45,10 +45,11 @@ def test_sufficient_effort_marks_the_tasks():
     assert rl.sufficient_effort(table(3, 2, tasks=4)).note.str.contains("unsure").tolist() == [True, True, False, False]
 
 
-def test_a_setting_that_was_dropped_for_unsure_scores_is_not_forgotten():
+@pytest.mark.parametrize("error_cost", [None, 1])
+def test_a_setting_that_was_dropped_for_unsure_scores_is_not_forgotten(error_cost):
     runs = table(10, 10).query("effort == 'high' or index < 15")
-    assert CALL in str(rl.recommend(runs))
-    assert "unsure" not in str(rl.recommend(runs.assign(unsure=runs.index == 0)))
+    assert CALL in str(rl.recommend(runs, error_cost=error_cost))
+    assert "unsure" not in str(rl.recommend(runs.assign(unsure=runs.index == 0), error_cost=error_cost))
 
 
 @pytest.mark.parametrize("seed", range(8))

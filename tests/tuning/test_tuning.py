@@ -116,3 +116,18 @@ def test_tune_in_dollars_refuses_before_it_spends(grid):
     with pytest.raises(rl.InputError, match="no prices"):
         rl.tune(TASKS, replace(model, price=rl.Price(0, 0)), error_cost=1)
     assert not server.requests
+
+
+@pytest.mark.parametrize("goal", [{}, {"error_cost": 1, "calls": 1e6}])
+def test_tune_says_when_it_dropped_a_setting_for_scores_that_the_grader_was_unsure_of(hosted, goal):
+    def race(when_off):
+        answers = {"none": when_off, "low": "yes", "high": "yes"}
+        _, model = hosted(
+            lambda r: Said.at(level_of(r), answer=answers[level_of(r)]).to(r), efforts=["off", "low", "high"]
+        )
+        return rl.tune(TASKS, model, **goal)
+
+    guessed = race("It may be, or it may not be.")
+    assert "off" in guessed.dropped["effort"].tolist()
+    assert "The grader was unsure of" in str(guessed)
+    assert "unsure" not in str(race("no"))

@@ -142,8 +142,12 @@ class Decider:
         """Whether a rival would win with its unsure answers right, and those of `row` wrong."""
         if not self.unsure:
             return False
-        cost, (worst, best) = self.outcomes.means[0], self._errors_if_unsure
-        return self._pick(cost, np.where(np.arange(len(cost)) == row, worst, best), error_cost) != row
+        (cost, measured), (worst, best) = self.outcomes.means, self._errors_if_unsure
+        error = np.where(np.arange(len(cost)) == row, worst, best)
+        # An unranked setting counts too, since a race may have dropped it for its unsure scores.
+        now, then = (cost + error_cost * each for each in (measured, error))
+        is_overtaken = ((now >= now[row]) & (then < then[row] * (1 - ROUNDING)))[self.contenders].any()
+        return bool(is_overtaken) or self._pick(cost, error, error_cost) != row
 
     def overturned(self, row: int, error_cost: float) -> str:
         """How the pick changes with another count of the failed runs, if it does."""
