@@ -61,6 +61,17 @@ def test_a_route_whose_rival_is_ungraded_is_not_called_the_better_buy():
     assert "nothing was compared" in second
 
 
+def test_a_choice_that_rests_on_a_cost_of_0_is_provisional():
+    runs = table(route("tags", low=0, high=0), route("claims", low=20, high=2))
+    free = runs.assign(cost_usd=runs["cost_usd"].mask(runs["effort"] == "high", 0))
+    first, second, *_ = policy(free, "route", error_cost=1).sentences()
+    assert first.startswith("Provisionally")
+    assert "m at high for claims and m at high for tags rests on runs that are recorded as free" in second
+    assert not policy(free.assign(cost_source="assumed"), "route", error_cost=1).alerts
+    runs.loc[0, "cost_usd"] = 0
+    assert not policy(runs, "route", error_cost=1).alerts
+
+
 def test_a_total_of_calls_is_shared_out_as_the_tasks_are():
     runs = table(route("a", 30, low=0, high=0), route("b", 10, low=0, high=0))
     assert policy(runs, "route", error_cost=1, calls=400).table["calls"].tolist() == [300, 100]

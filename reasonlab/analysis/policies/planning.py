@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
 from reasonlab.analysis.choice.outcomes import Outcomes, scores_with_failed_calls
 from reasonlab.analysis.choice.standing import NEARLY_NOTHING
 from reasonlab.analysis.policies.choosing import (
@@ -104,6 +105,7 @@ class Planner:
             saving_unseen = _total(workloads, gains)[0]
 
         warnings = [*self._warnings, *_nothing_right(workloads), *_nothing_compared(workloads)]
+        warnings += _won_by_being_free(sample, workloads, picks)
         said = [*warnings, *self._alerts, *_unsure_alert(sample, workloads, picks)]
         if self._unranked:
             said.append(f"Unranked: {listing(self._unranked)}.")
@@ -190,6 +192,22 @@ def _nothing_right(workloads: Sequence[Workload]) -> list[str]:
 def _nothing_compared(workloads: Sequence[Workload]) -> list[str]:
     names = [each.name for each in workloads if len(each.settings) == 1]
     return [f"Only one setting could be ranked for {listing(names)}, so nothing was compared there."] if names else []
+
+
+def _won_by_being_free(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:
+    """A pick with runs recorded as free is believed only if it would win at the cost of its paid ones."""
+    costs, names = sample.values("cost_usd"), []
+    has_free_runs = sample.count(unconfirmed_free_runs(sample)) > 0
+    for each, pick in zip(workloads, picks, strict=True):
+        if not has_free_runs[group := each.outcomes.groups[pick]]:
+            continue
+        paid = costs[(sample.group == group) & (costs > 0)]
+        errors_cost = each.error_cost * each.error[pick] @ each.shares
+        best_rival = np.delete(each.totals @ each.shares, pick).min(initial=math.inf)
+        if not len(paid) or paid.mean() + errors_cost > best_rival:
+            names.append(f"{each.settings[pick]} for {each.name}")
+    why = "A cost of 0 may be a free trial or a missing price."
+    return [f"The choice of {listing(names)} rests on runs that are recorded as free. {why}"] if names else []
 
 
 def _unsure_alert(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:
