@@ -140,8 +140,8 @@ def render(report: Contents | Log, name: str, group: int | None = None) -> Secti
 def outline(report: Contents | Log) -> list[Entry]:
     """Parts with nothing to show are left out."""
     if isinstance(report, Log):
-        plot = Entry("", "bill", plot={"by": report.options.by})
-        return [Entry("", "title"), Entry("The bill", "recommendation"), Entry(HEADINGS["parts"], "money"), plot]
+        entries = [Entry("", "title"), Entry("The bill", "recommendation"), Entry(HEADINGS["parts"], "money")]
+        return [*entries, Entry("", "bill", plot={"by": report.options.by})] if report.priced else entries
 
     def sections(*names: str) -> list[Entry]:
         return [Entry(HEADINGS[name], name) for name in names]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reasonlab.analysis import audit
 from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
-from reasonlab.analysis.money.billing import reasoning_in_words
+from reasonlab.analysis.money.billing import TOKENS, reasoning_in_words
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.policies.workloads import plain_name
 from reasonlab.analysis.samples.control import DIFFERS
@@ -31,6 +31,7 @@ _PART_HEADINGS = {
     "answer_usd": "Answer",
     "unsplit_usd": "Not split",
 }
+_TOKEN_HEADINGS = dict(zip(TOKENS, ("Input tokens", "Output tokens", "Of which reasoning"), strict=True))
 
 
 def plan_table(plan: Policy) -> Table:
@@ -88,6 +89,7 @@ def log_table(log: Log) -> Table:
             **({f"By {by}": ["(none)" if pd.isna(each) else str(each) for each in rows[by]]} if by else {}),
             "Setting": settings,
             "Calls": _cells("{:,}".format, rows["calls"]),
+            **{words: _cells("{:,.0f}".format, rows[name]) for name, words in _TOKEN_HEADINGS.items() if name in rows},
             "Cost": _cells(dollars, rows["cost_usd"]),
             **{_PART_HEADINGS[name]: _cells(dollars, rows[name]) for name in log.parts},
             "Share that is reasoning": [share or UNKNOWN for share in reasoning_in_words(rows)],

@@ -14,6 +14,10 @@ from reasonlab.runs.setting import with_settings_apart
 from reasonlab.runs.table import TERMS, TEXT, TYPES, numbers, plain_rows
 
 MOST_ROWS = 40
+_UNPRICED = [
+    "No price is known for these calls, so the table counts their tokens.",
+    "To see dollars, give each model a price with reprice, or with --price on the command line.",
+]
 # Of the columns of text, these hold nothing that a customer or a model wrote.
 _PLAIN = (
     *("run_id", "task", "variant", "model", "provider", "server", "served_model", "api", "status", "reasoning_kind"),
@@ -48,13 +52,17 @@ def _numbered(texts: "pd.Series[str]") -> "pd.Series[str]":
 
 
 class Log:
-    """Logged calls with no scores: there is a bill, and nothing to choose between."""
+    """Logged calls with no scores: there is a bill, in tokens if they have no prices, and nothing to choose between."""
 
     def __init__(self, runs: pd.DataFrame, options: Options) -> None:
         self.runs, self.options = runs, options
-        bill = bill_of(runs, options.by)
+        bill = bill_of(runs, options.by, needs_prices=options.error_cost is not None)
+        self.priced = bool(bill.table["cost_usd"].notna().any())
         self.table = bill.table.assign(month_usd=self._a_month(bill.table))
-        self.shown = self.table.sort_values("cost_usd", ascending=False, kind="stable").head(MOST_ROWS)
+        if not self.priced:
+            self.table = self.table.assign(**bill.tokens)
+        size = "cost_usd" if self.priced else "output_tokens"
+        self.shown = self.table.sort_values(size, ascending=False, kind="stable").head(MOST_ROWS)
         self.parts = [name for name in (*PARTS, "unsplit_usd") if (self.table[name] > 0).any()]
 
     def scope(self) -> str:
@@ -63,7 +71,7 @@ class Log:
         return f"{plural(len(self.runs), 'logged call')}{', made ' if days else ''}{' to '.join(days)}."
 
     def findings(self) -> list[str]:
-        total, *rest = total_in_words(self.table)
+        total, *rest = total_in_words(self.table) if self.priced else _UNPRICED
         if self.table["month_usd"].notna().any():
             volume = "the log's own rate" if self.options.calls_per_month is None else "the volume given"
             rest.insert(0, f"At {volume}, that is about {dollars(self.table['month_usd'].sum())} a month.")

@@ -150,6 +150,17 @@ def test_a_log_gives_its_bill_in_both_formats():
     assert f"about {dollars(50 * cost)} a month" in text_of(log, calls_per_month={"claims": 100, "tags": 900})
 
 
+def test_a_log_with_no_prices_gives_its_tokens():
+    log = log_of([call(number, said=Said("Yes", reasoning_tokens=900), model="in-house") for number in range(10)])
+    text = text_of(log)
+    assert "No price is known" in text
+    assert f"10 {log['input_tokens'].sum():,} {log['output_tokens'].sum():,} 9,000" in text
+    assert "$" not in text
+    assert "No price is known" in rerun(log)
+    with pytest.raises(rl.InputError, match="no prices"):
+        text_of(log, error_cost=1)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -18,6 +18,7 @@ from reasonlab.runs.table import TERMS, TYPES, numbers, typed_column
 from reasonlab.runs.traces import are_probes
 
 PARTS = ["input_usd", "cache_read_usd", "cache_write_usd", "reasoning_usd", "answer_usd"]
+TOKENS = ["input_tokens", "output_tokens", "reasoning_tokens"]
 _NOT_SENT = ["skipped", "unsupported"]
 
 
@@ -26,6 +27,7 @@ class Bill(NamedTuple):
 
     table: pd.DataFrame
     known: pd.DataFrame
+    tokens: pd.DataFrame  # each row's totals, which are NaN where no call has a count
     by: list[str]
     provenance: list[str]  # sentences on the figures that were not measured
 
@@ -55,13 +57,13 @@ def bill(runs: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFr
     return bill_of(runs, by).table
 
 
-def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
+def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None, *, needs_prices: bool = True) -> Bill:
     names = [by] if isinstance(by, str) else list(by or ())
     require_columns(runs, "model", *names)
     names = [name for name in dict.fromkeys(names) if name not in KEYS]
     calls = _calls(runs, names)
     cost = numbers(calls, "cost_usd")
-    if np.isnan(cost).all():
+    if needs_prices and np.isnan(cost).all():
         raise InputError(
             "These runs have no prices: 'cost_usd' is unknown for every call. `reprice` gives their tokens a price, "
             "as --price does on the command line."
@@ -118,7 +120,8 @@ def bill_of(runs: pd.DataFrame, by: str | Sequence[str] | None) -> Bill:
         provenance.append("This is what the sampled calls cost. `project` and `policy` give the amounts for the log.")
     if assumed.any():
         provenance.append("Prices are assumed." if assumed[is_priced].all() else "Some prices are assumed.")
-    return Bill(keys.join(figures), known, names, provenance)
+    tokens = pd.DataFrame({name: numbers(calls, name) for name in TOKENS}).groupby(group).sum(min_count=1)
+    return Bill(keys.join(figures), known, tokens, names, provenance)
 
 
 def parts_of_calls(calls: pd.DataFrame) -> pd.DataFrame:
