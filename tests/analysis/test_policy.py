@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from reasonlab import InputError
@@ -152,6 +153,15 @@ def test_groups_of_one_task_leave_none_to_hold_out():
     plan = policy(table(route("a", 1, low=0, high=0), route("b", 1, low=1, high=0)), "route", error_cost=1)
     assert np.isnan(plan.held_out_saving)
     assert "too few tasks to hold any out" in repr(plan)
+    assert repr(plan).startswith("Provisionally")
+    assert plan.alerts == ("There are too few runs to choose.",)
+
+
+def test_the_group_of_missing_values_may_be_named_as_pandas_names_it():
+    runs = RUNS.assign(route=RUNS["route"].where(RUNS["route"] == "claims"))
+    plan = policy(runs, "route", error_cost={"claims": 2, pd.NA: 0.02}, calls=runs["route"].value_counts(dropna=False))
+    assert efforts(plan) == {"claims": "high", None: "low"}
+    assert plan.table["calls"].tolist() == [80, 80]
 
 
 def test_the_export_and_the_display_keep_names_as_text(tmp_path):
@@ -180,6 +190,7 @@ def test_it_carries_the_tables_alerts_and_says_when_unsure_scores_matter():
         (RUNS, {"error_cost": None}, "`error_cost` is missing"),
         (RUNS, {"error_cost": {"claims": 2}}, "no value for the route 'tags'"),
         (RUNS, {"calls": {"claims": 2, "tag": 3}}, "'tag', which is no route.*tags"),
+        (RUNS, {"calls": {"claims": 2, "tags": pd.NA}}, "For the route 'tags': `calls` is a number"),
         (RUNS, {"baseline": ("m", "medium")}, "not one setting of the route 'claims'"),
         (RUNS.assign(score=RUNS["score"].where(RUNS["route"] == "tags")), {}, "'claims' has no.*not graded"),
         (RUNS.assign(bill=RUNS["route"]), {"by": "bill"}, "Rename yours"),

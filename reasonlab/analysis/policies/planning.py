@@ -29,6 +29,7 @@ from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.reference import reference_warning
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.samples.unsure import Unsure
+from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS
 from reasonlab.analysis.stats.intervals import ROUNDING, TAIL, Floats
 from reasonlab.display.wording import listing, percent
 from reasonlab.errors import InputError
@@ -105,7 +106,7 @@ class Planner:
             saving_unseen = _total(workloads, gains)[0]
 
         warnings = [*self._warnings, *_nothing_right(workloads), *_nothing_compared(workloads)]
-        warnings += _won_by_being_free(sample, workloads, picks)
+        warnings += [*_too_few(workloads), *_won_by_being_free(sample, workloads, picks)]
         said = [*warnings, *self._alerts, *_unsure_alert(sample, workloads, picks)]
         if self._unranked:
             said.append(f"Unranked: {listing(self._unranked)}.")
@@ -192,6 +193,12 @@ def _nothing_right(workloads: Sequence[Workload]) -> list[str]:
 def _nothing_compared(workloads: Sequence[Workload]) -> list[str]:
     names = [each.name for each in workloads if len(each.settings) == 1]
     return [f"Only one setting could be ranked for {listing(names)}, so nothing was compared there."] if names else []
+
+
+def _too_few(workloads: Sequence[Workload]) -> list[str]:
+    """In all, since a small group draws on the others."""
+    count = sum(len(each.outcomes.weights) for each in workloads)
+    return ["There are too few runs to choose."] if count < FEWEST_PAIRS else []
 
 
 def _won_by_being_free(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:

@@ -225,6 +225,8 @@ def by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any,
 def by_name(name: str, given: Mapping[Any, Any], by: str, groups: list[Any]) -> dict[Any, Any]:
     """A group may be named by its text, as it is in JSON or on a command line."""
     known = {str(group): group for group in groups} | {group: group for group in groups}
+    # pandas names the group of missing values NaN or NA, as in a value_counts().
+    given = {None if pd.isna(key) is True else key: value for key, value in given.items()}
     for key in given:
         if key not in known:
             hint = did_you_mean(str(key), map(str, groups)) or f" The groups are {listing(groups, limit=10)}."
@@ -237,8 +239,10 @@ def _checked(name: str, value: Any, group: str = "") -> float:
     try:
         if name == "error_cost":
             check_error_cost(value)
+        elif value is None or value is pd.NA:
+            check_calls(math.nan)
         elif not group or value != 0:
-            check_calls(math.nan if value is None else value)
+            check_calls(value)
     except InputError as error:
         raise InputError(f"For {group}: {error}" if group else str(error)) from None
     return float(value)
