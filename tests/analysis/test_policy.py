@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -111,6 +112,11 @@ def test_a_saving_that_is_luck_is_negative_on_held_out_tasks():
     plan = policy(runs, "route", error_cost=1)
     assert plan.held_out_saving < 0
     assert "loses" in repr(plan)
+
+
+def test_a_policy_that_loses_on_held_out_tasks_says_what_to_use_instead():
+    plan = replace(policy(RUNS, "route", error_cost=1), held_out_saving=-1)
+    assert "m at high. Using that for every route may be the better buy." in repr(plan)
 
 
 def test_a_replay_is_answered_in_dollars_a_month_against_each_logged_setting():

@@ -209,7 +209,8 @@ class Policy(Prose):
         if self.held_out_saving < 0 and len(set(map(as_sent, self.settings.values()))) == 1:
             return f"One setting is enough: on held-out tasks, choosing by {self.by} loses {size} against {single}."
         if self.held_out_saving < 0:
-            return f"On held-out tasks, choosing by {self.by} loses {size} (95%, as a saving: {ends}) against {single}."
+            said = f"On held-out tasks, choosing by {self.by} loses {size} (95%, as a saving: {ends}) against {single}."
+            return f"{said} Using that for every {self.by} may be the better buy."
         said = f"On held-out tasks, choosing by {self.by} saves {size} (95%: {ends}) over {single}."
         return said if self.held_out_saving_low > 0 else f"{said} That may be luck."
 
