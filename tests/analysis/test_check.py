@@ -94,8 +94,9 @@ def test_a_rise_in_cost_fails_and_tokens_stand_in_without_prices():
 
 def test_one_long_reply_is_noise_and_a_higher_price_is_not():
     before, after = (runs(name, input_price=1, output_price=4) for name in "ab")
-    after.loc[0, "cost_usd"] = 0.3
-    assert check(before, after).passed
+    for cost in (3, 0.3):
+        after.loc[0, "cost_usd"] = cost
+        assert check(before, after).passed
     assert "higher price" in check(before, after.assign(input_price=1.5, output_price=6)).reasons[0]
 
 

@@ -162,7 +162,9 @@ class Pair:
         chance = cost.chance_of_rise(np.log(cost.values + 0.01 * cost.values.mean()))
         if cost.least_chance <= self._limits.alpha / 4:
             chance = 4 * min(chance, cost.chance_of_rise())
-        is_large = cost.after > LARGE_FACTOR * limit * cost.before
+        # On most tasks too, since one call that runs away can double a small table's mean.
+        large = LARGE_FACTOR * limit
+        is_large = cost.after > large * cost.before and bool(np.mean(cost.contrast.b > large * cost.contrast.a) > 0.5)
         self.findings.add(clause, cost, chance, self._limits.alpha, is_large=is_large)
 
     def _check_failures(self) -> None:

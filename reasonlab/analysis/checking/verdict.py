@@ -35,7 +35,7 @@ def check(
     """Check that new runs are no worse than earlier ones in score, cost and failed calls, on the tasks that they share.
 
     A change fails the check if it is over its limit and is more than the noise between two runs. A large one
-    fails even if it may be noise: over 20 points past its limit, or over twice the cost that you accept.
+    fails even if it may be noise: over 20 points past its limit, or twice the accepted cost on most tasks.
 
     Each setting is checked against itself, or else against the setting that it replaced. Without prices, tokens stand
     in for cost. Two tables that hold the same stored runs are refused.
@@ -142,7 +142,7 @@ def _sensitivity(pairs: list[Pair], detectable: float, limits: Limits) -> str:
     if math.isnan(detectable):
         return "These tasks are too few, or scored too low, to be sure of showing any drop. Add tasks or `repeats`."
     size = plural(math.ceil(round(100 * detectable, 6)), "point")
-    said = f"These tasks would show a drop of {size} four times in five"
+    said = f"These tasks would show a drop of {size} beyond noise four times in five"
     blind = [pair.new for pair in pairs if math.isnan(pair.detectable_drop)]
     said += f", but may miss any drop for {listing(blind)}." if blind else "."
     return said + (" To catch a smaller one, add tasks or `repeats`." if detectable > 2 * limits.drop else "")
