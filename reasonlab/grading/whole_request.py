@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from reasonlab.answers.text import as_json
 from reasonlab.errors import ReasonlabError
@@ -18,14 +18,26 @@ from reasonlab.wire.logged import request_of
 Row = Mapping[str, Any]  # None for what is missing
 
 
-def whole_prompt(rows: Sequence[Row], store: str | Path | None = None) -> str:
-    """The `prompt` of these runs of one task, as a conversation that opens with its system prompt, tools and schema.
+class Asked(NamedTuple):
+    prompt: str
+    system: list[str]
+    terms: list[str]  # the tools and the schema, in our words: no message said this
 
-    An option that only some of the runs have is left out, since it would tell their settings apart.
-    """
+    @property
+    def messages(self) -> str:
+        """The prompt with its system prompt."""
+        return _opened_with(self.system, self.prompt)
+
+
+def whole_prompt(rows: Sequence[Row], store: str | Path | None = None) -> str:
+    """The `prompt` of these runs of one task, as a conversation that opens with its system prompt, tools and schema."""
+    asked = asked_of(rows, store)
+    return _opened_with([*asked.system, *asked.terms], asked.prompt)
+
+
+def asked_of(rows: Sequence[Row], store: str | Path | None = None) -> Asked:
+    """An option that only some of the runs have is left out, since it would tell their settings apart."""
     row, options = rows[0], _shared_options(rows)
-    prompt = as_text(row.get("prompt")) or ""
-    turns = conversation_in(prompt) or [{"role": "user", "content": prompt}]
     logged = next(filter(None, map(request_of, rows)), None)
     request = logged or asked_in(row)[0]
     if options.get("tools") and not row.get("transcript"):  # with a transcript, the tools were run
@@ -33,8 +45,14 @@ def whole_prompt(rows: Sequence[Row], store: str | Path | None = None) -> str:
     told = [as_text(options.get("system")), as_text(row.get("system"))]
     if logged:
         told = [message.text for message in logged.messages if message.role == "system"]
+    terms = [_tools(request), _schema(request, options)]
+    return Asked(as_text(row.get("prompt")) or "", list(filter(None, told)), list(filter(None, terms)))
+
+
+def _opened_with(texts: list[str], prompt: str) -> str:
+    turns = conversation_in(prompt) or [{"role": "user", "content": prompt}]
     in_turns = [turn.get("content") for turn in turns]
-    opening = [text for text in (*told, _tools(request), _schema(request, options)) if text and text not in in_turns]
+    opening = [text for text in texts if text not in in_turns]
     if not opening:
         return prompt
     return json.dumps([*({"role": "system", "content": text} for text in opening), *turns], ensure_ascii=False)
