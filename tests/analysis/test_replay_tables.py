@@ -48,11 +48,15 @@ def test_a_percentile_of_latency_stands_for_the_calls():
     assert rl.summarize(runs).set_index("variant").loc["", "latency_p95_s"] == 1
 
 
-def test_a_verdict_says_when_the_control_is_not_faithful():
-    runs = unequal().assign(route="r", answer="7")
-    assert "not faithful" not in str(rl.recommend(runs))
+@pytest.mark.parametrize(
+    ("verdict", "options"),
+    [("recommend", {}), ("recommend", {"error_cost": 1}), ("policy", {"by": "route", "error_cost": 1})],
+)
+def test_a_verdict_says_when_the_control_is_not_faithful(verdict, options):
+    runs, decide = unequal().assign(route="r", answer="7"), getattr(rl, verdict)
+    assert "not faithful" not in str(decide(runs, **options))
     runs.loc[runs["replay_role"] == "control", "input_tokens"] = 500
-    assert "0.25 times the input" in str(rl.recommend(runs))
+    assert "0.25 times the input" in str(decide(runs, **options))
 
 
 def test_a_projection_is_of_the_logs_month_by_default():

@@ -76,7 +76,8 @@ class Planner:
         self.by, self.sample = by, sample_by(runs, by)
         self.workloads, self._unranked = workloads_of(self.sample, by, baseline)
         self.pooled = Pooled(self.workloads)
-        whole = Sample(self.sample.all_rows)  # so that an alert counts a setting's runs once, and not in each group
+        # Whole, so that an alert counts a setting's runs once, and not in each group.
+        whole = Sample(pd.concat([self.sample.all_rows, self.sample.controls]))
         self._warnings = [*Comparability(self.sample).warnings(), *filter(None, [reference_warning(whole)])]
         self._alerts = alerts(whole, Failures(whole))
 
