@@ -177,6 +177,7 @@ def test_an_estimate_needs_no_key_and_a_pilot_makes_it_exact(built_in):
     free = rl.estimate(log, efforts="low", pilot=0)
     assert (free.calls, free.cost_usd) == (24, pytest.approx(24 * log["cost_usd"].mean()))
     assert "as long as the logged ones" in str(free)
+    assert all(each in str(free) for each in ("No pilot was run.", "How long they would take is unknown."))
     server = built_in("openai")
     quote = rl.estimate(log, efforts="low", store="replay.db")
     runs = rl.replay(log, efforts="low", store="replay.db")

@@ -77,6 +77,8 @@ class Forecast(Prose):
         return said
 
     def _about_time(self) -> str:
+        if math.isnan(self.time_s):
+            return "How long they would take is unknown."
         return f"One after another they would take {_range(self.time_s, self.time_low, self.time_high, 'latency_s')}."
 
 
