@@ -17,3 +17,11 @@ def click_what_is_seen(control):
         pixels = pixels[EDGE:-EDGE, EDGE:-EDGE]
     assert (abs(pixels - np.median(pixels)) > CONTRAST).sum() >= FEWEST_PIXELS, f"Nothing is drawn on {control}"
     control.click()
+
+
+def button(widget, name):
+    return widget.get_by_role("button", name=name, exact=True)
+
+
+def press(widget, name):
+    click_what_is_seen(button(widget, name))

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import reasonlab as rl
 from reasonlab.display.wording import dollars
+from tests.browser.seeing import button, click_what_is_seen, press
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=20_000)
@@ -18,10 +19,6 @@ LONG_NAMES = (
 )
 
 
-def button(widget, name):
-    return widget.get_by_role("button", name=name, exact=True)
-
-
 def type_in(widget, label, value):
     widget.get_by_label(label).fill(str(value))
     widget.page.keyboard.press("Tab")
@@ -29,7 +26,7 @@ def type_in(widget, label, value):
 
 def price(explorer, model):
     explorer.locator(".rl-priced-model select").select_option(label=model)
-    explorer.get_by_label("Assume a price for").check()
+    click_what_is_seen(explorer.get_by_label("Assume a price for"))
     expect(explorer.locator(".rl-prices")).to_contain_text(model, ignore_case=True)
 
 
@@ -77,8 +74,8 @@ def test_a_drag_moves_the_verdict_the_ring_and_the_bill_before_the_handle_is_let
     runs, mouse, exact = rl.example("nonobench"), lab.page.mouse, explorer.get_by_label("A wrong answer costs $")
     ring, ranges = explorer.locator("[data-part=recommended]"), rl.break_even(runs)
     explorer.evaluate("(root) => root.closest('.jp-Cell').scrollIntoView()")
-    button(explorer, "Filters").click()
-    button(explorer, "Filters").click()
+    press(explorer, "Filters")
+    press(explorer, "Filters")
     expect(exact).to_have_value("0.0123")  # not rounded to a step of the slider
     explorer.locator(".rl-svg").evaluate("(plot) => plot.dataset.first = 'yes'")
     places = [centre(ring)]
@@ -117,7 +114,7 @@ def test_the_margin_and_the_filters_move_the_verdict(lab):
     button(explorer, pick.model).press("Space")
     rest = rl.recommend(runs[runs["model"] != pick.model], margin=0.25)
     expect(explorer.locator(".rl-pick")).to_contain_text(f"{rest.model} · {rest.effort}")
-    button(explorer, "Filters").click()
+    press(explorer, "Filters")
     expect(explorer.locator(".rl-filters")).to_be_hidden()
     expect(explorer.locator(".rl-count")).to_contain_text("of 38 settings")
 
@@ -130,8 +127,8 @@ def test_a_refused_price_gives_no_bill_even_after_the_volume_changes(lab):
     type_in(explorer, "Input $", 3)
     type_in(explorer, "Output $", 40)
     type_in(explorer, "Calls a month", 5000)
-    button(explorer, "tokens").click()
-    button(explorer, "tradeoff").click()
+    press(explorer, "tokens")
+    press(explorer, "tradeoff")
     expect(explorer.get_by_label("against", exact=True)).to_be_visible()  # so the kernel has seen all of the above
     expect(explorer.locator(".rl-advice")).to_contain_text("Set Input $ to 0")
     expect(explorer.locator(".rl-bills, .rl-total, .rl-svg")).to_have_count(0)
@@ -145,7 +142,7 @@ def test_a_price_stays_listed_under_every_model_and_can_be_removed(lab):
     explorer.locator(".rl-priced-model select").select_option(label="every model")
     expect(explorer.get_by_label("Assume a price for")).not_to_be_checked()
     expect(explorer.get_by_text("local/smollm3-3b: $1 in, $4 out")).to_be_visible()
-    button(explorer, "Remove").click()
+    press(explorer, "Remove")
     expect(explorer.locator(".rl-bill")).to_contain_text("These runs have no price")
     expect(explorer.locator(".rl-price")).to_have_count(0)
 
@@ -161,18 +158,18 @@ def test_when_the_advice_recommends_nothing_neither_does_the_bill_or_the_plot(la
 
 def test_a_task_that_effort_made_worse_can_be_opened_and_replayed(lab):
     explorer = lab.show("runs = rl.example('arithmetic')\nExplorer(runs.assign(score=1 - runs['score']))")
-    explorer.get_by_role("button", name="hurt on").click()
+    click_what_is_seen(explorer.get_by_role("button", name="hurt on"))
     line = explorer.locator(".rl-changes option").first
     lower, higher, task = re.search(
         r"right at (\w+), wrong at (\w+) · ([^:]+)", " ".join(line.inner_text().split())
     ).groups()
-    line.click()
+    click_what_is_seen(line)
     expect(explorer.locator(".rl-task option:checked")).to_contain_text(task)
     expect(explorer.locator(f".rl-level-{lower}")).to_contain_text("✓ right")
     expect(explorer.locator(f".rl-level-{higher}")).to_contain_text("✗ wrong")
-    button(explorer, "Replay").click()
+    press(explorer, "Replay")
     expect(explorer.locator(".rl-level-high")).to_contain_text("replay · thinking")
-    button(explorer, "Stop replay").click()
+    press(explorer, "Stop replay")
     expect(explorer.locator(".rl-level-high")).not_to_contain_text("replay")
 
 

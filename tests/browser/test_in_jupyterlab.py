@@ -7,7 +7,7 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
-from tests.browser.seeing import click_what_is_seen
+from tests.browser.seeing import button, click_what_is_seen, press
 
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=20_000)
@@ -20,14 +20,6 @@ def show_playground(lab, server, model="plain", arguments=""):
         f"model = rl.Model({model!r}, rl.Provider('standin', {server.url!r}), efforts=['off', 'low', 'high'], "
         f"price=rl.Price(10, 100))\nplayground = Playground(model, {arguments})\nplayground"
     )
-
-
-def button(widget, name):
-    return widget.get_by_role("button", name=name, exact=True)
-
-
-def press(widget, name):
-    click_what_is_seen(button(widget, name))
 
 
 @pytest.fixture

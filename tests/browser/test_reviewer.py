@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.seeing import click_what_is_seen
+
 pytestmark = pytest.mark.browser
 
 SHOW = """
@@ -26,7 +28,7 @@ def reviewer(lab, tmp_path):
 
 def test_keys_mark_and_undo_and_do_not_reach_jupyter(lab, reviewer):
     cells = lab.page.locator(".jp-CodeCell").count()
-    reviewer.get_by_role("button", name="Neither").click()
+    click_what_is_seen(reviewer.get_by_role("button", name="Neither"))
     expect(reviewer).to_contain_text("5 of 6 left")
     expect(reviewer.get_by_text("Keys are on")).to_be_visible()
     for key, left in [("1", 4), ("a", 3), ("z", 4), ("2", 3)]:
@@ -42,7 +44,7 @@ def test_keys_mark_and_undo_and_do_not_reach_jupyter(lab, reviewer):
 
 
 def test_it_fits_a_small_screen_with_the_question_and_the_difference_in_view(lab, reviewer):
-    reviewer.get_by_role("button", name="Both are right").click()
+    click_what_is_seen(reviewer.get_by_role("button", name="Both are right"))
     expect(reviewer.locator(".rl-advice")).to_contain_text("upper bounds")
     assert reviewer.bounding_box()["height"] < lab.page.locator(".jp-Notebook:visible").bounding_box()["height"] - 40
     assert reviewer.evaluate("(root) => root.scrollWidth <= root.clientWidth")
