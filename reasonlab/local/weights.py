@@ -59,8 +59,12 @@ def check_model_id(model_id: str) -> None:
         )
 
 
+def has_extra() -> bool:
+    return all(map(find_spec, ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes")))
+
+
 def check_extra() -> None:
-    if not all(map(find_spec, ("xllamacpp", "huggingface_hub", "gguf", "safetensors", "ml_dtypes"))):
+    if not has_extra():
         raise missing_extra("local", "Running a local model")
 
 

@@ -62,6 +62,12 @@ def test_with_no_key_and_no_weights_it_opens_on_an_example_and_states_the_downlo
     assert playground.runs.empty
 
 
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_the_offer_names_the_extra_only_if_it_is_missing(monkeypatch, is_installed):
+    monkeypatch.setattr("reasonlab.local.weights.find_spec", lambda _: is_installed)
+    assert ("[local]" in text(Playground(), "rl-offer")) != is_installed
+
+
 def test_an_unknown_cost_is_not_taken_for_the_lowest():
     priced, unpriced = Place("priced", "low"), Place("unpriced", "low")
     answers = {unpriced: [{"score": 1, "latency_s": 1}], priced: [{"score": 1, "latency_s": 2, "cost_usd": 3}]}

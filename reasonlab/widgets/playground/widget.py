@@ -12,7 +12,7 @@ from reasonlab.collect.checks import checked
 from reasonlab.collect.options import Options, lists_options
 from reasonlab.collect.target import Efforts
 from reasonlab.errors import InputError
-from reasonlab.local.weights import RECIPES, download_size
+from reasonlab.local.weights import RECIPES, download_size, has_extra
 from reasonlab.storage.examples import example
 from reasonlab.widgets.parts.frame import Frame, box, in_background, styled, tag
 from reasonlab.widgets.playground.leaving import when_off_the_page
@@ -117,7 +117,8 @@ class Playground(Frame):
 
     def _open_example(self) -> None:
         go_live = Button(description="Use the live model")
-        size = tag("small", f"Its first Run downloads {download_size(EXAMPLE_MODEL)}.")
+        needs = "" if has_extra() else 'needs pip install ".[local]", and '
+        size = tag("small", f"The live model {needs}downloads {download_size(EXAMPLE_MODEL)}.")
         offer = styled(HTML(size), "rl-forecast-of-one rl-offer")
         recorded = Recorded(example(EXAMPLE), None, self._save, offer, go_live)
 
