@@ -453,8 +453,11 @@ def test_a_corrected_answer_stays_with_its_prompt_and_earlier_prompts_are_listed
     assert (prompt.value, expected.value, cells(playground)[0][0]) == ("First?", "no", "✓")
     assert ([label for label, _ in earlier.options[1:]], earlier.index) == (["Second?"], 0)
     prompt.value = "First, reworded?"
-    control(playground, "Keep no").click()
+    control(playground, 'Keep "no"').click()
     assert expected.value == "no"
+    earlier.label = "Second?"
+    prompt.value = "Third?"
+    assert expected.value == ""  # the kept answer was for a prompt that was left without being run
 
 
 @pytest.mark.parametrize("given", ["Why?", "Why?\n"])

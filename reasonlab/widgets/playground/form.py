@@ -101,6 +101,7 @@ class Form:
 
     def _go_back(self, change: Any) -> None:
         if question := change.new:
+            self._draft = ""  # it was for the prompt that is being left
             self._system.value, self._prompt.value = question.system or "", question.prompt
 
     def _edit(self) -> None:
@@ -110,7 +111,7 @@ class Form:
     def _show_offers(self) -> None:
         is_new = self._prompt.value.strip() not in self._answers
         was_cleared = bool(self._left_behind) and is_new and not self._expected.value
-        self._keep.description = f"Keep {shorten(self._left_behind, 12)}"
+        self._keep.description = f'Keep "{shorten(self._left_behind, 12)}"'
         self._expected.placeholder = "cleared: new prompt" if was_cleared else "optional"
         set_visible(self._keep, was_cleared)
         others = [(_label(each), each) for each in reversed(self.asked) if each != self.question]
