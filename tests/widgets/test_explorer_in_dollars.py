@@ -194,3 +194,16 @@ def test_a_replay_goes_on_at_another_speed(drawn):
     control(explorer, "at").value = 16
     wait_for(lambda: "Replay, 16× faster" in text(explorer))
     control(explorer, "Stop replay").click()
+
+
+def test_a_requests_tools_are_not_shown_as_a_message(drawn):
+    runs = rl.example("helpdesk").query("route == 'orders'")
+    messages, terms = text(Explorer(runs), "rl-question").split("Tools and schema")
+    assert messages.count("System") == 1
+    assert ("Find a parcel" in messages, "Find a parcel" in terms) == (False, True)
+
+
+@pytest.mark.parametrize("reviewed_by", ["agreement", "person"])
+def test_an_answer_that_nobody_checked_says_so(drawn, reviewed_by):
+    runs = rl.example("helpdesk").query("route == 'orders'").assign(reviewed_by=reviewed_by)
+    assert ("unchecked" in text(Explorer(runs), "rl-cards")) == (reviewed_by == "agreement")

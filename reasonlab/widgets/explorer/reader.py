@@ -12,7 +12,7 @@ from ipywidgets import HTML, Box, Button, Dropdown, Text, ToggleButtons
 
 from reasonlab.display.wording import amount, percent
 from reasonlab.errors import InputError
-from reasonlab.grading.whole_request import whole_prompt
+from reasonlab.grading.whole_request import asked_of
 from reasonlab.plot.style import short_names
 from reasonlab.runs.replays import CONTROL, LOGGED, has_role
 from reasonlab.runs.setting import Setting, effort_names, settings_of
@@ -244,13 +244,16 @@ def _titles(runs: pd.DataFrame) -> "pd.Series[str]":
 def _question(rows: list[Row], *, is_whole: bool) -> str:
     """A whole one has the system prompt, the tools and the schema of its logged request."""
     row = rows[0]
-    prompt = row.get("prompt") or ""
+    prompt, terms = row.get("prompt") or "", ""
     if is_whole:
         with suppress(InputError):  # a damaged request still has its prompt
-            prompt = whole_prompt(rows)
+            asked = asked_of(rows)
+            prompt, terms = asked.messages, "\n".join(asked.terms)
+    if terms:
+        terms = f"<details>{tag('summary', 'Tools and schema')}{tag('div', terms, 'rl-terms')}</details>"
     expected = "" if row.get("expected") is None else f"<p>Expected: {tag('b', readable(str(row['expected'])))}</p>"
     lacks = tag("p", f"It cannot be replayed: {row['unreplayable']}.", "rl-remarks") if row.get("unreplayable") else ""
-    return prompt_html(prompt, row.get("attachments"), characters=_PROMPT_CHARACTERS) + expected + lacks
+    return prompt_html(prompt, row.get("attachments"), characters=_PROMPT_CHARACTERS) + terms + expected + lacks
 
 
 def offer(dropdown: Dropdown | ToggleButtons, options: Sequence[tuple[str, Any]]) -> None:

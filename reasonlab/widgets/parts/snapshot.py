@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasonlab.display.wording import plural
+from reasonlab.runs.reviews import AGREED
 from reasonlab.runs.table import NOT_REPLIED, read_transcript
 from reasonlab.runs.transcript import Step
 from reasonlab.tasks.preview import calls_text
@@ -67,7 +68,7 @@ class Snapshot:
         tone = "bad" if status == "error" else "warn"
         if status == "ok" and not row.get("error"):
             tone = "good"
-        steps, attempts = _steps_in(row), row.get("attempts") or 0
+        steps = _steps_in(row)
         answer = row.get("answer") or ""
         calls = calls_text(answer)
         return cls(
@@ -89,7 +90,7 @@ class Snapshot:
             steps=transcript_html(steps, prompt=row.get("prompt")),
             about_steps=_about_steps(steps),
             final_answer=str(row.get("final_answer") or ""),
-            remarks=(plural(attempts, "attempt"),) if attempts > max(1, len(steps)) else (),
+            remarks=_remarks(row, steps),
         )
 
 
@@ -103,6 +104,15 @@ def _state(status: str, row: Row) -> str:
     if row.get("cut_by_cap"):
         return "cut off by the cap"
     return "" if status == "ok" else status
+
+
+def _remarks(row: Row, steps: list[Step]) -> tuple[str, ...]:
+    attempts = row.get("attempts") or 0
+    remarks = {
+        plural(attempts, "attempt"): attempts > max(1, len(steps)),
+        "score unchecked as all answers agree": row.get("reviewed_by") == AGREED,
+    }
+    return tuple(remark for remark, applies in remarks.items() if applies)
 
 
 def _steps_in(row: Row) -> list[Step]:
