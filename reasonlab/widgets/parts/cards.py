@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from ipywidgets import HTML, Box
 
 from reasonlab.display.wording import dollars
-from reasonlab.runs.effort import level_of
+from reasonlab.runs.effort import Budget, level_of
 from reasonlab.widgets.parts.frame import box, styled, tag
 from reasonlab.widgets.parts.pane import Pane
 from reasonlab.widgets.parts.snapshot import Snapshot
@@ -39,7 +39,8 @@ def token_scale(runs: Iterable[Snapshot]) -> int:
 
 class Card:
     def __init__(self, level: str, model: str = "") -> None:
-        self._title = tag("b", level) + (tag("span", model, "rl-of-model") if model else "")
+        name = f"budget {level.tokens:,}" if isinstance(level, Budget) else level  # above a count of the tokens used
+        self._title = tag("b", name) + (tag("span", model, "rl-of-model") if model else "")
         self._key: Hashable = None
         self._meter = styled(HTML(), "rl-meter")
         self._reasoning, self._answer = Pane("Reasoning"), Pane("Answer")
