@@ -158,7 +158,10 @@ def _as_table(prompts: Prompts, expected: object, templates: Sequence[str]) -> _
         return _read(prompts, expected, templates)
     if isinstance(prompts, str):
         if re.fullmatch(r"\S{1,200}", prompts) and format_suffix(Path(prompts)) in SUFFIXES:
-            raise InputError(f"{prompts!r} looks like a file name. To read tasks from it, pass Path({prompts!r}).")
+            raise InputError(
+                f"{prompts!r} looks like a file name. To read tasks from it, pass Path({prompts!r}), "
+                "or --tasks on the command line."
+            )
         prompts = [prompts]
     if not isinstance(prompts, Iterable) or isinstance(prompts, Mapping | bytes):
         raise InputError(f"prompts must be text, a list, a Path or a DataFrame, not {type(prompts).__name__}.")

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reasonlab import InputError
+from reasonlab import InputError, example
 from reasonlab.analysis.policies.planning import policy
 from reasonlab.analysis.policies.shrinkage import shrink
 from tests.analysis.tables import setting, table
@@ -72,6 +72,14 @@ def test_a_choice_that_rests_on_a_cost_of_0_is_provisional():
     assert not policy(free.assign(cost_source="assumed"), "route", error_cost=1).alerts
     runs.loc[0, "cost_usd"] = 0
     assert not policy(runs, "route", error_cost=1).alerts
+
+
+def test_the_cheapest_setting_with_no_error_is_the_likeliest_and_six_tasks_are_provisional():
+    plan = policy(example("helpdesk"), "route", error_cost={"triage": 0.05, "orders": 0.5, "refunds": 2})
+    triage = plan.table.set_index("route").loc["triage"]
+    assert (triage["effort"], triage["score"]) == ("off", 1)
+    assert triage["chance_best"] > 1 / 3
+    assert plan.sentences()[0].startswith("Provisionally")
 
 
 def test_a_total_of_calls_is_shared_out_as_the_tasks_are():

@@ -47,7 +47,7 @@ def test_a_recorded_cost_of_zero_is_kept_and_noted(runs):
 
 @pytest.mark.parametrize("name", PLOTS)
 def test_all_38_settings_are_legible(runs, name):
-    assert_legible(draw(name, replay(runs, 0.1, 0) if name == "race" else runs).figure)
+    assert_legible(draw(name, replay(runs, 0, margin=0.1) if name == "race" else runs).figure)
 
 
 def test_the_race_meets_its_targets(runs):

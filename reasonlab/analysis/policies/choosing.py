@@ -8,7 +8,7 @@ import numpy as np
 
 from reasonlab.analysis.policies.shrinkage import gap_squares, noise_of, shrink, within_reach
 from reasonlab.analysis.policies.workloads import Workload
-from reasonlab.analysis.stats.intervals import Floats, Mask
+from reasonlab.analysis.stats.intervals import Floats, Mask, divide
 from reasonlab.analysis.stats.posterior import Posterior, best_buy
 
 FOLDS, ROUNDS = 10, 2
@@ -34,7 +34,12 @@ class Estimate(NamedTuple):
         """The draws of the workload's own tasks, moved and narrowed as its means were."""
         own, narrowing = workload.outcomes.posterior, np.sqrt(self.left)
         cost_draws = self.cost[:, None] + narrowing * (own.cost_draws - own.cost[:, None])
-        error_draws = self.error[:, None] + narrowing * (own.error_draws - own.error[:, None])
+        # The draws doubt the measured gaps between settings by some share. The shrunk gaps are doubted by the same.
+        centres = own.error_draws.mean(axis=1)
+        measured, drawn, shrunk = (each - each.mean() for each in (own.error, centres, self.error))
+        kept = np.clip(divide(drawn @ measured, measured @ measured, otherwise=1), 0, 1)
+        means = self.error - narrowing * (1 - kept) * shrunk
+        error_draws = means[:, None] + narrowing * (own.error_draws - centres[:, None])
         return replace(own, cost=self.cost, error=self.error, cost_draws=cost_draws, error_draws=error_draws)
 
 

@@ -10,8 +10,9 @@ import pandas as pd
 from scipy import special
 
 from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
+from reasonlab.analysis.choice.decision import SURE
 from reasonlab.analysis.choice.outcomes import Outcomes, scores_with_failed_calls
-from reasonlab.analysis.choice.standing import NEARLY_NOTHING
+from reasonlab.analysis.choice.standing import FEWEST_FOR_ADVICE, NEARLY_NOTHING
 from reasonlab.analysis.policies.choosing import (
     Estimate,
     Fold,
@@ -130,7 +131,7 @@ class Planner:
             held_out_baseline_saving=saving_unseen,
             alerts=tuple(said),
             _own_period=sample.period if calls is None and sample.monthly_calls else None,
-            _is_provisional=bool(warnings) or bool(sample.unmade.any()),
+            _is_provisional=bool(warnings) or bool(sample.unmade.any()) or _rests_on_few(figures),
         )
 
 
@@ -200,6 +201,11 @@ def _too_few(workloads: Sequence[Workload]) -> list[str]:
     """In all, since a small group draws on the others."""
     count = sum(len(each.outcomes.weights) for each in workloads)
     return ["There are too few runs to choose."] if count < FEWEST_PAIRS else []
+
+
+def _rests_on_few(figures: pd.DataFrame) -> bool:
+    """As for `recommend`: every group has a handful of tasks, and some choice is open."""
+    return bool(figures["tasks"].max() < FEWEST_FOR_ADVICE and figures["chance_best"].min() < SURE)
 
 
 def _won_by_being_free(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:
