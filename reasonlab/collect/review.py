@@ -58,7 +58,7 @@ def review(
     shown = found.runs.iloc[[rows[0] for rows in answers]]
     if isinstance(grader, Judge) and "prompt" in shown:
         shown = shown.assign(
-            prompt=[text for case in found.cases for text in [found.prompt_of(case)] * len(case.answers)]
+            prompt=[text for case in found.cases for text in [found.asked_in(case).whole] * len(case.answers)]
         )
     graded = grade(shown, grader, store=store, max_cost=max_cost, batch=batch)
     reviewed = found.scored({row: mark for rows, mark in zip(answers, _marks_in(graded), strict=True) for row in rows})

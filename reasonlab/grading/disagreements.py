@@ -14,7 +14,7 @@ from reasonlab.answers.sameness import free_text_fields, group_answers
 from reasonlab.answers.unfinished import gradable_answers
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import with_grading_note, without_grading_note
-from reasonlab.grading.whole_request import whole_prompt
+from reasonlab.grading.whole_request import Asked, asked_of
 from reasonlab.request import digest
 from reasonlab.runs.replays import LOGGED, has_role
 from reasonlab.runs.reviews import AGREED, NO_ANSWER
@@ -72,10 +72,9 @@ class Disagreements:
             by_question[self._questions[row]].append(row)
         return [Case(task, self._grouped(rows)) for rows in by_question.values()]
 
-    def prompt_of(self, case: Case) -> str:
-        """With its system prompt, tools and schema."""
+    def asked_in(self, case: Case) -> Asked:
         runs = self.runs.iloc[sorted(row for rows in case.answers for row in rows)]
-        return whole_prompt([dict(zip(runs.columns, row, strict=True)) for row in plain_rows(runs)], self._store)
+        return asked_of([dict(zip(runs.columns, row, strict=True)) for row in plain_rows(runs)], self._store)
 
     def key(self, row: int) -> str:
         """Names an answer to a question in any table. Changing it loses people's marks."""

@@ -28,11 +28,10 @@ class Asked(NamedTuple):
         """The prompt with its system prompt."""
         return _opened_with(self.system, self.prompt)
 
-
-def whole_prompt(rows: Sequence[Row], store: str | Path | None = None) -> str:
-    """The `prompt` of these runs of one task, as a conversation that opens with its system prompt, tools and schema."""
-    asked = asked_of(rows, store)
-    return _opened_with([*asked.system, *asked.terms], asked.prompt)
+    @property
+    def whole(self) -> str:
+        """For a judge: a conversation that opens with the system prompt, the tools and the schema."""
+        return _opened_with([*self.system, *self.terms], self.prompt)
 
 
 def asked_of(rows: Sequence[Row], store: str | Path | None = None) -> Asked:

@@ -34,8 +34,7 @@ def playground(lab, path):
 
 
 def explorer(lab, path):
-    widget = lab.show('rl.Explorer(rl.example("nonobench"))')
-    widget.locator(".rl-point", has_text="deepseek-v3.2 at high").locator("circle").hover()
+    widget = lab.show('rl.Explorer(rl.example("nonobench"), error_cost=2, calls=10_000)')
     settle(lab)
     box, tasks = widget.bounding_box(), widget.locator(".rl-tasks").bounding_box()
     lab.page.screenshot(path=path, clip=box | {"height": tasks["y"] - box["y"]})

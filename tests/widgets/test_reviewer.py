@@ -190,3 +190,11 @@ def test_a_sample_of_a_judges_marks_measures_the_judge():
 def test_a_check_needs_a_judges_marks_and_a_size(sample, said):
     with pytest.raises(rl.InputError, match=said):
         rl.Reviewer(table(("7", "8")), check_judge=sample)
+
+
+def test_tools_and_schema_are_not_shown_as_a_message_that_was_sent():
+    runs = rl.example("helpdesk").query("route == 'orders'").drop(columns=["score", "reviewed_by", "grader"])
+    messages, terms = rl.Reviewer(runs)._request.value.split("Tools and schema")
+    assert "Call the tool that the customer needs." in messages
+    assert "Find a parcel." in terms
+    assert "Find a parcel." not in messages

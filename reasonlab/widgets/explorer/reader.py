@@ -20,7 +20,17 @@ from reasonlab.runs.table import numbers, plain_rows
 from reasonlab.tasks.preview import prompt_html, prompt_label, readable
 from reasonlab.widgets.explorer.replay import replayed
 from reasonlab.widgets.parts.cards import Cards
-from reasonlab.widgets.parts.frame import animate, box, foreground_note, on_change, set_class, set_visible, styled, tag
+from reasonlab.widgets.parts.frame import (
+    animate,
+    box,
+    foreground_note,
+    on_change,
+    set_class,
+    set_visible,
+    styled,
+    tag,
+    terms_html,
+)
 from reasonlab.widgets.parts.snapshot import Row, Snapshot
 
 SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
@@ -248,9 +258,7 @@ def _question(rows: list[Row], *, is_whole: bool) -> str:
     if is_whole:
         with suppress(InputError):  # a damaged request still has its prompt
             asked = asked_of(rows)
-            prompt, terms = asked.messages, "\n".join(asked.terms)
-    if terms:
-        terms = f"<details>{tag('summary', 'Tools and schema')}{tag('div', terms, 'rl-terms')}</details>"
+            prompt, terms = asked.messages, terms_html(asked.terms)
     expected = "" if row.get("expected") is None else f"<p>Expected: {tag('b', readable(str(row['expected'])))}</p>"
     lacks = tag("p", f"It cannot be replayed: {row['unreplayable']}.", "rl-remarks") if row.get("unreplayable") else ""
     return prompt_html(prompt, row.get("attachments"), characters=_PROMPT_CHARACTERS) + terms + expected + lacks

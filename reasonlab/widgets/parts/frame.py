@@ -141,3 +141,11 @@ def animate(step: Callable[[], bool], stop: Callable[[], None], *, background: b
         threading.Thread(target=loop, name="reasonlab-widget", daemon=True).start()
     else:
         loop()
+
+
+def terms_html(terms: list[str]) -> str:
+    """A request's tools and schema, folded under its messages."""
+    if not terms:
+        return ""
+    lines = "\n".join(terms)
+    return f"<details>{tag('summary', 'Tools and schema')}{tag('div', lines, 'rl-terms')}</details>"

@@ -14,7 +14,7 @@ from reasonlab.display.wording import plural
 from reasonlab.errors import ReasonlabError
 from reasonlab.grading.disagreements import Case
 from reasonlab.tasks.preview import prompt_html
-from reasonlab.widgets.parts.frame import Frame, box, set_class, set_visible, styled, tag
+from reasonlab.widgets.parts.frame import Frame, box, set_class, set_visible, styled, tag, terms_html
 from reasonlab.widgets.reviewer.difference import MOST_CHARACTERS, answers_html
 from reasonlab.widgets.reviewer.judge_agreement import JudgeAgreement
 from reasonlab.widgets.reviewer.marking import Marking
@@ -167,8 +167,9 @@ class Reviewer(Frame):
         self._answers.children = [card.widget for card in self._cards[: len(firsts)]]
         if self._case:
             attachments = found.runs.iloc[firsts[0]].get("attachments")
-            asked = prompt_html(found.prompt_of(self._case), attachments, characters=MOST_CHARACTERS)
-            self._request.value = _scrolling(asked, "rl-asking")
+            asked = found.asked_in(self._case)
+            messages = prompt_html(asked.messages, attachments, characters=MOST_CHARACTERS)
+            self._request.value = _scrolling(messages + terms_html(asked.terms), "rl-asking")
         set_visible(self._request, bool(firsts))
 
     def _show_buttons(self) -> None:
