@@ -27,9 +27,9 @@ reasonlab.collect.transport.serve = lambda *_, **__: reasonlab.Provider("local",
 def pictures(notebook):
     """Those of the cells' own plots, folded or not. A widget's saved view has others."""
     outputs = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
-    pages = [data.get("text/html", "") for data in outputs if "image/png" not in data]
-    folded = sum(page.count("data:image/png") for page in pages if "rl-static" not in page)
-    return folded + sum("image/png" in data for data in outputs)
+    own = [data for data in outputs if "rl-static" not in data.get("text/html", "")]
+    folded = sum(data.get("text/html", "").count("data:image/png") for data in own if "image/png" not in data)
+    return folded + sum("image/png" in data for data in own)
 
 
 @each_notebook
