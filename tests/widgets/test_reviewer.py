@@ -98,6 +98,17 @@ def test_a_mark_that_cannot_be_saved_says_so_and_stays_to_be_made():
     assert "1 of 1 left" in text(reviewer)
 
 
+def test_a_wrong_answer_is_still_marked_wrong_on_a_second_try():
+    reviewer = rl.Reviewer(table(("6", "7", "8")), store="marks.db")
+    with closing(sqlite3.connect("marks.db")) as db:
+        db.execute("ALTER TABLE marks RENAME TO hidden")
+        choose(reviewer, "8", "qwe")
+        assert "not saved" in text(reviewer)
+        db.execute("ALTER TABLE hidden RENAME TO marks")
+    choose(reviewer, "8", "qwe")
+    assert scores(reviewer) == [1, 1, 0]
+
+
 def test_skipped_tasks_can_be_shown_again():
     reviewer = rl.Reviewer(table(("7", "8"), ("7", "9")))
     press(reviewer, "sa")

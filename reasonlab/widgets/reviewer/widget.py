@@ -57,7 +57,7 @@ class Reviewer(Frame):
         self._keys.observe(self._typed, "value")
         self._cards: list[_Card] = []
         self._answers = box("rl-answers")
-        self._all = self._button("a", lambda: self._mark_right(*range(self._count)))
+        self._all = self._button("a", self._mark_the_rest)
         self._none = self._button("n", self._mark_right)
         self._skip = self._button("s", lambda: self._marking.mark([None] * self._count), "Skip")
         self._undo = self._button("z", self._take_back, "Undo")
@@ -126,17 +126,17 @@ class Reviewer(Frame):
         self._show()
 
     def _mark_right(self, *right: int) -> None:
-        self._marking.mark([float(each in right and each not in self._crossed_out) for each in range(self._count)])
+        self._marking.mark([float(each in right) for each in range(self._count)])
 
-    def _mark_only(self, answer: int) -> None:
-        self._crossed_out.discard(answer)
-        self._mark_right(answer)
+    def _mark_the_rest(self) -> None:
+        self._mark_right(*set(range(self._count)) - self._crossed_out)
 
     def _mark_wrong(self, answer: int) -> None:
         """Of three answers, one key can say which are right. Of more, several may have to be crossed out."""
-        self._crossed_out ^= {answer}
         if self._count == 3:
-            self._mark_right(0, 1, 2)
+            self._mark_right(*{0, 1, 2} - {answer})
+        else:
+            self._crossed_out ^= {answer}
 
     def _take_back(self) -> None:
         if self._crossed_out:
@@ -159,7 +159,7 @@ class Reviewer(Frame):
         found, firsts = self._marking.found, [rows[0] for rows in self._case.answers] if self._case else []
         while len(self._cards) < len(firsts):
             number = len(self._cards)
-            right = self._button(RIGHT_KEYS[number : number + 1], partial(self._mark_only, number))
+            right = self._button(RIGHT_KEYS[number : number + 1], partial(self._mark_right, number))
             wrong = self._button(WRONG_KEYS[number : number + 1], partial(self._mark_wrong, number))
             self._cards.append(_Card(right, wrong))
         for card, answer in zip(self._cards, answers_html([found.answers[row] for row in firsts]), strict=False):
