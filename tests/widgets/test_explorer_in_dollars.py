@@ -144,6 +144,13 @@ def test_a_log_with_no_dates_claims_no_month_until_given_one(log, drawn):
     assert f"{dollars(100 * log['cost_usd'].sum())} a month" in text(explorer, "rl-bill")
 
 
+def test_a_logs_bill_counts_only_the_calls_that_it_sums(log, drawn):
+    costs = log["cost_usd"].where(log["route"] == "claims")
+    advice = text(Explorer(log.assign(cost_usd=costs)), "rl-advice")
+    assert advice.startswith(f"The bill for 3 calls is {dollars(costs.sum())}")
+    assert "leaves out 6 calls" in advice
+
+
 def test_a_long_list_keeps_the_costliest_calls_and_finds_the_rest(log, drawn, monkeypatch):
     monkeypatch.setattr(reader, "MOST_TASKS", 2)
     explorer = Explorer(log.assign(cost_usd=range(9)))

@@ -74,12 +74,13 @@ class LogView(View):
         cost, groups = table["cost_usd"].sum(), self.groups
         shares = table[["reasoning_share_low", "reasoning_share_high"]].mul(table["cost_usd"], axis="index").sum()
         (reasoning,) = reasoning_in_words((shares / (cost or np.nan)).to_frame().T)
-        headline = f"The bill for {plural(table['calls'].sum(), 'call')} is {dollars(cost)}"
+        unpriced = table["unpriced_calls"].sum()
+        headline = f"The bill for {plural(table['calls'].sum() - unpriced, 'call')} is {dollars(cost)}"
         said = [f"{headline}, of which {reasoning} is reasoning." if reasoning else f"{headline}."]
         if self.group is None and cost:
             by_group = table.groupby(groups.by, dropna=False)["cost_usd"].sum()
             said.append(f"The largest {groups.by} is {by_group.idxmax()}, with {percent(by_group.max() / cost)}.")
-        if unpriced := table["unpriced_calls"].sum():
+        if unpriced:
             said.append(f"The bill leaves out {plural(unpriced, 'call')} with no known cost.")
         if unknown := table.loc[table["effort"].isna(), "calls"].sum():
             said.append(f"The log does not give the effort of {plural(unknown, 'call')}.")
