@@ -151,6 +151,11 @@ def test_a_logs_bill_counts_only_the_calls_that_it_sums(log, drawn):
     assert "leaves out 6 calls" in advice
 
 
+def test_the_calls_with_no_route_are_named_as_in_the_list_of_routes(log, drawn):
+    explorer = Explorer(log.assign(route=log["route"].where(log["route"] == "claims")))
+    assert "The largest route is (none), with 67%." in text(explorer, "rl-advice")
+
+
 def test_a_long_list_keeps_the_costliest_calls_and_finds_the_rest(log, drawn, monkeypatch):
     monkeypatch.setattr(reader, "MOST_TASKS", 2)
     explorer = Explorer(log.assign(cost_usd=range(9)))

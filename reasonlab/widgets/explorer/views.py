@@ -79,7 +79,8 @@ class LogView(View):
         said = [f"{headline}, of which {reasoning} is reasoning." if reasoning else f"{headline}."]
         if self.group is None and cost:
             by_group = table.groupby(groups.by, dropna=False)["cost_usd"].sum()
-            said.append(f"The largest {groups.by} is {by_group.idxmax()}, with {percent(by_group.max() / cost)}.")
+            largest = "(none)" if pd.isna(by_group.idxmax()) else by_group.idxmax()
+            said.append(f"The largest {groups.by} is {largest}, with {percent(by_group.max() / cost)}.")
         if unpriced:
             said.append(f"The bill leaves out {plural(unpriced, 'call')} with no known cost.")
         if unknown := table.loc[table["effort"].isna(), "calls"].sum():
