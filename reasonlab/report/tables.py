@@ -7,6 +7,7 @@ import pandas as pd
 
 from reasonlab.analysis import audit
 from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
+from reasonlab.analysis.describing.effort_audit import NO_STEP
 from reasonlab.analysis.money.billing import TOKENS, reasoning_in_words
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.policies.workloads import plain_name
@@ -149,19 +150,23 @@ def summary_table(facts: Facts) -> Table:
 def audit_table(facts: Facts) -> Table:
     if not facts.sample.has("output_tokens"):
         return {}
-    steps = audit(facts.runs).dropna(subset="lower", ignore_index=True)
+    steps = audit(facts.runs)
     if steps.empty:
         return {}
     lower, higher = (steps.rename(columns={end: "effort", f"{end}_budget": BUDGET}) for end in ("lower", "higher"))
     tokens = dict(zip(facts.sample.settings, facts.summary["output_tokens"], strict=True))
-    means = [pd.Series([tokens[setting] for setting in settings_of(end)]) for end in (lower, higher)]
+    before, after = (pd.Series([tokens.get(setting) for setting in settings_of(end)]) for end in (lower, higher))
+    step_names = [f"{name} → {level}" for name, level in zip(names(lower), effort_names(higher), strict=True)]
+    is_step = steps["verdict"] != NO_STEP  # the other rows are budgets with no neighbour, and have only a higher end
     ratio = [steps[f"token_ratio{end}"] for end in ("", "_low", "_high")]
     change = [100 * steps[f"score_change{end}"] for end in ("", "_low", "_high")]
     return _without_unknown_columns(
         {
-            "Step": [f"{name} → {level}" for name, level in zip(names(lower), effort_names(higher), strict=True)],
+            "Step": np.where(is_step, step_names, names(higher)).tolist(),
             "Verdict": list(steps["verdict"]),
-            "Mean output tokens": _cells("{:,.0f} → {:,.0f}".format, *means),
+            "Mean output tokens": np.where(
+                is_step, _cells("{:,.0f} → {:,.0f}".format, before, after), _cells("{:,.0f}".format, after)
+            ).tolist(),
             "Growth on a typical task (95% range)": _cells("× {:.2f} ({:.2f}–{:.2f})".format, *ratio),
             "Score, points (95% range)": _cells("{:+.0f} ({:+.0f} to {:+.0f})".format, *change),
             "Budget used": _cells(percent, steps.reindex(columns=["higher_budget_used"])["higher_budget_used"]),

@@ -14,6 +14,7 @@ import reasonlab as rl
 from reasonlab.display.wording import dollars
 from reasonlab.plot.png import Image
 from reasonlab.report import section
+from tests.analysis.test_budget_settings import study
 from tests.replaying.logs import call, log_of
 from tests.standins.replies import Said
 
@@ -193,6 +194,16 @@ def test_a_limit_within_the_margin_is_shown_and_one_that_errors_outweigh_is_not(
     assert "gemini-3.1-pro-preview at auto" in section(runs, "limits").html
     assert "Added errors" in section(runs, "limits", error_cost=0.1).html
     assert "no limit on tokens" in section(runs, "limits", error_cost=1000).html
+
+
+def test_a_budget_with_no_neighbour_shows_how_much_of_it_was_used():
+    lone = study([512])
+    alone = words(section(lone, "audit").html)
+    assert "has a row of its own" in alone
+    assert "m at 512 tokens nothing to compare 450 86%" in alone
+    beside_a_step = words(section(pd.concat([lone, study([512, 2048]).assign(model="other")]), "audit").html)
+    assert "other at 512 tokens → 2,048 tokens deeper 450 → 985" in beside_a_step
+    assert "m at 512 tokens nothing to compare 450 – – 86%" in beside_a_step
 
 
 def test_an_agents_report_shows_its_steps_and_tool_calls():
