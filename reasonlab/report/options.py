@@ -9,6 +9,8 @@ import pandas as pd
 from reasonlab.analysis.choice.limits import check_calls, check_error_cost, check_share
 from reasonlab.analysis.policies.workloads import Amounts, Baselines
 from reasonlab.errors import InputError
+from reasonlab.runs.effort import tokens_of
+from reasonlab.runs.setting import SettingLike, parse_setting
 
 TITLE = "What reasoning effort buys, and what it costs"
 
@@ -47,9 +49,15 @@ class Options:
             "error_cost": _each(self.error_cost, float),
             "calls_per_month": _each(self.calls_per_month, float),
             "margin": float(self.margin),
-            "baseline": _each(self.baseline, lambda setting: tuple(each and str(each) for each in setting)),
+            "baseline": _each(self.baseline, _plain_setting),
             "price_note": self.price_note and str(self.price_note),
         }
+
+
+def _plain_setting(given: SettingLike) -> tuple[str | int, ...]:
+    """A thinking budget stays a number, since its label is not the name of an effort."""
+    model, effort, _ = parse_setting(given)
+    return model, tokens_of(effort) or str(effort), *map(str, given[2:])
 
 
 def _each(given: Any, convert: Any) -> Any:

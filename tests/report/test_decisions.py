@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -14,6 +15,7 @@ import reasonlab as rl
 from reasonlab.display.wording import dollars
 from reasonlab.plot.png import Image
 from reasonlab.report import section
+from reasonlab.runs.effort import Budget
 from tests.analysis.test_budget_settings import study
 from tests.replaying.logs import call, log_of
 from tests.standins.replies import Said
@@ -122,6 +124,11 @@ def test_a_notebook_of_workloads_runs_again_and_has_no_other_column(runs):
     assert "Private Name" not in held
     cells = nbformat.read("report.ipynb", 4).cells[1:]
     assert "<script" not in str(cells)
+
+
+@pytest.mark.parametrize("baseline", [("m", 512), ("m", Budget(512), ""), ("m", np.int64(0))])
+def test_a_notebook_whose_baseline_is_a_budget_runs_again(baseline):
+    assert "<small>baseline</small>" in rerun(study([0, 512, 2048]), baseline=baseline)
 
 
 def test_a_replay_is_split_by_route_at_the_logs_volumes(replay):
