@@ -11,7 +11,7 @@ from reasonlab.replaying.volume import month_over_span
 from reasonlab.report.options import Options
 from reasonlab.runs.replays import LOGGED, has_role, is_replay
 from reasonlab.runs.setting import with_settings_apart
-from reasonlab.runs.table import TERMS, TEXT, TYPES, numbers, plain_rows
+from reasonlab.runs.table import TERMS, TEXT, TYPES, misfits, numbers, plain_rows
 
 MOST_ROWS = 40
 _UNPRICED = [
@@ -38,7 +38,9 @@ def without_text(runs: pd.DataFrame, keep: str | None) -> pd.DataFrame:
     runs = runs.reset_index(drop=True)
     if is_replay(runs) and DIFFERS not in runs:
         runs = runs.assign(**{DIFFERS: differences(runs)})
-    own = [name for name in runs if name in TYPES and (TYPES[name] is not TEXT or name in _PLAIN)]
+    # A misfit has one of our names but holds the user's own data, such as the text of tool calls in `tool_calls`.
+    ours = TYPES.keys() - misfits(runs)
+    own = [name for name in ours if TYPES[name] is not TEXT or name in _PLAIN]
     kept = with_settings_apart(runs.assign(prompt=None)) if "variant" in runs else runs
     kept = kept[[name for name in runs if name in (*own, "route", DIFFERS, keep)]]
     if is_log(runs):

@@ -158,6 +158,11 @@ def test_a_log_gives_its_bill_in_both_formats():
     assert f"about {dollars(50 * cost)} a month" in text_of(log, calls_per_month={"claims": 100, "tags": 900})
 
 
+def test_text_under_the_name_of_a_count_stays_out_of_a_notebook_of_traffic():
+    log = log_of([call(number) for number in range(4)])
+    assert "Private Name" not in rerun(log.assign(tool_calls="look_up('Private Name')"))
+
+
 def test_a_log_with_no_prices_gives_its_tokens():
     log = log_of([call(number, said=Said("Yes", reasoning_tokens=900), model="in-house") for number in range(10)])
     text = text_of(log)
