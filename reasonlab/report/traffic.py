@@ -11,7 +11,7 @@ from reasonlab.replaying.volume import month_over_span
 from reasonlab.report.options import Options
 from reasonlab.runs.replays import LOGGED, has_role, is_replay
 from reasonlab.runs.setting import with_settings_apart
-from reasonlab.runs.table import TERMS, TEXT, TYPES, misfits, numbers, plain_rows
+from reasonlab.runs.table import TERMS, TEXT, TYPES, misfits, numbers, plain_rows, typed_column
 
 MOST_ROWS = 40
 _UNPRICED = [
@@ -57,6 +57,8 @@ class Log:
     """Logged calls with no scores: there is a bill, in tokens if they have no prices, and nothing to choose between."""
 
     def __init__(self, runs: pd.DataFrame, options: Options) -> None:
+        if "started_at" in runs:  # `pd.read_csv` leaves times as text
+            runs = runs.assign(started_at=typed_column("started_at", runs["started_at"]))
         self.runs, self.options = runs, options
         bill = bill_of(runs, options.by, needs_prices=options.error_cost is not None)
         self.priced = bool(bill.table["cost_usd"].notna().any())

@@ -163,6 +163,11 @@ def test_text_under_the_name_of_a_count_stays_out_of_a_notebook_of_traffic():
     assert "Private Name" not in rerun(log.assign(tool_calls="look_up('Private Name')"))
 
 
+def test_a_log_that_pandas_read_from_a_file_gives_the_same_report():
+    log = log_of([call(number) for number in range(10)], days=10)
+    assert text_of(pd.read_csv(rl.save(log, "log.csv"))) == text_of(log)
+
+
 def test_a_log_with_no_prices_gives_its_tokens():
     log = log_of([call(number, said=Said("Yes", reasoning_tokens=900), model="in-house") for number in range(10)])
     text = text_of(log)
