@@ -79,7 +79,7 @@ def read_extra_body(text: str) -> dict[str, Any]:
 
 def with_labels_split(runs: pd.DataFrame) -> pd.DataFrame:
     """Where one label was used with several options, each gets a variant of its own, as in "a (temperature=0.5)"."""
-    if "options" not in runs or not (labelled := runs["variant"].ne("").to_numpy(dtype=bool)).any():
+    if "options" not in runs or not (labelled := runs["variant"].ne("").to_numpy(dtype=bool, na_value=False)).any():
         return runs
     keys = ["model", "variant", "options"]
     ways = runs.loc[labelled, [*keys, "effort"]].assign(budget=own_budgets(runs)[labelled].fillna(0).to_numpy())

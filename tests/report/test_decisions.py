@@ -168,6 +168,11 @@ def test_a_log_that_pandas_read_from_a_file_gives_the_same_report():
     assert text_of(pd.read_csv(rl.save(log, "log.csv"))) == text_of(log)
 
 
+def test_a_log_can_be_joined_with_runs_that_have_no_variant(runs):
+    log = log_of([call(number) for number in range(4)])
+    assert "100 runs of 28 tasks" in text_of(pd.concat([log, runs.assign(route="claims")]))
+
+
 def test_a_log_with_no_prices_gives_its_tokens():
     log = log_of([call(number, said=Said("Yes", reasoning_tokens=900), model="in-house") for number in range(10)])
     text = text_of(log)
