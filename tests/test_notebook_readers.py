@@ -17,7 +17,7 @@ FOLDER = Path(__file__).parents[1] / "notebooks"
 def test_a_widget_has_left_its_results(name):
     cells = nbformat.read(FOLDER / f"{name}.ipynb", 4).cells
     (cell,) = [cell for cell in cells if cell.cell_type == "code" and re.search("Playground|Explorer", cell.source)]
-    saved = cell.outputs[-1].data["text/html"]
+    saved = cell.outputs[1].data["text/html"]  # the first is the widget itself
     assert all(each in saved for each in ("<table", "data:image/png", "smollm3-3b"))
 
 
