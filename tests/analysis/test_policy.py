@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -80,6 +81,13 @@ def test_the_cheapest_setting_with_no_error_is_the_likeliest_and_six_tasks_are_p
     assert (triage["effort"], triage["score"]) == ("off", 1)
     assert triage["chance_best"] > 1 / 3
     assert plan.sentences()[0].startswith("Provisionally")
+
+
+def test_tasks_with_no_group_have_one_name_in_every_sentence():
+    runs = table(route("a", 12, low=1, high=1), route("b", 12, low=1, high=1).assign(route=None))
+    said = " ".join(policy(runs, "route", error_cost=1, baseline=("m", "high")).sentences())
+    assert "choice for a and (none)" in said or "choice for (none) and a" in said
+    assert not re.search(r"\b(nan|None)\b", said)
 
 
 def test_a_total_of_calls_is_shared_out_as_the_tasks_are():

@@ -23,7 +23,15 @@ from reasonlab.analysis.policies.choosing import (
     shared_settings,
 )
 from reasonlab.analysis.policies.result import Policy
-from reasonlab.analysis.policies.workloads import Amounts, Baselines, Workload, sample_by, with_amounts, workloads_of
+from reasonlab.analysis.policies.workloads import (
+    Amounts,
+    Baselines,
+    Workload,
+    group_name,
+    sample_by,
+    with_amounts,
+    workloads_of,
+)
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
@@ -187,13 +195,13 @@ def _saving_interval(workloads: Sequence[Workload], picks: Sequence[int], saving
 
 
 def _nothing_right(workloads: Sequence[Workload]) -> list[str]:
-    names = [each.name for each in workloads if (1 - each.error @ each.shares).max() <= NEARLY_NOTHING]
+    names = [group_name(each.name) for each in workloads if (1 - each.error @ each.shares).max() <= NEARLY_NOTHING]
     advice = "Check the expected answers, the grader and the token limit."
     return [f"No setting scores over {percent(NEARLY_NOTHING)} for {listing(names)}. {advice}"] if names else []
 
 
 def _nothing_compared(workloads: Sequence[Workload]) -> list[str]:
-    names = [each.name for each in workloads if len(each.settings) == 1]
+    names = [group_name(each.name) for each in workloads if len(each.settings) == 1]
     return [f"Only one setting could be ranked for {listing(names)}, so nothing was compared there."] if names else []
 
 
@@ -219,7 +227,7 @@ def _won_by_being_free(sample: Sample, workloads: Sequence[Workload], picks: Seq
         errors_cost = each.error_cost * each.error[pick] @ each.shares
         best_rival = np.delete(each.totals @ each.shares, pick).min(initial=math.inf)
         if not len(paid) or paid.mean() + errors_cost > best_rival:
-            names.append(f"{each.settings[pick]} for {each.name}")
+            names.append(f"{each.settings[pick]} for {group_name(each.name)}")
     why = "A cost of 0 may be a free trial or a missing price."
     return [f"The choice of {listing(names)} rests on runs that are recorded as free. {why}"] if names else []
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from reasonlab.analysis.policies.workloads import as_sent, plain_name
+from reasonlab.analysis.policies.workloads import as_sent, group_name, plain_name
 from reasonlab.display.wording import Prose, dollars, listing, percent, plural, shorten
 from reasonlab.redaction import printable
 from reasonlab.runs.effort import UNKNOWN_EFFORT, level_of
@@ -103,7 +103,7 @@ class Policy(Prose):
     def cells(self) -> list[list[str]]:
         """The table in words, with its headings first."""
         table = self.table.reset_index(drop=True)
-        groups = ["(none)" if name is None else shorten(str(name)) for name in self.settings]
+        groups = [shorten(group_name(name)) for name in self.settings]
         columns = {self.by: groups, "use": [plain_name(each) for each in self.settings.values()]}
         if not math.isnan(self.saving):
             columns["today"] = list(map(_beside, table["baseline"], self.settings.values()))
@@ -161,7 +161,7 @@ class Policy(Prose):
     @property
     def _moves(self) -> list[str]:
         changes = zip(self.settings.items(), self.table["baseline"], strict=True)
-        return [f"{name} to {_beside(new, old)}" for (name, new), old in changes if new != old]
+        return [f"{group_name(name)} to {_beside(new, old)}" for (name, new), old in changes if new != old]
 
     def _total(self) -> str:
         parts = f"{dollars(self.bill)} is the bill and {dollars(self.errors_cost)} errors"
@@ -215,7 +215,7 @@ class Policy(Prose):
         return said if self.held_out_saving_low > 0 else f"{said} That may be luck."
 
     def _risk(self) -> str:
-        table = self.table.assign(name=list(self.settings))
+        table = self.table.assign(name=list(map(group_name, self.settings)))
         unsure = table[(table["chance_best"] < LIKELY) & (table["expected_loss"] > 0)]
         if unsure.empty:
             return ""

@@ -211,6 +211,10 @@ def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, is_mo
     return {group: total * size / sum(sizes.values()) for group, size in sizes.items()}
 
 
+def group_name(name: Hashable) -> str:
+    return "(none)" if name is None else str(name)
+
+
 def by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any, float]:
     if isinstance(given, pd.Series):
         given = given.to_dict()
