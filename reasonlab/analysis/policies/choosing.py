@@ -23,12 +23,11 @@ class Estimate(NamedTuple):
 
     def pick(self, workload: Workload) -> int:
         """A tie goes to the baseline."""
-        best, totals = (
-            best_buy(self.cost, self.error, workload.error_cost),
-            self.cost + workload.error_cost * self.error,
-        )
-        is_tied = workload.baseline is not None and np.isclose(totals[workload.baseline], totals[best], atol=0)
-        return workload.baseline if workload.baseline is not None and is_tied else best
+        best = best_buy(self.cost, self.error, workload.error_cost)
+        totals = self.cost + workload.error_cost * self.error
+        if workload.baseline is not None and np.isclose(totals[workload.baseline], totals[best], atol=0):
+            return workload.baseline
+        return best
 
     def posterior(self, workload: Workload) -> Posterior:
         """The draws of the workload's own tasks, moved and narrowed as its means were."""
