@@ -16,11 +16,10 @@ from reasonlab.plot.rows import Rows
 from reasonlab.plot.scales import tick_formatter
 from reasonlab.plot.stacks import bars_in_words
 from reasonlab.plot.style import Colors
-from reasonlab.runs.setting import Setting, settings_of
+from reasonlab.runs.setting import UNKNOWN_MODEL, Setting, settings_of
 from reasonlab.runs.table import plain_rows
 
 MOST_BARS = 40
-_NO_MODEL = "unknown model"
 # The parts have their own colours, as a log may hold many models and the parts are what is compared.
 FACES = {
     "input": ("#9a9a9a", None),
@@ -69,7 +68,7 @@ def bill(
         dollars(total) + (f"  ({share} reasoning)" if share else "")
         for total, share in zip(table["cost_usd"], reasoning_in_words(table), strict=True)
     ]
-    rows = Rows(settings, [str(model) for model in found.table["model"].fillna(_NO_MODEL)], remarks, colors, ax)
+    rows = Rows(settings, [str(model) for model in found.table["model"].fillna(UNKNOWN_MODEL)], remarks, colors, ax)
     start = np.zeros(len(shown))
     legend: dict[str, Key] = {}
     for (name, (face, hatch)), usd in zip(FACES.items(), _parts(found), strict=True):
@@ -99,7 +98,7 @@ def _parts(found: Bill) -> list[Floats]:
 
 def _named(table: pd.DataFrame, by: list[str]) -> list[Setting]:
     """The settings, with each row's group where the variant would stand."""
-    settings = settings_of(table.fillna({"model": _NO_MODEL}))
+    settings = settings_of(table.fillna({"model": UNKNOWN_MODEL}))
     if not by:
         return settings
     groups = [", ".join("none" if value is None else str(value) for value in row) for row in plain_rows(table[by])]

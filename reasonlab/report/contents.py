@@ -12,7 +12,7 @@ from reasonlab.analysis.choice.limits import require_prices
 from reasonlab.analysis.choice.verdict import NO_ADVICE
 from reasonlab.analysis.policies.planning import Planner
 from reasonlab.analysis.policies.result import Policy
-from reasonlab.analysis.policies.workloads import by_group, by_name, plain_name, split_by, volumes_of
+from reasonlab.analysis.policies.workloads import by_group, by_name, group_name, plain_name, split_by, volumes_of
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample, require_columns
@@ -118,7 +118,7 @@ class Contents:
         self.group_count, self.volume = len(sizes), plural(round(sum(shares.values())), "call")
         for part in sorted(sorted(sizes, key=lambda part: -shares[part] * self._mean_cost(part))[:MOST_GROUPS]):
             group, rows = group_of[part], sample.all_rows[sample.part[sample.all_groups] == part]
-            name = "(none)" if group is None else str(group)
+            name = group_name(group)
             if part != max((each for each in sizes if group_of[each] == group), key=sizes.__getitem__):
                 name += self._logged_at(part)
             amounts = (shares[part], self._period, options.margin, baselines.get(group))

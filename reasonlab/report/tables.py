@@ -18,7 +18,7 @@ from reasonlab.report.facts import Facts, names
 from reasonlab.report.spending import role
 from reasonlab.report.traffic import Log
 from reasonlab.runs.budgets import BUDGET
-from reasonlab.runs.setting import effort_names, settings_of
+from reasonlab.runs.setting import UNKNOWN_MODEL, effort_names, settings_of
 
 Table = dict[str, list[str]]  # heading -> cells
 
@@ -84,7 +84,7 @@ def _note(unranked: str, free: int, runs: int) -> str:
 
 def log_table(log: Log) -> Table:
     rows, by = log.shown, log.options.by
-    settings = [plain_name(each) for each in settings_of(rows.fillna({"model": "unknown model"}))]
+    settings = [plain_name(each) for each in settings_of(rows.fillna({"model": UNKNOWN_MODEL}))]
     return _without_unknown_columns(
         {
             **({f"By {by}": ["(none)" if pd.isna(each) else str(each) for each in rows[by]]} if by else {}),

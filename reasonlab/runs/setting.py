@@ -24,6 +24,7 @@ from reasonlab.runs.effort import (
 from reasonlab.runs.table import COUNT, EFFORT, TEXT, plain_rows, typed, usable_columns
 from reasonlab.runs.variants import with_labels_split
 
+UNKNOWN_MODEL = "unknown model"  # how a logged call that names no model is shown
 KEYS = ["model", "effort", "variant"]
 DETAILS = ["server", "thinking_budget"]
 # Added by `with_settings_apart` where a prompt was edited, and true of the runs from before the edit.

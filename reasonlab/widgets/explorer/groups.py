@@ -6,17 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.policies.workloads import Amounts, by_group, volumes_of, with_own_tasks
+from reasonlab.analysis.policies.workloads import Amounts, by_group, group_name, volumes_of, with_own_tasks
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.analysis.stats.intervals import Floats, Integers
 from reasonlab.errors import InputError, notices_to
 from reasonlab.replaying.volume import monthly_factors
 from reasonlab.runs.replays import LOGGED, calls_stood_for, has_role, is_replay, volume_column
-from reasonlab.runs.setting import KEYS
+from reasonlab.runs.setting import KEYS, UNKNOWN_MODEL
 from reasonlab.runs.table import REPLIED, plain_rows, typed
 
 CALLS_A_MONTH = 100_000
-_NO_MODEL = "unknown model"
 
 
 class Table(NamedTuple):
@@ -41,7 +40,7 @@ def table_of(runs: pd.DataFrame, by: str | None) -> Table:
         require_columns(runs, by, "task")
         runs = with_own_tasks(runs, by)
     if is_log and "model" in runs:  # a failed call's record may name none
-        runs = runs.fillna({"model": _NO_MODEL})
+        runs = runs.fillna({"model": UNKNOWN_MODEL})
     sample = Sample(runs, [by] if by else [])
     rows = pd.concat([sample.all_rows, sample.controls], ignore_index=True) if len(sample.controls) else sample.all_rows
     return Table(typed(rows), by, is_log, is_traffic)
@@ -61,7 +60,7 @@ class Groups:
             self.of_row = runs.groupby(table.by, observed=True, dropna=False).ngroup().to_numpy()
             firsts = runs[[table.by]].iloc[np.unique(self.of_row, return_index=True)[1]]
             self.values = [row[0] for row in plain_rows(firsts)]
-        self.names = ["(none)" if value is None else str(value) for value in self.values]
+        self.names = [group_name(value) for value in self.values]
         self.about_volume = ""
 
         # How many calls each group's runs stand for as they are.
