@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.money.projection import monthly_calls
+from reasonlab.analysis.money.projection import calls_per_setting
 from reasonlab.analysis.samples.control import differs_from
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.cli.parser import FLAGGED
@@ -48,7 +48,9 @@ def show_replay(runs: pd.DataFrame) -> None:
             "effort": [f"{each.effort} [{each.tag}]" if each.tag else each.effort for each in sample.settings],
             "calls": cells(pd.Series(sample.tasks_in_group())),
             "mean output\ntokens": cells(pd.Series(sample.moments("output_tokens").mean)),
-            f"USD\n{sample.period}": cells(pd.Series(sample.moments("cost_usd").mean * monthly_calls(sample)), dollars),
+            f"USD\n{sample.period}": cells(
+                pd.Series(sample.moments("cost_usd").mean * calls_per_setting(sample)), dollars
+            ),
             "another\nanswer": cells(pd.Series(sample.moments(np.where(is_unclear == 1, 0, differs)).mean), percent),
             "needs\na judge": cells(pd.Series(sample.moments(is_unclear).mean), percent),
             "score": cells(pd.Series(sample.moments("score").mean), percent),

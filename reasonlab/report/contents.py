@@ -49,7 +49,7 @@ class Contents:
         sample.require()
         if options.error_cost is not None:
             require_prices(sample)
-        self._period = "" if sample.monthly_calls is None else sample.period
+        self._period = "" if sample.total_calls is None else sample.period
         if options.calls_per_month is not None:
             self._period = "a month"
         self.plan: Policy | None = None
@@ -64,7 +64,7 @@ class Contents:
             return Facts(pd.concat([self._sample.all_rows, self._sample.controls]), 1, "", options.margin)
         given: Any = options  # without `by`, none of them is a dict
         # `recommend` gives its amounts for one call where it has no volume, and the tables must match it.
-        calls = given.calls_per_month or self._sample.monthly_calls or (SAMPLE_CALLS if given.error_cost is None else 1)
+        calls = given.calls_per_month or self._sample.total_calls or (SAMPLE_CALLS if given.error_cost is None else 1)
         return Facts(self.runs, calls, self._period, options.margin, given.baseline, given.error_cost)
 
     @property
@@ -107,7 +107,7 @@ class Contents:
         for part, size in sizes.items():
             totals[group_of[part]] += size
         calls = options.calls_per_month if self._period else SAMPLE_CALLS
-        volumes = volumes_of(calls, by, totals, is_monthly=sample.monthly_calls is not None)
+        volumes = volumes_of(calls, by, totals, sizes_are_calls=sample.total_calls is not None)
         costs = {} if options.error_cost is None else by_group("error_cost", options.error_cost, by, list(totals))
         baselines: Mapping[Any, Any] = dict.fromkeys(totals, options.baseline)
         if isinstance(options.baseline, Mapping):

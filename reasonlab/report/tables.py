@@ -10,7 +10,7 @@ from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
 from reasonlab.analysis.describing.effort_audit import NO_STEP
 from reasonlab.analysis.money.billing import TOKENS, reasoning_in_words
 from reasonlab.analysis.policies.result import Policy
-from reasonlab.analysis.policies.workloads import plain_name
+from reasonlab.analysis.policies.workloads import group_name, plain_name
 from reasonlab.analysis.samples.control import DIFFERS
 from reasonlab.analysis.samples.unfair_zeros import CutOff
 from reasonlab.display.wording import dollars, percent, plural
@@ -87,7 +87,7 @@ def log_table(log: Log) -> Table:
     settings = [plain_name(each) for each in settings_of(rows.fillna({"model": UNKNOWN_MODEL}))]
     return _without_unknown_columns(
         {
-            **({f"By {by}": ["(none)" if pd.isna(each) else str(each) for each in rows[by]]} if by else {}),
+            **({f"By {by}": list(map(group_name, rows[by]))} if by else {}),
             "Setting": settings,
             "Calls": _cells("{:,}".format, rows["calls"]),
             **{words: _cells("{:,.0f}".format, rows[name]) for name, words in _TOKEN_HEADINGS.items() if name in rows},

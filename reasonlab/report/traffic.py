@@ -92,5 +92,5 @@ class Log:
         logged = dict.fromkeys(groups, 0.0)
         for group, count in zip(groups, table["calls"], strict=True):
             logged[group] += count
-        volumes = volumes_of(calls, str(by), logged, is_monthly=False)
+        volumes = volumes_of(calls, str(by), logged, sizes_are_calls=False)
         return table["cost_usd"] * np.array([volumes[group] / logged[group] for group in groups])

@@ -92,7 +92,7 @@ class Decider:
         check_error_cost(error_cost)
         check_calls(calls)
         period = self.sample.period if calls is None else "a month"
-        calls = self.sample.monthly_calls if calls is None else float(calls)
+        calls = self.sample.total_calls if calls is None else float(calls)
         error_cost, scale = float(error_cost), calls or 1
         row = self._pick(*self.outcomes.means, error_cost)
         pick = int(self.groups[row])

@@ -105,7 +105,7 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
     """
     sample = Sample(runs)
     sample.require()
-    counts = monthly_calls(sample) if calls is None else np.full(sample.size, _check_calls(calls))
+    counts = calls_per_setting(sample) if calls is None else np.full(sample.size, _check_calls(calls))
     if not (sample.has("cost_usd") or sample.has("latency_s")):
         raise InputError("These runs have no 'cost_usd' or 'latency_s' to project. `reprice` gives tokens a price.")
     groups = np.unique(sample.group)
@@ -168,8 +168,8 @@ def _projection(sample: Sample, calls: Floats, cost: Floats, on_prices: dict[str
     return sample.keys.assign(calls=calls, **columns, note=pd.Series(notes(sample.size, remarks)))
 
 
-def monthly_calls(sample: Sample) -> Floats:
-    """For each setting, those of the routes that it was run on, since routes may each have their own model."""
+def calls_per_setting(sample: Sample) -> Floats:
+    """Those of the routes that it was run on, since routes may each have their own model."""
     if sample.task_calls is None:
         raise InputError("These runs do not say how many calls they stand for. Give `calls`, such as calls=100_000.")
     tasks = sample.all_rows.assign(group=sample.all_groups).drop_duplicates(["group", "task"])

@@ -96,7 +96,7 @@ class Planner:
 
     def at(self, error_cost: Amounts, calls: Amounts | None = None) -> Policy:
         by, sample = self.by, self.sample
-        workloads = with_amounts(self.workloads, by, error_cost, calls, is_monthly=sample.monthly_calls is not None)
+        workloads = with_amounts(self.workloads, by, error_cost, calls, sizes_are_calls=sample.total_calls is not None)
         estimated = self.pooled.estimates(workloads)
         picks = list(map(Estimate.pick, estimated, workloads))
         settings = [each.settings[pick] for each, pick in zip(workloads, picks, strict=True)]
@@ -138,7 +138,7 @@ class Planner:
             saving_high=saving_high,
             held_out_baseline_saving=saving_unseen,
             alerts=tuple(said),
-            _own_period=sample.period if calls is None and sample.monthly_calls else None,
+            _own_period=sample.period if calls is None and sample.total_calls else None,
             _is_provisional=bool(warnings) or bool(sample.unmade.any()) or _rests_on_few(figures),
         )
 

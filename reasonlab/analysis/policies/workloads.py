@@ -146,13 +146,13 @@ def workloads_of(sample: Sample, by: str, baseline: Baselines | None) -> tuple[l
 
 
 def with_amounts(
-    workloads: list[Workload], by: str, error_cost: Amounts, calls: Amounts | None, *, is_monthly: bool
+    workloads: list[Workload], by: str, error_cost: Amounts, calls: Amounts | None, *, sizes_are_calls: bool
 ) -> list[Workload]:
     sizes: dict[Any, float] = {}
     for each in workloads:
         sizes[each.group] = sizes.get(each.group, 0) + each.calls
     error_costs = by_group("error_cost", error_cost, by, list(sizes))
-    volumes = volumes_of(calls, by, sizes, is_monthly=is_monthly)
+    volumes = volumes_of(calls, by, sizes, sizes_are_calls=sizes_are_calls)
     return [
         replace(each, calls=volumes[each.group] * each.calls / sizes[each.group], error_cost=error_costs[each.group])
         for each in workloads
@@ -199,20 +199,20 @@ def _find(sample: Sample, part: Integers, given: SettingLike, where: str) -> int
     )
 
 
-def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, is_monthly: bool) -> dict[Any, float]:
+def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, sizes_are_calls: bool) -> dict[Any, float]:
     if isinstance(calls, pd.Series):  # such as a log's value_counts()
         calls = calls.to_dict()
     if isinstance(calls, Mapping):
-        known = sizes if is_monthly else {}
+        known = sizes if sizes_are_calls else {}
         return by_group("calls", known | by_name("calls", calls, by, list(sizes)), by, list(sizes))
-    if calls is None and is_monthly:
+    if calls is None and sizes_are_calls:
         return sizes
     total = 1 if calls is None else _checked("calls", calls)
     return {group: total * size / sum(sizes.values()) for group, size in sizes.items()}
 
 
-def group_name(name: Hashable) -> str:
-    return "(none)" if name is None else str(name)
+def group_name(name: Any) -> str:
+    return "(none)" if pd.isna(name) else str(name)
 
 
 def by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any, float]:

@@ -108,8 +108,8 @@ class Sample:
         return None if np.isnan(by_task).any() or not by_task.size else by_task
 
     @property
-    def monthly_calls(self) -> float | None:
-        """The calls a month that all the tasks stand for, if that is known."""
+    def total_calls(self) -> float | None:
+        """The calls that all the tasks stand for, in `period`, if that is known."""
         return None if self.task_calls is None else float(self.task_calls.sum())
 
     @property

@@ -12,7 +12,7 @@ from reasonlab.analysis.choice.decision import Decider
 from reasonlab.analysis.choice.pareto import on_frontier
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.money.billing import reasoning_in_words
-from reasonlab.analysis.money.projection import COST, TIME, monthly_calls
+from reasonlab.analysis.money.projection import COST, TIME, calls_per_setting
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, divide
@@ -83,7 +83,7 @@ class GroupBills:
         # In a replay, a setting may have been tried on only a part of a route's calls.
         self._shares: Floats = np.ones(sample.size)
         if sample.task_calls is not None:
-            self._shares = divide(monthly_calls(sample), groups.sizes[self._of_setting])
+            self._shares = divide(calls_per_setting(sample), groups.sizes[self._of_setting])
 
     def html(self, picks: set[tuple[Hashable, Setting]], total: float | None = None) -> str:
         groups, period, rows = self._groups, self._groups.period(None), []

@@ -82,7 +82,9 @@ class Groups:
 
         by_value = dict(zip(self.values, usual.tolist(), strict=True))
         is_known = has_volume or table.is_log or calls is None
-        self.calls = np.array(list(volumes_of(calls, self.by, by_value, is_monthly=is_known).values()), dtype=float)
+        self.calls = np.array(
+            list(volumes_of(calls, self.by, by_value, sizes_are_calls=is_known).values()), dtype=float
+        )
         self.is_guess = np.full(len(self.values), error_cost is None)
         self.error_costs = np.full(len(self.values), np.nan)
         if error_cost is not None:

@@ -14,7 +14,7 @@ from reasonlab.analysis.choice.verdict import NO_ADVICE, Verdict
 from reasonlab.analysis.money.billing import bill_of, reasoning_in_words
 from reasonlab.analysis.policies.choosing import Estimate
 from reasonlab.analysis.policies.planning import Planner
-from reasonlab.analysis.policies.workloads import Workload, plain_name
+from reasonlab.analysis.policies.workloads import Workload, group_name, plain_name
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
@@ -79,7 +79,7 @@ class LogView(View):
         said = [f"{headline}, of which {reasoning} is reasoning." if reasoning else f"{headline}."]
         if self.group is None and cost:
             by_group = table.groupby(groups.by, dropna=False)["cost_usd"].sum()
-            largest = "(none)" if pd.isna(by_group.idxmax()) else by_group.idxmax()
+            largest = group_name(by_group.idxmax())
             said.append(f"The largest {groups.by} is {largest}, with {percent(by_group.max() / cost)}.")
         if unpriced:
             said.append(f"The bill leaves out {plural(unpriced, 'call')} with no known cost.")
