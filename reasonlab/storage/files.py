@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -52,10 +52,11 @@ def read_table(file: Path) -> pd.DataFrame:
     return typed(with_requests_restored(upgraded(table)))
 
 
-def check_save_path(path: str | Path) -> Path:
-    target = Path(path).expanduser()
-    if target.suffix.lower() not in _WRITERS or target.is_dir():
-        raise InputError(f"Cannot save to {target}. Give a file name that ends in {', '.join(_WRITERS)}.")
+def check_save_path(path: str | Path, suffixes: Collection[str] = ()) -> Path:
+    """The `suffixes` are by default those of a table."""
+    target, suffixes = Path(path).expanduser(), suffixes or _WRITERS
+    if target.suffix.lower() not in suffixes or target.is_dir():
+        raise InputError(f"Cannot save to {target}. Give a file name that ends in {', '.join(suffixes)}.")
     folder = next(each for each in target.absolute().parents if each.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot save to {target}: {folder} is not a folder that you may write to.")
