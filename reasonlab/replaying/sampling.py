@@ -58,6 +58,7 @@ def _random_numbers(names: Iterable[str], seed: int) -> Floats:
 def _calibrated(shares: Floats, costs: Floats, mean_cost: float) -> Floats:
     """The shares, which then add up to 1, tilted towards cheap or expensive calls until they give this mean cost."""
     expense = costs / (1 + costs)
+    expense -= expense.min()
 
     def tilted(tilt: float) -> Floats:
         raised: Floats = shares * np.exp(tilt * expense)
@@ -66,8 +67,10 @@ def _calibrated(shares: Floats, costs: Floats, mean_cost: float) -> Floats:
     def excess(tilt: float) -> float:
         return float(tilted(tilt) @ costs - mean_cost)
 
-    if excess(-MOST_TILT) >= 0:
+    # The more alike the costs are, the steeper a tilt may be. It is only worth that if it reaches the mean.
+    steepest = MOST_TILT / (expense.max() or 1)
+    if excess(-steepest) >= 0:
         return tilted(-MOST_TILT)
-    if excess(MOST_TILT) <= 0:
+    if excess(steepest) <= 0:
         return tilted(MOST_TILT)
-    return tilted(brentq(excess, -MOST_TILT, MOST_TILT))
+    return tilted(brentq(excess, -steepest, steepest))

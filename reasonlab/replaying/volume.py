@@ -41,17 +41,15 @@ def month_over_span(log: pd.DataFrame) -> float:
 
 
 def _from_dates(log: pd.DataFrame) -> float | None:
-    times = log["started_at"].dropna()
-    span = times.max() - times.min() if len(times) else pd.Timedelta(0)
     if math.isnan(factor := month_over_span(log)):
-        length = "covers less than a day" if len(times) else "has no times"
+        length = "covers less than a day" if log["started_at"].notna().any() else "has no times"
         notify(
             f"The log {length}, so a month's volume is unknown. Amounts are for the log's own "
             f"{plural(len(log), 'call')}, until you give calls_per_month."
         )
         return None
     notify(
-        f"The log has {len(log):,} billed calls in {figure(span / pd.Timedelta(days=1), 2)} days, so a month is taken "
+        f"The log has {len(log):,} billed calls in {figure(MONTH.days / factor, 2)} days, so a month is taken "
         f"to have {len(log) * factor:,.0f}. If it holds only a part of your traffic, give calls_per_month."
     )
     return factor

@@ -19,6 +19,22 @@ def test_the_weights_give_the_routes_calls_and_cost_though_some_calls_cannot_be_
     assert weights @ COSTS[chosen] == pytest.approx(COSTS.sum())
 
 
+@pytest.mark.parametrize("spread", [0.05, 0.4, 2])
+def test_the_weights_give_the_cost_however_alike_the_calls_are(spread):
+    costs = np.random.default_rng(0).lognormal(0, spread, len(NAMES))
+    for seed in range(10):
+        draw = Draw(NAMES, costs, EVERY, seed)
+        assert draw.weights(draw.order[:30]) @ costs[draw.order[:30]] == pytest.approx(costs.sum())
+
+
+def test_a_cost_that_no_weights_can_give_leaves_like_calls_with_like_weights():
+    is_short = np.arange(len(NAMES)) % 10 > 0
+    draw = Draw(NAMES, np.where(is_short, np.linspace(1, 1.02, len(NAMES)), 50), is_short, 0)
+    weights = draw.weights(draw.order[:30])
+    assert not draw.gives_bill(draw.order[:30])
+    assert weights.max() < 1.1 * weights.min()
+
+
 def test_another_settings_bill_is_near_the_truth_where_a_few_calls_cost_most():
     new = COSTS**0.8 * np.random.default_rng(1).lognormal(0, 0.3, len(NAMES))
     errors = []

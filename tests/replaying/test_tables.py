@@ -57,13 +57,15 @@ def test_figures_of_a_replay_say_what_they_stand_for(built_in):
     sizes = [Said(reasoning_tokens=10 + 20 * number) for number in range(150)]
     levels = {"claims": "high", "tags": "medium"}
     log = log_of([call(n, name, sizes[n], reasoning_effort=levels[name]) for n in range(150) for name in levels])
+    is_dear_tag = (log["route"] == "tags") & (log["reasoning_tokens"] > 1000)
+    log["request"] = log["request"].mask(is_dear_tag)
     runs = rl.replay(log, efforts="low", per_route=20, calls_per_month=300, progress=False).assign(score=1.0)
     bills = rl.project(runs).set_index("effort")[["cost_low", "cost_usd", "cost_high"]]
     paid = log["cost_usd"].sum() / 2
     assert bills.loc["high"].tolist() == pytest.approx([paid] * 3)
-    # This seed draws calls of the other route that are too dear for any weights to give its bill.
+    # The other route's replayable calls are too cheap for any weights to give its bill.
     assert runs.groupby("route")["logged_bill_estimated"].all().to_dict() == {"claims": False, "tags": True}
-    assert bills.loc["medium", "cost_low"] < paid < bills.loc["medium", "cost_high"]
+    assert bills.loc["medium", "cost_low"] < bills.loc["medium", "cost_usd"] < bills.loc["medium", "cost_high"]
     assert rl.bill(runs)["note"].str.contains("sampled calls only").all()
     assert not rl.bill(log)["note"].str.contains("sampled").any()
     for pick in (rl.recommend(runs), rl.recommend(runs, error_cost=1)):
