@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import reasonlab as rl
+from reasonlab.cli.output import check_output
 from reasonlab.cli.show import print_table
 from reasonlab.display.wording import dollars, plural, shorten
 from reasonlab.errors import InputError
@@ -13,6 +14,7 @@ from reasonlab.redaction import printable
 from reasonlab.runs.budgets import budget_column
 from reasonlab.runs.replays import LOGGED, has_role
 from reasonlab.runs.setting import effort_names
+from reasonlab.storage.files import replacing
 from reasonlab.traffic.kinds import IsTraffic
 
 ROWS_SHOWN = 40
@@ -30,17 +32,15 @@ _HEADINGS = {
 def bill(arguments: Namespace) -> None:
     from reasonlab.analysis.money.billing import reasoning_in_words  # its statistics are slow to import
 
-    if arguments.output and arguments.output.suffix != ".json":
-        raise InputError(f"-o writes JSON, so its name must end in .json, unlike {arguments.output.name}.")
-    if arguments.output and arguments.output.resolve() in [file.expanduser().resolve() for file in arguments.files]:
-        raise InputError(f"-o would overwrite {arguments.output}. Choose another name.")
+    check_output(arguments.output, arguments.files, [".json"])
     runs = runs_or_log(arguments.files, arguments.route)
     if arguments.price:
         runs = rl.reprice(runs, {model: rl.Price(*rates) for model, rates in arguments.price})
     by = arguments.by or (["route"] if "route" in runs and has_role(runs, LOGGED).any() else [])
     table = rl.bill(runs, by).sort_values("cost_usd", ascending=False, kind="stable")
     if arguments.output:
-        table.to_json(arguments.output, orient="records", indent=2, double_precision=15, date_format="iso")
+        with replacing(arguments.output.expanduser()) as draft:
+            table.to_json(draft, orient="records", indent=2, double_precision=15, date_format="iso")
 
     shown = table.head(ROWS_SHOWN)
     if budget_column(shown):
@@ -54,6 +54,8 @@ def bill(arguments: Namespace) -> None:
     print_table(columns | {"reasoning\nshare": reasoning_in_words(shown)}, words=names)
     for sentence in _totals(table):
         print(printable(sentence))
+    if arguments.output:
+        print(f"Saved {arguments.output}")
 
 
 def runs_or_log(files: list[Path], route: str | None) -> pd.DataFrame:

@@ -21,6 +21,7 @@ from reasonlab.cli.arrivals import Arrivals
 from reasonlab.cli.batches import batches as batches
 from reasonlab.cli.bill import bill as bill
 from reasonlab.cli.check import check as check
+from reasonlab.cli.output import check_output
 from reasonlab.cli.parser import DEFAULT_MODELS, FLAGGED
 from reasonlab.cli.report import report as report
 from reasonlab.collect.options import Options
@@ -33,7 +34,6 @@ from reasonlab.local.server import Server
 from reasonlab.local.weights import download_size
 from reasonlab.storage.cache import cache_folder
 from reasonlab.storage.examples import bundled_folder
-from reasonlab.storage.files import check_save_path
 from reasonlab.tasks.files import read_source, tasks_in
 from reasonlab.tasks.source import Layout
 
@@ -176,10 +176,7 @@ def _tasks(arguments: Namespace) -> pd.DataFrame:
 
 
 def _sweep_arguments(arguments: Namespace, expected: str | None = None) -> tuple[list[Model], Efforts, Options]:
-    if arguments.output:
-        target = check_save_path(arguments.output)
-        if arguments.tasks and target.resolve() == arguments.tasks.expanduser().resolve():
-            raise InputError(f"-o would overwrite the task file {arguments.tasks}. Choose another name.")
+    check_output(arguments.output, [arguments.tasks, arguments.store])
     grader = getattr(rl.graders, arguments.grader)() if arguments.grader else None
     flagged: Any = {name: getattr(arguments, name) for name in (*FLAGGED, "store", "budgets")}
     flagged |= {"batch": True} if getattr(arguments, "batch", False) else {}

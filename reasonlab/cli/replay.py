@@ -9,25 +9,16 @@ import pandas as pd
 from reasonlab.analysis.money.projection import calls_per_setting
 from reasonlab.analysis.samples.control import differs_from
 from reasonlab.analysis.samples.sample import Sample
+from reasonlab.cli.output import check_output
 from reasonlab.cli.parser import FLAGGED
 from reasonlab.cli.show import cells, print_table
 from reasonlab.display.wording import dollars, percent
-from reasonlab.errors import InputError
 from reasonlab.runs.replays import LOGGED, has_role
-from reasonlab.storage.files import check_save_path
 
 
 def options_of(arguments: Namespace) -> dict[str, Any]:
     """The keyword arguments of `replay`."""
-    if arguments.output:
-        target, logs = (
-            check_save_path(arguments.output).resolve(),
-            [log.expanduser().resolve() for log in arguments.log],
-        )
-        if any(target.is_relative_to(log) for log in logs):
-            raise InputError(
-                f"-o would write {arguments.output} over the log, or among its files. Choose another name."
-            )
+    check_output(arguments.output, [*arguments.log, arguments.store])
     names = (*FLAGGED, "store", "budgets", "per_route", "control", "calls_per_month", "sample_seed")
     return {name: getattr(arguments, name) for name in names if name in arguments}
 

@@ -115,7 +115,7 @@ def test_lab_opens_the_quick_start_unless_told_otherwise(monkeypatch, capfd, fla
 
 
 @pytest.mark.parametrize(
-    ("flags", "cause"), [(["-o", "t.csv"], "overwrite the task file"), (["--store", "t.csv"], "A store is a SQLite")]
+    ("flags", "cause"), [(["-o", "t.csv"], "overwrite t.csv"), (["--store", "t.csv"], "A store is a SQLite")]
 )
 def test_the_task_file_is_never_overwritten(venice, capsys, flags, cause):
     Path("t.csv").write_text("prompt\nq\n")

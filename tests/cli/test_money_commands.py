@@ -7,6 +7,7 @@ import reasonlab as rl
 from reasonlab.cli import main
 from tests.analysis.test_bill import calls
 from tests.analysis.test_check import runs, with_status
+from tests.replaying.logs import call
 
 
 def test_bill_splits_a_table_by_a_column(capsys):
@@ -16,6 +17,27 @@ def test_bill_splits_a_table_by_a_column(capsys):
     assert "[red]" in capsys.readouterr().out
     written = {row["team"]: row["cost_usd"] for row in json.loads(Path("bill.json").read_text())}
     assert written == pytest.approx(table.groupby("team")["cost_usd"].sum().to_dict())
+
+
+@pytest.mark.parametrize(("command", "name"), [("bill", "bill.JSON"), ("report", "report.html")])
+def test_an_output_gets_its_folder_and_a_bad_one_is_refused(command, name, capsys, monkeypatch):
+    monkeypatch.setattr("reasonlab.report.sections.plots_of", lambda facts: {})
+    rl.save(runs("a"), "runs.csv")
+    assert main([command, "runs.csv", "-o", f"new/folder/{name}"]) == 0
+    assert Path("new/folder", name).stat().st_size
+    assert main([command, "runs.csv", "-o", f"runs.csv/{name}"]) == 2
+    assert "not a folder that you may write to" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("command", "name"), [("bill", "calls.json"), ("replay", "calls.jsonl")])
+def test_an_output_never_replaces_a_log(command, name, capsys):
+    log = Path("logs", name)
+    log.parent.mkdir()
+    log.write_text(line := json.dumps(call(0)))
+    for given in (log, log.parent):
+        assert main([command, str(given), "-o", str(log)]) == 2
+        assert "-o would" in capsys.readouterr().err
+    assert log.read_text() == line
 
 
 @pytest.mark.parametrize("path", ["logs", "logs/calls.jsonl"])
