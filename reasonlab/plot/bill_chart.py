@@ -9,6 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from reasonlab.analysis.money.billing import Bill, bill_of, reasoning_in_words
+from reasonlab.analysis.policies.workloads import group_name
 from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.display.wording import dollars, plural
 from reasonlab.plot.canvas import Key, add_heading, add_legend
@@ -101,7 +102,7 @@ def _named(table: pd.DataFrame, by: list[str]) -> list[Setting]:
     settings = settings_of(table.fillna({"model": UNKNOWN_MODEL}))
     if not by:
         return settings
-    groups = [", ".join("none" if value is None else str(value) for value in row) for row in plain_rows(table[by])]
+    groups = [", ".join(map(group_name, row)) for row in plain_rows(table[by])]
     return [
         Setting(each.model, each.effort, f"{group}, {each.tag}" if each.tag else group)
         for each, group in zip(settings, groups, strict=True)

@@ -12,16 +12,15 @@ import pandas as pd
 from nbformat import v4
 
 from reasonlab.analysis.policies.workloads import Amounts, Baselines
-from reasonlab.errors import InputError
 from reasonlab.plot.plane import CROWDED_FROM
 from reasonlab.plot.png import Image, render_image
 from reasonlab.report.contents import Contents, contents_of
-from reasonlab.report.options import TITLE
+from reasonlab.report.options import TITLE, Options
 from reasonlab.report.sections import DPI, TEMPLATES, Entry, outline, render
 from reasonlab.report.traffic import Log, is_traffic
 from reasonlab.runs.setting import IS_OUTDATED, with_settings_apart
 from reasonlab.runs.table import TYPES, misfits
-from reasonlab.storage.files import replacing, save
+from reasonlab.storage.files import check_save_path, replacing, save
 
 # The room in inches for a plot on a page, which is the width of A4 within its margins, and on a phone.
 _PAGE, _PHONE = (7.0, 4.7), (3.7, 5.2)
@@ -44,6 +43,9 @@ with tempfile.TemporaryDirectory() as folder:
     file = pathlib.Path(folder, "runs.jsonl")
     file.write_bytes(gzip.decompress(base64.b64decode(packed)))
     runs = rl.load(file)'''
+# Loading would rename or retype a user's column that has one of our names, so the groups travel under this one.
+_GROUP = "report_group"
+_REGROUP = f'\nruns[options["by"]] = runs.pop("{_GROUP}")'
 
 
 class Block(NamedTuple):
@@ -94,9 +96,7 @@ def write_report(
     Example:
         rl.write_report(rl.example("nonobench"), "report.html", error_cost=2, calls_per_month=10_000)
     """
-    target = Path(path).expanduser()
-    if target.suffix.lower() not in (".html", ".ipynb"):
-        raise InputError(f"A report is written as .html or .ipynb, not {target.name!r}.")
+    target = check_save_path(path, (".html", ".ipynb"))
     amounts = {"error_cost": error_cost, "calls_per_month": calls_per_month, "margin": margin}
     report = contents_of(runs, title=title, by=by, baseline=baseline, price_note=price_note, **amounts)
     as_page = target.suffix.lower() == ".html"
@@ -132,8 +132,7 @@ def _notebook(report: Contents | Log, blocks: list[Block]) -> str:
     """Users' and models' text appears only packed or in escaped outputs, never in Markdown or code."""
     new: Any = v4
     folded = {"jupyter": {"source_hidden": True}}
-    packed = _packed(report.runs if is_traffic(report.runs) else _used_columns(report.runs, report.options.by))
-    cells = [new.new_code_cell(_SETUP.format(options=report.options.plain(), packed=packed), metadata=folded)]
+    cells = [new.new_code_cell(_setup(report.runs, report.options), metadata=folded)]
     for block in blocks:
         cells += [new.new_markdown_cell(f"## {block.heading}")] if block.heading else []
         shown = {"text/html": block.html}
@@ -148,7 +147,17 @@ def _notebook(report: Contents | Log, blocks: list[Block]) -> str:
     return str(nbformat.writes(notebook))  # type: ignore[no-untyped-call]
 
 
-def _used_columns(runs: pd.DataFrame, by: str | None) -> pd.DataFrame:
+def _setup(runs: pd.DataFrame, options: Options) -> str:
+    """The code of a notebook's first cell."""
+    by, used = options.by, runs if is_traffic(runs) else _used_columns(runs)
+    if by is None:
+        return _SETUP.format(options=options.plain(), packed=_packed(used))
+    if by not in TYPES or by in misfits(used):
+        used = used.drop(columns=by, errors="ignore")
+    return _SETUP.format(options=options.plain(), packed=_packed(used.assign(**{_GROUP: runs[by].array}))) + _REGROUP
+
+
+def _used_columns(runs: pd.DataFrame) -> pd.DataFrame:
     """The runs to pack into a notebook, without the user's own columns or those that no section reads.
 
     Packed data cannot be seen or searched, so anything extra would be shared without the user knowing.
@@ -156,7 +165,7 @@ def _used_columns(runs: pd.DataFrame, by: str | None) -> pd.DataFrame:
     if "system" in runs and "variant" in runs:  # it is not packed, so the variants must tell an edited one apart
         runs = with_settings_apart(runs)
     unused = {*_NEVER_READ, *misfits(runs)}
-    used = [name for name in runs if name == by or (name in (*TYPES, IS_OUTDATED) and name not in unused)]
+    used = [name for name in runs if name in (*TYPES, IS_OUTDATED) and name not in unused]
     return runs[used].reset_index(drop=True)
 
 

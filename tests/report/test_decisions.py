@@ -81,6 +81,14 @@ def rerun(runs, **options):
     return gzip.decompress(base64.b64decode(packed)).decode() + path.read_text("utf-8").replace(packed, "")
 
 
+@pytest.mark.parametrize(
+    ("by", "groups"), [("tool_calls", ["few", "many"]), ("Provider", ["ours", "theirs"]), ("serves", [10, 2])]
+)
+def test_a_notebook_runs_again_when_split_by_a_column_that_is_named_like_one_of_ours(runs, by, groups):
+    column = runs["workload"].map(dict(zip(["claims", "tags"], groups, strict=True)))
+    rerun(runs.assign(**{by: column}), by=by, error_cost=dict(zip(groups, [2, 0.01], strict=True)))
+
+
 def test_it_opens_with_the_decision_and_every_table_agrees(runs):
     text = text_of(runs.query("workload == 'tags'"), error_cost=0.01, calls_per_month=100_000)
     wanted = [

@@ -116,7 +116,7 @@ def test_the_notebook_runs_again_elsewhere_to_the_same_result(runs, tmp_path_fac
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"path": "r.pdf"}, r"\.html or \.ipynb"),
+        ({"path": "r.pdf"}, r"\.html, \.ipynb"),
         ({"margin": 5}, "margin"),
         ({"calls_per_month": -1}, "calls"),
         ({"baseline": ("x", "low")}, "x"),
