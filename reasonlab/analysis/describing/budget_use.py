@@ -6,7 +6,7 @@ import numpy as np
 
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Integers, Mask
-from reasonlab.runs.table import texts
+from reasonlab.runs.table import numbers, texts, usable_columns
 from reasonlab.runs.traces import BUDGET_MESSAGE
 
 # A server may stop a few tokens short, and a count made afterwards may differ from its own.
@@ -27,7 +27,8 @@ class BudgetUse(NamedTuple):
     def of(cls, sample: Sample) -> Self:
         budgets = np.array([setting.thinking_budget or np.nan for setting in sample.settings])
         # Each request of a run with tools has the budget anew.
-        shares = sample.values("reasoning_tokens") / budgets[sample.group] / np.fmax(sample.values("steps"), 1)
+        steps = numbers(usable_columns(sample.rows, ["steps"]), "steps")
+        shares = sample.values("reasoning_tokens") / budgets[sample.group] / np.fmax(steps, 1)
         # The words that end a thought at its budget are counted as reasoning, but the model did not write them.
         was_ended = [text.rstrip().endswith(BUDGET_MESSAGE.strip()) for text in texts(sample.rows, "reasoning")]
         shares = np.where(was_ended, np.minimum(shares, 1), shares)
