@@ -30,7 +30,6 @@ def build_parser() -> argparse.ArgumentParser:
     run = command("run", "Run prompts across models and effort levels.")
     run.add_argument("prompt", nargs="?", help="the prompt, unless --tasks is given")
     _add_sweep_flags(run, tasks_required=False)
-    run.add_argument("--batch", action="store_true", help=DECLARED["batch"].meaning)
 
     tune = command("tune", "Find the setting to use without paying for the whole grid.")
     _add_sweep_flags(tune, tasks_required=True)
@@ -39,7 +38,10 @@ def build_parser() -> argparse.ArgumentParser:
     _add_margin(tune)
     tune.add_argument("--order-seed", type=int, default=0, metavar="N", help="shuffles the tasks (default: 0)")
 
-    _add_replay_flags(command("replay", "Send a sample of a production log's calls again, at other settings."))
+    replay = command("replay", "Send a sample of a production log's calls again, at other settings.")
+    _add_replay_flags(replay)
+    for batchable in (run, replay):
+        batchable.add_argument("--batch", action="store_true", help=DECLARED["batch"].meaning)
 
     batches = command("batches", "List the batches that a store has sent, or cancel them.")
     batches.add_argument("store", type=Path, nargs="?", help="default: the journal of work that had no store")

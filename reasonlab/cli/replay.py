@@ -19,7 +19,7 @@ from reasonlab.runs.replays import LOGGED, has_role
 def options_of(arguments: Namespace) -> dict[str, Any]:
     """The keyword arguments of `replay`."""
     check_output(arguments.output, [*arguments.log, arguments.store])
-    names = (*FLAGGED, "store", "budgets", "per_route", "control", "calls_per_month", "sample_seed")
+    names = (*FLAGGED, "store", "budgets", "batch", "per_route", "control", "calls_per_month", "sample_seed")
     return {name: getattr(arguments, name) for name in names if name in arguments}
 
 

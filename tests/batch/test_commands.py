@@ -1,4 +1,5 @@
 from reasonlab.cli import main
+from tests.replaying.logs import two_routes
 from tests.standins.batches import refusal
 
 
@@ -10,6 +11,13 @@ def test_run_in_a_batch_and_list_it(study, capsys):
     assert main(["batches", "reasonlab.db"]) == 0
     (row,) = [line.split() for line in capsys.readouterr().out.splitlines() if "batch_0" in line]
     assert (row[1], row[-3:]) == ("openai/gpt-5.2", ["completed", "2", "0"])
+
+
+def test_replay_in_a_batch(study):
+    study = study()
+    two_routes(3)
+    assert main(["replay", "log.jsonl", "-e", "low", "--control", "0", "--batch"]) == 0
+    assert (len(study.server.requests), len(study.batches.ran)) == (1, 5)
 
 
 def test_a_cancelled_batch_keeps_what_it_had_finished(either, capsys):
