@@ -82,6 +82,13 @@ def test_answers_that_mean_the_same_vote_together():
     assert vote_of_all(rl.grade(one_task(answers, expected="10"))) == 1
 
 
+def test_decimals_are_parsed_only_where_two_may_be_one_number(monkeypatch):
+    assert vote_of_all(one_task(["2.5", "2.50", "25", "3.1"], [0, 0, 0, 1])) == 0
+    assert vote_of_all(one_task(["2.5", "-2.5", "25", "3.1"], [0, 0, 0, 1])) == 0.25
+    monkeypatch.delattr("reasonlab.analysis.repeats.ballots.group_answers")
+    assert vote_of_all(one_task(["2.5", "2.5", "2.51", "3.125", "3.125", "4"], [1, 1, 0, 0, 0, 0])) == 0.5
+
+
 def test_letters_vote_without_their_question():
     assert vote_of_all(rl.grade(one_task(["A", "The answer is (A).", "B", "C", "I"], expected="A"))) == 1
 

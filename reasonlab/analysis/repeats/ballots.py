@@ -18,8 +18,8 @@ NO_ANSWERS = "no vote, since the table lacks the answers"
 PROSE = "no vote, since the answers are prose, which cannot be counted"
 SOME_PROSE = "some answers are prose, and each counts as an answer of its own"
 ABSTAINED = "empty, cut-off and unreadable answers cast no vote"
-# Whole numbers and option letters, which most large studies ask for, are told apart without being parsed.
 _ONE_SPELLING = (re.compile("0|-?[1-9][0-9]*"), re.compile("[A-Z]"))
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 
 
 class Ballots:
@@ -55,12 +55,21 @@ class Ballots:
     def _compared(self, voters: list[int]) -> list[int]:
         texts = [self._texts[row] for row in voters]
         self._is_compared[voters] = True
-        if any(all(map(spelling.fullmatch, texts)) for spelling in _ONE_SPELLING):
+        if _plainly_differ(set(texts)):
             return [texts.index(text) for text in texts]
         found = group_answers(texts, self._prompts[voters[0]], self._free_text)
         sizes = np.bincount(found.groups)
         self._is_prose[voters] = np.array(found.is_prose) & (sizes[found.groups] == 1)
         return found.groups
+
+
+def _plainly_differ(texts: set[str]) -> bool:
+    """Bare numbers and option letters, which most large studies ask for, are told apart without being parsed."""
+    if any(all(map(spelling.fullmatch, texts)) for spelling in _ONE_SPELLING):
+        return True
+    # A point may also group thousands, so only other digits prove another number.
+    digits = {text.replace(".", "").strip("-0") for text in texts}
+    return len(digits) == len(texts) and all(map(_DECIMAL.fullmatch, texts))
 
 
 def _voted_for(sample: Sample) -> tuple[list[str], Mask]:
