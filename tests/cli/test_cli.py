@@ -1,4 +1,5 @@
 import io
+import signal
 import subprocess
 import sys
 from importlib.metadata import version
@@ -8,6 +9,7 @@ import pytest
 
 import reasonlab as rl
 from reasonlab.cli import main
+from tests.standins.clock import HANG_S
 from tests.standins.replies import Said
 from tests.standins.server import json_response
 
@@ -124,21 +126,26 @@ def test_the_task_file_is_never_overwritten(venice, capsys, flags, cause):
     assert (Path("t.csv").read_text(), venice.requests) == ("prompt\nq\n", [])
 
 
-JUPYTER_THAT_ENDS_ITS_PARENT = """
-import os, signal, sys, time
-signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
-time.sleep(1)
-os.kill(os.getppid(), signal.SIGTERM)
-time.sleep(10)
+ENDED_WHILE_IT_WAITS = """
+import signal, subprocess
+from reasonlab.cli import main
+wait = subprocess.Popen.wait
+def ended(process):
+    subprocess.Popen.wait = wait
+    signal.raise_signal(signal.SIGTERM)
+    return wait(process)
+subprocess.Popen.wait = ended
+print(main(["lab", "mine"]))
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
 def test_ending_the_lab_command_ends_jupyter(monkeypatch):
     Path("stand-in").mkdir()
-    Path("stand-in/jupyterlab.py").write_text(JUPYTER_THAT_ENDS_ITS_PARENT)
+    Path("stand-in/jupyterlab.py").write_text(f"import time; time.sleep({HANG_S})")
     monkeypatch.setenv("PYTHONPATH", str(Path("stand-in").resolve()))
-    assert subprocess.run([sys.executable, "-m", "reasonlab", "lab", "mine"], check=False).returncode == 7
+    ran = subprocess.run([sys.executable, "-c", ENDED_WHILE_IT_WAITS], stdout=subprocess.PIPE, text=True, check=True)
+    assert int(ran.stdout.split()[-1]) == -signal.SIGTERM
 
 
 def test_lab_hands_flags_to_jupyter(capfd):

@@ -144,14 +144,14 @@ def test_a_provider_that_only_ever_says_429_is_given_up_on(hosted):
 @pytest.mark.parametrize("max_cost", [None, 1000])
 def test_a_stuck_provider_does_not_hold_up_another(hosted, max_cost):
     other_is_done = threading.Event()
-    _, stuck = hosted(lambda request: Said(str(other_is_done.wait(20))).to(request), name="stuck")
+    _, stuck = hosted(lambda request: Said(str(other_is_done.wait(HANG_S))).to(request), name="stuck")
     _, quick = hosted(lambda request: (request.number == 29 and other_is_done.set()) or obliging(request))
     runs = rl.sweep(PROMPTS[:30], [stuck, quick], "low", max_cost=max_cost)
     assert set(runs.answer[runs.provider == "stuck"]) == {"True"}
 
 
 def test_concurrency_is_reached_and_not_passed(hosted):
-    together = threading.Barrier(12, timeout=20)
+    together = threading.Barrier(12, timeout=HANG_S)
 
     def respond(request):
         def chunks():

@@ -6,17 +6,17 @@ from pathlib import Path
 import pytest
 from jupyter_client.manager import start_new_kernel
 
+from tests.standins.clock import HANG_S
 from tests.standins.replies import delta, obliging
 from tests.standins.server import Response
 
 pytestmark = pytest.mark.slow
-HANG_S = 120  # only so that a hang ends; a kernel has all its imports to do first
 
 
 @pytest.fixture
 def kernel(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
-    manager, client = start_new_kernel()
+    manager, client = start_new_kernel(startup_timeout=HANG_S)
     yield manager, client
     client.stop_channels()
     manager.shutdown_kernel(now=True)

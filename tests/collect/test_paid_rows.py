@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+import threading
 import warnings
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
+from tests.standins.clock import HANG_S
 from tests.standins.replies import Said, delta, obliging
 from tests.standins.server import Response, json_response
 
@@ -79,24 +81,25 @@ def test_a_fault_of_ours_in_mid_sweep_returns_the_rows(hosted, notices, monkeypa
 
 
 def test_asweep_gives_what_sweep_gives_and_leaves_the_loop_free(hosted):
-    model = hosted(Said(pause=0.05).to)[1]
+    loop_has_turned = threading.Event()
+    server, model = hosted(lambda request: Said(str(loop_has_turned.wait(HANG_S))).to(request))
 
-    async def beside_a_clock():
-        sweeping, ticks = asyncio.create_task(rl.asweep(PROMPTS, model, "low", expected="no", store="runs.db")), 0
-        while not sweeping.done():
-            ticks += 1
+    async def beside_other_work():
+        sweeping = asyncio.create_task(rl.asweep(PROMPTS, model, "low", expected="no", store="runs.db"))
+        while not (server.requests or sweeping.done()):
             await asyncio.sleep(0.001)
-        return sweeping.result(), ticks
+        loop_has_turned.set()
+        return await sweeping
 
-    runs, ticks = asyncio.run(beside_a_clock())
-    assert ticks > 10
+    runs = asyncio.run(beside_other_work())
+    assert set(runs.answer) == {"True"}
     pd.testing.assert_frame_equal(runs, rl.sweep(PROMPTS, model, "low", expected="no", store="runs.db"))
 
 
 @pytest.mark.parametrize("store", [None, "runs.db"])
 def test_a_cancelled_asweep_loses_nothing(hosted, notices, store):
     server, model = hosted(
-        lambda request: obliging(request) if request.number != 3 else Response([delta(reasoning="so"), 30])
+        lambda request: obliging(request) if request.number != 3 else Response([delta(reasoning="so"), HANG_S])
     )
     options = {"concurrency": 1, "expected": "no", "store": store}
 
@@ -118,7 +121,7 @@ def test_a_cancelled_asweep_loses_nothing(hosted, notices, store):
 
 
 def test_a_timeout_around_asweep_is_a_timeout_and_its_cause_has_the_rows(hosted):
-    server, model = hosted(lambda request: obliging(request) if request.number < 2 else Response([30]))
+    server, model = hosted(lambda request: obliging(request) if request.number < 2 else Response([HANG_S]))
 
     async def time_out_at_the_third():
         async with asyncio.timeout(None) as limit:

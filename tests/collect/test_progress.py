@@ -10,10 +10,11 @@ from tqdm.auto import tqdm
 
 import reasonlab as rl
 from reasonlab.errors import notices_to
+from tests.standins.clock import HANG_S
 from tests.standins.replies import delta, obliging
 from tests.standins.server import Response
 
-pytestmark = [pytest.mark.timeout(60), pytest.mark.usefixtures("notices")]
+pytestmark = [pytest.mark.timeout(2 * HANG_S), pytest.mark.usefixtures("notices")]
 
 
 class InterruptedTerminal(io.StringIO):
@@ -28,7 +29,9 @@ class InterruptedTerminal(io.StringIO):
 
 
 def test_ctrl_c_during_a_redraw_returns_the_rows(hosted, monkeypatch):
-    _, model = hosted(lambda request: Response([delta(reasoning="so"), 60]) if request.number else obliging(request))
+    _, model = hosted(
+        lambda request: Response([delta(reasoning="so"), HANG_S]) if request.number else obliging(request)
+    )
     monkeypatch.setattr("sys.stderr", InterruptedTerminal())
     runs = rl.sweep(["a", "b"], model, "low", concurrency=1, progress=True)
     assert list(runs.status) == ["ok", "skipped"]

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
+from tests.standins.clock import HANG_S
 from tests.standins.replies import obliging, sse
 from tests.standins.server import Response, json_response
 
@@ -91,7 +92,7 @@ def test_a_failed_call_is_made_again_and_its_cost_is_remembered(hosted, notices)
 
 
 def test_after_kill_9_only_calls_in_flight_are_paid_again(hosted):
-    stuck = threading.Barrier(5, timeout=60)
+    stuck = threading.Barrier(5, timeout=HANG_S)
 
     def respond(request):
         if 10 <= request.number < 14:

@@ -36,14 +36,11 @@ def test_a_row_per_call_on_every_route(hosted, api, stream):
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
-def test_the_three_times_follow_the_stream_and_leave_out_queueing(hosted, api):
-    _, model = hosted(Said.at("low", pause=0.1).to, api=api)
+def test_the_three_times_follow_the_stream_and_leave_out_queueing(hosted, clock, api):
+    _, model = hosted(lambda request: Response(clock.paced(Said.at("low", pause=1).to(request).chunks)), api=api)
     runs = rl.sweep("q", model, concurrency=1)
-    assert (runs.first_token_s >= 0.1).all()
-    assert (runs.first_token_s < runs.first_answer_s).all()
-    assert (runs.first_answer_s >= 0.2).all()
-    assert (runs.latency_s >= 0.3).all()
-    assert (runs.started_at[1] - runs.started_at[0]).total_seconds() >= runs.latency_s[0]
+    assert runs[["first_token_s", "first_answer_s", "latency_s"]].to_numpy().tolist() == [[1, 2, 3]] * 2
+    assert (clock.elapsed, runs.started_at[0] < runs.started_at[1]) == (6, True)
 
 
 def test_it_works_inside_a_running_event_loop(hosted):

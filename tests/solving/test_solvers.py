@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
+from tests.standins.clock import HANG_S
 from tests.standins.replies import Said, delta, level_of, obliging
 from tests.standins.server import Response, json_response
 from tests.standins.tools import calling
@@ -192,7 +193,7 @@ def test_an_edited_solver_with_no_key_is_skipped_and_its_stored_run_stands(built
 
 
 def test_after_a_kill_in_mid_run_only_the_missing_requests_are_paid(hosted):
-    server, _ = hosted(lambda request: Response([60]) if request.number == 2 else echo(request))
+    server, _ = hosted(lambda request: Response([HANG_S]) if request.number == 2 else echo(request))
     Path("job.py").write_text(
         "import reasonlab as rl\n"
         "def chain(task, ask):\n"
@@ -214,7 +215,7 @@ def test_ctrl_c_keeps_what_a_started_run_has_cost(hosted, solver):
     def interrupted():
         yield delta(reasoning="so far")
         _thread.interrupt_main()
-        yield 30
+        yield HANG_S
 
     model = hosted(lambda request: Response(interrupted()) if request.number == 1 else echo(request))[1]
     runs = rl.sweep("q", model, "low", solver=solver, expected="no", store="runs.db")

@@ -184,7 +184,7 @@ def test_a_slow_tool_delays_no_other_stream_and_its_time_is_apart(hosted, is_asy
 
     def wait():
         time.sleep(0.3)
-        return others_are_done.wait(20)
+        return others_are_done.wait(HANG_S)
 
     async def blocks_its_loop():
         return wait()

@@ -5,7 +5,7 @@ import math
 import threading
 from contextlib import asynccontextmanager
 
-HANG_S = 30  # real seconds, only so that a hang ends
+HANG_S = 120  # real seconds, only so that a hang ends; a new process has all its imports to do first
 START = 1_800_000_000.0  # it can pass for a date
 
 
