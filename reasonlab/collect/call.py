@@ -19,6 +19,10 @@ TIMES_THE_ROOM, LEAST_ROOM = 4, 16_384
 # unfinished tool call, out of their count.
 NEARLY = 0.75
 HIGHEST_LIMIT = 128_000  # that a cap may choose, for a model whose own maximum is not known
+CUT_BY_GUESS = (
+    "A spend cap needs a token limit, and the provider refused a higher one without saying how long its context is. "
+    "To get this reply whole, run it with no cap."
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +44,7 @@ class Call:
     structured: Request | None = None
     with_room: bool = False  # its own limit cut the answer off, so it is asked with a higher one
     cap_limit: int | None = None  # the token limit that the cap chose for its latest attempt
+    guessed_limit: int | None = None  # a lower one that was sent in its place, to fit a context of unknown size
     key: str | None = None  # in the store, once it has been worked out
     looked_up: bool = False  # in the store
     from_store: bool = False
@@ -115,7 +120,8 @@ class Call:
     @property
     def may_have_higher_limit(self) -> bool:
         """Whether a cap cut its reply off, and could give it more room."""
-        return bool(self.cut_at) and (self.cap_limit or 0) < (self.most_output or HIGHEST_LIMIT)
+        is_highest = bool(self.guessed_limit) or (self.cap_limit or 0) >= (self.most_output or HIGHEST_LIMIT)
+        return bool(self.cut_at) and not is_highest
 
     def with_verdict_as_outcome(self) -> "Call":
         """The judge's call about this run, under the run's own task and setting."""
@@ -151,12 +157,13 @@ class Call:
         if maybe_billed and not outcome.replied and outcome.cost_usd is None:
             outcome.retry_cost_usd = None  # a failed attempt cost something, and nobody said what
         if self._met_cap_limit(outcome):
-            outcome.status, outcome.error, outcome.stop = "skipped", Stop.CUT.value, Stop.CUT
+            outcome.status, outcome.stop = "skipped", Stop.CUT
+            outcome.error = CUT_BY_GUESS if self.guessed_limit else Stop.CUT.value
         self.outcome = outcome
 
     def _met_cap_limit(self, outcome: Outcome) -> bool:
         """A reply that ends well short of the cap's limit met another, such as the end of the context."""
-        limit = self.cap_limit
+        limit = self.cap_limit and (self.guessed_limit or self.cap_limit)
         if outcome.status != "truncated" or limit is None or limit == self.most_output:
             return False
         return outcome.output_tokens is None or outcome.output_tokens >= NEARLY * limit

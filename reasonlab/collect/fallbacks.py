@@ -1,6 +1,7 @@
 """What a provider has refused that a request can do without. It is learnt once for each model, and announced."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -23,8 +24,11 @@ FREE_PLAN_TOKENS = 8000
 # Groq's and Anthropic's words for a limit above the model's own.
 _OVER_MAXIMUM = re.compile(r"max_\w{0,11}tokens`?(?: must be less than or equal to `?|: \d+ > )(\d+)")
 # Other providers' words for that, and for a limit that leaves the prompt no room in the context.
-_ABOUT_THE_LIMIT = re.compile(r"max[_ ]?\w{0,11}[_ ]?tokens|maximum context|output token", re.IGNORECASE)
-_CONTEXT_SIZE = re.compile(r"(?:context (?:length|window|size)(?: is| of)?|>) (\d[\d,]{2,9}\d)", re.IGNORECASE)
+_ABOUT_THE_LIMIT = re.compile(r"max[_ ]?\w{0,11}[_ ]?tokens|output token", re.IGNORECASE)
+_ABOUT_THE_CONTEXT = re.compile(
+    r"context|too long|reduce the length|\b(?:inputs?|prompt|messages)\b.{0,30}(?:\+|\b(?:and|plus)\b) .{0,20}max", re.I
+)
+_CONTEXT_SIZE = re.compile(r"(?:context (?:length|window|size)(?: is| of)?|>|<=) (\d[\d,]{2,9}\d)", re.IGNORECASE)
 LEAST_MAXIMUM = 1024
 
 # A signature holds only for the account or the model that made it.
@@ -44,6 +48,8 @@ class _Learnt:
     dialect: Json = field(default_factory=dict)  # corrections to it
     maximum: int | None = None  # of the limit
     allowance: int | None = None  # of the prompt and the limit together
+    # Where a refusal stated no size, the allowance to try next, by the length of its prompt. Longer prompts share it.
+    guessed_contexts: dict[float, float] = field(default_factory=dict)
     prompt_scale: float = 1.0  # the provider's count of a prompt's tokens, over our guess
     notices: dict[str, str] = field(default_factory=dict)  # by what they are about
 
@@ -72,6 +78,10 @@ class Fallbacks:
             body = _without(body, "stream_options") | {"stream": False}
         if (learnt.maximum or learnt.allowance is not None) and _has_our_limit(call):
             body = _with_lower_limit(body, dialect.limit, learnt, must_have_one=call.cap_limit is not None)
+        if learnt.guessed_contexts and (call.cap_limit or call.with_room) and dialect.limit in body:
+            room = _guessed_room(body, dialect.limit, learnt)
+            call.guessed_limit = int(room) if room < body[dialect.limit] else None
+            body[dialect.limit] = call.guessed_limit or body[dialect.limit]
         return path, body
 
     def effort_sent(self, call: Call) -> str | None:
@@ -127,10 +137,10 @@ class Fallbacks:
             learnt.notices["maximum"] = (
                 f"{profile.name} writes at most {learnt.maximum:,} tokens, so that is its limit."
             )
-        elif (call.cap_limit or call.with_room) and fault.status != 413 and _ABOUT_THE_LIMIT.search(fault.message):
-            if "context" in fault.message.lower():
-                _learn_of_context(learnt, sent[limit_field], fault.message)
-            else:
+        elif (call.cap_limit or call.with_room) and fault.status != 413:
+            if _ABOUT_THE_CONTEXT.search(fault.message):
+                _learn_of_context(learnt, sent, limit_field, fault.message)
+            elif _ABOUT_THE_LIMIT.search(fault.message):
                 learnt.maximum = _lower_limit(sent[limit_field], fault.message) or learnt.maximum
         if fault.status != 413 or call.target.api != "chat":
             return
@@ -164,9 +174,15 @@ def _has_our_limit(call: Call) -> bool:
     return is_default or call.cap_limit is not None or call.with_room
 
 
-def _learn_of_context(learnt: _Learnt, limit: int, refusal: str) -> None:
+def _learn_of_context(learnt: _Learnt, sent: Json, limit_field: str, refusal: str) -> None:
     """The prompt and the limit share the context, so a long prompt lowers its own limit and no other prompt's."""
+    limit = sent[limit_field]
     if not (found := _CONTEXT_SIZE.search(refusal)):
+        # Most contexts are a power of two, so the next one down is tried. A refusal costs nothing.
+        prompt = MARGIN * _prompt_tokens(sent, limit_field)
+        power_of_two = 2 ** math.floor(math.log2((prompt + limit) / MARGIN))
+        guess = max(power_of_two, prompt + limit // 2)
+        learnt.guessed_contexts[prompt] = min(guess, learnt.guessed_contexts.get(prompt, guess))
         return
     context = int(found[1].replace(",", ""))
     if learnt.allowance == context and limit > LEAST_MAXIMUM:  # we left room, so the prompt is longer than we guessed
@@ -189,6 +205,12 @@ def _with_lower_limit(body: Json, limit_field: str, learnt: _Learnt, *, must_hav
     if room >= LEAST_USEFUL_LIMIT:
         return body | {limit_field: min(limit, room)}
     return body | {limit_field: min(limit, LEAST_MAXIMUM)} if must_have_one else _without(body, limit_field)
+
+
+def _guessed_room(body: Json, limit_field: str, learnt: _Learnt) -> float:
+    prompt = MARGIN * _prompt_tokens(body, limit_field)
+    contexts = [context for refused, context in learnt.guessed_contexts.items() if refused <= prompt]
+    return max(min(contexts, default=math.inf) - prompt, LEAST_MAXIMUM)
 
 
 def _prompt_tokens(body: Json, limit_field: str) -> float:

@@ -1,10 +1,12 @@
 """The cap with no max_tokens: it chooses each call's limit."""
 
 import random
+import threading
 
 import pytest
 
 import reasonlab as rl
+from tests.standins.clock import HANG_S
 from tests.standins.replies import Said, delta, sse
 from tests.standins.server import HANG_UP, Response, json_response
 from tests.standins.tools import Calls, results_in
@@ -67,9 +69,15 @@ def test_a_small_cap_buys_a_small_job_of_uneven_replies(hosted):
 
 
 def test_a_large_cap_cuts_nothing_and_calls_go_side_by_side(hosted):
-    server, model = hosted(lambda request: writing(100_000 if request.number == 20 else 20, request, pause=0.01))
-    assert set(rl.sweep(PROMPTS, model, max_cost=100).status) == {"ok"}
-    assert server.most_open > 1
+    together = threading.Barrier(2, timeout=HANG_S)
+
+    def respond(request):
+        if request.number < 2:
+            together.wait()
+        return writing(100_000 if request.number == 20 else 20, request)
+
+    runs = rl.sweep(PROMPTS, hosted(respond)[1], max_cost=100)
+    assert (set(runs.status), set(runs.attempts)) == ({"ok"}, {1})
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
@@ -231,3 +239,38 @@ def test_one_long_prompt_lowers_no_other_prompts_limit(hosted, long_prompt_token
 
     runs = rl.sweep(["abc" * long_prompt_tokens, "a", "b"], hosted(respond)[1], "low", max_cost=100, concurrency=1)
     assert list(runs.status) == ["ok" if long_prompt_tokens < 8192 else "error", "ok", "ok"]
+
+
+def with_small_context(words, tokens, context=8192):
+    def respond(request):
+        prompt = len(request.prompt) // 3
+        if "max_tokens" in request.body and prompt + limit_of(request) > context:
+            return json_response({"error": {"message": words}}, 400)
+        return writing(20 if prompt > 100 else tokens, request)
+
+    return respond
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Your input exceeds the context window of this model.",
+        "Please reduce the length of the messages or completion.",
+        "The prompt and max_tokens do not fit this model.",
+        "`inputs` tokens + `max_new_tokens` must be <= 8192.",
+    ],
+)
+def test_a_context_is_fitted_however_its_refusal_is_worded(hosted, words):
+    server, model = hosted(with_small_context(words, 7000))
+    runs = rl.sweep(["abc" * 20_000, "abc" * 6000, *PROMPTS], model, "low", max_cost=100, concurrency=1)
+    assert list(runs.status) == ["error"] + ["ok"] * 31
+    assert set(runs.attempts[3:]) == {1}
+    assert all("max_tokens" in body for body in server.bodies)
+
+
+def test_a_reply_that_a_guess_at_the_context_cut_off_is_not_a_wrong_answer(hosted):
+    _, model = hosted(with_small_context("The context is full.", 9000, context=12_000))
+    options = {"expected": "7", "store": "runs.db"}
+    (run,) = rl.sweep("q", model, "low", max_cost=100, **options).itertuples()
+    assert (run.status, run.cut_by_cap, run.retry_cost_usd) == ("skipped", True, 0)
+    assert rl.sweep("q", model, "low", **options).score[0] == 1
