@@ -48,6 +48,11 @@ async def _statuses(listed: list[Batch], ledger: Ledger, to_cancel: list[str] | 
     async with new_client(TIMEOUT_S) as client:
         for batch in (each for each in listed if not each.has_ended):
             is_named = bool({batch.id, batch.token} & set(to_cancel or ()))
+            if is_named and batch.replies_seen is not None:
+                batch.has_ended = True
+                ledger.update(batch)
+                say(f"The missing results of {batch.id} are given up. A rerun sends those calls again.")
+                continue
             try:
                 statuses[batch.token] = await _status(batch, client, cancel=is_named or to_cancel == [])
             except ReasonlabError as error:

@@ -37,6 +37,7 @@ class Batch(msgspec.Struct):
     has_ended: bool = False  # and its results are in the ledger
     why_missing: str = ""  # the error of a line that has no result
     missing_may_be_billed: bool = False
+    replies_seen: int | None = None  # in its last download, if that lacked some that the provider had counted
     queue_limit: int | None = None  # the input tokens that the model may have waiting, if this batch was over that
     spent: tuple[float, float] = (0.0, 0)  # dollars and tokens, by its sweep so far
 

@@ -52,6 +52,17 @@ def test_a_batch_that_is_not_found_is_given_up_only_by_name(study):
     assert len(study.batches.jobs) == 2
 
 
+def test_results_that_never_arrive_whole_are_given_up_only_by_name(either):
+    either.batches.in_transit = lambda text: text[:-20]
+    either.sweep(store="runs.db")
+    assert main(["batches", "runs.db", "--cancel"]) == 0
+    assert either.sweep(store="runs.db")["score"].sum() == 5
+    assert main(["batches", "runs.db", "--cancel", "batch_0"]) == 0
+    either.batches.in_transit = str
+    assert either.sweep(store="runs.db")["score"].sum() == 6
+    assert [len(job.lines) for job in either.batches.jobs] == [5, 1]
+
+
 def test_a_store_that_is_not_there(capsys, tmp_path):
     assert main(["batches", "typo.db"]) == 2
     assert "no store at typo.db" in capsys.readouterr().err

@@ -12,10 +12,11 @@ import pytest
 
 import reasonlab as rl
 from reasonlab.storage.batch_journal import batch_journal_path
-from tests.batch.conftest import MODELS
+from tests.batch.conftest import MODELS, echo
 from tests.batch.test_sending import judged
 from tests.standins.batches import CUT, DROPPED, LOST, Reply, refusal
 from tests.standins.clock import HANG_S
+from tests.standins.server import Response
 
 STORES = pytest.mark.parametrize("store", [pytest.param("runs.db", marks=pytest.mark.slow), None])
 
@@ -88,6 +89,72 @@ def test_a_download_that_ends_early_with_no_error_is_repeated(either, text):
     either.batches.mishaps["results"] = [Reply(text)] * 2
     assert either.sweep()["score"].sum() == 6
     assert either.batches.count("results") == 3
+
+
+def first_lines(count):
+    return lambda text: "".join(text.splitlines(keepends=True)[:count])
+
+
+@pytest.mark.parametrize(
+    ("cut", "arrived"),
+    [(lambda text: text[:-20], 4), (lambda text: "", 0), (lambda text: "<html>Sign in</html>\n", 0)],
+    ids=["mid-line", "empty", "a page"],
+)
+def test_a_download_that_is_always_cut_is_never_paid_for_again(either, cut, arrived):
+    either.batches.in_transit = cut
+    for batch in (True, True, False):
+        runs = either.sweep(batch=batch, store="runs.db")
+        assert runs["error"].str.contains("was cut short").sum() == 5 - arrived
+        assert runs["score"].sum() == 1 + arrived
+    either.batches.in_transit = str
+    runs = either.sweep(store="runs.db")
+    assert (runs["score"].sum(), runs["retry_cost_usd"].sum(skipna=False)) == (6, 0)
+    assert either.times_paid() == once_each(6)
+
+
+@pytest.mark.parametrize(("provider", "lines"), [("openai", [2, 2, 2]), ("anthropic", [2, 3, 4])])
+def test_a_cut_between_lines_is_told_by_the_files_size_or_by_more_coming(study, provider, lines):
+    study = study(provider)
+    for count in [*lines, 5]:
+        study.batches.in_transit = first_lines(count)
+        assert study.sweep()["score"].sum() == 1 + count
+    assert study.times_paid() == once_each(6)
+
+
+def test_a_reply_that_the_provider_counted_and_left_out_fails_and_a_rerun_sends_only_that(either):
+    def leave_out(stage):
+        if stage == "poll" and len(either.batches.jobs) == 1:
+            either.batches.files |= {name: first_lines(4)(text) for name, text in either.batches.files.items()}
+            either.batches.in_transit = first_lines(4)
+
+    either.batches.after = leave_out
+    runs = either.sweep()
+    (error,) = runs["error"][runs["status"] == "error"]
+    assert "has no result for this call" in error
+    runs = either.sweep()
+    assert (runs["score"].sum(), runs["retry_cost_usd"].isna().sum()) == (6, 1)
+    assert [len(job.lines) for job in either.batches.jobs] == [5, 1]
+
+
+def test_a_cut_download_does_not_hide_a_batch_whose_create_reply_was_lost(study):
+    study = study("anthropic")
+    study.batches.mishaps |= {"create": [LOST], "results": [Reply("")]}
+    assert study.sweep()["score"].sum() == 6
+    assert study.times_paid() == once_each(6)
+
+
+@pytest.mark.parametrize("batch", [True, False])
+def test_a_first_call_that_is_stopped_in_flight_has_an_unknown_cost_as_a_live_one_has(study, batch):
+    def stop_at_the_first(request):
+        if request.number:
+            return echo(request)
+        os.kill(os.getpid(), signal.SIGINT)
+        return Response([HANG_S])
+
+    study = study(respond=stop_at_the_first)
+    study.sweep(1, batch=batch)
+    runs = study.sweep(1, batch=batch)
+    assert (runs["attempts"][0], runs["retry_cost_usd"].isna()[0]) == (2, True)
 
 
 def test_a_batch_that_another_key_cannot_see_is_not_sent_again(either):

@@ -13,7 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 LOST = "lost"  # the request takes effect, and the connection drops before its reply
 DROPPED = "dropped"  # the connection drops before the request takes effect
 CUT = "cut"  # the connection drops halfway through the reply
-STAGES = ("upload", "create", "list", "poll", "cancel", "results")
+STAGES = ("upload", "create", "list", "poll", "cancel", "results", "file")
 
 
 class Reply(NamedTuple):
@@ -48,6 +48,7 @@ class Batches:
         self.polls_to_end = 1
         self.ends_as, self.errors = "completed", None
         self.fate = lambda body: None  # or "expired", "missing" or "garbled"
+        self.in_transit = lambda text: text  # what arrives of a file of results
         self.page_size = 100
         self.mishaps = {stage: [] for stage in STAGES}  # for the next requests: LOST, DROPPED, CUT, a Reply or None
         self.before = self.after = lambda stage: None
@@ -82,8 +83,7 @@ class Batches:
         fields = {re.search(rb'name="(\w+)"', head)[1]: content[:-2] for head, content in parts}
         assert fields[b"purpose"] == b"batch"
         self.files[name := f"file-{len(self.files)}"] = fields[b"file"].decode()
-        about = {"bytes": len(fields[b"file"]), "created_at": int(time.time()), "filename": "lines.jsonl"}
-        return {"id": name, "object": "file", "purpose": "batch", "status": "processed", **about}
+        return self.file(name, {}, b"")
 
     def create(self, path, query, sent):
         request = json.loads(sent)
@@ -118,8 +118,14 @@ class Batches:
 
     def results(self, path, query, sent):
         if "/files/" in path:
-            return self.files[path.split("/")[-2]]
-        return _jsonl(map(_anthropic_line, self.job_in(path).results))
+            return self.in_transit(self.files[path.split("/")[-2]])
+        return self.in_transit(_jsonl(map(_anthropic_line, self.job_in(path).results)))
+
+    def file(self, path, query, sent):
+        name = path.split("/")[-1]
+        about = {"bytes": len(self.files[name].encode()), "created_at": int(time.time()), "filename": "lines.jsonl"}
+        purpose = "batch" if name.removeprefix("file-").isdecimal() else "batch_output"
+        return {"id": name, "object": "file", "purpose": purpose, "status": "processed", **about}
 
     def job_in(self, path):
         return {job.id: job for job in self.jobs}[path.partition("/batches/")[2].split("/")[0]]
@@ -174,6 +180,8 @@ class Batches:
 def _stage(method, path):
     if method == "POST":
         return {"files": "upload", "batches": "create", "cancel": "cancel"}[path.rsplit("/", 1)[1]]
+    if path.split("/")[-2] == "files":
+        return "file"
     return {"batches": "list", "content": "results", "results": "results"}.get(path.rsplit("/", 1)[1], "poll")
 
 

@@ -67,11 +67,22 @@ class Status:
     result_paths: tuple[str, ...] = ()
     errors: str = ""  # about the batch as a whole
     ran_all: bool = False  # so a line with no result may have been billed
+    replies: int | None = None  # the lines that succeeded, and so are billed
 
     @property
     def queue_limit(self) -> int | None:
         found = _QUEUE_LIMIT.search(self.errors)
         return int(found[1].replace(",", "")) if found else None
+
+
+@dataclass
+class Download:
+    """What came of one file of results."""
+
+    path: str
+    size: int = 0  # in bytes
+    lines: int = 0  # that could be read
+    ends_mid_line: bool = False
 
 
 class Search(NamedTuple):
@@ -117,16 +128,23 @@ class BatchApi(ABC):
     async def cancel(self, batch_id: str) -> Status:
         return await self._status("POST", f"{self.path}/{_quoted(batch_id)}/cancel")
 
-    async def results(self, path: str) -> AsyncGenerator[tuple[str, LineResult]]:
+    async def results(self, download: Download) -> AsyncGenerator[tuple[str, LineResult]]:
         """Each line's id and result. A line that cannot be read is left out, and so counts as missing."""
-        async with self._response("GET", path) as response:
+        async with self._response("GET", download.path) as response:
             async for text in _lines(response):
+                download.size += len(text)
                 try:
                     line = json.loads(text.decode("utf-8-sig", "replace"), strict=False)
                     result = str(line["custom_id"]), self.read_result(line)
                 except _MALFORMED:
+                    download.ends_mid_line = bool(text.strip()) and not text.endswith(b"\n")
                     continue
+                download.lines += 1
                 yield result
+
+    async def was_cut(self, download: Download) -> bool:
+        """Whether the provider's file is known to hold more than came."""
+        return download.ends_mid_line or not download.lines
 
     async def _status(self, method: str, path: str, **body: Any) -> Status:
         said = await self._json(method, path, **body)
@@ -218,6 +236,7 @@ class OpenAIBatches(BatchApi):
             result_paths=tuple(f"files/{_quoted(file)}/content" for file in files),
             errors=_errors_in_words(said.get("errors")),
             ran_all=state == "completed",
+            replies=int(counts.get("completed") or 0) if counts.get("total") else None,
         )
 
     def read_result(self, line: Json) -> LineResult:
@@ -230,6 +249,14 @@ class OpenAIBatches(BatchApi):
         if not error:
             raise ValueError("it has neither a reply nor an error")
         return LineResult(None, f"The batch did not run this call. {_in_words(error)}")
+
+    async def was_cut(self, download: Download) -> bool:
+        """The file's size also shows a cut that fell between two lines."""
+        with suppress(BatchError, *_MALFORMED):
+            file = await self._json("GET", download.path.removesuffix("/content"))
+            if download.lines and file["bytes"]:
+                return download.size < int(file["bytes"])
+        return await super().was_cut(download)
 
     @property
     def _endpoint(self) -> str:
@@ -283,6 +310,7 @@ class AnthropicBatches(BatchApi):
             done=sum(int(count or 0) for name, count in counts.items() if name != "processing"),
             result_paths=(f"{self.path}/{_quoted(said['id'])}/results",),
             ran_all=True,
+            replies=int(counts.get("succeeded") or 0) if _counted(said) else None,
         )
 
     def read_result(self, line: Json) -> LineResult:
@@ -314,8 +342,11 @@ class AnthropicBatches(BatchApi):
     async def _first_id(self, ended: Status) -> str:
         if ended.id not in self._first_ids:
             try:
-                async with aclosing(self.results(*ended.result_paths)) as results:
-                    self._first_ids[ended.id] = (await anext(results, ("", None)))[0]
+                async with aclosing(self.results(Download(ended.result_paths[0]))) as results:
+                    first = await anext(results, None)
+                if ended.replies and not first:
+                    raise BatchError(Fault(f"The download of the results of {ended.id} was cut short."))
+                self._first_ids[ended.id] = first[0] if first else ""
             except BatchError as error:
                 if error.fault.status != 404:  # else they were deleted
                     raise
@@ -335,12 +366,12 @@ def new_client(timeout: float | None) -> httpx.AsyncClient:
 
 
 async def _lines(response: httpx.Response) -> AsyncIterator[bytes]:
-    """httpx would also end a line at U+2028 and its like, which JSON allows inside a text."""
+    """With their ends. httpx would also end a line at U+2028 and its like, which JSON allows inside a text."""
     pending: list[bytes] = []
     async for chunk in response.aiter_bytes():
         *whole, rest = chunk.split(b"\n")
         for piece in whole:
-            yield b"".join([*pending, piece])
+            yield b"".join([*pending, piece, b"\n"])
             pending.clear()
         pending.append(rest)
     yield b"".join(pending)

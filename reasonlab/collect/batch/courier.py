@@ -8,7 +8,7 @@ from itertools import count
 from typing import TypeVar
 
 from reasonlab.collect import threads
-from reasonlab.collect.batch.apis import BatchApi, BatchError, Status
+from reasonlab.collect.batch.apis import BatchApi, BatchError, Download, Status
 from reasonlab.collect.recorder import AT_ONCE, Recorder
 from reasonlab.redaction import redact_error, redact_reversibly
 from reasonlab.storage.ledger import Batch, Line, LineResult
@@ -21,9 +21,12 @@ FIRST_WAIT_S, WAIT_GROWTH, LONGEST_WAIT_S = 0.25, 1.5, 60.0
 MOST_FAILED_LOOKS = 25
 # A create that got no reply may still be at work. The batch is looked for this long, and longer if it is large.
 SEARCH_S, SEARCH_S_PER_LINE = 15, 0.01
-# A proxy can end a download early with no error, and a line that is taken for missing is paid for again.
-MOST_DOWNLOADS = 3
+MOST_DOWNLOADS = 3  # a proxy can end one early with no error
 RESULTS_LAST_S = 29 * 86400
+CUT_SHORT = (
+    "The download of the batch {id} was cut short, perhaps by a proxy. This call is not sent again: a rerun fetches "
+    "its result. To send it again, give the batch up with `reasonlab batches STORE --cancel {id}`."
+)
 
 
 class NotCreated(BatchError):
@@ -53,7 +56,7 @@ class Courier:
             await self._note(batch, status)
 
     async def follow(self, batch: Batch, on_progress: Callable[[int], None]) -> bool:
-        """Wait until its results are in the ledger. Returns False, and forgets it, if it was never created."""
+        """Wait until the results that can be had are in the ledger. False, and it is forgotten, if it never existed."""
         if batch.id is None and not await self._find(batch):
             await self._recorder.in_ledger(lambda ledger: ledger.forget(batch))
             return False
@@ -64,6 +67,7 @@ class Courier:
                 await self._end(batch, f"The provider no longer has the batch {batch.id}.", may_be_billed=True)
             elif status.has_ended:
                 await self._download(batch, status)
+                break
             else:
                 on_progress(status.done)
                 await self._note(batch, status)
@@ -94,14 +98,20 @@ class Courier:
             raise
 
     async def _download(self, batch: Batch, status: Status) -> None:
+        """A reply that is taken for missing is paid for again, so the batch stays open while one may yet come.
+
+        The provider is taken to have left it out only when a later run finds no more, and no sign of a cut.
+        """
         why = f"The batch {status.id} has no result for this call. Its state is {status.state!r}. {status.errors}"
         may_be_billed = status.ran_all
         expected = batch.size if status.ran_all or not status.done else status.done
-        kept: set[int] = set()
+        kept: dict[int, bool] = {}  # whether each line has a reply
         for _ in range(MOST_DOWNLOADS):
+            downloads = []
             for path in status.result_paths:
                 try:
-                    await self._retried(partial(self._keep_results, batch, path, kept), MOST_FAILED_LOOKS)
+                    keep_results = partial(self._keep_results, batch, path, kept)
+                    downloads.append(await self._retried(keep_results, MOST_FAILED_LOOKS))
                 except BatchError as error:
                     if error.fault.status not in (404, 410):
                         raise
@@ -109,28 +119,39 @@ class Courier:
             if len(kept) >= expected:
                 break
         batch.state, batch.queue_limit = redact_error(status.state), status.queue_limit
-        await self._end(batch, why, may_be_billed=may_be_billed)
+        replies, is_open = sum(kept.values()), False
+        if len(kept) < batch.size and replies < _most_replies(batch, status):
+            was_cut = any([await self._api.was_cut(each) for each in downloads])
+            is_open = was_cut or replies != batch.replies_seen
+            batch.replies_seen, may_be_billed = replies, True
+            if was_cut:
+                why = CUT_SHORT.format(id=status.id)
+            elif is_open:
+                why = f"{why.strip()} A rerun looks for it once more, and then sends the call again."
+        await self._end(batch, why, may_be_billed=may_be_billed, is_open=is_open)
 
-    async def _keep_results(self, batch: Batch, path: str, kept: set[int]) -> None:
-        """A few at a time, so that a large file is never in memory. Their numbers are added to `kept`."""
+    async def _keep_results(self, batch: Batch, path: str, kept: dict[int, bool]) -> Download:
+        """A few at a time, so that a large file is never in memory."""
+        download = Download(path)
         some: list[tuple[int, LineResult]] = []
-        async with aclosing(self._api.results(path)) as results:
+        async with aclosing(self._api.results(download)) as results:
             async for name, result in results:
                 token, _, number = name.rpartition("-")
                 if token == batch.token and number.isdecimal() and int(number) < batch.size:
                     some.append((int(number), result._replace(body=redact_reversibly(result.body))))
-                    kept.add(int(number))
+                    kept[int(number)] = result.status == 200 or kept.get(int(number), False)
                 if len(some) == AT_ONCE:
                     await self._keep(batch, some)
                     some = []
         await self._keep(batch, some)
+        return download
 
     async def _keep(self, batch: Batch, results: list[tuple[int, LineResult]]) -> None:
         await self._recorder.in_ledger(lambda ledger: ledger.keep_results(batch, results))
 
-    async def _end(self, batch: Batch, why_missing: str, *, may_be_billed: bool) -> None:
+    async def _end(self, batch: Batch, why_missing: str, *, may_be_billed: bool, is_open: bool = False) -> None:
         batch.why_missing, batch.missing_may_be_billed = redact_error(why_missing.strip())[:MAX_MESSAGE], may_be_billed
-        batch.has_ended = True
+        batch.has_ended = not is_open
         await self._recorder.in_ledger(lambda ledger: ledger.update(batch))
 
     async def _note(self, batch: Batch, status: Status) -> None:
@@ -151,6 +172,13 @@ class Courier:
                 if failed >= retries or not (fault.is_retried or is_early) or (fault.maybe_billed and not is_free):
                     raise
             await threads.CLOCK.sleep(max(next(waits), min(fault.retry_after or 0, 10 * LONGEST_WAIT_S)))
+
+
+def _most_replies(batch: Batch, status: Status) -> int:
+    """Azure's counts may be null."""
+    if status.replies is not None:
+        return status.replies
+    return batch.size if status.result_paths or status.ran_all else 0
 
 
 def custom_id(token: str, number: int) -> str:

@@ -256,7 +256,9 @@ class Rounds:
                 await self._courier(target).submit(batch, lines, draft.payload.getvalue())
         except NotCreated as error:
             del self._followed[batch.token]
-            self._fail(draft.lines, f"The batch was not created. {error}")
+            for call in draft.lines:
+                self._cap.give_back(call)
+                self._fail(call, f"The batch was not created. {error}")
         except ReasonlabError as error:
             self._give_up(self._followed.pop(batch.token), error)
 
@@ -281,19 +283,25 @@ class Rounds:
             self._end(call)
 
     async def _collect(self, followed: _Followed) -> None:
-        calls = list(followed.lines)
+        batch, calls = followed.batch, list(followed.lines)
         for start in range(0, len(calls), AT_ONCE):
             some = calls[start : start + AT_ONCE]
             results = await self._recorder.in_ledger(partial(Ledger.results, keys=keys_of(some)))
             for call in some:
-                line = followed.lines.pop(call)
-                fault = take_result(call, followed.batch, line, results.pop(key_of(call), None))
+                line, result = followed.lines.pop(call), results.pop(key_of(call), None)
+                if result is None and not batch.has_ended:  # its line stays in the ledger, and its money reserved
+                    self._fail(call, batch.why_missing)
+                    continue
+                fault = take_result(call, batch, line, result)
                 self._cap.settle(call, NOTHING if fault and not fault.maybe_billed else self._cap.reserved(call))
                 self._runner.listen(Attempted(call, self._cap.spent, fault))
                 self._recorder.keep(call)
                 is_avoidable = fault and can_avoid(call, line, fault, self._runner.fallbacks)
+                has_failed_before = result is None and batch.replies_seen is not None  # so this is its rerun
                 call.with_room |= call.lacked_room
-                if self._sends and (is_avoidable or call.lacked_room or call.may_have_higher_limit):
+                if self._sends and (
+                    is_avoidable or has_failed_before or call.lacked_room or call.may_have_higher_limit
+                ):
                     self._round.left.append(call)
                 elif self._sends or call.is_answered:
                     self._end(call)
@@ -315,7 +323,7 @@ class Rounds:
             self._lost[call] += 1
             call.cap_limit = None
             if self._lost[call] > min(MOST_LOST_CREATES, self._runner.options["retries"] + 1):
-                self._fail([call], f"The batch was not created. {never_created.batch.why_missing}")
+                self._fail(call, f"The batch was not created. {never_created.batch.why_missing}")
             else:
                 self._round.left.append(call)
                 self._elsewhere.add(call)
@@ -327,12 +335,10 @@ class Rounds:
             call.skip(Stop.CAP)
             self._end(call)
 
-    def _fail(self, calls: Iterable[Call], why: str) -> None:
-        for call in calls:
-            self._cap.give_back(call)
-            call.record(Outcome("error", why), None, maybe_billed=False)
-            self._recorder.keep(call)
-            self._end(call)
+    def _fail(self, call: Call, why: str) -> None:
+        call.record(Outcome("error", why), None, maybe_billed=False)
+        self._recorder.keep(call)
+        self._end(call)
 
     def _end(self, call: Call) -> None:
         self.has_gaps |= not call.is_answered
