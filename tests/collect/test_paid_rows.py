@@ -71,7 +71,7 @@ def test_an_error_after_the_calls_carries_the_rows(hosted):
     assert set(raised.value.runs.status) == {"ok"}
 
 
-def test_a_fault_of_ours_in_mid_sweep_returns_the_rows(hosted, notices, monkeypatch):
+def test_a_fault_of_ours_in_mid_sweep_returns_the_rows(hosted, notices, clock, monkeypatch):
     succeeded = iter([None] * 3)
     monkeypatch.setattr("reasonlab.collect.throttle.Breaker.record_success", lambda *_: next(succeeded))
     runs = rl.sweep(PROMPTS, hosted()[1], "low", concurrency=1, expected="no", store="runs.db")
@@ -97,7 +97,7 @@ def test_asweep_gives_what_sweep_gives_and_leaves_the_loop_free(hosted):
 
 
 @pytest.mark.parametrize("store", [None, "runs.db"])
-def test_a_cancelled_asweep_loses_nothing(hosted, notices, store):
+def test_a_cancelled_asweep_loses_nothing(hosted, notices, clock, store):
     server, model = hosted(
         lambda request: obliging(request) if request.number != 3 else Response([delta(reasoning="so"), HANG_S])
     )
