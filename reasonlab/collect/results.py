@@ -22,7 +22,7 @@ from reasonlab.runs.transcript import with_plain_runs_counted
 _OUTCOMES = {
     "error": "failed",
     "skipped": "were skipped",
-    "unsupported": "asked for a level that the model lacks",
+    "unsupported": "asked for a level or budget that the model lacks",
     "truncated": "were truncated",
     "empty": "gave no answer",
     "refused": "were refused",
