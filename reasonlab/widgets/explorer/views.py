@@ -118,7 +118,8 @@ class RoutesView(View):
     @property
     def ladders(self) -> list[Ladder]:
         ladders = []
-        for each, (cost, error, _) in self._estimated():
+        for each, estimate in self._estimated():
+            cost, error = estimate.cost, estimate.error
             ranges = ranges_of(np.arange(len(cost)), cost, error)
             ladders.append(Ladder(str(each.name), ranges, setting_names(each.settings), cost, error))
         return ladders
