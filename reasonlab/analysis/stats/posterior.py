@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask
+from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask, divide, moments
 
 DRAWS = 4000
 # More tasks than this are pooled at random into this many, which bounds the time and keeps the spread.
 MOST_TASKS = 2000
 # Laplace's uniform prior on a rate weighs as much as two tasks.
 PRIOR_TASKS = 2
-# The standard deviation of the log of an unseen task's cost. Reasoning makes costs heavy-tailed.
+# The least standard deviation of the log of an unseen task's cost. Reasoning makes costs heavy-tailed.
 COST_SPREAD = 1.0
 # The standard deviations that the settings' true error rates may have, all equally likely beforehand.
 SPREADS = np.linspace(0.001, 0.5, 500)
@@ -119,7 +119,7 @@ def _bootstrap(cost: Floats, error: Floats, shares: Floats, rng: np.random.Gener
     parts = _pooled(np.vstack([cost * shares, error * shares, shares]), rng)
     sums = parts @ rng.standard_exponential((parts.shape[1], DRAWS))
     made_up = rng.gamma(PRIOR_TASKS, size=DRAWS) * np.sum(shares**2)
-    their_cost = (cost @ shares)[:, None] * _factors(COST_SPREAD, settings, rng)
+    their_cost = (cost @ shares)[:, None] * _factors(_cost_spread(cost), settings, rng)
     their_error = rng.random((settings, DRAWS))
     whole = sums[-1] + made_up
     return (sums[:settings] + made_up * their_cost) / whole, (sums[settings:-1] + made_up * their_error) / whole
@@ -132,6 +132,12 @@ def _pooled(parts: Floats, rng: np.random.Generator) -> Floats:
     return np.array([np.bincount(pool, row) for row in parts])
 
 
+def _cost_spread(cost: Floats) -> float:
+    """Wider where any setting's costs vary, since a call that ran away at one setting may do so at another."""
+    logs = moments(np.log(np.where(cost > 0, cost, np.nan)))
+    return float(np.sqrt(COST_SPREAD**2 + divide(logs.squares.sum(), logs.n.sum(), otherwise=0)))
+
+
 def _factors(spread: Floats | float, settings: int, rng: np.random.Generator) -> Floats:
     """Log-normal, with a mean of 1."""
     return np.asarray(np.exp(spread * rng.standard_normal((settings, DRAWS)) - spread**2 / 2))
@@ -140,7 +146,8 @@ def _factors(spread: Floats | float, settings: int, rng: np.random.Generator) ->
 def _shrunk(errors: Floats, more_variance: Floats, rng: np.random.Generator) -> Floats:
     """Error rates drawn toward each other as far as their gaps may be noise, since the leader of many is often lucky.
 
-    This is the normal hierarchical model, with the spread of the true rates drawn from its own posterior.
+    The normal hierarchical model says how far. It would also narrow the draws, but that is right only on average over
+    tables: where one setting is truly far ahead and had a bad start, the bound on the loss would be too low.
     """
     if len(errors) == 1:
         return errors
@@ -154,6 +161,5 @@ def _shrunk(errors: Floats, more_variance: Floats, rng: np.random.Generator) -> 
     centres = (precision * gaps).sum(axis=0) / precision.sum(axis=0)
     misfit = (precision * (gaps - centres) ** 2 - np.log(precision)).sum(axis=0) + np.log(precision.sum(axis=0))
     odds = np.exp((misfit.min() - misfit) / 2)
-    drawn = rng.choice(len(SPREADS), DRAWS, p=odds / odds.sum())
-    kept = (SPREADS**2 * precision)[:, drawn]
-    return np.asarray(np.clip(level + kept * gaps + (1 - kept) * centres[drawn] + np.sqrt(kept) * noise, 0, 1))
+    moves = (variance * precision * (centres - gaps)) @ (odds / odds.sum())
+    return np.asarray(np.clip(level + gaps + moves[:, None] + noise, 0, 1))
