@@ -44,11 +44,16 @@ def test_a_drop_fails_only_if_it_is_over_the_limit_and_beyond_noise():
         (runs("b", wrong=3, tasks=10), "score fell by 30 points (too much to pass, though 10 tasks cannot rule out"),
         (runs("b", wrong=3, tasks=3), "score fell by 100 points"),
         (with_status(runs("b", tasks=10), "error", 3), "failed runs rose from 0% to 30%"),
-        (with_status(runs("b", wrong=2, tasks=10), "error", 1), "30 points with failed runs counted as wrong"),
+        (with_status(runs("b", wrong=3, tasks=20), "error", 1), "20 points with failed runs counted as wrong"),
         (runs("b", tasks=4, cost_usd=0.05), "cost rose by"),
+        (runs("b", wrong=3, tasks=12), "score fell by 25 points"),
+        (runs("b", wrong=4, tasks=20), "score fell by 20 points"),
+        (runs("b", tasks=3, score=[0.8, 0.9, 0.9]), "score fell by 13.3 points"),
+        (runs("b", tasks=3, cost_usd=[0.0015, 0.015, 0.03]), "cost rose by"),
+        (with_status(runs("b", tasks=20), "error", 2), "failed runs rose from 0% to 10%"),
     ],
 )
-def test_a_large_change_fails_on_however_few_tasks(after, reason):
+def test_a_clear_change_fails_on_however_few_tasks(after, reason):
     result = check(runs("a", tasks=len(after)), after)
     assert result.outcome == "failed"
     assert reason in result.reasons[0]
@@ -58,8 +63,8 @@ def test_a_large_change_fails_on_however_few_tasks(after, reason):
 @pytest.mark.parametrize(("lost", "won"), [(5, 0), (9, 3), (130, 100)])
 def test_the_test_is_mcnemars(lost, won):
     before, after = (pd.Series([one] * lost + [1 - one] * won + [1] * 20, dtype=float) for one in (1, 0))
-    exact = stats.binomtest(lost, lost + won, alternative="greater").pvalue
-    assert Reruns.of(before, after).chance_of_fall() == pytest.approx(exact, abs=0.006)
+    mid_p = stats.binom.sf(lost, lost + won, 0.5) + stats.binom.pmf(lost, lost + won, 0.5) / 2
+    assert Reruns.of(before, after).chance_of_fall() == pytest.approx(mid_p, abs=0.006)
 
 
 def test_reruns_seldom_alarm_and_the_stated_drop_is_caught():
@@ -100,6 +105,30 @@ def test_one_long_reply_is_noise_and_a_higher_price_is_not():
     assert "higher price" in check(before, after.assign(input_price=1.5, output_price=6)).reasons[0]
 
 
+def test_a_rise_on_some_tasks_fails_where_costs_do_not_vary():
+    before = runs("a", cost_usd=0.01)
+    assert not check(before, runs("b", cost_usd=[0.05] * 3 + [0.01] * 37)).passed
+    assert check(before, runs("b", cost_usd=[0.5] + [0.01] * 39)).passed
+
+
+def test_a_table_is_not_checked_against_itself():
+    only = setting("low", score=[1, 0] * 5)
+    with pytest.raises(InputError, match="same stored runs"):
+        check(only, only)
+
+
+def test_costs_that_swing_both_ways_are_noise():
+    is_long = np.arange(30) < 17
+    before, after = runs("a", tasks=30, cost_usd=np.where(is_long, 0.01, 0.1)), runs("b", tasks=30)
+    after["cost_usd"] = np.where(is_long, 0.1, 0.01)
+    after.loc[0, "cost_usd"] = 3
+    assert check(before, after).passed
+
+
+def test_a_few_more_failures_are_noise_where_calls_failed_before():
+    assert check(with_status(runs("a", tasks=20), "error", 2), with_status(runs("b", tasks=20), "error", 4)).passed
+
+
 @pytest.mark.parametrize(
     ("status", "count", "passed"), [("error", 1, True), ("error", 8, False), ("unsupported", 40, False)]
 )
@@ -109,7 +138,7 @@ def test_more_failed_calls(status, count, passed):
 
 
 def test_failures_cannot_hide_a_drop():
-    assert "counted as wrong" in check(runs("a"), with_status(runs("b", wrong=3), "error", 3)).reasons[0]
+    assert "counted as wrong" in check(runs("a"), with_status(runs("b", wrong=3), "error", 2)).reasons[0]
 
 
 def test_a_changed_served_model_is_named_and_does_not_fail():
@@ -124,7 +153,6 @@ def test_a_changed_served_model_is_named_and_does_not_fail():
         (runs("a"), with_status(runs("b"), "skipped", 5), "5 of its 40 calls did not finish"),
         (runs("a"), runs("b", score=np.nan), "no score"),
         (runs("a", grader="exact"), runs("b", wrong=9, grader="numeric"), "grader was exact"),
-        (runs("a", tasks=3), runs("b", tasks=3, score=[0.8, 0.9, 0.9]), "3 tasks cannot tell"),
     ],
 )
 def test_tables_that_cannot_show_a_pass_are_inconclusive(before, after, reason):

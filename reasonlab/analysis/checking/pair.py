@@ -16,6 +16,8 @@ from reasonlab.runs.setting import Setting
 
 # A change this far past its limit fails even where it may be noise, or a few tasks would let almost anything pass.
 LARGE_SHARE, LARGE_FACTOR = 0.2, 2
+# The same for failed runs where none failed before, since nothing then shows that they come and go.
+LARGE_NEW_FAILURES = 0.05
 _COST_NOUNS = {"cost_usd": "cost", "output_tokens": "output", "reasoning_tokens": "reasoning"}
 
 
@@ -40,12 +42,10 @@ class Findings:
         """Of a change that is over its limit."""
         if chance <= alpha:
             self.failed.append(clause)
-        elif is_large:
+        elif is_large or reruns.least_chance > alpha:
             self.failed.append(
                 f"{clause} (too much to pass, though {plural(reruns.tasks, 'task')} cannot rule out noise)"
             )
-        elif reruns.least_chance > alpha:
-            self.obstacles.append(f"{clause}, but {plural(reruns.tasks, 'task')} cannot tell any change from noise")
         else:
             self.suspicions.append(clause)
 
@@ -140,7 +140,7 @@ class Pair:
             return
         if self._has_fallen(self.score):
             clause = f"its score fell by {points(self.score.before - self.score.after)}"
-            is_large = self._has_fallen(self.score, further=LARGE_SHARE)
+            is_large = self._has_fallen_far(self.score)
             self.findings.add(clause, self.score, self.score.chance_of_fall(), self._limits.alpha, is_large=is_large)
         # A few more wrong answers and a few more failures may each be chance, while both together are not.
         strict, has_failed = self._reruns("score_with_failures"), self.failures.after > self.failures.before
@@ -162,9 +162,13 @@ class Pair:
         chance = cost.chance_of_rise(np.log(cost.values + 0.01 * cost.values.mean()))
         if cost.least_chance <= self._limits.alpha / 4:
             chance = 4 * min(chance, cost.chance_of_rise())
-        # On most tasks too, since one call that runs away can double a small table's mean.
-        large = LARGE_FACTOR * limit
-        is_large = cost.after > large * cost.before and bool(np.mean(cost.contrast.b > large * cost.contrast.a) > 0.5)
+        # On most tasks too, since one call that runs away can double a small table's mean. Tasks that fell as far
+        # count against that: where costs swing widely, half of the tasks rise by chance.
+        large, (before, after, _) = LARGE_FACTOR * limit, cost.contrast
+        net_share = np.mean(after > large * before) - np.mean(before > large * after)
+        is_large = cost.after > large * cost.before and bool(net_share > 0.5)
+        # Where several tasks got dearer and none cheaper, nothing shows that costs vary between runs.
+        is_large |= bool(np.sum(after > limit * before) > 1 and np.all(after >= before * (1 - ROUNDING)))
         self.findings.add(clause, cost, chance, self._limits.alpha, is_large=is_large)
 
     def _check_failures(self) -> None:
@@ -176,7 +180,7 @@ class Pair:
         if failures.after == 1:
             self.findings.failed.append(clause)
         else:
-            is_large = excess > LARGE_SHARE
+            is_large = excess > (LARGE_SHARE if failures.before else LARGE_NEW_FAILURES)
             self.findings.add(clause, failures, failures.chance_of_rise(), self._limits.alpha, is_large=is_large)
 
     def _check_coverage(self) -> None:
@@ -188,12 +192,17 @@ class Pair:
         if self._before["score"].notna().any() and self._after["is_reply"].any() and not self.score.tasks:
             obstacles.append("its new runs have no score, so `grade` them")
 
-    def _has_fallen(self, score: Reruns, further: float = 0) -> bool:
-        return score.before - score.after > self._limits.drop + further + ROUNDING
+    def _has_fallen(self, score: Reruns) -> bool:
+        return score.before - score.after > self._limits.drop + ROUNDING
+
+    def _has_fallen_far(self, score: Reruns) -> bool:
+        return score.before - score.after >= self._limits.drop + LARGE_SHARE - ROUNDING
 
     def _fails(self, score: Reruns) -> bool:
-        is_beyond_noise = self._has_fallen(score) and score.chance_of_fall() <= self._limits.alpha
-        return is_beyond_noise or self._has_fallen(score, further=LARGE_SHARE)
+        if not self._has_fallen(score):
+            return False
+        alpha = self._limits.alpha
+        return self._has_fallen_far(score) or score.least_chance > alpha or score.chance_of_fall() <= alpha
 
     def _shows_cost(self, measure: str) -> bool:
         reruns = self._reruns(measure)

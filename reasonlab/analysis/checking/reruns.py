@@ -59,7 +59,7 @@ class Reruns:
         """The one-sided p-value of a permutation test, of these runs' values or of others in their place.
 
         If nothing changed, any of a task's runs could as well have been on the other side. With one run a side and
-        scores of 0 or 1, this is McNemar's exact test.
+        scores of 0 or 1, this is McNemar's mid-p test. A tie counts as half, or few tasks would hide a plain change.
         """
         values = self.values if values is None else values
         rise = values @ self._weights
@@ -70,14 +70,15 @@ class Reruns:
             return float(special.ndtr(-rise / np.sqrt(self._variance(values))))
         places = np.argsort(np.random.default_rng(0).random((SHUFFLES, varies.sum())) + self.task[varies], axis=1)
         shuffled = values[varies][places] @ self._weights[varies]
-        return (1 + int(np.sum(shuffled >= rise - ROUNDING * abs(rise)))) / (1 + SHUFFLES)
+        is_tied = np.isclose(shuffled, rise, rtol=ROUNDING, atol=0)
+        return float(np.where(is_tied, 0.5, shuffled > rise).sum() + 0.5) / (1 + SHUFFLES)
 
     def chance_of_fall(self) -> float:
         return self.chance_of_rise(-self.values)
 
     @property
     def least_chance(self) -> float:
-        """The lowest p-value that any values could give."""
+        """The chance of any one shuffle. A test at a lower level than this has too few runs to go by."""
         before, after = self._counts
         return float(np.exp(-np.log(special.comb(before + after, after)).sum()))
 
@@ -93,7 +94,7 @@ class Reruns:
         # The share of runs that change by chance: those that changed, less the net change, plus one for doubt.
         noise = max(runs * self._variance(self.values) - abs(self.after - self.before), 0) + 1 / runs
         drops = np.arange(1, int(1000 * self.before) + 1) / 1000
-        beyond_chance = special.ndtri(1 - alpha) * np.sqrt((noise + drops) / runs) + 0.5 / runs
+        beyond_chance = special.ndtri(1 - alpha) * np.sqrt((noise + drops) / runs)
         luck = special.ndtri(POWER) * np.sqrt((noise + drops - drops**2) / runs)
         enough = drops[drops >= np.maximum(beyond_chance, limit) + luck]
         return float(enough[0]) if len(enough) else np.nan

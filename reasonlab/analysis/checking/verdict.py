@@ -35,7 +35,9 @@ def check(
     """Check that new runs are no worse than earlier ones in score, cost and failed calls, on the tasks that they share.
 
     A change fails the check if it is over its limit and is more than the noise between two runs. A large one
-    fails even if it may be noise: over 20 points past its limit, or twice the accepted cost on most tasks.
+    fails even if it may be noise: 20 points past its limit, twice the accepted cost on most tasks, several tasks
+    dearer and none cheaper, or failed runs over 5 points past their limit where none failed before. With too few tasks
+    for a test, the limits alone decide.
 
     Each setting is checked against itself, or else against the setting that it replaced. Without prices, tokens stand
     in for cost. Two tables that hold the same stored runs are refused.
@@ -61,6 +63,8 @@ def check(
     if isinstance(max_cost_rise, bool) or not isinstance(max_cost_rise, Real) or not float(max_cost_rise) >= 0:
         raise InputError(f"`max_cost_rise` is a share of 0 or more (0.10 is 10%), not {max_cost_rise!r}.")
     old, new = Side(before, "before"), Side(after, "after")
+    if before is after:
+        raise InputError(f"The two tables are the same stored runs. {_NEW_CALLS}")
     if is_batch_study(old.sample.all_rows) != is_batch_study(new.sample.all_rows):  # a discount is no change of cost
         old, new = (Side(at_one_price(side.sample.all_rows, batch=False), side.name) for side in (old, new))
     is_replayed = replayed(old.sample.all_rows, new.sample.all_rows) & new.sample.counted
