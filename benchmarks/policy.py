@@ -3,7 +3,8 @@
     python benchmarks/policy.py [--trials N]
 
 Each trial chooses on half of each group's tasks, and is judged on the other half. Figures are points of score's
-worth of total cost, saved over the best single setting. gpt-oss-mmlu has no prices, so its reasoning is given one.
+worth of total cost, saved over the best single setting. `chance_best` stands beside how often the pick is best on its
+whole group, in percent. gpt-oss-mmlu has no prices, so its reasoning is given one.
 """
 
 import argparse
@@ -52,11 +53,15 @@ def trial(runs: pd.DataFrame, error_cost: float, rng: np.random.Generator) -> di
         return 100 * sum(gains) / error_cost
 
     plain = train.idxmin(axis="columns").to_dict()
+    whole = runs.pivot_table("total", "group", ["model", "effort"])[train.columns]
+    is_best = [np.isclose(row[plan.settings[group][:2]], row.min(), atol=0) for group, row in whole.iterrows()]
     return {
         "each group's best, seen": points(plain, train),
         "each group's best, unseen": points(plain, test),
         "policy, unseen": points(plan.settings, test),
         "its held_out_saving": 100 * plan.held_out_saving / error_cost,
+        "chance_best": 100 * plan.table["chance_best"].mean(),
+        "best": 100 * np.mean(is_best),
     }
 
 
@@ -68,7 +73,9 @@ def main() -> None:
         for multiple in (3, 30, 300):
             error_cost = multiple * runs["cost_usd"].median()
             rows += [{"table": name, "error / call": multiple} | trial(runs, error_cost, rng) for _ in range(trials)]
-    print(pd.DataFrame(rows).groupby(["table", "error / call"]).mean().round(1).to_string())
+    found = pd.DataFrame(rows).set_index(["table", "error / call"])
+    for by in (["table", "error / call"], ["table"]):
+        print(found.groupby(by).mean().round(1).to_string(), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -90,6 +90,18 @@ def test_tasks_with_no_group_have_one_name_in_every_sentence():
     assert not re.search(r"\b(nan|None)\b", said)
 
 
+def test_a_group_whose_rivals_are_unranked_has_no_known_chance():
+    plan = policy(table(route("a", low=9, high=0).iloc[:50], route("b", low=9, high=0)), "route", error_cost=1)
+    assert plan.table["chance_best"].isna().tolist() == [True, False]
+    assert "unknown" in str(plan)
+    assert json.loads(plan.to_json())["table"][0]["expected_loss"] is None
+
+
+def test_groups_that_look_alike_on_few_tasks_are_not_certain():
+    runs = table(*(route(f"r{each}", 10, low=2, high=1) for each in range(20)))
+    assert policy(runs, "route", error_cost=1).table["chance_best"].between(0.6, 0.9).all()
+
+
 def test_a_total_of_calls_is_shared_out_as_the_tasks_are():
     runs = table(route("a", 30, low=0, high=0), route("b", 10, low=0, high=0))
     assert policy(runs, "route", error_cost=1, calls=400).table["calls"].tolist() == [300, 100]
@@ -115,8 +127,7 @@ def test_one_group_that_differs_is_not_lost_among_many():
 def test_shrinking_leaves_alone_what_no_other_group_measured():
     means = np.array([[0.1, 0.3, np.nan, np.nan], [np.nan, np.nan, 0.5, 0.2]])
     shrunk = shrink(means, np.full(2, 0.01))
-    np.testing.assert_allclose(shrunk.means, means)
-    assert shrunk.left == pytest.approx([1, 1])
+    np.testing.assert_allclose(shrunk, means)
 
 
 def test_a_saving_that_is_luck_is_negative_on_held_out_tasks():

@@ -8,18 +8,17 @@ import numpy as np
 
 from reasonlab.analysis.policies.shrinkage import gap_squares, noise_of, shrink, within_reach
 from reasonlab.analysis.policies.workloads import Workload
-from reasonlab.analysis.stats.intervals import Floats, Mask, divide
+from reasonlab.analysis.stats.intervals import Floats, Mask
 from reasonlab.analysis.stats.posterior import Posterior, best_buy
 
 FOLDS, ROUNDS = 10, 2
 
 
 class Estimate(NamedTuple):
-    """A workload's mean cost and error at each setting, after shrinking, and the share of its doubt that is left."""
+    """A workload's mean cost and error at each setting, after shrinking."""
 
     cost: Floats
     error: Floats
-    left: float
 
     def pick(self, workload: Workload) -> int:
         """A tie goes to the baseline."""
@@ -30,15 +29,13 @@ class Estimate(NamedTuple):
         return best
 
     def posterior(self, workload: Workload) -> Posterior:
-        """The draws of the workload's own tasks, moved and narrowed as its means were."""
-        own, narrowing = workload.outcomes.posterior, np.sqrt(self.left)
-        cost_draws = self.cost[:, None] + narrowing * (own.cost_draws - own.cost[:, None])
-        # The draws doubt the measured gaps between settings by some share. The shrunk gaps are doubted by the same.
-        centres = own.error_draws.mean(axis=1)
-        measured, drawn, shrunk = (each - each.mean() for each in (own.error, centres, self.error))
-        kept = np.clip(divide(drawn @ measured, measured @ measured, otherwise=1), 0, 1)
-        means = self.error - narrowing * (1 - kept) * shrunk
-        error_draws = means[:, None] + narrowing * (own.error_draws - centres[:, None])
+        """The draws of the workload's own tasks, centred on the shrunk means.
+
+        They are not narrowed, since groups that look alike on a few tasks often differ.
+        """
+        own = workload.outcomes.posterior
+        cost_draws = own.cost_draws + (self.cost - own.cost)[:, None]
+        error_draws = own.error_draws + (self.error - own.error_draws.mean(axis=1))[:, None]
         return replace(own, cost=self.cost, error=self.error, cost_draws=cost_draws, error_draws=error_draws)
 
 
@@ -65,7 +62,7 @@ class Pooled:
             relative_costs.append(each.cost[cost > 0] / cost[cost > 0, None])
         weights, grids = [each.weights for each in workloads], [each.error for each in workloads]
         self._measured, self._error = errors, shrink(errors, noise_of(grids, weights))
-        self._cost = np.nan_to_num(np.exp(shrink(log_costs, noise_of(relative_costs, weights)).means))
+        self._cost = np.nan_to_num(np.exp(shrink(log_costs, noise_of(relative_costs, weights))))
         self._gaps = gap_squares(grids, [each.columns for each in workloads], errors.shape[1])
 
     def estimates(self, workloads: Sequence[Workload]) -> list[Estimate]:
@@ -74,9 +71,9 @@ class Pooled:
         for place, each in enumerate(workloads):
             leader, cells = int((each.totals @ each.shares).argmin()), (place, each.columns)
             gap_noise = self._gaps[each.columns[leader], each.columns] * np.sum(each.shares**2)
-            own = within_reach(self._error.means[cells], self._measured[cells], leader, gap_noise)
+            own = within_reach(self._error[cells], self._measured[cells], leader, gap_noise)
             # Only differences matter, so a shrunk error under 0 is lifted with the others, and not cut off.
-            found.append(Estimate(self._cost[cells], own - min(own.min(), 0), float(self._error.left[place])))
+            found.append(Estimate(self._cost[cells], own - min(own.min(), 0)))
         return found
 
 

@@ -102,6 +102,8 @@ class Planner:
         settings = [each.settings[pick] for each, pick in zip(workloads, picks, strict=True)]
         groups = pd.DataFrame({by: [each.group for each in workloads]})
         figures = pd.DataFrame(list(map(_row, workloads, estimated, picks)))
+        is_unopposed = [_has_only_unranked_rivals(sample, each) for each in workloads]
+        figures.loc[is_unopposed, ["chance_best", "expected_loss"]] = math.nan
         if by in figures:
             raise InputError(f"The result has a column {by!r} of its own. Rename yours to group by it.")
         table = pd.concat([groups, settings_table(settings), figures], axis="columns")
@@ -167,6 +169,11 @@ def _row(workload: Workload, estimate: Estimate, pick: int) -> dict[str, Any]:
             "saving": totals[base] - totals[pick],
         }
     return row
+
+
+def _has_only_unranked_rivals(sample: Sample, workload: Workload) -> bool:
+    groups = workload.outcomes.groups
+    return len(groups) == 1 and int(np.sum(sample.part == sample.part[groups[0]])) > 1
 
 
 def _total(workloads: Sequence[Workload], per_task: Sequence[Floats]) -> tuple[float, float, float]:

@@ -34,8 +34,9 @@ class Policy(Prose):
         settings: Each group's setting, as `(model, effort, variant)`. A route that was logged at several settings has
             a further entry for each lesser one, such as "tags (openai/gpt-5.4-mini at low)".
         table: A row for each entry of `settings`, with its `tasks`, `calls`, `error_cost`, `score`, `bill`,
-            `errors_cost`, `total_cost`, `chance_best` and `expected_loss`. With a baseline, it also has `baseline`,
-            `score_change`, `bill_saving` and `saving`.
+            `errors_cost`, `total_cost`, `chance_best` and `expected_loss`. The last two are NaN if none of the group's
+            other settings could be ranked. With a baseline, it also has `baseline`, `score_change`, `bill_saving` and
+            `saving`.
         calls: The calls of all the groups.
         bill: What the provider would charge for them.
         errors_cost: What their wrong answers would cost.
@@ -235,6 +236,8 @@ def _signed(usd: float) -> str:
 
 
 def _chance(chance: float) -> str:
+    if math.isnan(chance):
+        return "unknown"
     return "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 

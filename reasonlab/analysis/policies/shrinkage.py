@@ -5,7 +5,6 @@ variance is learnt from the table.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -22,13 +21,6 @@ _RATIOS = np.logspace(-3, 4, 22)
 _PRIOR = _RATIOS / (1 + _RATIOS) ** 2
 _PRIOR[0] += _PRIOR.sum()
 _TINY = 1e-12
-
-
-class Shrunk(NamedTuple):
-    """The `means`, groups by settings, and the share of each group's sampling variance that is `left`."""
-
-    means: Floats
-    left: Floats
 
 
 def noise_of(grids: Sequence[Floats], weights: Sequence[Floats]) -> Floats:
@@ -67,7 +59,7 @@ def within_reach(shrunk: Floats, measured: Floats, leader: int, gap_noise: Float
     return np.asarray(measured + moves[leader] + np.clip(moves - moves[leader], -reach, reach))
 
 
-def shrink(means: Floats, noise: Floats) -> Shrunk:
+def shrink(means: Floats, noise: Floats) -> Floats:
     """`means` is groups by settings, with NaN where a group lacks a setting, and `noise` is from `noise_of`."""
     has = ~np.isnan(means)
     counts = np.maximum(has.sum(axis=1), 1)
@@ -94,6 +86,4 @@ def shrink(means: Floats, noise: Floats) -> Shrunk:
     pull = noise * weights
     reach = MOST_ERRORS * np.sqrt(noise)[:, None]
     moves = np.clip(np.einsum("v,vg,vgs->gs", chances, pull, residuals), -reach, reach)
-    # A group gains certainty only from the others that have its settings.
-    own_share = np.sum(divide(weights[:, :, None] * has, (weights @ has)[:, None, :], otherwise=0), axis=2) / counts
-    return Shrunk(means - moves, chances @ (1 - pull * (1 - own_share)))
+    return np.asarray(means - moves)
