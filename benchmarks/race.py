@@ -1,7 +1,7 @@
 """Replay whole tables through the race that `tune` runs, and see what it spends and picks.
 
     python benchmarks/race.py [--tables aime nonobench 30-close ...] [--margin 0.1] [--orders 200]
-    python benchmarks/race.py --error-cost 30 --calls 1000 100000
+    python benchmarks/race.py --error-cost 30 --orders 15 [--calls 1000 100000]
 
 The real tables are the shipped examples, which data/README.md describes. The rules of the race were chosen on
 nonobench and on the simulated tables, which are drawn afresh for each order. The other five are held out.
@@ -115,24 +115,26 @@ def describe(name: str, found: pd.DataFrame) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--tables", nargs="+", choices=[*REAL, *SIMULATED], default=[*REAL, *SIMULATED])
+    parser.add_argument(
+        "--tables", nargs="+", choices=[*REAL, *SIMULATED], help="default: all, or the real ones in dollars"
+    )
     parser.add_argument("--margin", type=float, default=0.1)
     parser.add_argument("--orders", type=int, default=200)
     parser.add_argument("--error-cost", type=float, help="race in dollars, at this many times a call's median cost")
-    parser.add_argument("--calls", type=float, nargs="+", default=[100_000])
+    parser.add_argument("--calls", type=float, nargs="+", default=[1000, 100_000])
     args = parser.parse_args()
     if args.error_cost:
         races = pd.DataFrame(
             in_dollars(table, args.error_cost, calls, seed) | {"calls": calls, "table": name}
             for calls in args.calls
-            for name in args.tables
+            for name in args.tables or REAL
             for seed, table in enumerate(tables(name, args.orders))
         )
         for by in (["calls", "table"], ["calls"]):
             print(races.groupby(by).mean(numeric_only=True).round(3))
         return
     found = {}
-    for name in args.tables:
+    for name in args.tables or [*REAL, *SIMULATED]:
         races = enumerate(tables(name, args.orders))
         found[name] = pd.DataFrame(outcome(table, args.margin, seed) for seed, table in races)
         print(describe(name, found[name]), flush=True)

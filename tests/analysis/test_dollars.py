@@ -69,6 +69,21 @@ def test_the_luckiest_of_many_equal_settings_is_not_called_likely():
     assert np.mean([each.chances(1)[each.best(1)] for each in posteriors]) < 0.25
 
 
+def test_the_bound_holds_when_a_far_better_setting_had_a_bad_start():
+    rates, covered = np.array([0.3, 0.5, 0.5, 0.5]), []
+    for errors in 1.0 * (np.random.default_rng(0).random((200, 4, 10)) < rates[:, None]):
+        posterior = Posterior.of(np.zeros((4, 10)), errors, np.ones(10))
+        pick = posterior.best(1)
+        covered.append(np.quantile(posterior.losses(1)[pick], 0.95) >= rates[pick] - rates.min())
+    assert np.mean(covered) >= 0.9
+
+
+def test_a_call_that_ran_away_at_one_setting_adds_doubt_to_the_bill_of_another():
+    steady, wild = np.ones((2, 10)), np.array([[1.0] * 10, [1] * 8 + [100] * 2])
+    calm, wary = (Posterior.of(cost, np.zeros((2, 10)), np.ones(10)).cost_draws[0] for cost in (steady, wild))
+    assert np.quantile(wary, 0.99) > 1.15 * np.quantile(calm, 0.99)
+
+
 def test_agreeing_on_ten_tasks_is_no_certainty():
     runs = table(setting("low", score=[1] * 10, cost_usd=0.01), setting("high", score=[1] * 10, cost_usd=0.02))
     pick = recommend(runs, error_cost=100)
@@ -189,6 +204,11 @@ def test_break_even_skips_a_setting_that_a_mix_of_two_others_beats():
     assert type(found.head(1)) is pd.DataFrame
 
 
+def test_break_even_claims_nothing_of_a_setting_that_it_left_out():
+    runs = table(LADDER[LADDER["effort"] != "high"].assign(score=0.5), setting("high", score=[1] * 9, cost_usd=0.05))
+    assert "no other that qualifies was cheaper or scored higher" in break_even(runs).sentences[0]
+
+
 def test_break_even_shows_names_as_text():
     assert "<b>" not in break_even(LADDER.assign(model="<b>m"))._repr_html_()
 
@@ -230,6 +250,11 @@ def test_a_race_runs_longer_the_more_is_at_stake():
     assert (
         dict(large.dropped[["effort", "rule"]].to_numpy()).items() >= {"max": "not worth it", "off": "unpriced"}.items()
     )
+
+
+def test_a_race_for_small_stakes_does_not_run_a_share_of_a_long_list():
+    runs = table(setting("low", score=right(70) * 20, cost_usd=0.01), setting("high", score=1, cost_usd=[0.05] * 2000))
+    assert run_race(*replayer(runs), error_cost=0.01, calls=100).runs["task"].nunique() <= 40
 
 
 def test_an_outage_does_not_put_a_setting_out_of_a_race():

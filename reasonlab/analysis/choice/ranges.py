@@ -54,7 +54,8 @@ def in_words(sample: Sample, ranges: list[Range], groups: Integers) -> str:
 
     first, *rest = ranges
     if not rest:
-        return f"{name(first)} is the best buy whatever an error costs: no other was cheaper or scored higher."
+        other = "other" if len(groups) == sample.size else "other that qualifies"
+        return f"{name(first)} is the best buy whatever an error costs: no {other} was cheaper or scored higher."
     ends = _told_apart([each.start for each in rest])
     said = [f"{name(first)} is the best buy while an error costs under {ends[0]}"]
     said += [f"{name(each)} pays from {a} to {b}" for each, (a, b) in zip(rest[:-1], pairwise(ends), strict=True)]

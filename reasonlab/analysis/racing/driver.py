@@ -13,7 +13,7 @@ from reasonlab.analysis.choice.pick import recommendation_of
 from reasonlab.analysis.choice.recommendation import Recommendation
 from reasonlab.analysis.racing.drops import Drop, drops, round_ends
 from reasonlab.analysis.racing.result import HEURISTIC, Race
-from reasonlab.analysis.racing.worth import Outlook, outlook
+from reasonlab.analysis.racing.worth import FIRST_LOOK, Outlook, outlook
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.ranking import ENOUGH_TASKS
@@ -40,6 +40,9 @@ class Goal(NamedTuple):
     def check(self) -> None:
         check_share("margin", self.margin)
         check_dollars(self.error_cost, self.calls)
+
+    def round_ends(self, task_count: int) -> list[int]:
+        return round_ends(task_count) if self.calls is None else round_ends(task_count, FIRST_LOOK)
 
     def outlook(self, runs: pd.DataFrame, done: int, task_count: int) -> Outlook:
         if self.error_cost is None:
@@ -76,7 +79,7 @@ def run_race(
     runs, done, stopped = pd.DataFrame(), 0, None
     dropped: Dropped = {}
     ending = "with no rival left"
-    for number, end in enumerate(round_ends(len(order)), start=1):
+    for number, end in enumerate(goal.round_ends(len(order)), start=1):
         batch = run_round(order[done:end], active)
         runs = pd.concat([runs, batch], ignore_index=True) if done else batch
         sample = Sample(runs)

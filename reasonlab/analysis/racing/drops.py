@@ -32,14 +32,16 @@ class Drop(NamedTuple):
     reason: str
 
 
-def round_ends(task_count: int) -> list[int]:
-    """How many tasks are done after each round. The first has a tenth of them or more, and at least four.
+def round_ends(task_count: int, smallest: float = np.inf) -> list[int]:
+    """How many tasks are done after each round. The first has at least four.
+
+    It also has at least a tenth of them, or `smallest` if that is fewer.
 
     >>> round_ends(30)
     [4, 6, 9, 12, 16, 22, 30]
     """
     ends = [task_count]
-    while (earlier := int(ends[0] * ROUND_RATIO)) >= max(FIRST_ROUND, task_count // 10):
+    while (earlier := int(ends[0] * ROUND_RATIO)) >= max(FIRST_ROUND, min(task_count // 10, smallest)):
         ends.insert(0, earlier)
     return ends
 

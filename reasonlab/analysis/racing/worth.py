@@ -14,6 +14,9 @@ from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, Integers
 from reasonlab.analysis.stats.posterior import Posterior, value_of_choosing
 
+# A tenth of a long list of tasks may cost more than the whole choice is worth, so the first look comes this early.
+FIRST_LOOK = 30
+
 
 class Outlook(NamedTuple):
     """Whom to drop, and whether the others are worth running on."""
@@ -39,7 +42,7 @@ def outlook(runs: pd.DataFrame, done: int, task_count: int, error_cost: float, c
         if not lenient.is_measured.any(axis=1).all():
             return Outlook(drops)
         posteriors.append(lenient.posterior)
-    horizons = [end - done for end in round_ends(task_count) if end > done]
+    horizons = [end - done for end in round_ends(task_count, FIRST_LOOK) if end > done]
     prices, kept = price_of_a_task(sample)[decider.groups], set[int]()
     for posterior in posteriors:
         pick = int(decider.allowed[posterior.among(decider.allowed).best(error_cost)])
