@@ -3,6 +3,7 @@ import sys
 import threading
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -304,14 +305,41 @@ def test_a_wrong_key_in_a_provider_is_not_said_to_be_cured_by_run(server):
     assert "make the Playground again" in text(playground, "rl-answer")
 
 
-def test_a_rate_limit_shows_the_wait_and_then_the_attempts(model, server):
-    server.refusals += [(429, {"Retry-After": "1"})] * 2
+def test_a_rate_limit_counts_down(model, server, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    for module in ("job", "trial"):
+        monkeypatch.setattr(f"reasonlab.widgets.playground.{module}.time", clock)
+    server.refusals.append((429, {"Retry-After": "55"}))
     playground = Playground(model(), efforts="low")
     control(playground, "Run").click()
+    wait_for(lambda: "retry in 55 s" in text(playground, "rl-cell"))
+    clock.monotonic = lambda: 54
     wait_for(lambda: "retry in 1 s" in text(playground, "rl-cell"))
-    finish()
+    press(playground, "Stop")
+    assert "It was waiting to try again" in text(playground, "rl-answer")
+
+
+def test_a_call_that_was_retried_shows_its_attempts(model, server):
+    server.refusals += [(429, {"Retry-After": "1"})] * 2
+    playground = Playground(model(), efforts="low")
+    press(playground, "Run")
     assert re.search(r"3 attempts, waited \d+ s$", cells(playground)[0])
     assert text(playground, "rl-spent").startswith("1 call; 3 attempts")
+
+
+def test_a_stream_that_is_painted_while_a_toggle_is_handled_does_not_undo_it(model, server):
+    server.flowing.clear()
+    playground = Playground(model())
+    control(playground, ONE).click()
+    effort, values = control(playground, "Effort"), []
+    effort.observe(lambda change: values.append(change.new), "value")
+    with effort.hold_trait_notifications():  # the click has come, and its handler has not yet run
+        effort.value = "high"
+        shown = text(playground, "rl-meter")
+        wait_for(lambda: text(playground, "rl-meter") != shown)
+    assert values == ["high"]
+    assert having(playground, "rl-level-high")
+    press(playground, "Stop")
 
 
 def test_the_saved_view_holds_the_results_as_text(model):

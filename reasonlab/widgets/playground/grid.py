@@ -35,14 +35,13 @@ class Grid:
         self._rows: dict[tuple[str, ...], Box] = {}
         self._places: list[Place] = []
         self._chosen: Place | None = None
-        self._is_showing = False
+        self._is_offering = False
         self.widget: Box = box("rl-grid")
         on_change(self._toggle, self._effort)
 
     def show(self, colors: Mapping[str, str], runs: Mapping[Place, Snapshot], opened: list[Place]) -> None:
         """A row for each model in `colors`. The last of `opened` is the chosen cell."""
-        self._places, self._chosen = list(runs), opened[-1] if opened else None
-        columns = tuple(columns_of(runs))
+        self._places, columns = list(runs), tuple(columns_of(runs))
         for place, run in runs.items():
             if place not in self._cells:
                 self._cells[place] = _Cell(place, self._on_choose)
@@ -51,14 +50,19 @@ class Grid:
         for model, shape in shapes.items():
             if shape not in self._rows:
                 self._rows[shape] = self._row(model, colors[model], columns)
-        self._is_showing = True
-        try:
-            if self._effort.options != columns:
-                self._effort.options = columns
-            self._effort.value = self._chosen.level if self._chosen and self._chosen.level in columns else None
-        finally:
-            self._is_showing = False
+        self._show_choice(opened[-1] if opened else None, columns)
         self.widget.children = (self._effort, *(self._rows[shape] for shape in shapes.values()))
+
+    def _show_choice(self, chosen: Place | None, columns: tuple[str, ...]) -> None:
+        """Streams are painted from another thread, which must not undo a click that is still being handled."""
+        if (chosen, columns) == (self._chosen, self._effort.options):
+            return
+        self._chosen = chosen
+        if self._effort.options != columns:
+            self._is_offering = True  # new options choose their first
+            self._effort.options = columns
+            self._is_offering = False
+        self._effort.value = chosen.level if chosen and chosen.level in columns else None
 
     def _row(self, model: str, color: str, columns: tuple[str, ...]) -> Box:
         levels = levels_of(model, self._places)
@@ -83,7 +87,7 @@ class Grid:
     def _toggle(self) -> None:
         """Stays with the chosen model, if it has the level."""
         at_level = [place for place in self._places if place.level == self._effort.value]
-        if at_level and not self._is_showing:
+        if at_level and self._chosen not in at_level and not self._is_offering:
             own = [place for place in at_level if self._chosen and place.model == self._chosen.model]
             self._on_choose((own or at_level)[0])
 
