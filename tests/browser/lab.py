@@ -82,6 +82,8 @@ class Lab:
         return nbformat.read(self._folder / "lesson.ipynb", 4)
 
     def clear(self):
+        """A reloaded page fetches every open widget, and gives up if earlier tests have left thousands."""
+        self.run("import ipywidgets\nipywidgets.Widget.close_all()")
         self.page.evaluate("""() => {
             const cells = jupyterapp.shell.currentWidget.content.model.sharedModel;
             cells.deleteCellRange(1, cells.cells.length);

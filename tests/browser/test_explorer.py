@@ -78,7 +78,7 @@ def test_a_drag_moves_the_verdict_the_ring_and_the_bill_before_the_handle_is_let
     press(explorer, "Filters")
     expect(exact).to_have_value("0.0123")  # not rounded to a step of the slider
     explorer.locator(".rl-svg").evaluate("(plot) => plot.dataset.first = 'yes'")
-    places = [centre(ring)]
+    places, ring_x = [centre(ring)], ring.get_attribute("cx")
     mouse.move(*centre(explorer.locator(".noUi-handle")))
     mouse.down()
     for number in (2, len(ranges) - 1):
@@ -87,6 +87,8 @@ def test_a_drag_moves_the_verdict_the_ring_and_the_bill_before_the_handle_is_let
         expect(explorer.locator(".rl-current")).to_contain_text(best["model"])
         pick = rl.recommend(runs, error_cost=float(exact.input_value()), calls=1000)
         assert (pick.model, pick.effort) == (best["model"], best["effort"])
+        expect(ring).not_to_have_attribute("cx", ring_x)  # it is the last to move
+        ring_x = ring.get_attribute("cx")
         expect(explorer.locator(".rl-verdict")).to_have_text(pick.sentences()[0])
         expect(explorer.locator(".rl-total")).to_contain_text(dollars(pick.bill))
         expect(explorer.locator(".rl-point", has_text=str(pick.setting)).first).to_be_visible()
@@ -157,7 +159,10 @@ def test_when_the_advice_recommends_nothing_neither_does_the_bill_or_the_plot(la
 
 
 def test_a_task_that_effort_made_worse_can_be_opened_and_replayed(lab):
-    explorer = lab.show("runs = rl.example('arithmetic')\nExplorer(runs.assign(score=1 - runs['score']))")
+    explorer = lab.show(
+        "runs = rl.example('arithmetic')\n"
+        "Explorer(runs.assign(score=1 - runs['score'], first_answer_s=3000, latency_s=3600))"
+    )
     click_what_is_seen(explorer.get_by_role("button", name="hurt on"))
     line = explorer.locator(".rl-changes option").first
     lower, higher, task = re.search(

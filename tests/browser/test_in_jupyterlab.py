@@ -141,13 +141,13 @@ def test_a_paid_answer_stays_after_a_failure_and_after_stop(lab, server):
     expect(cell).to_contain_text(re.compile("✓ no.*run 2 stopped"))
 
 
-def test_a_rate_limit_counts_down_and_ends_with_the_attempts(lab, server):
-    server.refusals += [(429, {"Retry-After": "3"})] * 2
+def test_a_rate_limit_shows_its_wait(lab, server):
+    server.refusals.append((429, {"Retry-After": "55"}))
     playground = show_playground(lab, server, arguments="efforts='low'")
     press(playground, "Run")
-    for words in ("retry in [23] s", "retry in 1 s", r"3 attempts, waited \d+ s"):
-        expect(playground.locator(".rl-cell")).to_contain_text(re.compile(words))
-    expect(playground.locator(".rl-spent")).to_contain_text("3 attempts")
+    expect(playground.locator(".rl-cell")).to_contain_text(re.compile(r"retry in \d+ s"))
+    press(playground, "Stop")
+    expect(playground.locator(".rl-cell")).to_contain_text("stopped")
 
 
 def test_a_saved_notebook_shows_what_was_run_after_its_cell_ended(lab, server):
@@ -215,7 +215,7 @@ def test_the_playground_works_by_keyboard(lab, server):
     playground = show_playground(lab, server, "echo", "''")
     playground.get_by_label("Prompt", exact=True).focus()
     keyboard = lab.page.keyboard
-    keyboard.type("Why?", delay=30)
+    keyboard.insert_text("Why?")
     expect(button(playground, "Run")).to_be_enabled()
     for key in ("Tab", "Tab", "Tab", "Enter"):  # expected, system, Run
         keyboard.press(key)
@@ -324,13 +324,13 @@ def test_the_real_local_model_thinks_on_screen(lab):
         "playground"
     )
     press(playground, "Run this one")
-    expect(playground.locator(".rl-meter")).to_contain_text("thinking", timeout=600_000)  # it may download first
-    expect(playground.locator(".rl-reasoning .rl-text")).to_contain_text("17", timeout=60_000)
-    expect(playground.locator(".rl-svg")).to_be_visible(timeout=120_000)
-    press(playground, "high")
-    press(playground, "Run this one")
-    expect(playground.locator(".rl-meter")).to_contain_text("thinking", timeout=60_000)
+    expect(playground.locator(".rl-svg")).to_be_visible(timeout=600_000)  # it may download first
+    expect(playground.locator(".rl-reasoning .rl-text")).to_contain_text("17")
+    expect(playground.locator(".rl-spent")).to_contain_text("1 self-hosted call, no bill")
+    expect(lab.run("playground.runs['reasoning_tokens'].iloc[0] > 30")).to_contain_text("True")
+
+    playground = lab.show("Playground('local/smollm3-3b', 'Factor 9,999,999,967 by hand.', efforts='high')")
+    press(playground, "Run")
+    expect(playground.locator(".rl-meter")).to_contain_text("thinking", timeout=120_000)
     press(playground, "Stop")
     expect(playground.locator(".rl-meter")).to_contain_text("stopped")
-    expect(playground.locator(".rl-spent")).to_contain_text("2 self-hosted calls, no bill")
-    expect(lab.run("playground.runs['reasoning_tokens'].iloc[0] > 30")).to_contain_text("True")

@@ -1,9 +1,7 @@
-from io import BytesIO
-
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
+from tests.browser.seeing import picture_of
 from tests.widgets.pictured import RED, invoice
 
 pytestmark = pytest.mark.browser
@@ -15,7 +13,7 @@ def test_a_tasks_picture_is_on_screen_in_its_own_colours_and_a_click_enlarges_it
     lab.theme(theme)
     explorer = lab.show(f"from tests.widgets.pictured import runs_of\nExplorer(runs_of({str(file)!r}))")
     picture = explorer.get_by_alt_text("march.png")
-    seen = Image.open(BytesIO(picture.screenshot())).convert("RGB")
+    seen = picture_of(picture).convert("RGB")
     assert seen.height == pytest.approx(240, abs=4)
     assert seen.getpixel((90, 15)) == pytest.approx(RED, abs=8)
     assert seen.getpixel((90, 220)) == pytest.approx((255, 255, 255), abs=8)
