@@ -8,11 +8,12 @@ def drawn(ax, name):
     return artist
 
 
-def assert_legible(figure):
-    """Every label was placed, inside the figure and clear of the others."""
+def assert_legible(figure, left_out=0):
+    """Every label was placed, but for so many, inside the figure and clear of the others."""
     (ax,) = figure.axes
-    assert [text.get_text() for text in ax.texts if not text.get_visible()] == []
-    texts = [*ax.texts, *figure.texts, ax._left_title, ax.xaxis.label, ax.yaxis.label]
+    placed = [text for text in ax.texts if text.get_visible()]
+    assert len(ax.texts) - len(placed) <= left_out
+    texts = [*placed, *figure.texts, ax._left_title, ax.xaxis.label, ax.yaxis.label]
     for axis in (ax.xaxis, ax.yaxis):
         low, high = sorted(axis.get_view_interval())
         texts += [

@@ -9,9 +9,11 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.image import imread
+from matplotlib.path import Path
 
 import reasonlab as rl
 from reasonlab import InputError, plot
@@ -231,6 +233,20 @@ def test_no_label_stands_against_another_point(name, options, room):
         gaps = np.hypot(*np.maximum(np.maximum(box.min - marks, marks - box.max), 0).T)
         is_own = np.hypot(*(marks - own).T) <= 6
         assert gaps[~is_own].min() > min(gaps[is_own].min(), 12), label.get_text()
+
+
+@pytest.mark.parametrize(("example", "name"), [("nonobench", "tradeoff"), ("pricing-reversal", "frontier")])
+def test_no_leader_crosses_another_or_runs_through_a_label(example, name, monkeypatch):
+    ends = []
+    monkeypatch.setattr(
+        "reasonlab.plot.labels.LineCollection", lambda lines, **style: ends.extend(lines) or LineCollection(lines)
+    )
+    (ax,) = draw(name, rl.example(example)).figure.axes
+    leaders = list(map(Path, ends))
+    assert len(leaders) > 1
+    assert all(text.get_visible() for text in ax.texts)
+    assert not any(one.intersects_path(other, filled=False) for one, other in combinations(leaders, 2))
+    assert not any(each.intersects_bbox(text.get_window_extent(), False) for each in leaders for text in ax.texts)
 
 
 def test_no_setting_is_ringed_where_the_advice_is_a_warning():
