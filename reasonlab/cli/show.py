@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 from rich import box
-from rich.console import Console
-from rich.table import Column, Table
+from rich.cells import cell_len
+from rich.console import Console, JustifyMethod
+from rich.table import Table
 from rich.text import Text
 
 import reasonlab as rl
@@ -20,7 +21,9 @@ ROWS_SHOWN = 40
 ANSWER_CHARACTERS = 140
 FINAL_ANSWER_CHARACTERS = 30
 PIPED_WIDTH = 130
-_WORDS = ("model", "effort", "efforts", "task", "read as", "answer", "source")
+LONGEST_WORD = 12  # that a column of long texts keeps whole
+_LONG_TEXTS = ("efforts", "task", "read as", "answer")
+_WORDS = ("model", "effort", "source", *_LONG_TEXTS)
 
 
 def say(message: str) -> None:
@@ -107,18 +110,20 @@ def cells(values: "pd.Series[Any]", show: Callable[[Any], str] = "{:,.0f}".forma
 
 
 def print_table(columns: dict[str, list[str]], words: Sequence[str] = ()) -> None:
-    """Columns of `words` are set to the left, and may wrap. An empty column is left out."""
-    filled = {heading: column for heading, column in columns.items() if any(column)}
-    headings = (
-        Column(
-            name,
-            justify="left" if name in (*_WORDS, *words) else "right",
-            overflow="fold",
-            no_wrap=name not in ("answer", "read as", "efforts", "task", *words),
-        )
-        for name in filled
-    )
-    table = Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    """Columns of `words` are set to the left, and may wrap between words. An empty column is left out."""
+    filled = {name: [printable(cell or "-") for cell in column] for name, column in columns.items() if any(column)}
+    table, least_width = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True), 0
+    for name, column in filled.items():
+        wraps = name in (*_LONG_TEXTS, *words)
+        pieces = [piece for text in (name, *column) for piece in text.split(None if wraps else "\n")]
+        width = max(map(cell_len, pieces))
+        if name in _LONG_TEXTS:
+            width = min(width, LONGEST_WORD)
+        justify: JustifyMethod = "left" if name in (*_WORDS, *words) else "right"
+        table.add_column(name, justify=justify, overflow="fold", no_wrap=not wraps, min_width=width)
+        least_width += width + 2
     for row in zip(*filled.values(), strict=True):
-        table.add_row(*(Text(printable(cell or "-")) for cell in row))
-    Console(width=None if sys.stdout.isatty() else PIPED_WIDTH).print(table)
+        table.add_row(*map(Text, row))
+    # A table that cannot fit runs past the edge. Squeezed, it would lose digits and break names.
+    room = Console().width if sys.stdout.isatty() else PIPED_WIDTH
+    Console(width=max(room, least_width)).print(table, crop=False)

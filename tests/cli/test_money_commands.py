@@ -19,6 +19,15 @@ def test_bill_splits_a_table_by_a_column(capsys):
     assert written == pytest.approx(table.groupby("team")["cost_usd"].sum().to_dict())
 
 
+def test_a_narrow_terminal_breaks_no_name_and_cuts_no_amount(capsys, monkeypatch):
+    rl.save(calls(team=["customer-support", "billing"] * 20), "runs.csv")
+    main(["bill", "runs.csv", "--by", "team"])
+    wide = capsys.readouterr().out.split()
+    monkeypatch.setattr("reasonlab.cli.show.PIPED_WIDTH", 40)
+    main(["bill", "runs.csv", "--by", "team"])
+    assert capsys.readouterr().out.split() == wide
+
+
 @pytest.mark.parametrize(("command", "name"), [("bill", "bill.JSON"), ("report", "report.html")])
 def test_an_output_gets_its_folder_and_a_bad_one_is_refused(command, name, capsys, monkeypatch):
     monkeypatch.setattr("reasonlab.report.sections.plots_of", lambda facts: {})
