@@ -14,6 +14,7 @@ from reasonlab.cli.parser import FLAGGED
 from reasonlab.cli.show import cells, print_table
 from reasonlab.display.wording import dollars, percent
 from reasonlab.runs.replays import LOGGED, has_role
+from reasonlab.runs.spend import paid
 
 
 def options_of(arguments: Namespace) -> dict[str, Any]:
@@ -36,7 +37,7 @@ def show_replay(runs: pd.DataFrame) -> None:
         {
             "route": list(sample.keys["route"]),
             "model": [setting.model for setting in sample.settings],
-            "effort": [f"{each.effort} [{each.tag}]" if each.tag else each.effort for each in sample.settings],
+            "effort": [setting.level for setting in sample.settings],
             "calls": cells(pd.Series(sample.tasks_in_group())),
             "mean output\ntokens": cells(pd.Series(sample.moments("output_tokens").mean)),
             f"USD\n{sample.period}": cells(
@@ -46,8 +47,9 @@ def show_replay(runs: pd.DataFrame) -> None:
             "needs\na judge": cells(pd.Series(sample.moments(is_unclear).mean), percent),
             "score": cells(pd.Series(sample.moments("score").mean), percent),
         },
-        words=["route"],
+        words=["route", "effort"],
     )
+    print(f"The replayed calls cost {paid(runs[~has_role(runs, LOGGED)]).total()}.")
     print(
         "Another answer need not be a worse one. Save the runs with -o, and mark those with rl.review or rl.Reviewer."
     )

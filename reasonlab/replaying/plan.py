@@ -248,7 +248,7 @@ class Plan:
         if unknown := sum(each.row["effort"] is None for each in self.sampled):
             notify(
                 f"The log does not give the effort of {plural(unknown, 'sampled call')}, so the control sends none. "
-                "If you know it, give read_traffic an effort."
+                "If you know it, give read_traffic an effort, as --logged-effort does on the command line."
             )
 
     def _about_passed_over(self) -> str:
@@ -275,7 +275,10 @@ def _billed_calls(log: pd.DataFrame) -> pd.DataFrame:
     is_billed = log["status"].isin(REPLIED) & ~are_cache_hits(log)
     billed = log[is_billed].assign(route=lambda calls: calls["route"].astype("string").fillna("unknown"))
     if billed.empty:
-        raise InputError("No call in this log has a model's reply, so there is no baseline to compare a replay with.")
+        raise InputError(
+            "No call in this log has a model's reply, so there is no baseline to compare a replay with. "
+            "A batch's input file must be read together with its output file."
+        )
     if billed["request"].isna().all():
         reasons = billed.get("unreplayable", pd.Series()).dropna().value_counts().index.tolist()
         why = f" ({listing(reasons)})" if reasons else ""

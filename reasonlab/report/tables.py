@@ -1,5 +1,6 @@
 """A report's tables, as text. A column with nothing in it is left out."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,7 @@ def bill_table(facts: Facts) -> Table:
         {
             "Setting": names(bills),
             f"{'Bill for' if facts.priced else 'Time of'} {facts.volume}": _cells(facts.total, bills["bill"]),
-            "95% range": _cells(
-                lambda low, high: f"{facts.total(low)} to {facts.total(high)}", bills["low"], bills["high"]
-            ),
+            "95% range": _cells(partial(_bill_range, facts), bills["low"], bills["high"]),
             "Score": _cells(percent, bills["score"]),
             WITH_FAILURES: _scores_with_failures(bills),
             "Errors": _cells(dollars, bills["errors"]),
@@ -61,6 +60,11 @@ def bill_table(facts: Facts) -> Table:
             "Note": list(map(_note, bills["unranked"], free, runs)),
         }
     )
+
+
+def _bill_range(facts: Facts, low: float, high: float) -> str:
+    is_known = facts.sample.is_replay and low == high > 0
+    return "as logged" if is_known else f"{facts.total(low)} to {facts.total(high)}"
 
 
 def roles(facts: Facts) -> list[str]:

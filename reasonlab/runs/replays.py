@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from reasonlab.runs.setting import effort_names
+from reasonlab.runs.setting import LOGGED_MIXTURE, effort_names
 from reasonlab.runs.table import numbers, usable_columns
 
 # The values of `replay_role`. The first and the last are also the variants of those runs.
@@ -54,7 +54,7 @@ def with_one_baseline(runs: pd.DataFrame) -> pd.DataFrame:
     if not is_mixed.any():
         return runs
     unknown = {name: runs[name].mask(is_mixed) for name in ("effort", "thinking_budget", "effort_sent") if name in runs}
-    return runs.assign(**unknown, variant=runs["variant"].mask(is_mixed, f"{LOGGED} (several efforts)"))
+    return runs.assign(**unknown, variant=runs["variant"].mask(is_mixed, LOGGED_MIXTURE))
 
 
 def is_replay(runs: pd.DataFrame) -> bool:

@@ -25,6 +25,7 @@ from reasonlab.runs.table import COUNT, EFFORT, TEXT, plain_rows, typed, usable_
 from reasonlab.runs.variants import with_labels_split
 
 UNKNOWN_MODEL = "unknown model"  # how a logged call that names no model is shown
+LOGGED_MIXTURE = "logged (several efforts)"  # the variant of a route's logged calls, taken together
 KEYS = ["model", "effort", "variant"]
 DETAILS = ["server", "thinking_budget"]
 # Added by `with_settings_apart` where a prompt was edited, and true of the runs from before the edit.
@@ -59,8 +60,15 @@ class Setting(_Name):
         """The variant, where it helps to tell this setting from others."""
         return self.variant
 
+    @property
+    def level(self) -> str:
+        """Its name without the model's."""
+        if self.variant == LOGGED_MIXTURE:
+            return "several efforts [logged]"
+        return f"{self.effort} [{self.tag}]" if self.tag else self.effort
+
     def __str__(self) -> str:
-        return f"{self.model} at {self.effort}" + (f" [{self.tag}]" if self.tag else "")
+        return f"{self.model} at {self.level}"
 
     def named_beside(self, other: "Setting") -> str:
         """The level alone, when that is all that sets this apart from `other`."""

@@ -8,6 +8,7 @@ import reasonlab as rl
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import moments
 from reasonlab.analysis.stats.weighting import weighted
+from reasonlab.runs.setting import settings_of
 
 PRICE = rl.Price(2, 10, cached_input=0.2)
 RATES = {"input_price": 2.0, "output_price": 10.0, "cached_input_price": 0.2}
@@ -104,6 +105,7 @@ def test_a_route_that_was_logged_at_two_efforts_has_one_baseline():
     runs.loc[runs["task"].isin(["a", "b"]) & (runs["replay_role"] == "logged"), "effort"] = "medium"
     summary = rl.summarize(runs).set_index("variant")
     assert summary["tasks"].to_dict() == {"": 4, "logged (several efforts)": 4}
+    assert str(settings_of(summary.reset_index())[-1]).endswith(" at several efforts [logged]")
 
 
 def test_cache_hits_that_only_the_replay_had_are_no_saving():

@@ -6,6 +6,7 @@ import pytest
 
 import reasonlab as rl
 from reasonlab.cli import main
+from reasonlab.display.wording import dollars
 from tests.replaying.logs import call, log_of, of_role, two_routes
 from tests.standins.replies import Said, level_of
 
@@ -191,7 +192,9 @@ def test_the_command_estimates_replays_and_saves(openai, capsys):
     assert "8 calls would cost" in capsys.readouterr().out
     assert not openai.requests
     assert main(["replay", "log.jsonl", "-e", "low", "--per-route", "2", "-o", "runs.csv"]) == 0
-    assert "high [logged]" in capsys.readouterr().out
+    printed, spent = capsys.readouterr().out, rl.load("reasonlab.db")["cost_usd"].sum()
+    assert "high [logged]" in printed
+    assert f"The replayed calls cost {dollars(spent)}." in printed
     assert json.loads(str(rl.load("runs.csv")["request"][0]))
     assert rl.project(rl.load("runs.csv"))["calls"].tolist() == pytest.approx([6, 6])
     assert main(["replay", "log.jsonl", "-o", "log.jsonl"]) == 2

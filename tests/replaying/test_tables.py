@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import reasonlab as rl
+from reasonlab.report import section
 from reasonlab.wire.logged import request_of
 from tests.replaying.logs import call, log_of
 from tests.standins.replies import Said
@@ -63,6 +64,8 @@ def test_figures_of_a_replay_say_what_they_stand_for(built_in):
     bills = rl.project(runs).set_index("effort")[["cost_low", "cost_usd", "cost_high"]]
     paid = log["cost_usd"].sum() / 2
     assert bills.loc["high"].tolist() == pytest.approx([paid] * 3)
+    assert rl.project(runs, 150).set_index("effort").loc["high", "cost_low"] == pytest.approx(paid)
+    assert "as logged" in section(runs[runs["route"] == "claims"], "money").html
     # The other route's replayable calls are too cheap for any weights to give its bill.
     assert runs.groupby("route")["logged_bill_estimated"].all().to_dict() == {"claims": False, "tags": True}
     assert bills.loc["medium", "cost_low"] < bills.loc["medium", "cost_usd"] < bills.loc["medium", "cost_high"]

@@ -168,7 +168,9 @@ def _calls(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     calls = once_each(calls.fillna({"status": "ok", "variant": ""}), [*KEYS, *by])
     is_sent = ~_has(calls, "status", *_NOT_SENT) | (numbers(calls, "cost_usd") > 0)
     if not is_sent.any():
-        raise InputError("None of these calls was made, so there is no bill. The column 'error' says why.")
+        reasons = calls["error"].dropna() if "error" in calls else pd.Series()
+        why = f" {reasons.mode().iloc[0]}" if len(reasons) else ""
+        raise InputError(f"None of these calls has a reply, so there is no bill.{why}")
     return with_settings_apart(calls if is_sent.all() else calls[is_sent].reset_index(drop=True))
 
 

@@ -111,8 +111,12 @@ def project(runs: pd.DataFrame, calls: float | None = None) -> pd.DataFrame:
     groups = np.unique(sample.group)
     table = _projection(sample, counts, sample.values("cost_usd"), price_basis_remarks(sample))
     if calls is None:
+        # Each bill is for its own `calls`, so a setting that some routes lack is not flattered by them.
+        table["note"] = table["note"].str.replace(LACKS_TASKS, "for only some of the log's calls")
+    if sample.task_calls is not None:
+        is_exact = _has_known_bill(sample) & np.isclose(counts, calls_per_setting(sample))
         for end in ("cost_low", "cost_high"):
-            table[end] = table[end].mask(_has_known_bill(sample), table["cost_usd"])
+            table[end] = table[end].mask(is_exact, table["cost_usd"])
     table.insert(len(table.columns) - 1, "price_basis", pd.Series(price_bases(sample), dtype=TEXT))
     return table.iloc[groups].reset_index(drop=True)
 
