@@ -78,6 +78,11 @@ def _left_out(log: Log) -> list[str]:
     lines = [damage(log)]
     if log.repeats:
         lines.append(f"Merged {plural(log.repeats, 'record')} of calls that were logged more than once.")
+    if log.ambiguous:
+        lines.append(
+            f"Several batches or requests use the ids of {plural(log.ambiguous, 'call')}, whose requests are thus not "
+            "known. Read each batch apart, or give its two files like names."
+        )
     if log.other_calls:
         lines.append(f"Left out {plural(log.other_calls, 'call')} of other kinds than chat, such as embeddings.")
     if log.unrecognised:

@@ -29,15 +29,16 @@ class Log:
     traces: dict[str, dict[str, Span]] = field(default_factory=dict)  # by the ids of trace and span
     events: dict[tuple[str, str], dict[Event, None]] = field(default_factory=dict)  # likewise, as an ordered set
     services: dict[str, str | None] = field(default_factory=dict)  # by trace
-    batch_inputs: dict[int, dict[str, Call]] = field(default_factory=dict)  # by file and custom_id
-    batch_outputs: dict[int, dict[str, Call]] = field(default_factory=dict)
-    calls_held: int = 0  # in traces and batches
+    lone_requests: list[Call] = field(default_factory=list)  # whose replies may be in other records
+    lone_replies: list[Call] = field(default_factory=list)
+    calls_in_traces: int = 0
     damaged: list[tuple[int, int]] = field(default_factory=list)  # by file and line
     other_files: list[str] = field(default_factory=list)
     unrecognised: int = 0
     fields: list[str] = field(default_factory=list)  # of a record in which the user's rule found no route
     other_calls: int = 0  # embeddings, images and the like
     repeats: int = 0  # records of a call that has another
+    ambiguous: int = 0  # replies whose id is that of several requests
     missed: Exception | None = None  # why the user's function last found no route
 
     def __post_init__(self) -> None:
@@ -58,14 +59,13 @@ class Log:
             if not span.call or (span.call.output_tokens is None and earlier.call.output_tokens is not None):
                 return
         elif span.call:
-            self.calls_held += 1
+            self.calls_in_traces += 1
         trace[span_id] = span
 
     def every_record(self) -> list[Call]:
         """Of calls, before those of one call are merged."""
         in_traces = (span.call for trace in self.traces.values() for span in trace.values() if span.call)
-        batches = (*self.batch_inputs.values(), *self.batch_outputs.values())
-        return [*self.calls, *in_traces, *(call for calls in batches for call in calls.values())]
+        return [*self.calls, *in_traces, *self.lone_requests, *self.lone_replies]
 
     def read_or_skip(self, read: Callable[..., None], *record: Any) -> None:
         """A record whose fields are not what its kind has must not stop the rest."""

@@ -23,6 +23,7 @@ _FAMILIES = {
 }
 # Their SDKs are pointed at all kinds of servers, so a tracer that names one of these says little.
 _COMMON_SDKS = ("openai", "anthropic")
+_FRAMEWORKS = ("langchain", "litellm", "litellm_proxy", "strands-agents", "microsoft.agent_framework")
 _HOSTS = {"azure": (".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")}
 
 
@@ -53,9 +54,11 @@ def named(
     provider = at_address or _provider_called(stated)
     # Google's cloud and its agent kit name themselves for the models of others too.
     is_doubtful = provider in _COMMON_SDKS or (provider == "gemini" and not ids[0].startswith(("gemini-", "gemma-")))
+    if provider == "openrouter" and ids[0].count("/") > 1:
+        return provider, ids[0].removeprefix("openrouter/")  # as LiteLLM spells it
     if provider and (at_address or not is_doubtful):
         return provider, ids[0]
-    if provider or not stated or stated.lower() in ("langchain", "litellm", "litellm_proxy"):
+    if provider or not stated or stated.lower() in _FRAMEWORKS:
         for model_id in ids:
             if found := _by_name(model_id):
                 return found

@@ -12,7 +12,8 @@ from reasonlab.errors import InputError, notify
 from reasonlab.runs.effort import parse_effort
 from reasonlab.storage.content import existing_file
 from reasonlab.traffic.findings import damage, findings
-from reasonlab.traffic.importers import batch, otlp
+from reasonlab.traffic.importers import otlp, pairs
+from reasonlab.traffic.joining import joined
 from reasonlab.traffic.kinds import IMPORTERS, recognised
 from reasonlab.traffic.log import Log, Route, RouteError
 from reasonlab.traffic.merging import calls_in_traces, distinct
@@ -68,7 +69,7 @@ def read_traffic(path: Paths, *, route: Route = None, effort: str | None = None)
 
     otlp.add_events(log)
     screen(log.every_record())
-    calls = [*log.calls, *calls_in_traces(log), *batch.joined(log)]
+    calls = [*log.calls, *calls_in_traces(log), *joined(log)]
     if not calls:
         names = listing([name for name, _ in files.values()])
         raise InputError(
@@ -97,7 +98,8 @@ def _files(path: Paths) -> dict[Path, tuple[str, bool]]:
     for each in (Path(each).expanduser() for each in given):
         if each.is_dir():
             for file in _files_under(each):
-                files.setdefault(file.resolve(), (file.relative_to(each).as_posix(), False))
+                name = file.relative_to(each).as_posix() if len(given) == 1 else str(file)
+                files.setdefault(file.resolve(), (name, False))
         else:
             name = each.name if len(given) == 1 else str(each)
             files[existing_file(each).resolve()] = (name, True)
@@ -128,11 +130,14 @@ def _read_file(file: Path, name: str, log: Log) -> bool:
         if value is DAMAGED:
             damaged += 1
             log.note_damage()
+        elif known == before and pairs.may_be_half(value):
+            known += 1
+            log.read_or_skip(pairs.read_half, value)
         elif known == before:
             others += 1
         if not known and others + damaged >= _RECORDS_TO_TELL:
             break
-        if len(log.calls) + log.calls_held > MAX_CALLS:
+        if len(log.calls) + log.calls_in_traces + max(len(log.lone_requests), len(log.lone_replies)) > MAX_CALLS:
             raise InputError(f"The log has more than {MAX_CALLS:,} calls, which is the limit. Read a shorter period.")
     log.unrecognised += others if known else 0
     return bool(known) or not (others or damaged)

@@ -29,6 +29,8 @@ _BYTES_PER_TOKEN, _FRAMING_TOKENS = 3, 24
 def table_of(calls: list[Call], files: list[str], effort: str | None) -> pd.DataFrame:
     """`effort` is the level of the calls for which the log names none."""
     for call in calls:
+        if call.id and call.id.startswith("gen-"):  # a tracer names the SDK or the model's maker instead
+            call.host_provider = "openrouter"
         if call.request and (call.uses_tools or call.uses_schema or call.is_bare_text):
             _check_whole(call)
     shown = cache(lambda name: name and without_keys(name))

@@ -122,9 +122,7 @@ def test_a_folder_may_hold_other_files_and_overlapping_ones():
     assert len(read_noting(["logs/a.jsonl", Path("logs/b.jsonl"), "logs/a.jsonl"])[0]) == 5
 
 
-@pytest.mark.parametrize(
-    "content", ['{"prompt": "Hi", "expected": "Ho"}', "a,b\n1,2", "Some notes", json.dumps(body())]
-)
+@pytest.mark.parametrize("content", ['{"prompt": "Hi", "expected": "Ho"}', "a,b\n1,2", "Some notes"])
 def test_another_kind_of_file_is_told_what_is_read(content):
     Path("other.txt").write_text(content)
     with pytest.raises(rl.InputError, match=r"other\.txt is not a log.*OTLP.*Langfuse.*LiteLLM.*batch.*pairs"):

@@ -1,4 +1,4 @@
-"""A request and its response side by side, in any of the three formats. They have no standard but the bodies'."""
+"""A request and its response, side by side or apart, in any of the three formats. Only their bodies have a standard."""
 
 from sys import intern
 from typing import Any
@@ -18,7 +18,9 @@ _MILLISECONDS = ("latency_ms", "duration_ms", "elapsed_ms", "latencyMs", "durati
 _COSTS = ("cost_usd", "cost")
 _ADDRESSES = ("url", "base_url", "api_base")
 _EXTRAS = frozenset({*_ENDS, *_SECONDS, *_MILLISECONDS, *_COSTS, *_ADDRESSES, "provider"})
-_WRAPPERS = ("body", "json", "data")
+_WRAPPERS = ("body", "json", "data", "body_raw")
+_LINKS = ("request_id", "requestId", "call_id", "callId", "correlation_id", "correlationId", "custom_id", "id")
+_OF_A_LOGGER = frozenset({*_LINKS, *_STARTS, *_ROUTES})
 
 
 def is_pair(record: Json) -> bool:
@@ -31,7 +33,19 @@ def is_pair(record: Json) -> bool:
     return reply is not None or (request is not record and bool({"request", "error"} & record.keys()))
 
 
-def read_pair(record: Json, log: Log) -> None:
+def may_be_half(value: Any) -> bool:
+    """Whether it has a request or an error, which is of a call only if the log has the rest."""
+    if not isinstance(value, dict):
+        return False
+    request, reply = _bodies(value)
+    return reply is not None or "model" in (request or ())
+
+
+def read_half(record: Json, log: Log) -> None:
+    read_pair(record, log, is_doubtful=True)
+
+
+def read_pair(record: Json, log: Log, *, is_doubtful: bool = False) -> None:
     request, reply = record.get("request"), record.get("response")
     if not (_is_request(request) and replies.format_of(reply)):
         request, reply = _bodies(record)
@@ -39,7 +53,7 @@ def read_pair(record: Json, log: Log) -> None:
         log.other_calls += 1
         return
     call = log.new_call("pair")
-    if request is record:  # its other fields are the logger's
+    if request is record and not (is_doubtful and _OF_A_LOGGER.isdisjoint(record)):  # its other fields are the logger's
         own = {name: value for name, value in record.items() if not replies.format_of(parsed(value))}
         read_exchange(call, own, reply, record, log, is_as_sent=False)
     else:
@@ -51,7 +65,11 @@ def read_pair(record: Json, log: Log) -> None:
     call.started = time_in(first(record, *_STARTS)) or call.started
     if not _EXTRAS.isdisjoint(record) or request is not record.get("request"):
         _read_extras(call, record)
-    log.calls.append(call)
+    if request is not None and call.status != "skipped":
+        log.calls.append(call)
+        return
+    call.link, call.is_doubtful = _link(record) or call.id, is_doubtful
+    (log.lone_replies if request is None else log.lone_requests).append(call)
 
 
 def read_exchange(call: Call, request: Json | None, reply: Any, record: Json, log: Log, *, is_as_sent: bool) -> None:
@@ -59,21 +77,19 @@ def read_exchange(call: Call, request: Json | None, reply: Any, record: Json, lo
         call.api = api
         replies.read_body(call, api, reply, record)
         call.started = time_in(reply.get("created") or reply.get("created_at"))
-        if call.id and call.id.startswith("gen-"):
-            call.host_provider = "openrouter"
     elif stream := replies.stream_in(reply):
         call.api = stream[0]
         replies.read_stream(call, *stream, record)
     elif reply is not None:
         replies.fail(call, reply, record)
+    if api == "responses" and (level := object_in(reply.get("reasoning")).get("effort")):
+        request = request or {}  # the reply names the level even where it was the default
+        request = request | {"reasoning": {"effort": level} | object_in(request.get("reasoning"))}
     if request:
         call.api = call.api or format_of_request(request)
         call.requested_model = intern(model) if (model := name_in(request.get("model"))) else None
         if api is None and isinstance(request.get("provider"), dict):  # with no reply, only its routing shows it
             call.host_provider = "openrouter"
-        if api == "responses" and (level := object_in(reply.get("reasoning")).get("effort")):
-            # The reply names the level even where it was the default.
-            request = request | {"reasoning": {"effort": level} | object_in(request.get("reasoning"))}
         log.requests.read(call, request, is_as_sent=is_as_sent)
 
 
@@ -114,6 +130,12 @@ def _is_other_call(reply: Any) -> bool:
     return isinstance(reply, dict) and reply.get("object") == "list" and "usage" in reply
 
 
+def _link(record: Json) -> str | None:
+    """The record's own `id` comes last, since a logger may give each line another."""
+    link = first(object_in(record.get("metadata")) | record, *_LINKS)
+    return None if link is None else str(link)
+
+
 def _read_failure(call: Call, record: Json) -> None:
     """The record has no reply. It may say why."""
     code = count_in(first(record, "status_code", "status") or first(object_in(record.get("response")), "status_code"))
@@ -133,6 +155,8 @@ def _usual_route(record: Json, sent_metadata: Any) -> Any:
 
 def _read_extras(call: Call, record: Json) -> None:
     """What a logger may add beside the bodies."""
+    sent = object_in(record.get("request"))
+    call.started = call.started or time_in(first(sent, *_STARTS))
     if (seconds := first(record, *_SECONDS)) is not None:
         call.latency_s = number_in(seconds)
     elif (milliseconds := number_in(first(record, *_MILLISECONDS))) is not None:
@@ -143,5 +167,5 @@ def _read_extras(call: Call, record: Json) -> None:
         call.cost_usd = number_in(first(record, *_COSTS))
     if provider := name_in(record.get("provider")):
         call.provider = intern(provider)
-    if address := first(record, *_ADDRESSES) or object_in(record.get("request")).get("url"):
+    if address := first(record, *_ADDRESSES) or sent.get("url"):
         call.host_provider = provider_at(str(address)) or call.host_provider
