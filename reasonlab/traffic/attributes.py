@@ -48,7 +48,7 @@ _COUNTS = {
     "cache_write_tokens": (
         *(_USAGE + name for name in ("cache_creation.input_tokens", "cache_write.input_tokens")),
         *(_USAGE + name for name in ("cache_creation_input_tokens", "details.cache_write_tokens")),
-        _USAGE + "details.cache_creation_input_tokens",
+        *(_USAGE + name for name in ("details.cache_creation_input_tokens", "input_tokens.cache_write")),
         *("llm.token_count.prompt_details.cache_write", "ai.usage.inputTokenDetails.cacheWriteTokens"),
     ),
     "reasoning_tokens": (
@@ -69,7 +69,7 @@ _REQUESTED = ("gen_ai.request.model", "llm.request.model_name", "llm.request.mod
 _SERVED = ("gen_ai.response.model", "llm.response.model_name", "ai.response.model", "llm.model_name")
 _PROVIDERS = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.system", "ai.model.provider", "llm.vendor")
 _ADDRESSES = ("server.address", "gen_ai.openai.api_base", "openai.api_base")
-_COSTS = ("llm.cost.total", "operation.cost", "gen_ai.usage.cost", "gen_ai.cost.total_cost")
+_COSTS = ("llm.cost.total", "operation.cost", "gen_ai.usage.cost", "gen_ai.usage.total_cost", "gen_ai.cost.total_cost")
 _TIERS = ("openai.response.service_tier", "gen_ai.openai.response.service_tier")
 _LEVELS = (
     *("gen_ai.request.reasoning.level", "gen_ai.request.reasoning_effort", "gen_ai.request.reasoning.effort"),
@@ -85,7 +85,13 @@ _ANSWER_TYPES = ("gen_ai.output.type", "gen_ai.openai.request.response_format")
 _ECHOED = ("instructions", "tools", "tool_choice", "text", "reasoning", "previous_response_id", "conversation")
 # A text that stands for messages, as a transcript or as Python writes them.
 _PRINTED = re.compile(r"(?i:system|developer|user|human|assistant): |\[?\w+\(\w+=|\[?\{'|<[\w.]+ object at ")
-_FINISHES = ("gen_ai.response.finish_reasons", "llm.finish_reason", "ai.response.finishReason")
+_FINISHES = (
+    "gen_ai.response.finish_reasons",
+    "gen_ai.response.finish_reason",
+    "llm.finish_reason",
+    "ai.response.finishReason",
+)
+_IN_JSON = ("gen_ai.system_instructions", "llm.invocation_parameters", "model_request_parameters")
 _ADK_REQUEST, _ADK_REPLY = "gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response"
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(\w+)\.message")
 _LITELLMS_CALL = "gen_ai.completion.0.function_call.name"
@@ -101,8 +107,8 @@ def read_attributes(call: Call, attributes: Json, events: list[Json], record: Js
     replies.read_counts(call, counts_in(attributes))
     call.cost_usd = call.cost_usd or number_in(first(attributes, *_COSTS)) or None
     _read_request(call, attributes, events, echoed(output), log)
-    if call.request and record.get("droppedAttributesCount") and _indexed_input(attributes):
-        call.withhold(Gap.SHORTENED)  # a span holds 128 attributes by default
+    if call.request and _has_lost_a_part(attributes, record):
+        call.withhold(Gap.SHORTENED)
 
 
 def read_events(call: Call, events: list[Json], log: Log) -> None:
@@ -115,6 +121,18 @@ def read_events(call: Call, events: list[Json], log: Log) -> None:
         if tools := list_in(call.settings.tools):
             known["tools"] = tools
         _read_request(call, details, events, known, log)
+
+
+def _has_lost_a_part(attributes: Json, span: Json) -> bool:
+    """A span holds 128 attributes by default, and their length may be limited too."""
+    if span.get("droppedAttributesCount") and _indexed_input(attributes):
+        return True
+    return any(_is_cut_json(parsed(attributes[name])) for name in _IN_JSON if name in attributes)
+
+
+def _is_cut_json(value: Any) -> bool:
+    """Of a value that has been parsed."""
+    return isinstance(value, str) and value.lstrip().startswith(('[{"', '{"'))
 
 
 def _with_details(attributes: Json, events: list[Json]) -> Json:
@@ -148,7 +166,9 @@ def counts_in(attributes: Json) -> Json:
 
 
 def echoed(output: Any) -> Json:
-    """The fields of the request that a reply in the Responses format repeats."""
+    """The fields of the request that a reply repeats, in the Responses format or in OpenRouter's traces."""
+    if type(output) is dict and "rawRequest" in output:
+        return shapes.options_of(object_in(output["rawRequest"]))
     if replies.format_of(output) != "responses":
         return {}
     return {name: output[name] for name in _ECHOED if output.get(name)}
@@ -189,7 +209,7 @@ def read_input(call: Call, given: Any, options: Json, log: Log, *, is_complete: 
     call.requested_model = call.requested_model or _name(body, ("model", "model_name"))
     call.request = None
     log.requests.read(call, body, is_complete=is_complete)
-    if call.is_bare_text and given.lstrip().startswith(('[{"', '{"')):  # JSON that was cut at an attribute's limit
+    if _is_cut_json(given):
         call.withhold(Gap.SHORTENED)
     elif (call.is_bare_text and _PRINTED.match(given)) or (given and not turns and call.gap is Gap.NO_MESSAGES):
         call.withhold(Gap.UNREADABLE)
@@ -298,6 +318,8 @@ def _output_in(attributes: Json, events: list[Json]) -> Any:
                 return event if shapes.is_content(event["content"]) else event["content"]
             message = parsed(event.get("message"))
             return {"role": "assistant"} | (message if isinstance(message, dict) else {"content": message})
+    if "rawRequest" in (traced := object_in(attributes.get("gen_ai.completion"))):
+        return traced
     others = ("ai.response.text", "ai.response.object", "gen_ai.completion", "output.value", _ADK_REPLY)
     return attributes.get("ai.response.toolCalls") or first(attributes, *others)
 

@@ -36,6 +36,7 @@ _PER_CALL = frozenset(
         *("messages", "input", "system", "instructions", "model", "metadata", "litellm_metadata", "user"),
         *("safety_identifier", "prompt_cache_key", "litellm_call_id", "litellm_trace_id", "headers", "extra_headers"),
         *("id", "created_at", "completed_at", "proxy_server_request", "secret_fields", "litellm_session_id"),
+        *("session_id", "trace"),
         *("usage", "response", "completion", "output", "result"),  # their counts would pass for a thinking budget
     }
 )

@@ -28,6 +28,7 @@ _CUT = (
     r"litellm_truncated|truncated by litellm|<truncated due to size exceeding limit>"
     r"|\.\.\.\[TRUNCATED\]|\[TRUNCATED: "
 )
+CUT_MARK = "...[TRUNCATED]"
 _MARKS = {
     Gap.REDACTED: f"{_HIDDEN}|{_MASKED}",
     Gap.SHORTENED: _CUT,

@@ -4,14 +4,17 @@ Read here: OpenTelemetry's `parts`, Gemini's `contents`, LangChain's objects, th
 Converse. What is in one of the three formats already stays as it is.
 """
 
+import ast
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from reasonlab.request import Json
-from reasonlab.traffic.values import first, list_in, object_in, parsed
+from reasonlab.traffic.values import MALFORMED, first, list_in, object_in, parsed
 from reasonlab.wire.formats import read_conversation
 from reasonlab.wire.parts import as_text
+from reasonlab.wire.reply import text_in
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool", "unknown": "assistant"}
 _ROLES |= {"tool-call": "assistant", "tool-response": "user"}  # smolagents', which it sends as these
@@ -19,15 +22,23 @@ _ROLES |= {role: role for role in ("system", "developer", "user", "assistant", "
 _LANGCHAIN_CLASS = re.compile(r"(Human|AI|System|Tool|Function)Message")
 _CALLS = ("tool_call", "tool-call")
 _RESULTS = ("tool_call_response", "tool-result")
+_THOUGHTS = ("thinking", "reasoning", "Microsoft.Extensions.AI.TextReasoningContent")
 _MEDIA = ("blob", "uri", "image", "file", "binary", "image-url", "media")
 _RENAMED = {"max_output_tokens": "max_tokens", "max_tokens_to_sample": "max_tokens", "stop_sequences": "stop"}
 _GROUPS_OF_OPTIONS = ("config", "generation_config", "inference_config", "model_kwargs", "additional_kwargs", "kwargs")
 _CONVERSATION = frozenset({"messages", "contents", "input", "system", "instructions", "system_instruction"})
-_TEXTS = _CONVERSATION | {"stop"}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _WORDS = {"true": True, "false": False, "null": None, "none": None, "inf": None, "not_given": None, "infinity": None}
 _OF_A_RESPONSE = ("headers", "sdk_http_response", "usage_metadata", "usageMetadata")
-_FINISHES = {"max_output_tokens": "length", "content-filter": "content_filter"}
+_FINISH_FIELDS = ("finish_reason", "finishReason", "stop_reason", "stopReason")
+# Vertex AI's SDK writes its reasons as numbers.
+_FINISHES = {"max_output_tokens": "length", "content-filter": "content_filter", "2": "length", "3": "safety"}
+# A whole reply that is no JSON, since it was cut at a limit or printed by Python. It may hold headers.
+_SIGNS_OF_A_REPLY = r"role.: ?.(assistant|model)|id.: ?.(chatcmpl-|resp_|msg_)|(parts|choices|headers).: ?\[?\{"
+_BROKEN_REPLY = re.compile(
+    rf"(?s)\s*\[?\s*(\{{.{{0,400}}?\b({_SIGNS_OF_A_REPLY})|\w*(Completion|Response|Message)\(\s*\w+=)"
+)
+_PRINTED_VALUES = ("{'", "[{'", "['")
 
 
 def body_of(value: Any) -> Json:
@@ -65,7 +76,7 @@ def options_of(fields: Json) -> Json:
         name = spelled if spelled.islower() else re.sub("(?<=[a-z])(?=[A-Z])", "_", spelled).lower()
         if name in _GROUPS_OF_OPTIONS:
             options |= options_of(object_in(value))
-        elif name in _TEXTS:
+        elif name in _CONVERSATION or (name == "stop" and not str(value).startswith(('["', "['"))):
             options[name] = value  # what is said stays text, even if it is JSON
         elif (plain := _plain_value(value)) is not None:
             options[name] = plain
@@ -155,7 +166,7 @@ def plain_answer(output: Any) -> str | None:
 def reply_of(value: Any, finish: Any = None) -> Json | None:
     """What a log has as a call's output, as a body of Chat Completions. None if it has nothing."""
     output = parsed(value)
-    if output in (None, "", [], {}):
+    if output in (None, "", [], {}) or (isinstance(output, str) and _BROKEN_REPLY.match(output)):
         return None
     items = _said_in(output)
     if items is None and isinstance(output, dict) and not output.keys().isdisjoint(_OF_A_RESPONSE):
@@ -163,11 +174,11 @@ def reply_of(value: Any, finish: Any = None) -> Json | None:
     if items is None:  # the answer itself, which may be JSON
         message = {"content": output if isinstance(output, str) else as_text(value)}
     else:
-        finish = finish or first(items[0], "finish_reason", "finishReason")
+        finish = finish or first(items[0], *_FINISH_FIELDS)
         message = _one_message(turns_of([{"role": "assistant"} | item for item in items]))
-    finish = str(finish or "stop").lower()
+    finish = str(finish or "stop").lower().removeprefix("finishreason.")
     is_blank = message.get("content") is None and not first(message, "tool_calls", "reasoning_content")
-    if is_blank and (finish == "stop" or finish.startswith("tool")):
+    if is_blank and finish.startswith(("stop", "end_turn", "tool")):
         return None  # the tracer left the answer out, which is not an empty answer
     return {"choices": [{"message": message, "finish_reason": _FINISHES.get(finish, finish)}]}
 
@@ -197,9 +208,15 @@ def _said_in(output: Any) -> list[Json] | None:
         if generations := _flat(output.get("generations")):  # LangChain's LLMResult
             return [generations[0].get("message") or {"content": generations[0].get("text")}]
         if candidates := [output] if is_content(output.get("content")) else list_in(output.get("candidates")):
-            finish = first(candidates[0], "finishReason", "finish_reason")
-            return [object_in(candidates[0].get("content")) | {"finish_reason": finish}]
-        output = [object_in(output.get("output")).get("message") or output]
+            return [object_in(candidates[0].get("content")) | {"finish_reason": first(candidates[0], *_FINISH_FIELDS)}]
+        if "rawRequest" in output or output.keys() >= {"completion", "toolCalls"}:  # OpenRouter's traces
+            said = {"content": output.get("completion"), "reasoning_content": output.get("reasoning")}
+            return [said | {"toolCalls": output.get("toolCalls")}]
+        # One of the choices, or a reply of Bedrock's.
+        message = output.get("message") or object_in(output.get("output")).get("message")
+        if isinstance(message, dict) and message.get("role") == "assistant":
+            return [message | {"finish_reason": first(output, *_FINISH_FIELDS)}]
+        output = [output]
     if not (isinstance(output, list) and all(isinstance(item, dict) for item in output)):
         return None
     if all(_is_message(item) for item in output):
@@ -289,8 +306,8 @@ def _part(part: Any, turn: Json, results: list[Json]) -> Json | None:
         turn.setdefault("tool_calls", []).append(_read_call(call) | seal)
     elif result := first(part, "functionResponse", "function_response", "toolResult") or (kind in _RESULTS and part):
         results.append(_read_result(result))
-    elif part.get("thought") or (kind in ("thinking", "reasoning") and "thinking" not in part):
-        thought = as_text(first(part, "content", "text", "reasoning"))
+    elif part.get("thought") or (kind in _THOUGHTS and "thinking" not in part):
+        thought = text_in(first(part, "content", "text", "reasoning"))
         turn["reasoning_content"] = f"{turn.get('reasoning_content', '')}\n\n{thought}".strip()
     elif kind == "tool_use" and turn.get("tool_calls"):  # LangChain has Anthropic's calls in both places
         return None
@@ -365,6 +382,9 @@ def _plain_value(value: Any) -> Any:
         return value
     if _NUMBER.fullmatch(value):
         return float(value) if "." in value else int(value)
+    if value.startswith(_PRINTED_VALUES):  # as LiteLLM gives Langfuse every option that is a list or an object
+        with suppress(SyntaxError, MemoryError, *MALFORMED):
+            return ast.literal_eval(value)
     return _WORDS.get(value.lower(), parsed(value)) if len(value) < 10 and value != "none" else parsed(value)
 
 

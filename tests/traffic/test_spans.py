@@ -432,3 +432,89 @@ def test_a_cost_that_langfuse_took_from_a_wrong_count_is_worked_out_again(usage,
 def test_the_model_that_a_reply_names_comes_before_langfuses():
     row = only(generation(metadata={"attributes": {"output.value": json.dumps(logs.reply())}}))
     assert row["served_model"] == "gpt-5-mini-2025-08-07"
+
+
+@pytest.mark.parametrize(
+    ("text", "is_cut"),
+    [("a" * 2048, True), ("a" + "é" * 1023 + "\ufffd", True), ("a" * 2047, False), ("é" * 2048, False)],
+)
+def test_what_tempo_cut_at_its_limit_is_neither_a_request_nor_an_answer(text, is_cut):
+    found = gen_ai(prompt__0__role="user", prompt__0__content=text, completion__0__content=text)
+    exported = document(span("a", found))
+    assert only(exported)["answer"] == text
+    row = only({"batches": exported["resourceSpans"]})
+    assert (request_of(row) is None, row["answer"] == "", row["output_tokens"]) == (is_cut, is_cut, 300)
+
+
+@pytest.mark.parametrize("name", ["gen_ai.system_instructions", "llm.invocation_parameters"])
+def test_a_request_is_not_replayed_with_a_part_of_its_json_cut(name):
+    found = gen_ai(input__messages=ASKED) | {name: json.dumps([{"type": "text", "content": "Be brief."}])[:-5]}
+    assert only(document(span("a", found)))["unreplayable"] == "shortened"
+
+
+@pytest.mark.parametrize(
+    ("output", "answer"),
+    [
+        (json.dumps([said("assistant", "Yes.")])[:-8], ""),
+        (json.dumps(logs.reply())[:-8], ""),
+        ("GenerateContentResponse(\n  sdk_http_response=HttpResponse(headers={'cookie': 'oat'}))", ""),
+        ("{'role': 'assistant', 'text': 'Yes.'}", ""),
+        ('{"role": "duke", "na', '{"role": "duke", "na'),
+        ('{"message": {"to": "Ann"}}', '{"message": {"to": "Ann"}}'),
+        ({"index": 0, "message": {"role": "assistant", "content": "Yes."}}, "Yes."),
+    ],
+    ids=range(7),
+)
+def test_a_replys_envelope_is_never_its_answer(output, answer):
+    row = only(generation(output=output))
+    assert (row["answer"], row["status"]) == (answer, "ok")
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        {
+            "type": "message",
+            "role": "assistant",
+            "content": [{"type": "text", "text": "Y"}],
+            "stop_reason": "max_tokens",
+        },
+        {"candidates": [{"content": {"role": "model", "parts": [{"text": "Y"}]}, "finish_reason": 2}]},
+        {"output": {"message": {"role": "assistant", "content": [{"text": "Y"}]}}, "stopReason": "max_tokens"},
+    ],
+    ids=["anthropic", "vertex", "bedrock"],
+)
+def test_a_reply_that_reached_its_limit(output):
+    row = only(generation(output=output))
+    assert (row["answer"], row["status"]) == ("Y", "truncated")
+
+
+def test_openrouters_own_traces():
+    sent = body(reasoning={"effort": "high"}, tools=[logs.TOOL], user="reader-7", session_id="visit-7")
+    found = gen_ai(provider__name="deepseek", request__model="deepseek/deepseek-v4", response__id="gen-1-abc")
+    found |= gen_ai(provider__name=None, request__model=None, usage__total_cost="0.25")
+    found["gen_ai.usage.input_tokens.cache_write"] = 100
+    found["gen_ai.prompt"] = {"messages": logs.HISTORY}
+    found["gen_ai.completion"] = {"completion": None, "reasoning": "Hm.", "toolCalls": [logs.CALL], "rawRequest": sent}
+    row = only(document(span("a", found)))
+    assert (row["model"], row["effort"], row["cost_usd"]) == ("openrouter/deepseek/deepseek-v4", "high", 0.25)
+    assert (json.loads(row["answer"])["arguments"], row["reasoning"]) == (ARGUMENTS, "Hm.")
+    assert (request_of(row).tools, row["cache_write_tokens"]) == (WITH_TOOLS.tools, 100)
+    assert "reader-7" not in str(row)
+
+
+def test_microsofts_frameworks():
+    thought = {"type": "Microsoft.Extensions.AI.TextReasoningContent", "content": {"text": "Hm."}}
+    earlier = {"role": "assistant", "parts": [thought, {"type": "text", "content": "Yes."}]}
+    found = gen_ai(operation__name="chat.completions", provider__name="microsoft.agent_framework")
+    found |= {"gen_ai.input.messages": [*ASKED, earlier, *ASKED], "gen_ai.output.messages": [earlier]}
+    row = only(document(span("a", found | {"gen_ai.response.finish_reason": "FinishReason.LENGTH"})))
+    assert (row["model"], row["status"]) == ("openai/gpt-5-mini", "truncated")
+    assert request_of(row).messages[1].reasoning == "Hm."
+
+
+def test_options_that_litellm_printed_for_langfuse():
+    options = {"thinking": {"type": "enabled", "budget_tokens": 1024}, "stop": ["END"]}
+    options["response_format"] = {"type": "json_schema", "json_schema": {"name": "book", "schema": logs.SCHEMA}}
+    printed = {name: str(value) for name, value in options.items()}
+    assert asked(generation(modelParameters=printed)) == read_request("chat", body(**options))

@@ -11,6 +11,7 @@ from reasonlab.traffic import replies
 from reasonlab.traffic.attributes import read_attributes, read_events
 from reasonlab.traffic.call import Call, Event, Span
 from reasonlab.traffic.log import Log
+from reasonlab.traffic.secrets import CUT_MARK
 from reasonlab.traffic.values import MALFORMED, between, encoded, first, list_in, name_in, object_in, time_in
 
 _RESOURCES = ("resourceSpans", "batches", "resource_spans")
@@ -18,7 +19,11 @@ _LOGS = ("resourceLogs", "resource_logs")
 _GROUPS = (*_RESOURCES, *_LOGS)
 _SCOPES = ("scopeSpans", "instrumentationLibrarySpans", "scope_spans")
 _OPERATIONS = ("gen_ai.operation.name", "llm.request.type")
-_CHATS = ("chat", "completion", "text_completion", "generate_content", "responses", "response", "acompletion")
+_CHATS = (
+    *("chat", "completion", "text_completion", "generate_content", "responses", "response", "acompletion"),
+    *("chat.completions", "chat.streaming_completions"),  # Semantic Kernel's
+)
+_TEMPOS_LIMIT = 2048  # bytes, at which it cuts an attribute by default
 _OTHER_CALLS = ("embeddings", "embedding", "rerank", "EMBEDDING")
 _ERRORS = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 _SIGNS = ("gen_ai.request.model", "gen_ai.response.model", "gen_ai.prompt.0.role", "gen_ai.input.messages")
@@ -32,11 +37,14 @@ def is_document(record: Json) -> bool:
 
 
 def read_document(record: Json, log: Log) -> None:
+    is_tempos = "batches" in record or "trace" in record
     for group in first(object_in(record.get("trace")) or record, *_RESOURCES) or ():
         resource = _flat(object_in(group.get("resource")).get("attributes"))
         for scope in first(group, *_SCOPES) or ():
             source = str(object_in(first(scope, "scope", "instrumentationLibrary")).get("name"))
             for span in scope.get("spans") or ():
+                if is_tempos:
+                    log.read_or_skip(_mark_cuts, span)
                 log.read_or_skip(_read_span, span, resource, source)
     if groups := first(record, *_LOGS):
         _keep_events(groups, log)
@@ -64,6 +72,15 @@ def _keep_events(groups: list[Json], log: Log) -> None:
             fields = intern(encoded(attributes | object_in(_value(record.get("body"))) | {"name": name}))
             seen[span, time, fields] += 1
             log.events.setdefault((trace, span), {})[Event(time, fields, seen[span, time, fields])] = None
+
+
+def _mark_cuts(span: Json, _: Log) -> None:
+    """Tempo leaves no sign of a cut but the length. Each byte of a character that it split has become U+FFFD."""
+    for holder in (span, *(span.get("events") or ())):
+        attributes = holder["attributes"] = _flat(holder.get("attributes"))
+        for name, value in attributes.items():
+            if isinstance(value, str) and len(value.replace("\ufffd", "?").encode()) == _TEMPOS_LIMIT:
+                attributes[name] += CUT_MARK
 
 
 def _read_span(span: Json, resource: Json, source: str, log: Log) -> None:
