@@ -5,6 +5,7 @@ and Google's Agent Development Kit (ADK).
 """
 
 import re
+from functools import lru_cache
 from sys import intern
 from typing import Any
 
@@ -91,6 +92,10 @@ _FINISHES = (
     "llm.finish_reason",
     "ai.response.finishReason",
 )
+_OF_CONTENT = (
+    *("gen_ai.input.", "gen_ai.output.messages", "gen_ai.request.messages", "gen_ai.prompt", "gen_ai.completion"),
+    *("input.", "output.", "llm.input_", "llm.output_", "llm.prompts", "ai.", "gcp."),
+)
 _IN_JSON = ("gen_ai.system_instructions", "llm.invocation_parameters", "model_request_parameters")
 _ADK_REQUEST, _ADK_REPLY = "gcp.vertex.agent.llm_request", "gcp.vertex.agent.llm_response"
 _MESSAGE_EVENT = re.compile(r"gen_ai\.(\w+)\.message")
@@ -104,11 +109,19 @@ def read_attributes(call: Call, attributes: Json, events: list[Json], record: Js
     _read_about(call, attributes)
     output = _output_in(attributes, events)
     read_output(call, output, finish_in(attributes), record)
-    replies.read_counts(call, counts_in(attributes))
-    call.cost_usd = call.cost_usd or number_in(first(attributes, *_COSTS)) or None
+    _read_usage(call, attributes)
     _read_request(call, attributes, events, echoed(output), log)
     if call.request and _has_lost_a_part(attributes, record):
         call.withhold(Gap.SHORTENED)
+
+
+def has_content(attributes: Json) -> bool:
+    return any(name.startswith(_OF_CONTENT) for name in attributes)
+
+
+def read_without_content(call: Call, attributes: Json) -> None:
+    _read_about(call, attributes)
+    _read_usage(call, attributes)
 
 
 def read_events(call: Call, events: list[Json], log: Log) -> None:
@@ -127,12 +140,12 @@ def _has_lost_a_part(attributes: Json, span: Json) -> bool:
     """A span holds 128 attributes by default, and their length may be limited too."""
     if span.get("droppedAttributesCount") and _indexed_input(attributes):
         return True
-    return any(_is_cut_json(parsed(attributes[name])) for name in _IN_JSON if name in attributes)
+    return any(_is_cut_json(str(attributes[name])) for name in attributes.keys() & _IN_JSON)
 
 
-def _is_cut_json(value: Any) -> bool:
-    """Of a value that has been parsed."""
-    return isinstance(value, str) and value.lstrip().startswith(('[{"', '{"'))
+@lru_cache(maxsize=64)  # the calls of a route repeat these texts
+def _is_cut_json(text: str) -> bool:
+    return text.lstrip().startswith(('[{"', '{"')) and isinstance(parsed(text), str)
 
 
 def _with_details(attributes: Json, events: list[Json]) -> Json:
@@ -151,6 +164,11 @@ def _read_about(call: Call, attributes: Json) -> None:
     call.host_provider = provider_at(str(first(attributes, *_ADDRESSES)))
     call.tier = _name(attributes, _TIERS)
     call.uses_schema = first(attributes, *_ANSWER_TYPES) in ("json", "json_schema")
+
+
+def _read_usage(call: Call, attributes: Json) -> None:
+    replies.read_counts(call, counts_in(attributes))
+    call.cost_usd = call.cost_usd or number_in(first(attributes, *_COSTS)) or None
 
 
 def counts_in(attributes: Json) -> Json:
@@ -188,7 +206,7 @@ def read_output(call: Call, output: Any, finish: Any, record: Json) -> None:
         replies.read_text(call, text)
     else:
         if reply := shapes.reply_of(output, finish):
-            replies.read_body(call, "chat", reply, record)
+            replies.read_message(call, *reply, record)
         replies.read_counts(call, shapes.gemini_counts(body))
     if finish in ("tool_calls", "tool_call", "tool-calls", "tool_use"):
         call.uses_tools = True
@@ -209,7 +227,7 @@ def read_input(call: Call, given: Any, options: Json, log: Log, *, is_complete: 
     call.requested_model = call.requested_model or _name(body, ("model", "model_name"))
     call.request = None
     log.requests.read(call, body, is_complete=is_complete)
-    if _is_cut_json(given):
+    if call.is_bare_text and _is_cut_json(given):
         call.withhold(Gap.SHORTENED)
     elif (call.is_bare_text and _PRINTED.match(given)) or (given and not turns and call.gap is Gap.NO_MESSAGES):
         call.withhold(Gap.UNREADABLE)

@@ -4,15 +4,17 @@ from sys import intern
 from typing import Any
 
 from reasonlab.answers.tool_calls import calls_as_answer
-from reasonlab.request import Json
+from reasonlab.request import Json, Message
 from reasonlab.traffic.call import Call
 from reasonlab.traffic.secrets import shown_error
 from reasonlab.traffic.values import encoded, name_in
 from reasonlab.wire.fault import read_fault
 from reasonlab.wire.formats import Decoder, read_reply
-from reasonlab.wire.reply import Reply
+from reasonlab.wire.inline import split_reply
+from reasonlab.wire.reply import Reply, text_in, tool_call
 from reasonlab.wire.usage import Usage, read_usage
 
+ORDINARY_FINISHES = ("stop", "end_turn", "tool")  # by their starts
 _STATUSES = {"length": "truncated", "pause": "truncated", "refusal": "refused", "invalid": "invalid"}
 _STREAM_SIGNS = {'"choices"': "chat", '"response.': "responses", '"message_start"': "messages"}
 
@@ -52,9 +54,25 @@ def read_body(call: Call, api: str, body: Json, record: Any) -> None:
 
 def read_text(call: Call, text: str) -> None:
     """A reply of which the log has only the text."""
+    thoughts, answer = split_reply(text)
+    if not thoughts and (plain := text[answer].strip()):
+        call.answer = plain
+    else:
+        read_message(call, {"content": text}, "stop", None)
+
+
+def read_message(call: Call, message: Json, finish: str, record: Any) -> None:
+    """A reply of which the log has only the message, in the words of Chat Completions."""
+    if not finish.startswith(ORDINARY_FINISHES):
+        read_body(call, "chat", {"choices": [{"message": message, "finish_reason": finish}]}, record)
+        return
     reply = Reply()
-    reply.add(reply.content, text)
-    _take(call, reply, None)
+    reply.add(reply.thoughts, text_in(message.get("reasoning_content")))
+    reply.add(reply.content, message.get("content") or "")
+    functions = [(each["id"], each["function"]) for each in message.get("tool_calls") or ()]
+    if calls := tuple(tool_call(call_id, each["name"], each["arguments"]) for call_id, each in functions):
+        reply.turn = Message("assistant", calls)
+    _take(call, reply, record)
 
 
 def read_stream(call: Call, api: str, text: str, record: Any) -> None:

@@ -43,7 +43,11 @@ _KEYS = (
     r"(://[^/\s:@\"]{0,99}:)[^/\s@\"]{4,}@",
     r"([?&](?i:api[-_]?key|key|access_token|token|secret|password|sig|[\w-]{0,9}signature)=)[\w%.~+/=-]{16,}",
 )
-_HINTS = "|".join([*_MARKS.values(), r"sk[-_]|xai-|gh[pousr]_|hf_|AIza|AKIA|\.eyJ|Bearer |://[^/\s]*@|[?&][\w-]+="])
+_SIGNS_OF_KEYS = (
+    r"(?:\b|\\n)(?:[cg]?sk[-_]|xai-|gh[pousr]_|hf_)|AIza|AKIA|\.eyJ|Bearer |://[^/\s]*@"
+    r"|[?&][\w-]*(?i:key|token|secret|password|sig|signature)="
+)
+_HINTS = "|".join([*_MARKS.values(), _SIGNS_OF_KEYS])
 _MARK_PATTERNS = {gap: re.compile(pattern) for gap, pattern in _MARKS.items()}
 _KEY_PATTERNS = [re.compile(pattern) for pattern in _KEYS]
 _CHARACTERS_AT_ONCE = 20_000_000

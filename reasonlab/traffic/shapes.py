@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from reasonlab.request import Json
+from reasonlab.traffic.replies import ORDINARY_FINISHES
 from reasonlab.traffic.values import MALFORMED, first, list_in, object_in, parsed
 from reasonlab.wire.formats import read_conversation
 from reasonlab.wire.parts import as_text
@@ -44,12 +45,12 @@ _PRINTED_VALUES = ("{'", "[{'", "['")
 def body_of(value: Any) -> Json:
     """What a log has as a call's input, as a body. It has no `messages` if none can be found."""
     value = parsed(value)
-    if isinstance(value, list) and all(turns := [type(item) is dict and _plain_turn(item) for item in value]):
-        return {"messages": turns}
     if isinstance(value, list) or (isinstance(value, dict) and "role" in value):
         value = {"messages": value}
     if not isinstance(value, dict):
         return {}
+    if len(value) == 1 and (turns := _plain_turns(value.get("messages"))):
+        return {"messages": turns}
     body = options_of(value)
     said = parsed(first(body, "messages", "contents")) or (body.get("input") if _is_responses(body) else None)
     if not said and isinstance(body.get("prompt"), list):
@@ -57,7 +58,8 @@ def body_of(value: Any) -> Json:
     system = first(body, "system", "instructions", "system_instruction")
     body = {name: each for name, each in body.items() if name not in _CONVERSATION}
     items = _flat(said)
-    if "contents" not in value and isinstance(said, list) and any(isinstance(parsed(item), str) for item in items):
+    has_texts = any(type(item) is str and type(parsed(item)) is str for item in items)
+    if has_texts and isinstance(said, list) and "contents" not in value:
         return body  # Python's reprs of messages. Only Gemini takes a list of texts
     # Langfuse's LangChain handler appends the tools' definitions to the messages.
     if declared := [item["content"] for item in items if _is_declaration(item)]:
@@ -163,8 +165,8 @@ def plain_answer(output: Any) -> str | None:
     return turn["content"] if turn else None
 
 
-def reply_of(value: Any, finish: Any = None) -> Json | None:
-    """What a log has as a call's output, as a body of Chat Completions. None if it has nothing."""
+def reply_of(value: Any, finish: Any = None) -> tuple[Json, str] | None:
+    """What a log has as a call's output, as a message and why it ended. None if it has nothing."""
     output = parsed(value)
     if output in (None, "", [], {}) or (isinstance(output, str) and _BROKEN_REPLY.match(output)):
         return None
@@ -178,9 +180,9 @@ def reply_of(value: Any, finish: Any = None) -> Json | None:
         message = _one_message(turns_of([{"role": "assistant"} | item for item in items]))
     finish = str(finish or "stop").lower().removeprefix("finishreason.")
     is_blank = message.get("content") is None and not first(message, "tool_calls", "reasoning_content")
-    if is_blank and finish.startswith(("stop", "end_turn", "tool")):
+    if is_blank and finish.startswith(ORDINARY_FINISHES):
         return None  # the tracer left the answer out, which is not an empty answer
-    return {"choices": [{"message": message, "finish_reason": _FINISHES.get(finish, finish)}]}
+    return message, _FINISHES.get(finish, finish)
 
 
 def gemini_counts(output: Any) -> Json:
@@ -245,6 +247,13 @@ def _one_message(turns: list[Json]) -> Json:
         "reasoning_content": "\n\n".join(message.reasoning for message in messages),
         "tool_calls": [_call(call.id, call.name, call.arguments) for call in calls],
     }
+
+
+def _plain_turns(items: Any) -> list[Any] | None:
+    if type(items) is not list:
+        return None
+    turns = [type(item) is dict and _plain_turn(item) for item in items]
+    return turns if all(turns) else None
 
 
 def _plain_turn(item: Json) -> Json | None:

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from reasonlab.redaction import remember_key
@@ -25,6 +27,12 @@ RECORDS = {
     "a spend log": logs.spend_row(body(**PLUMBING), api_key=PLAIN),
     "a generation": logs.generation(input=body(**PLUMBING), modelParameters=PLUMBING, metadata={"headers": HEADERS}),
     "a span": logs.document(logs.span("a", logs.gen_ai() | {"llm.headers": HEADERS, "input.value": body(**PLUMBING)})),
+    "a request apart": [body(**PLUMBING, headers=HEADERS), logs.reply()],
+    "a request in a reply": logs.generation(output={"completion": "Yes.", "rawRequest": body(**PLUMBING)}),
+    "printed options": logs.generation(modelParameters={name: str(value) for name, value in PLUMBING.items()}),
+    "a cut reply": logs.generation(output=json.dumps({"sdk_http_response": {"headers": HEADERS}})[:-2]),
+    "a key after a line break": pair(0, body(logs.QUESTION, {"role": "user", "content": f"Mine:\n{KEY}"})),
+    "a key in a link": pair(0, body({"role": "user", "content": f"https://x.example/?a=1&Api-Key={PLAIN}-{PLAIN}"})),
     "a remote tool": pair(0, body(tools=[{"type": "mcp", "authorization": PLAIN}])),
     "a declared tool": pair(0, body(tools=[logs.TOOL | {"headers": HEADERS}, {"type": "search", "api_key": PLAIN}])),
     "a message's field": pair(0, body(logs.QUESTION | {"headers": HEADERS})),

@@ -81,18 +81,21 @@ def _read_call(fields: Json, log: Log) -> Call | None:
         log.other_calls += 1
         return None
     # The counts of the span that it was made from are the provider's own, so they come first.
-    if raw := metadata and _attributes_in(metadata):
+    raw = metadata and _attributes_in(metadata)
+    if raw and attributes.has_content(raw):
         attributes.read_attributes(call, raw, [], fields, log)
-    call.requested_model = call.requested_model or name_in(metadata.get("ls_model_name"))
-    call.provider = call.provider or name_in(metadata.get("ls_provider"))
+    elif raw:
+        attributes.read_without_content(call, raw)
+    if metadata:
+        call.requested_model = call.requested_model or name_in(metadata.get("ls_model_name"))
+        call.provider = call.provider or name_in(metadata.get("ls_provider"))
     if model and not (call.api and call.served_model):  # a whole reply names its model more exactly
         call.served_model = intern(model)
     output = parsed(fields.get("output"))
     if not call.answer:
         attributes.read_output(call, fields.get("output"), attributes.finish_in(raw) if raw else None, fields)
-    replies.read_counts(
-        call, _counts(fields) | (attributes.counts_in(raw) if raw and call.output_tokens is None else {})
-    )
+    own_counts = attributes.counts_in(raw) if raw and call.output_tokens is None else {}
+    replies.read_counts(call, _counts(fields) | own_counts)
     _read_cost(call, fields)
     _read_request(call, fields, _options(call, fields, metadata, raw) | attributes.echoed(output), log)
 
