@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,11 @@ import pandas as pd
 
 from reasonlab.answers.claims import last_boxed
 from reasonlab.answers.expected import worked_result
+from reasonlab.errors import InputError
 from reasonlab.storage.sheets import name_key
 from reasonlab.storage.text import trimmed
+
+DEEPEST_CELL = 100
 
 # A quoted text, and the space before another. A quote that is not closed takes the rest, which keeps the search linear.
 _QUOTED = re.compile(r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?|['"].*""", re.DOTALL)
@@ -37,6 +41,22 @@ def tidy_text(value: object) -> str | None:
     """`as_text`, with the same line ends on every system."""
     text = as_text(value)
     return text and re.sub(r"\r\n?", "\n", text)
+
+
+def check_nesting(cells: Iterable[Any], place: str) -> None:
+    """Refuse values that the recursive code after this could not walk through."""
+    for _ in range(DEEPEST_CELL):
+        holders = {id(each): each for each in cells if _holds_values(each)}
+        if not holders:
+            return
+        cells = [item for each in holders.values() for item in (each.values() if isinstance(each, Mapping) else each)]
+    raise InputError(f"{place} has a value that contains itself, or is nested more than {DEEPEST_CELL} levels deep.")
+
+
+def _holds_values(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype == object and value.ndim > 0
+    return isinstance(value, list | tuple | Mapping)
 
 
 def without_arrays(value: Any) -> Any:

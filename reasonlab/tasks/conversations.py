@@ -92,7 +92,7 @@ def checked_schema(schema: Any) -> dict[str, Any]:
 def asked_in(row: Mapping[str, Any]) -> tuple[Request, list[str]]:
     """A Request with the row's tools and schema and no messages, and the columns that hold something else."""
     tools, choice, schema = (
-        _without_nulls(nested(row.get(name))) for name in ("tools", "tool_choice", "response_format")
+        _without_padding(nested(row.get(name))) for name in ("tools", "tool_choice", "response_format")
     )
     tools = [tools] if isinstance(tools, Mapping) else tools
     are_tools = is_message_list(tools)
@@ -118,20 +118,39 @@ def _check_once(schema: str) -> None:
     checked_schema(json.loads(schema))
 
 
-def _without_nulls(value: Any, *, names_properties: bool = False) -> Any:
+def _without_padding(value: Any) -> Any:
     """Parquet and Arrow give every object the fields of all the others, as nulls.
 
-    A schema whose only rule is `"const": null` keeps it, since it would otherwise accept anything.
+    A schema's `default` or `const` may be a null that was meant. In a padded cell, it stays only where it makes sense.
     """
+    return _without_nulls(value) if _is_padded(value) else value
+
+
+def _is_padded(value: Any, *, names_properties: bool = False) -> bool:
+    if not isinstance(value, Mapping):
+        return isinstance(value, list) and any(map(_is_padded, value))
+    for name, each in value.items():
+        if not names_properties and (name == "default" or _means_null(value, name)):
+            continue
+        if each is None or _is_padded(each, names_properties=name == "properties"):
+            return True
+    return False
+
+
+def _without_nulls(value: Any, *, names_properties: bool = False) -> Any:
     if isinstance(value, Mapping):
-        kept = {
+        return {
             name: _without_nulls(each, names_properties=name == "properties")
             for name, each in value.items()
-            if each is not None
+            if each is not None or (not names_properties and _means_null(value, name))
         }
-        requires_null = not names_properties and "const" in value and kept.keys() <= {"title", "description"}
-        return kept | {"const": None} if requires_null else kept
     return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+
+
+def _means_null(schema: Mapping[str, Any], name: str) -> bool:
+    if name == "const":  # with no other rule, the schema would accept anything without it
+        return {name for name, each in schema.items() if each is not None} <= {"title", "description"}
+    return name == "default" and "'null'" in str([schema.get("type"), schema.get("anyOf")])
 
 
 def _is_assistants(turn: Json) -> bool:

@@ -11,13 +11,14 @@ from reasonlab.wire.formats import is_conversation
 
 _PASSAGES = (
     "context|ctx|passage|paragraph|article|story|body|document|premise|scenario|situation|vignette|narrative|dialogue"
-    "|excerpt"
+    "|excerpt|kontext|contexte|contexto|contesto|контекст"
 )
 _INSTRUCTIONS = ("instruction", "instructions", "input", "inputs")
 # These match a name's words, as in "reading passage" or "context 2".
 _PASSAGE = re.compile(rf"((reading|retrieved|input|question|full) )?({_PASSAGES})s?( text)?( \d+)?")
 _MAY_BE_A_PASSAGE = re.compile(
-    rf"(.* )?({_PASSAGES})s?( text)?( \d+)?|((source|input) )?(text|content|code|table|snippet|abstract|background)"
+    rf"(.* )?({_PASSAGES})s?( text)?( \d+)?"
+    r"|((source|input|pre|post) )?(text[eo]?|content|code|table|snippet|abstract|background|theory)"
 )
 _FOR_GRADING = re.compile(
     r"answer|label|target|solution|correct|expected|reference|explan|reason|rationale|rubric|criteri|grad(e|ing)"

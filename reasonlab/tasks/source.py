@@ -12,7 +12,7 @@ import pandas as pd
 from reasonlab.errors import InputError, did_you_mean
 from reasonlab.runs.table import plain_rows
 from reasonlab.storage.sheets import name_key
-from reasonlab.tasks.cells import without_arrays
+from reasonlab.tasks.cells import check_nesting, without_arrays
 from reasonlab.tasks.placeholders import names_in, without_latex
 
 # Our names, as `name_key` spells them. What a column under one of them holds is taken as written.
@@ -102,6 +102,11 @@ class Source:
     table: pd.DataFrame
     lines: Sequence[int] | None = None  # of a sheet's rows; a sheet's cells are all text
     delimiter: str | None = None  # of a CSV file
+
+    def __post_init__(self) -> None:
+        for name, cells in self.table.items():
+            if cells.dtype == object:
+                check_nesting(cells, f"The column {name!r} of {self.origin.name}")
 
     def place(self, index: int) -> str:
         row = f"Task {index + 1}" if self.lines is None else f"Line {self.lines[index]}"

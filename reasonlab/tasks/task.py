@@ -19,7 +19,7 @@ from reasonlab.runs.table import plain_rows, source_names
 from reasonlab.storage.content import format_suffix
 from reasonlab.storage.text import as_json
 from reasonlab.tasks.additions import Addition, additions_for
-from reasonlab.tasks.cells import as_text, without_arrays
+from reasonlab.tasks.cells import as_text, check_nesting, without_arrays
 from reasonlab.tasks.columns import choose_columns
 from reasonlab.tasks.conversations import Messages, asked_in, is_message_list
 from reasonlab.tasks.files import SUFFIXES, read_source, tasks_in
@@ -166,6 +166,7 @@ def _as_table(prompts: Prompts, expected: object, templates: Sequence[str]) -> _
     if not isinstance(prompts, Iterable) or isinstance(prompts, Mapping | bytes):
         raise InputError(f"prompts must be text, a list, a Path or a DataFrame, not {type(prompts).__name__}.")
     items = [list(prompts)] if is_conversation(prompts) else list(prompts)
+    check_nesting(items, "The list of tasks")
     records = [dict(each) if isinstance(each, Mapping) else {"prompt": each} for each in items]
     table = pd.DataFrame(records, dtype=object)
     # Bare prompts are sent as they are, even one that ends in an assistant turn.
@@ -197,6 +198,7 @@ def _with_expected(table: pd.DataFrame, expected: object) -> pd.DataFrame:
         raise InputError("The tasks have an 'expected' column, and expected= was given too. Drop one of them.")
     one_for_all = not isinstance(expected, Iterable) or isinstance(expected, str | Mapping | Decimal)
     values = [expected] * len(table) if one_for_all else list(expected)  # type: ignore[call-overload]
+    check_nesting(values, "expected=")
     if len(values) != len(table):
         raise InputError(f"There are {len(table)} prompts but {len(values)} expected answers.")
     return table.assign(expected=pd.Series(values, index=table.index, dtype=object))

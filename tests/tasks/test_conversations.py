@@ -158,6 +158,39 @@ def test_parquet_adds_no_nulls_to_a_tasks_tools_or_messages(hosted):
     assert "null" not in json.dumps(body)
 
 
+@pytest.mark.parametrize(
+    ("unit", "file"),
+    [
+        ({"type": "string", "default": None}, "tasks.jsonl"),
+        ({"type": "object", "default": {"name": None}}, "tasks.jsonl"),
+        ({"anyOf": [{"type": "string"}, {"type": "null"}], "default": None}, "tasks.parquet"),
+    ],
+)
+def test_a_default_of_null_is_sent(hosted, unit, file):
+    parameters = {"type": "object", "properties": {"unit": unit}}
+    tools = [DECLARED["chat"], {"type": "function", "function": {"name": "weigh", "parameters": parameters}}]
+    table = pd.DataFrame({"prompt": ["a"], "tools": [tools], "response_format": [parameters]})
+    table.to_parquet(file) if file.endswith("parquet") else table.to_json(file, orient="records", lines=True)
+    body = json.loads(rl.plan(rl.read_tasks(file), hosted()[1], "low").request[0])
+    assert body["tools"][1]["function"]["parameters"] == parameters
+    assert body["response_format"]["json_schema"]["schema"]["properties"] == {"unit": unit}
+
+
+@pytest.mark.parametrize("column", ["prompt", "expected", "tools", "notes"])
+def test_a_cell_that_contains_itself_is_refused(hosted, column):
+    cell = [{"role": "user"}]
+    cell[0] |= {"content": cell, "again": cell}
+    rows, model = [{"prompt": "a", column: cell}], hosted()[1]
+    for attempt in (
+        lambda: rl.plan(rows, model, "low"),
+        lambda: rl.read_tasks(pd.DataFrame(rows)),
+        lambda: rl.plan([cell], model, "low"),
+        lambda: rl.plan(["a"], model, "low", expected=[cell]),
+    ):
+        with pytest.raises(rl.InputError, match="contains itself"):
+            attempt()
+
+
 @pytest.mark.parametrize(("answer", "status"), [('{"note": null}', "ok"), ('{"note": 1}', "invalid")])
 def test_a_tasks_schema_can_require_a_null(hosted, notices, answer, status):
     schema = {"type": "object", "properties": {"note": {"const": None, "description": "Always null."}}}

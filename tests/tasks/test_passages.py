@@ -32,7 +32,7 @@ def sent(hosted, notices):
     [
         *(
             ({name: FERRY}, f"{FERRY}\n\n{WHEN}")
-            for name in ("context", "Body", "Reading Passage", "storyText", "situation")
+            for name in ("context", "Body", "Reading Passage", "storyText", "situation", "Kontext")
         ),
         ({"contexts": [FERRY, "It is red."]}, f"{FERRY}\n\nIt is red.\n\n{WHEN}"),
         ({"context": "渡轮九点出发。"}, f"渡轮九点出发。\n\n{WHEN}"),
