@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import pairwise
 
-from reasonlab.answers.claims import Answer
+from reasonlab.answers.claims import Answer, Claim
 from reasonlab.answers.finding import Candidate, Finder, Mention, Reading, candidates, find, unread
 from reasonlab.answers.language import AND, ASKS_FOR_AN_ORDER, LETTER
 from reasonlab.answers.text import EDGE, edges, plain
@@ -15,8 +15,10 @@ from reasonlab.answers.text import EDGE, edges, plain
 USUAL_LETTERS = "ABCDEFGHIJ"
 
 _LISTED = re.compile(r"^ {0,9}[(（]?([A-Z])(?:[).:] +|[)）．、] *|\.(?![A-Z]\.))(\S.*)", re.MULTILINE)
+_INLINE_LIST = re.compile(r"\bA\) [^\n]{1,200}? \(?B\) [^\n]{1,200}? \(?C\) ")
+_INLINE = re.compile(r"[,;]? (?=\(?[A-J]\) )")
 _EXPECTED = re.compile(r"\(([A-Za-z])\)|([A-Ja-j])[).]?")
-_SEPARATOR = re.compile(rf"[\s,;()\[\]\"']|{AND}")
+_SEPARATOR = re.compile(rf"[\s,;|/(){{}}\[\]\"']|{AND}")
 # The article "A" and the pronoun "I" are followed by a word, and a variable by an operator.
 _FOLLOWS_A_LETTER = "is|or|and|are|as|because|since|seems|looks|fits|would|ist|und|oder|est|et|ou|es|y|o"
 _IS_A_WORD = rf"(?<=[AI]) (?!(?:{_FOLLOWS_A_LETTER})\b)[a-z]|(?<=I)'"
@@ -40,9 +42,12 @@ _APPROVES = re.compile(r"(?<!not )\b(?:correct|true|yes)\b|(?<!不)正确|[✓�
 
 @lru_cache(maxsize=256)
 def options_in(question: str) -> dict[str, str]:
-    """The options that a question lists, one a line. With worked examples before it, the last list counts."""
+    """The options that a question lists. With worked examples before it, the last list counts."""
     options: dict[str, str] = {}
-    for letter, text in _LISTED.findall(question[-10 * EDGE :]):
+    question = question[-10 * EDGE :]
+    if _INLINE_LIST.search(question):
+        question = _INLINE.sub("\n", question)
+    for letter, text in _LISTED.findall(question):
         options = {letter: text.strip()} if letter == "A" else options | {letter: text.strip()}
     return options if len(options) > 1 else {}
 
@@ -86,6 +91,13 @@ class Options:
         if is_ranking and ASKS_FOR_AN_ORDER.search(edges(question)):
             right = found.values == self.picked
         is_vague = found.names_several and (found.is_hedge or len(self.picked) == 1)
+        if set(found.values) < set(self.picked) < set(self.letters) and not found.is_hedge:
+            # Each right option may have a sentence, a box or a line of its own.
+            for finder in (_picked_by_letter, _by_letter):
+                named = _named_from(answer.claims[:1], answer, partial(finder, self.letters, options_in(question)))
+                if {letter for each in named for letter in each.values} == set(self.picked):
+                    is_closed = found.is_marked and len(answer.claims) == 1 and found.after[:1] in ("", ".")
+                    return Reading(found.text if is_closed else ", ".join(self.picked), not is_closed, unsure=True)
         return Reading(found.text, right, unsure=found.unsure or is_vague)
 
 
@@ -94,22 +106,23 @@ def find_options(answer: Answer, letters: str, question: str, *, several: bool =
     texts = {letter: plain(text).rstrip(".") for letter, text in options_in(question).items()}
     if texts and (bare := _nothing_but_letters(answer, texts, several=several)):
         return bare
-    by_letter = partial(_by_letter, letters, texts)
+    by_letter = partial(_picked_by_letter, letters, texts)
     found = find(answer, by_letter)
     if texts and (found is None or (answer.claims and not found.is_marked)):
         named = find(answer, partial(_by_text, texts))
         found = named if named and (named.is_marked or not found) else found
-    if found and several and not found.is_marked and not found.is_hedge:
-        # Each right option may have a sentence of its own.
-        named_apart = {each: None for group in candidates(plain(answer.text), by_letter) for each in group.values}
-        if len(found.values) == 1 and len(named_apart) > 1:
-            found = replace(found, values=tuple(named_apart), unsure=True)
     if found is None:
         return None
+    if texts and any(each.start <= 2 and each.value not in found.values for each in _by_text(texts, found.after)):
+        found = replace(found, unsure=True)  # a letter with another option's text
     if texts and _ALL_BUT.search(found.before) and not _ASKS_FOR_THE_ODD_ONE.search(edges(question)):
         found = replace(found, values=tuple(each for each in texts if each not in found.values), unsure=True)
-    if added := [each for each in _afterthoughts(answer, by_letter) if each not in found.values]:
-        found = replace(found, values=(*found.values, *dict.fromkeys(added)), unsure=True)
+    for each in _named_from(answer.claims[-1:], answer, by_letter):  # as in "D is also correct"
+        is_added = _ADDED_BEFORE.search(each.before) or _ADDED_AFTER.match(each.after)
+        if is_added and not set(each.values) <= set(found.values):
+            found = replace(found, values=tuple(dict.fromkeys(found.values + each.values)), unsure=True)
+        elif several and each.after.endswith((" too.", " as well.")):
+            found = replace(found, unsure=True)
     return replace(found, text=(" or " if found.is_hedge else ", ").join(found.values))
 
 
@@ -117,25 +130,20 @@ def _nothing_but_letters(answer: Answer, texts: dict[str, str], *, several: bool
     """Where two or more letters are all that is said, their case and the signs between them do not matter."""
     said = plain(answer.claims[-1].text if answer.claims else answer.text).rstrip(".。")
     span = _SPAN.fullmatch(said)
-    picked = (
-        [each for each in texts if span[1] <= each <= span[2]] if span else list(_NOT_A_LETTER.sub("", said).upper())
-    )
-    is_a_word = re.search("[a-z]{2}", _NOT_A_LETTER.sub(" ", said)) and not (
-        span or (several and picked == sorted(picked))
-    )
+    written = _NOT_A_LETTER.sub("", said).upper()
+    picked = [each for each in texts if span[1] <= each <= span[2]] if span else list(written)
+    is_in_order = span or (several and picked == sorted(picked))
+    is_a_word = re.search("[a-z]{2}", _NOT_A_LETTER.sub(" ", said)) and not is_in_order
     is_an_option = said.casefold() in map(str.casefold, texts.values())
     if is_a_word or is_an_option or not 1 < len(picked) == len(set(picked) & set(texts)):
         return None
     return Candidate(tuple(picked), ", ".join(picked), "", "", 0, is_marked=True, unsure=bool(span))
 
 
-def _afterthoughts(answer: Answer, finder: Finder) -> Iterator[str]:
-    """The options that are added to a conclusion, as by "D is also correct"."""
-    said = plain(answer.text[answer.claims[-1].start if answer.claims else 0 :])
-    if re.search(r"\b(?:plus|maybe|perhaps|possibly|also|too|well)\b", said):
-        for each in candidates(said, finder):
-            if _ADDED_BEFORE.search(each.before) or _ADDED_AFTER.match(each.after):
-                yield from each.values
+def _named_from(claims: list[Claim], answer: Answer, finder: Finder) -> list[Candidate]:
+    """The options that are put forward from this claim on, or with none, in the whole answer."""
+    said = answer.text[claims[0].start if claims else 0 :]
+    return candidates(plain(re.sub(r"\\boxed|</?answer>", " ", said)), finder)
 
 
 def _by_letter(letters: str, texts: dict[str, str], text: str) -> list[Mention]:
@@ -147,20 +155,23 @@ def _by_letter(letters: str, texts: dict[str, str], text: str) -> list[Mention]:
         if is_run and (len(set(named)) < len(named) or re.search(r"[A-Za-z] $", text[: found.start()][-2:])):
             continue
         if set(named) <= set(letters):
-            own = re.match(rf"[.:]? ?[-–(]? ?{re.escape(texts.get(named, ''))}\b\)?", text[found.end() :][:EDGE], re.I)
+            spelt = re.escape(texts.get(named, ""))
+            own = re.match(rf"[.:]? ?(?:\({spelt}\)|[-–]? ?{spelt}\b)", text[found.end() :][:EDGE], re.IGNORECASE)
             end = found.end() + (own.end() if own and texts.get(named) else 0)
             mentions += [Mention(place, place + 1, letter) for place, letter in enumerate(named[:-1], found.start())]
             mentions.append(Mention(found.start() + len(named) - 1, end, named[-1]))
-    return _without_walk_through(mentions, text, len(texts))
+    return mentions
 
 
-def _without_walk_through(mentions: list[Mention], text: str, option_count: int) -> list[Mention]:
+def _picked_by_letter(letters: str, texts: dict[str, str], text: str) -> list[Mention]:
     """Lines that go through the options in turn pick none of them, unless they say so."""
+    mentions = _by_letter(letters, texts, text)
     heads = [each for each in mentions if _OPENS_A_LINE.search(text, max(0, each.start - 20), each.start)]
+    heads = [each for each in heads if not re.match(r", [A-Z]\b| and [A-Z]\b", text[each.end : each.end + 9])]
     pairs = [(one, two) for one, two in pairwise(heads) if one.value < two.value]
     in_turn = {each for pair in pairs for each in pair if "\n" in text[pair[0].end : pair[1].start]}
     comments = {each: text[each.end :].partition("\n")[0].strip(" .,") for each in in_turn}
-    if not any(comments.values()) and len(in_turn) != option_count:
+    if not any(comments.values()) and len(in_turn) != len(texts):
         return mentions  # a list of the options that it picks
     return [each for each in mentions if each not in in_turn or _APPROVES.search(comments[each])]
 

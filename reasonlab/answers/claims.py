@@ -66,7 +66,8 @@ class Answer:
             text = text[: run_on.start()]
         places = [place for place in places if place[0] < len(text)][-MOST_CLAIMS:]
         claims = [Claim(start, text[start:end].strip(), enclosed) for start, end, enclosed in places]
-        claims = [claim for claim in claims if claim.text and not _is_working(claim)]
+        # A list of steps under the heading "Answer" is the working.
+        claims = [claim for claim in claims if claim.text and (claim.enclosed or not _STEPS.match(claim.text))]
         return cls(answer, text, _joined(text, claims, places))
 
     def stated(self, sentence_count: int = 1) -> str:
@@ -114,11 +115,6 @@ def _labels(text: str) -> Iterator[Place]:
     for label in _LABEL.finditer(text):
         if not _NOT_COMMITTING.search(text, max(0, label.start() - 40), label.start()):
             yield label.end(), label.end() + LONGEST_CLAIM, False
-
-
-def _is_working(claim: Claim) -> bool:
-    """A list of steps under the heading "Answer" is the working."""
-    return not claim.enclosed and bool(_STEPS.match(claim.text))
 
 
 def _joined(text: str, claims: list[Claim], places: list[Place]) -> list[Claim]:

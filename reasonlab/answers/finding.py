@@ -7,12 +7,13 @@ value, so that cannot sway it.
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from reasonlab.answers import language as words
 from reasonlab.answers.claims import Answer
-from reasonlab.answers.text import emphasised, places_of, plain, sentence_spans
+from reasonlab.answers.text import edges, emphasised, plain, sentence_spans
 
 
 class Mention(NamedTuple):
@@ -48,6 +49,7 @@ class Candidate:
     is_hedge: bool = False  # the values are alternatives or the ends of a range
     is_marked: bool = False
     unsure: bool = False
+    passed_over: tuple[Any, ...] = ()  # values in its sentence that lost to it on a mere hint
 
     @property
     def names_several(self) -> bool:
@@ -55,24 +57,23 @@ class Candidate:
         return len(self.values) > 1 and not self.is_marked
 
 
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.IGNORECASE)
-
+_pattern = partial(re.compile, flags=re.IGNORECASE)
 
 _CONTEXT = 160  # characters on each side of a value
 _MOST_BOLD = 10  # spans, at each end
 _NOUN = r"(?:(?:the )?(?:option|choice|answer|letter|statement)s?(?: choice)? |la |选项)?"
 _OPERATOR = r"(?:[+×÷*]| [-x/] |times|cdot|div)"
+_REMARK = r"\([^()]{1,80}\)"
 
 # What stands between two values that are named together.
 _OR = _pattern(rf"(?: ?[^\s\d.,;=]{{1,20}}){{0,3}}?,? ?\(?(?:{words.OR}) ?(?:(?:{words.PERHAPS}|also) )?{_NOUN}")
 _RANGE = _pattern(rf"[-–]| – | ?(?:{words.TO}) ?")
-_AND = _pattern(rf"(?: \([^()]*\))?,? ?(?:{words.AND}|as well as) ?(?:also )?{_NOUN}")
+_AND = _pattern(rf"(?: {_REMARK})?,? ?(?:{words.AND}|as well as|along with) ?(?:also )?{_NOUN}")
 _NEW_CLAUSE = _pattern(r";|, and\b")
-_COMMA = _pattern(rf"[\"']? ?(?:[,;/→]|->) ?[\"']?{_NOUN}")
+_COMMA = _pattern(rf"(?:[\"']| {_REMARK})? ?(?:[,;/→]|->) ?[\"']?{_NOUN}")
 _NEXT_LINE = _pattern(r" *\n[-• ]{0,9}")
 _ENDS_AN_ITEM = _pattern(
-    rf" *(?:$|[\n,;/.。)\]\"'→]|->|{words.AND}|{words.OR}|{words.IS_RIGHT}|(?-i:[A-Z]+)\b|です|입니다)"
+    rf" *(?:$|[\n,;/.。)\]\"'→]|->|{words.AND}|{words.OR}|{words.IS_RIGHT}|(?-i:[A-Z]+)\b|{_REMARK}|です|입니다)"
 )
 
 # What stands before a value, and after it.
@@ -80,38 +81,45 @@ _DENIED = _pattern(rf"(?:{words.NOT}|\bthan|\binstead of|\bunlike|^incorrect:) ?
 _REFUSED = _pattern(rf"(?:{words.REFUSAL})(?:(?!\bbut\b|\bso\b)[^;])*$|\b(?:if|whether|suppose)\b[^,;:]*$")
 _REJECTED = _pattern(rf" ?(?:{words.IS_WRONG})")
 _ALL_REJECTED = _pattern(rf"(?= are\b) (?:{words.IS_WRONG})")
-_OPERAND_BEFORE, _OPERAND_AFTER = _pattern(rf"[\d)] ?{_OPERATOR} ?\(?$"), _pattern(rf"\)? ?{_OPERATOR} ?\(?\$?\d")
+_OPERAND_BEFORE = _pattern(rf"[\d)] ?{_OPERATOR} ?\(?$")
+_OPERAND_AFTER = _pattern(rf"(?:\)| {_REMARK})? ?{_OPERATOR} ?\(?\$?\d")
 _ASIDE = _pattern(rf"\S ?\([^()]*$|(?:{words.BECAUSE}|{words.ALTHOUGH})[^,;]*$|\S,? (?:because|since) .*$")
 _CHECKED = _pattern(words.CHECK)
-_BOUNDED = _pattern(rf"({words.BOUND}) ?$")
-_STATED = _pattern(rf"(?:\b(?:{words.IS}|was|were)|[=:是为]) ?$")
+_QUALIFIED_BEFORE, _QUALIFIED_AFTER = _pattern(rf"(?:{words.QUALIFIES_NEXT}) ?$"), _pattern(words.QUALIFIES_LAST)
 _EQUATED = _pattern(r"(?:(?!\band\b)[^,;:(])*=|(?: of \S+)? (?:is|are|equals|leaves|makes|gives) \$?-?\d[\d.,]*+(?!%)")
 _QUALIFIER = _pattern(r"\b(?:of|for|in|at|on|per|over|after|with|from) (?:the |all )?$")
 _CHOSEN = _pattern(rf"(?:{words.I_CHOOSE}):? ?{_NOUN}$")
-_APPROVED = _pattern(rf"(?: \([^()]{{1,80}}\))? ?(?:{words.IS_RIGHT})")
+_APPROVED = _pattern(rf"(?: {_REMARK})? ?(?:{words.IS_RIGHT})")
 _NOTHING_BEFORE = _pattern(rf"[\s:\"'>•(\[-]*(?:either |both )?{_NOUN}")
 _STANDS_ALONE = _pattern(rf"\s*$|[.:!,;。]| ?[–—]| - | \(| ?(?:{words.BECAUSE})")
-_NO_DIGIT_BEFORE, _NO_DIGIT_AFTER = _pattern(r"(?<![\d.,])"), _pattern(r"(?![.,]?\d)")
+_NUMBER = _pattern(r"\d++(?:[.,]\d++)*+")
 _SAME_CLAUSE = _pattern(r"[^,;:(=–—]*")
 
 _PERHAPS, _THEREFORE, _REFUSAL = _pattern(rf"{words.PERHAPS}|^or\b"), _pattern(words.THEREFORE), _pattern(words.REFUSAL)
 _NO_VALUE = _pattern(r"\b(?:cannot be|unknown|undefined|impossible|none|no solution|not enough)\b")
+_ALTERNATIVE = _pattern(r"\(?(?:or|alternatively)\b")
 _BUT = _pattern(r"\b(?:but|however)\b")
-_CHANGE_OF_MIND = _pattern(
-    r"(?:^|[.!?\n] ?)(?:but |no, |oh,? |hmm,? )?(?:wait|actually|correction|on (?:second thought|reflection)"
-    r"|i was wrong|sorry)\b[,:.!]? ?"
-)
 _WORKING = _pattern(rf"[=×÷]|\d ?{_OPERATOR} ?\$?\d|(?:^|[.。\n] ?)(?:{words.THEREFORE})")
 
 
 def find(answer: Answer, finder: Finder, question: str = "") -> Candidate | None:
     """The value that is marked as the answer, else the one that the wording points to, else a guess."""
     search = _Search(finder, question)
-    if marked := search.marked(answer):
-        return marked
-    found = None if _NO_VALUE.search(answer.stated()) else search.unmarked(answer.text)
-    boxes_words = any(claim.enclosed and not re.search(r"[\d=]", claim.text) for claim in answer.claims)
-    return found and replace(found, unsure=found.unsure or boxes_words)
+    found = search.marked(answer)
+    if found is None and not _NO_VALUE.search(answer.stated()):
+        found = search.unmarked(answer)
+    if found and _is_qualified(found, question):
+        return replace(found, is_hedge=True, unsure=True)
+    return found
+
+
+def _is_qualified(found: Candidate, question: str) -> bool:
+    """Whether the value is only a part of what is said, as in "at least 54" or "two dozen"."""
+    before = _QUALIFIED_BEFORE.search(found.before)
+    after = _QUALIFIED_AFTER.match(found.after)
+    said = [each[0].strip().lower() for each in (before, after) if each]
+    # Unless the question speaks so itself, as "How many dozen?" does.
+    return any(len(each) < 3 or each not in edges(question).lower() for each in said)
 
 
 def compared(found: Candidate | None, meets: Callable[[Any], Match], answer: Answer) -> Reading:
@@ -120,7 +128,8 @@ def compared(found: Candidate | None, meets: Callable[[Any], Match], answer: Ans
         return unread(answer)
     matches = [meets(value) for value in found.values]
     right = all(match.right for match in matches)
-    unsure = found.unsure or any(match.unsure for match in matches) or (found.names_several and not right)
+    may_be_right = found.names_several or any(meets(each).right for each in set(found.passed_over) - set(found.values))
+    unsure = found.unsure or any(match.unsure for match in matches) or (may_be_right and not right)
     return Reading(found.text, right, unsure=unsure)
 
 
@@ -150,18 +159,14 @@ def _groups(text: str, finder: Finder) -> list[tuple[list[Mention], bool]]:
     """The mentions that are named together, and whether each such group is a hedge."""
     groups: list[tuple[list[Mention], bool]] = []
     for mention in finder(text):
-        if (
-            groups
-            and _ALL_REJECTED.match(text, mention.end)
-            and _AND.fullmatch(text, groups[-1][0][-1].end, mention.start)
-        ):
+        between = text[groups[-1][0][-1].end : mention.start] if groups else ""
+        if _ALL_REJECTED.match(text, mention.end) and _AND.fullmatch(between):
             # In "A; B and C are wrong", the verb takes in all of its clause.
             group, was_hedge = groups.pop()
             ends = [one for one, two in pairwise(group) if _NEW_CLAUSE.search(text, one.end, two.start)]
             groups += [(group[: group.index(end) + 1], was_hedge) for end in ends[-1:]]
-        elif groups and mention.start - groups[-1][0][-1].end < 70 and not _REJECTED.match(text, mention.end):
+        elif groups and len(between) < 70 and not _REJECTED.match(text, mention.end):
             group, was_hedge = groups[-1]
-            between = text[group[-1].end : mention.start]
             is_hedge = bool(_OR.fullmatch(between) or _RANGE.fullmatch(between))
             opens_a_line = not text[: group[0].start].rpartition("\n")[2].strip("-• ")
             is_run = between in ("", " ") and group[-1].end - group[-1].start == 1  # "BC" or "B C"
@@ -182,7 +187,8 @@ class _Search:
         """The value in the last claim that has one. A label after a box is a comment, unless a value opens it."""
         for claim in reversed(answer.claims):
             said = plain(claim.text)
-            found = [each for each in candidates(said, self._finder) if claim.enclosed or each.sentence == 0]
+            named = candidates(said, self._finder)
+            found = [each for each in named if claim.enclosed or each.sentence == 0]
             if not found and _NO_VALUE.search(claim.opening()):
                 return None
             if not found:
@@ -193,16 +199,18 @@ class _Search:
                 continue
             else:
                 picked = self._likeliest(found)
-            is_loose = self._is_a_bound(picked) or (_differ(found) and _PERHAPS.search(picked.after))
+            offered = [each for each in named if each.sentence == 1 and _ALTERNATIVE.match(each.before)]
+            is_loose = _differ([picked, *offered]) or (_differ(found) and _PERHAPS.search(picked.after))
             picked = replace(picked, is_marked=True, unsure=picked.unsure or bool(is_loose))
             return self._corrected(picked, answer.text[claim.start :])
         return None
 
-    def unmarked(self, text: str) -> Candidate | None:
-        picked = self._pointed_to(text)
-        if picked and (_REFUSAL.search(picked.before) or self._is_a_bound(picked)):
+    def unmarked(self, answer: Answer) -> Candidate | None:
+        picked = self._pointed_to(answer.text)
+        boxes_words = any(claim.enclosed and not re.search(r"[\d=]", claim.text) for claim in answer.claims)
+        if picked and (boxes_words or _REFUSAL.search(picked.before)):
             picked = replace(picked, unsure=True)
-        return picked and self._corrected(picked, text)
+        return picked and self._corrected(picked, answer.text)
 
     def _in_first_clause(self, found: list[Candidate]) -> Candidate:
         """A number that opens a claim may be only its subject, as in "3 shirts cost $54"."""
@@ -241,28 +249,24 @@ class _Search:
         found = _narrowed(found, lambda each: not _CHECKED.search(each.before))
         if is_recalled:
             news = _narrowed(_narrowed(found, lambda each: not _EQUATED.match(each.after)), self._is_new)
-            return replace(news[0], unsure=_differ(news) or self._only_repeats(news[0], found))
+            picked = _narrowed(news, lambda each: re.search(rf", (?:{words.THEREFORE})", each.before))[0]
+            return replace(picked, unsure=_differ(news))
         results = [each for each in found if each.before.rstrip().endswith("=")][-1:]
         results = [each for each in results if not re.match(r",? (?:minus|plus|times|less|divided)\b", each.after)]
         picked = self._likeliest([each for each in found if each.sentence == found[-1].sentence], results)
         follows = _THEREFORE.search(picked.before) or (results and not _differ([picked, *results]))
         is_guess = is_tentative or (not follows and _differ([picked, *filter(self._is_new, found)]))
-        return replace(picked, unsure=picked.unsure or is_guess or self._only_repeats(picked, found))
+        return replace(picked, unsure=picked.unsure or is_guess)
 
     def _likeliest(self, found: list[Candidate], results: Iterable[Candidate] = ()) -> Candidate:
         """Of the values in one sentence, the one that it is there to state."""
         worked_out = {each.values for each in results}
-        tests: list[Callable[[Candidate], object]] = [
-            lambda each: not _ASIDE.search(each.before),
-            lambda each: not _EQUATED.match(each.after),
-            lambda each: each.values in worked_out,
-            lambda each: self._is_new(each) or not _QUALIFIER.search(each.before[-20:]),
-            self._is_new,
-            lambda each: _THEREFORE.search(each.before[-5:]),
-        ]
-        for test in tests:
-            found = _narrowed(found, test)
-        return replace(found[-1], unsure=_differ(found))
+        found = _narrowed(found, lambda each: not _ASIDE.search(each.before))
+        found = _narrowed(found, lambda each: not _EQUATED.match(each.after))
+        found = _narrowed(found, lambda each: each.values in worked_out)
+        found = _narrowed(found, lambda each: self._is_new(each) or not _QUALIFIER.search(each.before[-20:]))
+        likely = _narrowed(_narrowed(found, self._is_new), lambda each: _THEREFORE.search(each.before[-5:]))
+        return replace(likely[-1], unsure=_differ(likely), passed_over=tuple(each.values[0] for each in found))
 
     def _in_bold(self, text: str, found: list[Candidate]) -> list[Candidate]:
         """The candidates that are the point of a span in bold."""
@@ -277,7 +281,7 @@ class _Search:
 
     def _corrected(self, picked: Candidate, text: str) -> Candidate:
         """A different value after "Wait" or "Actually" may be the real answer."""
-        *_, change = None, *_CHANGE_OF_MIND.finditer(said := plain(text))
+        *_, change = None, *words.CHANGE_OF_MIND.finditer(said := plain(text))
         later = self._pointed_to(said[change.end() :]) if change else None
         if later is None or later.values == picked.values:
             return picked
@@ -285,22 +289,8 @@ class _Search:
 
     def _is_new(self, candidate: Candidate) -> bool:
         """Whether the question does not have it."""
-        question = self._question.lower()
-        places = places_of(candidate.text.strip("$%").lower(), question)
-        return not any(
-            _NO_DIGIT_BEFORE.match(question, start) and _NO_DIGIT_AFTER.match(question, end) for start, end in places
-        )
-
-    def _only_repeats(self, picked: Candidate, found: list[Candidate]) -> bool:
-        """A number from the question that is never stated as a result. The real one may be in words we cannot read."""
-        if not picked.text[-1].isdecimal() or self._is_new(picked):
-            return False
-        return not any(_opens(each) or _STATED.search(each.before) for each in found if each.values == picked.values)
-
-    def _is_a_bound(self, candidate: Candidate) -> bool:
-        """As in "at least 54", where the question did not ask for that."""
-        bound = _BOUNDED.search(candidate.before)
-        return bool(bound and not (bound[1][0].isalpha() and bound[1].lower() in self._question.lower()))
+        question, own = self._question.lower(), candidate.text.strip("$%").lower()
+        return own not in (_NUMBER.findall(question) if _NUMBER.fullmatch(own) else question)
 
     def _asks_for_a_fact(self) -> bool:
         """A recalled fact comes before its background, but a result comes after its working."""

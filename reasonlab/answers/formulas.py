@@ -47,7 +47,7 @@ _AS_LATEX = [
     for pattern, replacement in {
         r"(?<=\w|\))\*\*(?=[\w(])": "^",
         r"\*\*|`": "",
-        r"(?<=\d) ?[;|] ?(?=-?\d[-\d.;| ]{0,40}\)$)": ", ",  # a point, as much of Europe writes it
+        r"\\langle([^|]*)\\rangle": r"(\1)",
         r"\^\(([^()]*)\)": r"^{\1}",
         r"\^(-?\d{2,}|-\d)": r"^{\1}",
         r"(?:(?<!\\)sqrt|√) ?(?:\(([^()]*)\)|(\d+|[a-z]))": r"\\sqrt{\1\2}",
@@ -85,7 +85,9 @@ class Formula:
 
     def compare(self, formula: str, question: str = "") -> Reading:
         given = Formula.of(formula)
-        if re.fullmatch(r"-?[\d/]+", self.latex) and _restates(formula, question):
+        # The question's own sum is equal to the result, but does not give it.
+        is_a_sum = re.fullmatch(r"-?[\d./]+", self.latex) and re.search(r"\d[-+*/^]\(?\d", _compact(formula))
+        if is_a_sum and _compact(formula) in _compact(edges(question)):
             return Reading(formula, False)
         factor = converted(Fraction(1), given.unit, self.unit)
         if factor is None:
@@ -93,9 +95,10 @@ class Formula:
         if factor != 1:
             given = Formula(rf"({given.latex}) \cdot {factor}")
         try:
-            return Reading(formula, _same(given.latex, self.latex, question))
+            is_same = _same(given.latex, self.latex, question)
         except symbolic.TooHardToCompare as reason:
             return Reading(formula, False, str(reason), unsure=True)
+        return Reading(formula, bool(is_same), unsure=is_same is None)
 
 
 def is_formula(expected: str) -> bool:
@@ -155,17 +158,12 @@ def _final_formula(answer: Answer) -> tuple[str, bool]:
     return found[-1].strip().rstrip(".,") if found else "", len(found) > 1 or (has_others and not follows)
 
 
-def _same(formula: str, expected: str, question: str) -> bool:
+def _same(formula: str, expected: str, question: str) -> bool | None:
     """A bare list, such as an equation's roots, may come in any order unless the question asks for one."""
     formula, expected = (_NAMED_POINT.sub("", _as_latex(each)) for each in (formula, expected))
     if _BARE_LIST.fullmatch(expected) and ASKS_FOR_AN_ORDER.search(edges(question)):
         formula, expected = f"({formula.strip('[]()')})", f"({expected})"
     return _compact(formula) == _compact(expected) or symbolic.equal(formula, expected)
-
-
-def _restates(formula: str, question: str) -> bool:
-    """Whether it is the question's own sum, which is equal to the result but does not give it."""
-    return bool(re.search(r"\d[-+*/^]\(?\d", _compact(formula))) and _compact(formula) in _compact(edges(question))
 
 
 def _formulas_in(sentence: str) -> list[str]:
@@ -179,6 +177,8 @@ def _formulas_in(sentence: str) -> list[str]:
 
 
 def _as_latex(formula: str) -> str:
+    if re.search(r"\([-\d., ]{1,20}[;|][-\d.,;| ]{1,40}\)$", formula):  # a point, as much of Europe writes it
+        formula = formula.translate(str.maketrans(",;|", ".,,"))
     for spelling, replacement in _AS_LATEX:
         formula = spelling.sub(replacement, formula)
     return formula.translate(_SIGNS).strip()

@@ -56,10 +56,28 @@ BECAUSE = (
 )
 ALTHOUGH = r"\b(?:although|though|while|whereas|despite|obwohl|bien que|aunque|хотя)\b|虽然"
 CHECK = r"\b(?:check|verify|verification|probe|vérification|comprobación|проверка) ?:|验算|检验|検算"
-BOUND = r"\b(?:at least|at most|up to|before|mindestens|höchstens|au moins|al menos)|至少|至多|[<>≤≥]"
+# What changes the value that it stands before, or after, in a way that is not read.
+QUALIFIES_NEXT = (
+    r"\b(?:at least|at most|up to|before|(?<!left )over|under|mindestens|höchstens|(?:mehr|weniger) als|au moins"
+    r"|al menos|(?:plus|moins|más|menos|mais) de|больше|более|меньше|менее|halb|viertel (?:nach|vor)|\d\d? o[ru])"
+    r"|(?:day|week) after|至少|至多|超过|不到|分之.?|π/|[<>≤≥]"
+)
+QUALIFIES_LAST = r" (?:or (?:more|less|fewer)|and a (?:half|quarter)|dozen|midnight)\b|\+(?! ?[\w(])|.?以[上下]|一刻"
+# What may be the rest of a number, as in "3k" or "two thirds".
+CONTINUES_A_NUMBER = (
+    r"[kmb]\b|x\w|\.?overline| ?\d|[半点‰]|(?<=[百千万][1-9一二三四五六七八九])"
+    r"| (?:third|quarter|\w+ths?\b|recurring|repeating|basis|pp[mb]|point|out of|in \d)"
+)
+DOWNWARDS = r"\b(?:decreas|declin|drop|f[ae]ll|los[st]|reduc|down|below|less|owe|debt|deficit)|减少|下降|亏"
 PERHAPS = (
     r"\b(?:maybe|perhaps|possibly|(?:might|may|could)(?: also)? (?:be|have)|alternatively|some say|either|not sure"
-    r"|vielleicht|peut-être|quizás?|tal vez|talvez|возможно|может быть)\b|可能是|也许|或许|かもしれ|아마"
+    r"|otherwise|equally (?:\w+ble|likely|valid)|vielleicht|peut-être|quizás?|tal vez|talvez|возможно|может быть)\b"
+    r"|torn between|hard to say|可能是|也许|或许|かもしれ|아마"
+)
+CHANGE_OF_MIND = re.compile(
+    r"(?:^|[.!?\n] ?)(?:but |no, |oh,? |hmm,? )?(?:wait|actually|correction|on (?:second thought|reflection)"
+    r"|i was wrong|sorry)\b[,:.!]? ?|(?<=[.?]) no, (?=\$?\d)",
+    re.IGNORECASE,
 )
 REFUSAL = (
     r"\bi(?:'m| am)? (?:\w+ )?(?:do not|don't|cannot|can't|could not|couldn't|unable|not (?:sure|certain|aware|able))\b"
@@ -85,11 +103,16 @@ _DECIMAL_COMMA_LANGUAGE = re.compile(
 )
 
 
+def is_english(text: str) -> bool:
+    return len(_ENGLISH.findall(text)) >= max(1, len(_DECIMAL_COMMA_LANGUAGE.findall(text)))
+
+
 def writes_decimal_comma(text: str) -> bool | None:
     """Whether "1.500" would be fifteen hundred in this text, by its other numbers or its language. None if unknown."""
-    english, other = len(_ENGLISH.findall(text)), len(_DECIMAL_COMMA_LANGUAGE.findall(text))
-    if english >= other:
-        return False if english else None
+    if is_english(text):
+        return False
+    if not _DECIMAL_COMMA_LANGUAGE.search(text):
+        return None
     has_point, has_comma = (re.search(rf"\d{sign}\d\d?(?![.,]?\d)", text) for sign in (r"\.", ","))
     return None if has_point and not has_comma else True
 

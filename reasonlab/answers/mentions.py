@@ -8,7 +8,8 @@ from reasonlab.answers.conclusion import conclusion_of
 from reasonlab.answers.formulas import is_formula, undelimited
 from reasonlab.answers.numbers import numerals, parse_number
 from reasonlab.answers.reading import read
-from reasonlab.answers.text import edges, normalize, sentences
+from reasonlab.answers.text import as_json, edges, json_text, normalize, sentences
+from reasonlab.answers.tool_calls import calls_in
 from reasonlab.answers.verdict import Verdict
 
 # A sentence with more of its words from the question than this is restating it.
@@ -22,9 +23,11 @@ def short_form(answer: str, question: str = "") -> str:
     >>> short_form('{"answer": 98}'), short_form("So we get **12** apples.")
     ('98', '12')
     """
+    parsed = Answer.of(answer)
+    if (data := calls_in(answer) or as_json(parsed.text)) is not None:
+        return json_text(data)
     if conclusion := conclusion_of(answer, question):
         return f"${conclusion.text}$" if conclusion.kind == "formula" else conclusion.text
-    parsed = Answer.of(answer)
     return normalize(edges(parsed.stated() or parsed.text))
 
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from reasonlab.answers.language import LETTER, MINUS
+from reasonlab.answers.language import LETTER, MINUS, UNSPACED, is_english
 
 CARDINALS = (
     *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
@@ -32,6 +34,7 @@ _POWERS_OF_TEN = {
     12: "trillions?|兆(?![瓦帕字赫])",
 }
 _LEADING_SCALES = {"elfu": 10**3, "laki": 10**5, "milioni": 10**6, "bilioni": 10**9}  # Swahili
+_SCALES_OF_MONEY = {"k": 10**3, "m": 10**6, "b": 10**9}
 _SCALE = rf"(?:{'|'.join(_POWERS_OF_TEN.values())})(?!{LETTER})"
 _DIGITS = (
     r"(?:[1-9]\d{0,2}(?:(?:,\d{3})++|(?:\.\d{3})++|(?:[ ']\d{3})++)(?:[.,]\d+)?|\d\d?(?:,\d\d)+,\d{3}(?:\.\d+)?"
@@ -42,7 +45,7 @@ _NUMERAL = re.compile(
     rf"(?<![A-Za-z\d_.^√])(?<!\d:)(?<!\^-)(?P<sign>(?<![)\]%])[-+]|(?<![\d,] )(?:{MINUS}) ?(?=\d)|负|零下)?"
     rf"(?:\b(?P<leading>{'|'.join(_LEADING_SCALES)}) )?"
     rf"(?P<currency>[$€£¥₹₩₽] ?)?(?P<late_sign>(?<=[$€£¥])-)?(?P<digits>{_DIGITS})(?:{_EXPONENT})?"
-    rf"(?P<scaled>(?: ?{_SCALE}(?:(?:(?<![a-z]) ?\d{{1,4}})(?![.,]?\d))?){{1,6}}|(?(currency)[km]\b|(?!)))?"
+    rf"(?P<scaled>(?: ?{_SCALE}(?:(?:(?<![a-z]) ?\d{{1,4}})(?![.,]?\d))?){{1,6}}|(?(currency)[kmb]\b|(?!)))?"
     r"(?!\d|\^|√|π|sqrt|pi\b|:\d\d)",  # 2^10 is not 2
     re.IGNORECASE,
 )
@@ -56,6 +59,7 @@ _SPELT = re.compile(
 )
 _PART = re.compile(rf"(?P<scale>{_SCALE})|\d+|{_ENGLISH}|[零一二两三四五六七八九]", re.IGNORECASE)
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_SCRIPT_WITHOUT_SPELLINGS = re.compile("[\u0980-\u0b7f\u0c00-\u0dff]")  # in Unicode's data: Bengali, Telugu and others
 _LONGEST_NUMBER = 2_000
 
 
@@ -64,6 +68,7 @@ class Numeral(NamedTuple):
     end: int
     value: Fraction
     digits: str = ""
+    step: Fraction = Fraction(0)  # what its last decimal place is worth. Without decimals, it is exact
     currency: str = ""
     scale: str = ""  # the word, such as "million", which `value` includes
     unscaled: Fraction | None = None
@@ -93,13 +98,47 @@ def numerals(text: str, *, decimal_comma: bool = False) -> Iterator[Numeral]:
         value = _value(digits, decimal_comma)
         otherwise = factor * _scaled(_value(digits, not decimal_comma), scale) if _AMBIGUOUS.fullmatch(digits) else None
         currency = (found["currency"] or "").strip()
-        yield Numeral(*found.span(), factor * _scaled(value, scale), digits, currency, scale, factor * value, otherwise)
+        decimals = re.search(r"[.,](\d+)$", digits) if value.denominator > 1 else None
+        step = abs(factor) * _scaled(Fraction(1), scale) / 10 ** len(decimals[1]) if decimals else Fraction(0)
+        amount = factor * _scaled(value, scale)
+        yield Numeral(*found.span(), amount, digits, step, currency, scale, factor * value, otherwise)
 
 
 def number_words(text: str) -> Iterator[Numeral]:
     """The numbers in English words or Chinese characters."""
     for found in _SPELT.finditer(text):
         yield Numeral(*found.span(), (-1 if found["sign"] else 1) * _scaled(Fraction(0), found[0]))
+
+
+def spells(text: str, number: Fraction) -> bool | None:
+    """Whether the text has this number in the words of some language. None if we could not tell.
+
+    >>> spells("Il en reste vingt-trois.", Fraction(23)), spells("Il en reste vingt-trois.", Fraction(24))
+    (True, False)
+    """
+    text, english = text.casefold(), is_english(text)
+    if number.denominator > 1 or abs(number) > 10**15 or _SCRIPT_WITHOUT_SPELLINGS.search(text):
+        return False if english or not re.search(rf"{LETTER}{{3}}|[{UNSPACED}]", text) else None
+    names = [name for name in _spellings(abs(int(number)), only_english=english) if name in text]
+    return any(re.search(rf"(?<!{LETTER}|-){re.escape(name)}(?!{LETTER})", text) for name in names)
+
+
+@lru_cache(maxsize=256)
+def _spellings(number: int, *, only_english: bool) -> set[str]:
+    from unicode_rbnf.engine import RbnfError
+
+    names: set[str] = set()
+    for speller in _spellers(only_english):
+        with suppress(RbnfError, ValueError):  # not every language has rules for every number
+            names.update(speller.format_number(number).text_by_ruleset.values())
+    return {name.casefold().replace("\u200b", "") for name in names if not re.search(r"\d", name)}
+
+
+@cache
+def _spellers(only_english: bool) -> list[Any]:
+    from unicode_rbnf import RbnfEngine
+
+    return list(map(RbnfEngine.for_language, ["en"] if only_english else RbnfEngine.get_supported_languages()))
 
 
 def _value(digits: str, decimal_comma: bool) -> Fraction:
@@ -115,8 +154,8 @@ def _value(digits: str, decimal_comma: bool) -> Fraction:
 
 def _scaled(first: Fraction, rest: str) -> Fraction:
     """A scale multiplies the smaller terms before it: 3 万 5 千 is 35,000, and 2 hundred 5 thousand is 205,000."""
-    if rest.lower() in ("k", "m"):
-        return first * (1_000 if rest.lower() == "k" else 1_000_000)
+    if rest.lower() in _SCALES_OF_MONEY:
+        return first * _SCALES_OF_MONEY[rest.lower()]
     terms, follows_a_scale = [first], False
     for part in _PART.finditer(rest):
         if part["scale"]:

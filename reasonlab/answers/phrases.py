@@ -9,8 +9,8 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from reasonlab.answers.claims import Answer
-from reasonlab.answers.finding import Match, Mention, Reading, compared, find
-from reasonlab.answers.language import AND, ASKS_FOR_AN_ORDER, OR, PERHAPS, REFUSAL, UNSPACED
+from reasonlab.answers.finding import Match, Mention, Reading, compared, find, unread
+from reasonlab.answers.language import AND, ASKS_FOR_AN_ORDER, CHANGE_OF_MIND, IS_WRONG, OR, PERHAPS, REFUSAL, UNSPACED
 from reasonlab.answers.spelling import folded, words_of
 from reasonlab.answers.text import edges, emphasised, plain, sentences
 
@@ -39,28 +39,12 @@ _ENDS_NEGATION = {*_COPULAS, "only", "just", "until", "because", "so", "it"}
 _LEADING_WORDS = {"in", "on", "at", "by", "to", "about", "around", "approximately", "dr", "mr", "mrs", "ms", "sir"}
 _FUNCTION_WORDS = {*_COPULAS, "of", "in", "to", "you", "it", "that", "has", "have", "not", "will", "can", "no", "your"}
 _ASKS_FOR_A_PERSON = re.compile(r"\b(?:who|whom|whose|name)\b", re.IGNORECASE)
-_FILLER = {*_FUNCTION_WORDS, *_LEADING_WORDS} - {"not", "no"} | {
-    *(
-        "so",
-        "we",
-        "i",
-        "like",
-        "get",
-        "there",
-        "this",
-        "be",
-        "for",
-        "with",
-        "as",
-        "do",
-        "doe",
-        "did",
-        "he",
-        "she",
-        "they",
-    ),
-    *("what", "which", "who", "when", "where", "how", "answer", "result", "total", "therefore", "thu", "thi", "think"),
-}
+_FILLER = {*_FUNCTION_WORDS, *_LEADING_WORDS} - {"not", "no"}
+_FILLER |= {"so", "we", "i", "like", "get", "there", "this", "be", "for", "with", "as", "do", "doe", "did", "he", "she"}
+_FILLER |= {"they", "what", "which", "who", "when", "where", "how", "answer", "result", "total", "therefore", "thu"}
+_FILLER |= {"thi", "think"}
+_USUAL_LABELS = ("positive/negative/neutral", "monday/tuesday/wednesday/thursday/friday/saturday/sunday")
+_NAMED = re.compile(r"(?:\b(?:is|was|are|were) |^(?=[\w ]{1,40}(?: \(| vs)))((?:[A-Z][\w'-]*+ ?){1,4})")
 _NOT_AN_ITEM = _NEGATIONS | _FILLER | _PLEASANTRIES
 _LONGEST_ITEM = 3  # words
 _NAME_SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
@@ -75,7 +59,7 @@ class Label:
 
     @classmethod
     def parse(cls, expected: str, question: str) -> "Label | None":
-        for listed in _ALTERNATIVES.findall(plain(question).casefold()):
+        for listed in (*_ALTERNATIVES.findall(plain(question).casefold()), *_USUAL_LABELS):
             offered = tuple(re.split(r",? or |, |/", listed))
             if expected.casefold() in offered and (len(offered) > 2 or ", " not in listed):
                 return cls(expected.casefold(), offered)
@@ -84,13 +68,20 @@ class Label:
     def read(self, answer: Answer, question: str) -> Reading:
         found = find(answer, self._mentions, question)
         if found is None or (answer.claims and not found.is_marked):
-            return Phrase(self.word).read(answer, question)
+            reading = Phrase(self.word).read(answer, question)
+            return reading if reading.right or found else reading._replace(unsure=unread(answer).unsure)
         return compared(found, lambda word: Match(word == self.word), answer)
 
     def _mentions(self, text: str) -> Iterator[Mention]:
-        for found in re.finditer(r"(?<![\w-])\w+", text):
-            if found[0].casefold() in self.offered and found[0].casefold() not in _FILLER | {"a", "an", "the"}:
-                yield Mention(*found.span(), found[0].casefold())
+        """Of two labels, to deny one is to give the other."""
+        for found in re.finditer(r"(?<![\w-])([Nn]ot )?(\w+)", text):
+            word = found[2].casefold()
+            if word not in self.offered or word in _FILLER | {"a", "an", "the"}:
+                continue
+            if found[1] and len(self.offered) == 2:
+                yield Mention(*found.span(), self.offered[1 - self.offered.index(word)])
+            else:
+                yield Mention(*found.span(2), word)
 
 
 @dataclass(frozen=True)
@@ -110,7 +101,20 @@ class Phrase:
         match = self._as_listed(giving, question)
         is_in_passing = not stated and giving != said[0] and self._coverage(giving, question) < 0.5
         is_guess = match.unsure or is_in_passing or (not stated and bool(_GUESS.search(giving)))
-        return Reading(giving, match.right, unsure=is_guess)
+        return Reading(giving, match.right, unsure=is_guess or self._is_contested(giving, answer, question))
+
+    def _is_contested(self, giving: str, answer: Answer, question: str) -> bool:
+        """Whether another name stands where the answer would, or the phrase is taken back."""
+        following = plain(answer.text).partition(giving)[2].lstrip()
+        if CHANGE_OF_MIND.search(following) or re.search(f"^(?:{IS_WRONG}|か)", giving.partition(self.text)[2]):
+            return True
+        known = {*words(edges(question)), *_FILLER}
+        for named in _NAMED.finditer(giving) if self.text[:1].isupper() else ():
+            if news := [word for word in words(named[1]) if word not in known]:
+                before = giving[: named.start(1)]
+                comes_first = _CORRECTS.search(before) or not affirms(before, self.text, question)
+                return bool(comes_first) and set(news).isdisjoint(words(self.text))
+        return False
 
     def _missing(self, said: list[str], unmarked: str, question: str) -> Reading:
         """The answer does not have the phrase, but it may have the same thing in other words."""
@@ -125,7 +129,9 @@ class Phrase:
         given = list(set(words(text)) - asked)
         sought = [word for word in content_words(edges(self.text)) if word not in asked]
         is_near = any(get_close_matches(word, given, 1, 0.75) for word in sought[:20])
-        is_name_or_label = self.text[:1].isupper() or not sought or len(words(text)) == len(sought) == 1
+        is_near = is_near or _is_short_for(text, self.text) or _is_short_for(self.text, text)
+        is_name = self.text[:1].isupper() and not re.search(r" [a-z]{4}|[A-Z]\d", self.text)
+        is_name_or_label = is_name or not sought or len(words(text)) == len(sought) == 1
         is_translated = _script(text) != _script(self.text)
         is_refused = _DOUBT.search(said[0].casefold()) and not is_near
         may_be_reworded = is_near or is_translated or is_sentence(self.text) or not is_name_or_label
@@ -180,7 +186,7 @@ class Phrase:
             return Match(True)
         if len(items) > len(_items(self.text)) > 2:
             return Match(False)
-        is_address = items[0] not in extra and self.text[:1].isupper() and not re.search(AND, sentence)
+        is_address = items[0] not in extra and self.text[:1].isupper() and not re.search(f"{AND}|/", sentence)
         is_address = is_address and not (len(extra) > 1 and _ASKS_FOR_A_PERSON.search(edges(question)))
         return Match(is_address, unsure=not is_address or len(extra) > 1)
 
@@ -200,12 +206,18 @@ def direct_answer(sentence: str, question: str) -> Words:
     return news if len(news) <= _LONGEST_ITEM * (2 if re.search(f"[{UNSPACED}]", sentence[:99]) else 1) else ()
 
 
+def _is_short_for(short: str, long: str) -> bool:
+    """As "JFK" and "Sat" are."""
+    short, initials = short.strip(". ").replace(".", "").casefold(), "".join(re.findall(r"\b[A-Z]", long[:200]))
+    return len(short) > 1 and (short == initials.casefold() or long.casefold().startswith(short))
+
+
 def _items(text: str) -> list[str]:
     return [item for item in _BETWEEN_ITEMS.split(edges(text).strip(" .。")) if item.strip()] or [""]
 
 
 def _script(text: str) -> str:
-    letters = [each for each in text[:200] if each.isalpha()] or ["a"]
+    letters = [each for each in text[:200] if each.isalpha()] or ["0"]
     return Counter(unicodedata.name(each, "").partition(" ")[0] for each in letters).most_common(1)[0][0]
 
 

@@ -3,32 +3,37 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from fractions import Fraction
+from itertools import product
 
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.finding import Candidate, Match, Mention, Reading, compared, find
 from reasonlab.answers.formulas import Formula, concluding_formula, is_formula
-from reasonlab.answers.language import AND, writes_decimal_comma
-from reasonlab.answers.numbers import Numeral, number_words, numerals
+from reasonlab.answers.language import AND, CONTINUES_A_NUMBER, DOWNWARDS, writes_decimal_comma
+from reasonlab.answers.numbers import Numeral, number_words, numerals, spells
 from reasonlab.answers.text import edges, last, plain, sentences
 from reasonlab.answers.units import PERCENT, Unit, converted, unit_at, unit_named
 
 _NUMBERING = re.compile(r"^[ #]{0,9}\d\d?(?=[.)] +\S)|(?<=\bstep )\d\d?\b", re.MULTILINE | re.IGNORECASE)
 _FIRST_STEP = re.compile(r"^[ #]{0,9}1[.)] |\bstep \d", re.MULTILINE | re.IGNORECASE)
 _YEAR = re.compile(r"1\d{3}|20\d\d")
+_DATED = re.compile(rf"\b(?:[Ii]n|[Ss]ince|[Aa]s of|[A-Z][a-z]+ \d\d?,) (?:{_YEAR.pattern})")
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year\b|^when\b", re.IGNORECASE)
 _ASKS_FOR_A_UNIT = re.compile(r"\b(?:[Hh]ow many(?! \w+ (?:per|an?)\b)|in(?= \w+[?.)])) ([a-z]+)\b")
 _NEXT_PART = re.compile(rf",? ?(?:{AND})? ?")
+_CONTINUES = re.compile(CONTINUES_A_NUMBER, re.IGNORECASE)
 _PERCENT = re.compile(r" ?(?:%|per ?cent\b)")
 _HAS_A_SYMBOL = re.compile(r"\\(?!text|mathrm|mbox|[dt]?frac|circ|times|cdot|mu|Omega)[a-zA-Z]|\d(?!e[-+]?\d)[a-z]")
-_ROUGHLY = Fraction(1, 100)
+_ROUGHLY = Fraction(3, 100)
 
 
 @dataclass(frozen=True)
 class Quantity:
     amount: Fraction
     unit: Unit | None = None
-    digits: str = field(default="", compare=False)
+    step: Fraction = field(default=Fraction(0), compare=False)  # what it may have been rounded to
+    per: Unit | None = field(default=None, compare=False)  # of a price
     also: tuple[Fraction, ...] = field(default=(), compare=False)  # other amounts that it stands for
     perhaps: Fraction | None = field(default=None, compare=False)  # its amount, if its decimal sign was misjudged
 
@@ -49,44 +54,74 @@ class Quantity:
 
     def read(self, answer: Answer, question: str) -> Reading:
         if formula := concluding_formula(answer):
-            return Formula(str(self.amount), self.unit).compare(formula, question)
+            decimal = f"{Decimal(self.amount.numerator) / self.amount.denominator:f}"
+            return Formula(decimal if self.step else str(self.amount), self.unit).compare(formula, question)
         with_units = self.unit not in (None, PERCENT)
         found = find_quantity(answer, question, with_units=with_units, like=self.unit)
         reading = compared(found, self.meets, answer)
-        if found and reading.right and self.unit is None and _is_in_another_unit(found, question):
+        if found and reading.right and self._is_unconverted(found, question):
             return Reading(found.text, False, "its unit is not the one that the question asks for", unsure=True)
-        return reading
+        if reading.right:
+            return reading
+        if found is None and spells(plain(answer.text), self.amount):
+            return Reading(sentences(plain(answer.text))[-1], True, unsure=True)
+        return reading._replace(unsure=reading.unsure or bool(found and self._may_be_misread(found, answer)))
+
+    def _is_unconverted(self, found: Candidate, question: str) -> bool:
+        """As the question's own quantity is, or "12 cm" where it says "in metres" and a bare 12 is expected."""
+        if self.unit:
+            is_converted = found.values[0].unit not in (None, self.unit)
+            return is_converted and bool(re.search(rf"(?<![\d.,]){re.escape(found.text)}\b", edges(question)))
+        name = last(_ASKS_FOR_A_UNIT.findall(sentences(edges(question).strip())[-1]))
+        if not name or not re.match(" ?[a-z]", found.after) or name.rstrip("s") in found.after:
+            return False
+        asked, given = unit_named(name), unit_at(found.after, 0)
+        return bool(asked and given and given[0].dimension == asked.dimension and given[0] != asked)
+
+    def _may_be_misread(self, found: Candidate, answer: Answer) -> bool:
+        """Whether a wrong number may be a part of the right one, or stand beside it in words."""
+        around, said = found.before + found.after, sentences(plain(answer.text))
+        is_a_fall = found.values[0].amount == -self.amount > 0 and re.search(DOWNWARDS, around)
+        if is_a_fall or _CONTINUES.match(found.text + found.after, len(found.text)):
+            return True
+        if found.is_marked and not found.before:
+            return False
+        closing = plain(answer.stated()) or f"{said[0]} {around} {said[-1]}"
+        # There are too many ways to say "nothing".
+        return not self.amount or spells(closing.replace(found.text, " "), self.amount) is not False
 
     def meets(self, given: "Quantity") -> Match:
         amount = converted(given.amount, given.unit, self.unit)
-        if amount is None:
-            return Match(False)
+        if amount is None:  # a part of the unit may have gone unread, as in "60 miles an hour"
+            one, other = (set(re.findall(r"\[\w+\]", str(each.unit))) for each in (self, given))
+            return Match(False, unsure=bool(one and other) and (one < other or other < one))
+        if self.per and given.per not in (None, self.per):
+            return Match(False, unsure=True)
         if amount != given.amount:  # a conversion is not exact, and may have been rounded
             error, size = abs(amount - self.amount), abs(self.amount) or Fraction(1)
             return Match(error <= size / 10**9, unsure=size / 10**9 < error <= size * _ROUGHLY)
-        amounts, wanted = {given.amount, *given.also}, {self.amount, *self.also}
-        if given.unit == PERCENT != self.unit:
-            amounts.add(given.amount / 100)
-        if self.unit == PERCENT != given.unit:
-            wanted.add(self.amount / 100)
-        if amounts & wanted:
+        pairs = list(product(self._meanings(beside=given), given._meanings(beside=self)))
+        if any(wanted.amount == each.amount for wanted, each in pairs):
             return Match(True)
-        # As in math-verify, a fraction is met by its first six decimals.
-        if "/" in self.digits and given._decimals() >= 6 and given.amount and given._rounds(self.amount, 6):
-            return Match(True)
-        if self._decimals() >= 2 and self.amount and self._rounds(given.amount, self._decimals()):
-            return Match("/" in given.digits, unsure=True)
-        is_rounded = given._decimals() >= 2 and given.amount != 0 and given._rounds(self.amount, given._decimals())
         if given.perhaps == self.amount:  # models group with commas in any language
             return Match(abs(self.amount) > abs(given.amount), unsure=True)
-        return Match(False, unsure=is_rounded)
+        for wanted, each in pairs:
+            if each._rounds(wanted):
+                # As in math-verify, a fraction is met by its first six decimals.
+                is_close = not wanted.step and each.step <= min(Fraction(1, 10**6), abs(each.amount) / 1000)
+                return Match(is_close, unsure=not is_close)
+            if wanted._rounds(each):
+                return Match(not each.step, unsure=True)
+        return Match(False)
 
-    def _decimals(self) -> int:
-        """How many decimal places it is written to."""
-        return len(re.split("[.,]", self.digits)[-1]) if self.amount.denominator > 1 and "/" not in self.digits else 0
+    def _meanings(self, beside: "Quantity") -> list["Quantity"]:
+        meanings = [replace(self, amount=amount) for amount in (self.amount, *self.also)]
+        if self.unit == PERCENT != beside.unit:
+            meanings.append(Quantity(self.amount / 100, step=self.step / 100))
+        return meanings
 
-    def _rounds(self, amount: Fraction, decimals: int) -> bool:
-        return abs(amount - self.amount) <= min(Fraction(1, 2 * 10**decimals), 5 * _ROUGHLY * abs(amount))
+    def _rounds(self, other: "Quantity") -> bool:
+        return abs(other.amount - self.amount) <= min(self.step / 2, abs(other.amount) / 40)
 
 
 def find_quantity(answer: Answer, question: str, *, with_units: bool, like: Unit | None = None) -> Candidate | None:
@@ -129,8 +164,8 @@ class _Finder:
             found = sorted([*found, *number_words(text)], key=lambda each: each.start)
         if _ASKS_FOR_A_YEAR.search(self.question):
             return [each for each in found if _YEAR.fullmatch(each.digits)] or found
-        dated = [each for each in found if _YEAR.fullmatch(each.digits) and _is_dated(text, each.start)]
-        return [each for each in found if each not in dated] or found
+        dated = {year.end() for year in _DATED.finditer(text)}
+        return [each for each in found if each.end not in dated] or found
 
     def _quantity(self, numeral: Numeral, text: str) -> tuple[Quantity, int]:
         unit, end = None, numeral.end
@@ -138,28 +173,16 @@ class _Finder:
             unit, end = PERCENT, percent.end()
         elif self.with_units:
             unit, end = unit_at(text, end) or (None, end)
-            unit = unit_named(numeral.currency) if numeral.currency else unit
         perhaps = None if self.decimal_comma is False else numeral.otherwise
-        quantity = Quantity(numeral.value, unit, numeral.digits, perhaps=perhaps)
+        quantity = Quantity(numeral.value, unit, numeral.step, perhaps=perhaps)
+        if self.with_units and numeral.currency:
+            quantity = replace(quantity, unit=unit_named(numeral.currency), per=unit)
         if numeral.scale and numeral.unscaled is not None and numeral.scale in self.question:
             # "How many million?" makes the scale a unit. After "She has 2 million", it may be one.
             if re.search(rf"\d ?{re.escape(numeral.scale)}", self.question):
                 return replace(quantity, also=(numeral.unscaled,)), end
             return replace(quantity, amount=numeral.unscaled), end
         return quantity, end
-
-
-def _is_in_another_unit(found: Candidate, question: str) -> bool:
-    """As "12 cm" is, where the question says "in metres" and the expected answer is a bare 12."""
-    name = last(_ASKS_FOR_A_UNIT.findall(sentences(edges(question).strip())[-1]))
-    if not name or not re.match(" ?[a-z]", found.after) or name.rstrip("s") in found.after:
-        return False
-    asked, given = unit_named(name), unit_at(found.after, 0)
-    return bool(asked and given and given[0].dimension == asked.dimension and given[0] != asked)
-
-
-def _is_dated(text: str, start: int) -> bool:
-    return bool(re.search(r"\b(?:[Ii]n|[Ss]ince|[Aa]s of|[A-Z][a-z]+ \d\d?,) $", text[max(0, start - 16) : start]))
 
 
 def _sum(first: Quantity, second: Quantity) -> Quantity | None:

@@ -2,9 +2,8 @@
 
 import re
 from functools import lru_cache
-from typing import Protocol
 
-from reasonlab.answers.choice import Options
+from reasonlab.answers.choice import Options, options_in
 from reasonlab.answers.claims import Answer, last_boxed
 from reasonlab.answers.finding import Reading
 from reasonlab.answers.formulas import Formula
@@ -15,14 +14,11 @@ from reasonlab.answers.text import edges
 from reasonlab.answers.times import Clock, Date
 from reasonlab.answers.verdict import Verdict
 
-
-class Expected(Protocol):
-    def read(self, answer: Answer, question: str) -> Reading:
-        """What the answer commits to, and whether that is this value."""
-
+Expected = Options | Json | Signs | Verdict | Clock | Date | Quantity | Formula | Label | Phrase
 
 # The first kind that can parse the text has it. Any other text is a phrase.
 _KINDS = (Options, Json, Signs, Verdict, Clock, Date, Quantity, Formula, Label)
+_STATES_A_VALUE = re.compile(r"((?:The|There) [^;]{0,200}?)\b(?:is|are|equals) (\$[^$]+\$|-?\d[\d.,/]*%?)\.?")
 
 
 @lru_cache(maxsize=256)
@@ -35,6 +31,10 @@ def typed(expected: str, question: str = "") -> Expected:
     for kind in _KINDS:
         if value := kind.parse(expected, question):
             return value
+    # "The area of $S$ is $12$" stands for the one value in it that the question lacks.
+    stated = _STATES_A_VALUE.fullmatch(expected)
+    if stated and all(each in question for each in re.findall(r"\$[^$]+\$|\d+", stated[1])):
+        return Quantity.parse(stated[2], question) or Formula.of(stated[2])
     return Phrase(expected)
 
 
@@ -50,6 +50,14 @@ def read(answer: str, expected: str, question: str = "") -> Reading:
     reading = (Phrase(expected) if is_code else typed(expected, question)).read(parsed, question)
     if answer.strip() == expected:
         return Reading(reading.final_answer if reading.right else expected, True)
+    # Where `expected` is the text of an option, the answer may name that by its letter.
+    options = options_in(question)
+    letters = tuple(letter for letter, text in options.items() if text.casefold() == expected.casefold())
+    if len(letters) == 1 and not isinstance(typed(expected, question), Options):
+        by_letter = Options(letters, "".join(options)).read(parsed, question)
+        names_a_letter = by_letter.final_answer and by_letter.final_answer[0] in re.findall(r"\w+", edges(answer))
+        if names_a_letter and (by_letter.right != reading.right or reading.final_answer is None):
+            return by_letter._replace(unsure=by_letter.unsure or reading.right)
     return reading
 
 

@@ -6,34 +6,25 @@ no conclusion, and only a judge can compare it.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from reasonlab.answers.choice import options_in
-from reasonlab.answers.claims import Answer
 from reasonlab.answers.conclusion import Conclusion, conclusion_of
 from reasonlab.answers.numbers import parse_number
-from reasonlab.answers.text import as_json, edges, json_text, places_of
+from reasonlab.answers.structures import Path, leaves, same_json
+from reasonlab.answers.text import as_json, json_text
 from reasonlab.answers.tool_calls import calls_in
 from reasonlab.display.wording import listing
 from reasonlab.errors import notify
 
-Path = tuple[str | int, ...]
-
 ONLY_A_JUDGE = 'prose is compared only by a judge: rl.grade(runs, judge, only="unsure")'
 LONGEST_QUESTION = 600  # characters from its end, where a question stands after its instructions
-DEEPEST_FIELD = 50
 WORDS_IN_A_SENTENCE = 4  # that are not names or numbers
 CHARACTERS_IN_A_SENTENCE = 12  # in a script that has no spaces
 _EXPLAINS = re.compile(r"why|reason|explan|rationale|justif|thought|thinking|comment|note|summary|analysis", re.I)
-_WORKING = re.compile(r"\d\W{0,3}[-+*/×x÷]\W{0,3}\d|\bhow (?:many|much)\b", re.IGNORECASE)
-_WANTS_A_LETTER = re.compile(
-    r"\b(?:write|draft|compose|(?:reply|respond) to)\b|\b(?:can|could|do|will|is|has) (?:i|we|my|our)\b", re.IGNORECASE
-)
-_NAMES = re.compile(r"[^\W\d]{3,} #?\Z")  # "order 107"
-_ASSIGNS = re.compile(r"[^\W\d]{2} ?= ?\Z")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]")
 
 
@@ -137,14 +128,14 @@ def what_is_said(answer: str, question: str, free_text: Collection[str]) -> Said
     answer = answer.strip()
     fields = _fields_of(answer)
     if fields is None:
-        return Said(answer, conclusion=_conclusion(answer, question))
+        return Said(answer, conclusion=conclusion_of(answer, question))
     aside = {path: value for path, value in fields.items() if _name_of(path) in free_text}
     kept = {path: value for path, value in fields.items() if path not in aside}
     if calls_in(answer):
         return Said(answer, kept, aside, calls_tools=True)
     # A lone value, as in {"answer": 7}, can also be compared with an answer that is not JSON.
     values = list((kept or aside).values())
-    conclusion = _conclusion(json_text(values[0]), question) if len(values) == 1 else None
+    conclusion = conclusion_of(json_text(values[0]), question) if len(values) == 1 else None
     return Said(answer, kept or None, aside, conclusion=conclusion)
 
 
@@ -152,7 +143,7 @@ def same(one: Said, other: Said) -> bool | None:
     if not (one.text and other.text) or one.calls_tools != other.calls_tools:
         return False
     if one.calls_tools:
-        if _typed(one.fields or {}) != _typed(other.fields or {}):
+        if not same_json(one.fields, other.fields):
             return False
         # A tool acts on its free text, such as the body of an email, so that cannot be set aside.
         return True if one.free_text == other.free_text else None
@@ -164,22 +155,6 @@ def same(one: Said, other: Said) -> bool | None:
     if one.conclusion is None or other.conclusion is None:
         return False
     return one.conclusion.same_as(other.conclusion)
-
-
-def _conclusion(answer: str, question: str) -> Conclusion | None:
-    """With no label to check it by, a value that is not marked as the answer may be only a detail in prose or code."""
-    found = conclusion_of(answer, question)
-    if found is None or found.kind not in ("number", "verdict") or Answer.of(answer).claims:
-        return found
-    if found.kind == "verdict":
-        is_a_letter = _WANTS_A_LETTER.search(question) and len(edges(answer).split()) > WORDS_IN_A_SENTENCE
-        return None if is_a_letter else found
-    text, number = edges(answer).casefold(), found.text.casefold()
-    befores = [text[max(0, start - 40) : start] for start, _ in places_of(number, text)]
-    names = (name[0] + number for name in map(_NAMES.search, befores) if name)
-    is_a_name = any(name in question.casefold() for name in names)
-    is_assigned = any(map(_ASSIGNS.search, befores)) and not _WORKING.search(f"{question} {text}")
-    return None if is_a_name or is_assigned else found
 
 
 def _last_user_turn(prompt: str) -> str:
@@ -196,19 +171,11 @@ def _last_user_turn(prompt: str) -> str:
 def _fields_of(answer: str) -> dict[Path, Any] | None:
     if calls := calls_in(answer):
         named = [{call["name"]: call["arguments"]} for call in calls]
-        return dict(_leaves(named, ()))
+        return leaves(named)
     # JSON may also stand in the one fence of an answer that introduces it.
     pieces = answer.split("```")
     data = as_json(f"```{pieces[1]}```" if len(pieces) == 3 and pieces[1].startswith("json") else answer)
-    return None if data is None else dict(_leaves(data, ()))
-
-
-def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    if not isinstance(value, dict | list) or not value or len(path) >= DEEPEST_FIELD:
-        yield path, value
-        return
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from _leaves(inner, (*path, key))
+    return None if data is None else leaves(data)
 
 
 def _name_of(path: Path) -> str:
@@ -224,11 +191,6 @@ def _is_free_text(name: str, value: str) -> bool:
     ordinary_words = sum(word[:1].isalpha() and not word[:1].isupper() for word in words)
     unspaced = len(_UNSPACED.findall(value[:LONGEST_QUESTION]))
     return ordinary_words >= WORDS_IN_A_SENTENCE or unspaced >= CHARACTERS_IN_A_SENTENCE
-
-
-def _typed(fields: dict[Path, Any]) -> dict[Path, tuple[bool, Any]]:
-    """In Python, though not in JSON, true is 1."""
-    return {path: (isinstance(value, bool), value) for path, value in fields.items()}
 
 
 def _same_value(one: Any, other: Any) -> bool:

@@ -67,9 +67,9 @@ atexit.register(_worker.stop)
 
 
 @lru_cache(maxsize=4096)
-def equal(formula: str, expected: str) -> bool:
-    """Whether two formulas in LaTeX have the same value."""
+def equal(formula: str, expected: str) -> bool | None:
+    """Whether two formulas in LaTeX have the same value. None if they differ only by rounding."""
     reply = _worker.ask([formula, expected, TIME_LIMIT_S])
     if not reply:
         raise TooHardToCompare(f"it could not be compared with the expected answer in {TIME_LIMIT_S} s.")
-    return reply == "true"
+    return {"true": True, "false": False}.get(reply)

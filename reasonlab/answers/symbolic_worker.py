@@ -21,11 +21,14 @@ def main() -> None:
         faulthandler.cancel_dump_traceback_later()
 
 
-def are_equal(formula: str, expected: str) -> bool:
+def are_equal(formula: str, expected: str) -> bool | None:
     from math_verify import verify
 
     wanted, given = _parsed(expected), _parsed(formula)
-    return bool(verify(wanted, given, timeout_seconds=None)) and not _differ(wanted[0], given[0])
+    if verify(wanted, given, timeout_seconds=None):
+        return not _differ(wanted[0], given[0])
+    is_rounded = "." in formula + expected and verify(wanted, given, float_rounding=2, timeout_seconds=None)
+    return None if is_rounded and not _differ(wanted[0], given[0]) else False
 
 
 def _differ(one: Any, other: Any) -> bool:

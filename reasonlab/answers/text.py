@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fractions import Fraction
 from functools import lru_cache
 
@@ -15,7 +15,7 @@ _HEADING = re.compile(r"step\s+\d|.*:$")
 _FENCED = re.compile(r"```\w*\s(.*)```", re.DOTALL)
 _MARKUP = re.compile(
     r"\\(?:text|textbf|textit|mathbf|mathrm|mbox|boxed|left|right|displaystyle)\b|\\[()\[\]]|[*`{}\\]|^#+ "
-    r"|(?<!\\)\$(?!\d[\d,.]*+(?:[kKM]\b|\s+[^\W\d]{2}|[;)*]|(?<=[.,])\s|[ \t]*$))"  # not the sign of a price
+    r"|(?<!\\)\$(?!\d[\d,.]*+(?:[kKMB]\b|\s+[^\W\d]{2}|[;)*]|(?<=[.,])\s|[ \t]*$))"  # not the sign of a price
     r"|(?<!\w)_++|(?<!_)_++(?!\w)",
     re.MULTILINE,
 )
@@ -59,13 +59,9 @@ def normalize(text: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _plain(text: str) -> str:
-    return without_markup(text).strip()
-
-
 def plain(text: str) -> str:
     """The text's start and end, without markup."""
-    return _plain(edges(text))
+    return without_markup(edges(text)).strip()
 
 
 def edges(text: str) -> str:
@@ -120,14 +116,6 @@ def as_json(text: str) -> object:
 def json_text(value: object) -> str:
     """A JSON value as text. A string loses its quotes."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def places_of(part: str, text: str) -> Iterator[tuple[int, int]]:
-    """Where `part` starts and ends, each time. A pattern made for each part would cost far more to compile."""
-    start = text.find(part)
-    while part and start >= 0:
-        yield start, start + len(part)
-        start = text.find(part, start + 1)
 
 
 def last(items: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from reasonlab.answers.claims import Answer
@@ -24,9 +24,15 @@ _CLOCK = re.compile(
     r"|\b(?P<word>noon|midday|midnight)\b",
     re.IGNORECASE,
 )
-_MINUTES_PAST = {"half past": 30, "quarter past": 15, "quarter to": -15}
+_COUNTS = {word: count for count, word in enumerate(CARDINALS[1:], 1)}
+_COUNTS |= {
+    "quarter": 15,
+    "twenty-five": 25,
+    "half": 30,
+}
 _SPOKEN = re.compile(
-    rf"\b(?P<part>{'|'.join(_MINUTES_PAST)}) (?P<hour>1[0-2]|[1-9]|{'|'.join(CARDINALS[1:13])})\b"
+    r"(?<!from )\b(?P<minutes>five|ten|twenty|twenty-five|quarter|half|\d\d?(?= past| minutes))(?: minutes)? "
+    rf"(?P<way>past|to) (?P<hour>1[0-2]|[1-9]|{'|'.join(CARDINALS[1:13])})\b(?!:)"
     rf"(?: ?(?P<half>{_MORNING}|{_EVENING}))?",
     re.IGNORECASE,
 )
@@ -56,8 +62,11 @@ class Clock:
         return value if isinstance(value, Clock) and re.search(r"\d", expected) else None
 
     def read(self, answer: Answer, question: str) -> Reading:
+        found = find(answer, clocks, question)
         # "14.30" is a time only where nothing else is.
-        found = find(answer, clocks, question) or find(answer, _dotted_clocks, question)
+        found = found or find(answer, lambda text: clocks(re.sub(r"(?<=\d)\.(?=\d\d\b)", ":", text)), question)
+        if found and found.before.lower().endswith("after "):
+            found = replace(found, unsure=True)
         return compared(found, self.meets, answer)
 
     def meets(self, given: "Clock") -> Match:
@@ -90,28 +99,17 @@ class Date:
         if is_same:
             return Match(True, unsure=is_order_open and given.may_be_swapped)
         is_swapped = is_order_open and (self.month, self.day) == (given.day, given.month)
-        return Match(is_swapped, unsure=is_swapped)
-
-    def __str__(self) -> str:
-        month = locales()[0].months["format"]["wide"][self.month]
-        return " ".join(str(part) for part in (self.day, month, self.year) if part)
+        return Match(is_swapped, unsure=is_swapped or (self.month, None) == (given.month, given.day))
 
 
 def clocks(text: str) -> list[Mention]:
-    spoken = list(_spoken_clocks(text))
+    spoken = []
+    for found in _SPOKEN.finditer(text):
+        hour, minutes = (_COUNTS.get(found[name].lower()) or int(found[name]) for name in ("hour", "minutes"))
+        minutes = _hour_of_day(hour, found["half"]) * 60 + (-minutes if found["way"].lower() == "to" else minutes)
+        spoken.append(Mention(*found.span(), Clock(minutes % (24 * 60) * 60, is_either_half=not found["half"])))
     others = [each for each in _written_clocks(text) if not any(one.start <= each.start < one.end for one in spoken)]
     return sorted([*spoken, *others], key=lambda each: each.start)
-
-
-def _dotted_clocks(text: str) -> list[Mention]:
-    return clocks(re.sub(r"(?<=\d)\.(?=\d\d\b)", ":", text))
-
-
-def _spoken_clocks(text: str) -> Iterator[Mention]:
-    for found in _SPOKEN.finditer(text):
-        hour = int(found["hour"]) if found["hour"].isdecimal() else CARDINALS.index(found["hour"].lower())
-        minutes = _hour_of_day(hour, found["half"]) * 60 + _MINUTES_PAST[found["part"].lower()]
-        yield Mention(*found.span(), Clock(minutes % (24 * 60) * 60, is_either_half=not found["half"]))
 
 
 def _hour_of_day(hour: int, half: str | None) -> int:

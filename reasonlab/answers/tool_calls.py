@@ -28,12 +28,8 @@ def calls_in(text: str) -> Calls | None:
         return None
     value = as_json(text)
     calls = [_call(each) for each in (value if isinstance(value, list) else [value])]
+    # A model makes them all at once, so their order says nothing.
     return sorted(calls, key=lambda call: json.dumps(call, sort_keys=True)) if calls and all(calls) else None
-
-
-def are_same_calls(calls: Calls, others: Calls) -> bool:
-    """In any order, since a model makes them all at once."""
-    return len(calls) == len(others) and all(calls.count(call) == others.count(call) for call in calls)
 
 
 def _call(value: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import threading
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache, lru_cache
+from math import pi
 from typing import Any, NamedTuple
 
 from reasonlab.answers.language import LETTER, UNSPACED, locales
@@ -37,11 +38,13 @@ _MEASURED = ("length", "mass", "duration", "area", "volume", "speed", "temperatu
 _WORDS = {"a", "am", "an", "are", "as", "at", "da", "de", "du", "em", "en", "na", "on", "pm", "to", "u", "um", "us"}
 _WORDS |= {"st", "nd", "rd", "th", "pi", "e"}
 _SYMBOLS = {"°celsius": "°C", "°fahrenheit": "°F", "kilo": "kg", "kilos": "kg", "公斤": "kg", "千米": "km"}
+_NAMESAKES = (("£", "pounds"), ("C", "°C"), ("F", "°F"))
 _NAME = rf"(?:°? ?{LETTER}|[{UNSPACED}])+"
 _FACTOR = re.compile(
     rf"(?P<sign> ?/ ?| per | ?(?:[·×⋅]|cdot) ?| |)(?P<shape>square |sq\.? |cubic )?(?P<name>{_NAME})"
     r"(?:\^(?P<power>-?\d)|(?P<squared> squared))?"
 )
+_UNWRITTEN_PRODUCT = re.compile(r" (?=\w+\^-)|(?<=^N)(?=m$)")  # "m s^-1" or "Nm"
 _ENDS = re.compile(rf"[{UNSPACED}%°$€£¥¢₹₩₽]|{LETTER}++(?:\^-?\d)?")
 _lock = threading.Lock()
 
@@ -53,8 +56,10 @@ def converted(amount: Fraction, unit: Unit | None, wanted: Unit | None) -> Fract
     if unit.dimension == wanted.dimension:
         return (amount * unit.size + unit.zero - wanted.zero) / wanted.size
     pair = {unit, wanted}
+    if pair == {_DEGREES, unit_named("rad")}:
+        return amount * Fraction(pi / 180) ** (1 if unit == _DEGREES else -1)
     is_temperature = _DEGREES in pair and any("temperature" in each.dimension for each in pair)
-    return amount if is_temperature or pair == {unit_named("£"), unit_named("pounds")} else None
+    return amount if is_temperature or any(pair == set(map(unit_named, names)) for names in _NAMESAKES) else None
 
 
 def unit_at(text: str, start: int) -> tuple[Unit, int] | None:
@@ -77,7 +82,7 @@ def unit_named(name: str) -> Unit | None:
         if re.fullmatch(names, name, re.IGNORECASE):
             return unit
     with _lock:  # two threads would each make a registry, and the units of two registries do not mix
-        return _physical(name)
+        return _physical(_UNWRITTEN_PRODUCT.sub("·", name))
 
 
 def _physical(name: str) -> Unit | None:

@@ -19,8 +19,9 @@ _VERDICT = re.compile(
     re.IGNORECASE,
 )
 _CHECKED_OFF = re.compile(r"(?:(?<=\? )|(?<=\d: ))(?:yes|no)\b", re.IGNORECASE)
+_TAKEN_BACK = re.compile(r"\b(?:but|however)\b.*(?:\bnot\b|n't)")
 _SUPPOSED = re.compile(r"\b(?:if|whether)\b[^.\n]*\Z", re.IGNORECASE)
-_YES_NO_QUESTION = re.compile(rf"(?:^|[.:\n]\s{{0,9}})(?:{_AUXILIARY}) (?!you\b)([^.?\n]{{1,200}})\?", re.IGNORECASE)
+YES_NO_QUESTION = re.compile(rf"(?:^|[.:\n]\s{{0,9}})(?:{_AUXILIARY}) (?!you\b)([^.?\n]{{1,200}})\?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,9 @@ class Verdict:
 def find_verdict(answer: Answer, question: str) -> Candidate | None:
     """From the word itself, or from a sentence that restates the question."""
     found = find(answer, partial(_verdicts, _restatement_of(question)))
+    if found and found.values == (Verdict(True),) and not found.is_marked and _TAKEN_BACK.search(found.after):
+        found = replace(found, unsure=True)
     return found and replace(found, text=" or ".join(map(str, found.values)))
-
-
-def asks_yes_or_no(question: str) -> bool:
-    asked = question[-EDGE:]
-    return bool(_YES_NO_QUESTION.search(asked) or re.search(r"\b(?:yes|true)\W+(?:or )?\W?(?:no|false)\b", asked, re.I))
 
 
 def _verdicts(restatement: re.Pattern[str] | None, text: str) -> list[Mention]:
@@ -65,7 +63,7 @@ def _verdicts(restatement: re.Pattern[str] | None, text: str) -> list[Mention]:
 
 @lru_cache(maxsize=256)
 def _restatement_of(question: str) -> re.Pattern[str] | None:
-    asked = _YES_NO_QUESTION.search(question[-EDGE:].casefold())
+    asked = YES_NO_QUESTION.search(question[-EDGE:].casefold())
     words = [word for word in re.findall(r"\w+", asked[1]) if word not in ("a", "an", "the")] if asked else []
     # The last word may go unsaid: "221 is not prime" answers "Is 221 a prime number?".
     needed = words[:-1] if len(words) > 2 else words

@@ -13,10 +13,10 @@ from reasonlab.answers import reading
 from reasonlab.answers.choice import USUAL_LETTERS, Options, find_options
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.expected import accepted
-from reasonlab.answers.fields import field_of
 from reasonlab.answers.finding import Match, Reading, compared
 from reasonlab.answers.phrases import is_sentence
 from reasonlab.answers.quantities import Quantity, find_quantity
+from reasonlab.answers.structures import field_of
 from reasonlab.answers.text import normalize, unwrap
 from reasonlab.answers.units import converted
 from reasonlab.errors import InputError, notify

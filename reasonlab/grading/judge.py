@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reasonlab.answers.fields import field_of
+from reasonlab.answers.structures import field_of
 from reasonlab.catalog.model import Model
 from reasonlab.errors import InputError
 from reasonlab.grading.grader import Grade, Named, TaskRow

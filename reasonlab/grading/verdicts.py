@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
+from reasonlab.answers.language import CHANGE_OF_MIND
 from reasonlab.answers.text import as_json, json_text, unwrap
 from reasonlab.request import Json, Schema
 
@@ -52,6 +53,10 @@ _TICKS = re.compile("[✅❌✓✔✗✘⭐\ufe0f]")
 _SECOND_THOUGHT = re.compile(r"\b(?:but|however|(?:al)?though|yet|except|only|part\w*|wait|if|unless)\b|\?")
 _NEGATIVE = re.compile(r"\b(?:not?|never|cannot|wrong|incorrect|differ\w*|disagree\w*|mis\w+)\b|n't")
 _DOUBLE_NEGATIVE = re.compile(r"(?:\b(?:not?|nothing)|n't) (?:\w+ )?(?:differ|disagree|wrong|incorrect|error|mis)")
+_POSITIVE = re.compile(r"\b(?:correct|right|match|same|agree|equ(?:al|ivalent)|consistent|identical|accurate)")
+# What takes a verdict back, on the rest of its line.
+_QUALIFIED_PASS = re.compile(r"\b(?:partly|partial\w*|in part|false$|fails?$|(?<!not )(?:wrong|incorrect))\b")
+_QUALIFIED_RATING = re.compile(r"\b(?:or|maybe|perhaps) \d|out of (?:ten|a hundred)|\b[01] (?:is|=) (?:the )?best")
 _QUOTATION = re.compile(r"^```.*?^```|^>[^\n]*", re.DOTALL | re.MULTILINE)
 _SHORTEST_ECHO = 20  # characters
 _LONGEST_VERDICT = 200
@@ -121,7 +126,16 @@ class _Form(Generic[T]):
         for source in sources:
             if len(source) >= _SHORTEST_ECHO and source != text:
                 text = text.replace(source, " ")
+        if self._is_reconsidered(text):
+            return None
         return self._apart_from(planted, text) if planted else self._in_text(text)
+
+    def _is_reconsidered(self, text: str) -> bool:
+        """Whether the reply goes on from its last verdict to another, after a "wait" or an "actually"."""
+        last_label = max((line.end() for line in self._lines(text)), default=0)
+        change = CHANGE_OF_MIND.search(text, max(last_label, 1))
+        has_verdict = change and (last_label or self.unlabelled(text[: change.start()]) is not None)
+        return bool(change and has_verdict and re.search(r"correct|wrong|match|\b\d\b", text[change.end() :]))
 
     def _in_text(self, text: str) -> T | None:
         lines = list(self._lines(text))
@@ -154,7 +168,10 @@ class _Form(Generic[T]):
 
 def _correctness(text: str) -> float | None:
     found = _CORRECTNESS.match(text)
-    return float(bool(found[1])) if found else None
+    rest = text[found.end() :].partition("\n")[0].rstrip(".") if found else ""
+    if not found or (_QUALIFIED_PASS if found[1] else _DOUBLE_NEGATIVE).search(rest):
+        return None
+    return float(bool(found[1]))
 
 
 def _preference(text: str) -> str | None:
@@ -166,6 +183,10 @@ def _rating(text: str, scale: tuple[float, float]) -> float | None:
     low, high = scale
     found = _RATING.match(text)
     if not (found and _is_scale(found[2], found[3], scale) and low <= _number(found[1]) <= high):
+        return None
+    rest = text[found.end(1) :].partition("\n")[0]
+    is_a_list = text.lstrip().startswith("1. ") and "\n2. " in text
+    if is_a_list or _QUALIFIED_RATING.search(rest) or re.search(rf"\b(?!{high:g}-)\d+-point scale", rest):
         return None
     return (_number(found[1]) - low) / (high - low)
 
@@ -240,18 +261,19 @@ def _correctness_in_words(text: str) -> float | None:
         return _correctness(closing[1])
     if _SECOND_THOUGHT.search(text):
         return None
-    if opening := _WHOLE_SENTENCE.fullmatch(first):
-        return _correctness(opening[1])
-    if opening := _WITH_A_REASON.match(first):
+    if opening := _WHOLE_SENTENCE.fullmatch(first) or _WITH_A_REASON.match(first):
         # "Correct: 12 m" may name the right answer, and "Correct - the number. Wrong - the unit" is a list.
         score = _correctness(opening[1])
-        return None if score and (first.startswith("correct:") or _NEGATIVE.search(text)) else score
+        is_contradicted = _NEGATIVE.search(text) and not _DOUBLE_NEGATIVE.search(text)
+        return None if score and (first.startswith("correct:") or is_contradicted) else score
     # A yes or no may be the task's own answer, so the rest must lean the same way.
     found = re.fullmatch(r"(yes|no|true|false)(?:[.,!]\s*(.*))?", text, re.DOTALL)
     if found is None or _DOUBLE_NEGATIVE.search(found[2] or ""):
         return None
     is_yes = found[1] in ("yes", "true")
-    return float(is_yes) if not found[2] or is_yes != bool(_NEGATIVE.search(found[2])) else None
+    rest_says_no = _NEGATIVE.search(found[2] or "")
+    rest_says_yes = _POSITIVE.search(found[2] or "") and not rest_says_no
+    return float(is_yes) if not found[2] or (rest_says_yes if is_yes else rest_says_no) else None
 
 
 def _only(values: set[T | None]) -> T | None:

@@ -60,6 +60,7 @@ def test_names_and_codes_are_not_free_text():
         ('{"a": 1, "b": 2}', '{"a": 1}', False),
         ('Here:\n```json\n{"a": "x", "b": 2}\n```', 'Here:\n```json\n{"a": "y", "b": 2}\n```', False),
         ('{"a": true}', '{"a": 1}', False),
+        ('{"a": true, "b": 2}', '{"b": 2, "a": 1}', False),
         ('{"zip": "007"}', '{"zip": "7"}', False),
         (call("find", "x1", shelf=3, row=1), call("find", "x2", row=1, shelf=3), True),
         (call("find", shelf=3), call("find", shelf=4), False),
@@ -71,6 +72,23 @@ def test_names_and_codes_are_not_free_text():
 )
 def test_structures(one, other, want):
     assert same_answer(one, other) is want
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("5 km north", "5 km south"),
+        ("It rose by 5%.", "It fell by 5%."),
+        ("Monday at 3 pm", "Tuesday at 3 pm"),
+        ("at least 3", "at most 3"),
+        ("Obama", "Barack Obama"),
+        ("drei", "3"),
+        ("3.14", "3.1416"),
+        ("SELECT a FROM t LIMIT 5", "SELECT b FROM t LIMIT 5"),
+    ],
+)
+def test_answers_that_may_or_may_not_agree_need_a_judge(one, other):
+    assert same_answer(one, other, "When, and how much?") is None
 
 
 def test_only_the_end_of_a_prompt_is_read():
