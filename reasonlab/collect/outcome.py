@@ -11,10 +11,10 @@ from uuid import uuid4
 
 import msgspec
 
-from reasonlab.answers.misfit import misfit
 from reasonlab.answers.tool_calls import calls_as_answer
 from reasonlab.answers.unfinished import gradable
 from reasonlab.catalog.provider import BuiltIn
+from reasonlab.collect.misfit import misfit
 from reasonlab.collect.target import Target
 from reasonlab.grading.grader import Grade, with_grading_note, without_grading_note
 from reasonlab.redaction import redact, redact_error, redact_reversibly, restored, well_formed

@@ -11,7 +11,7 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field, HttpUrl, RootModel
 
 import reasonlab as rl
-from reasonlab.answers.misfit import misfit
+from reasonlab.collect.misfit import misfit
 from reasonlab.request import Schema
 from tests.standins.replies import Said
 from tests.standins.server import json_response
