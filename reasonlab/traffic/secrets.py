@@ -91,10 +91,12 @@ def screen(calls: Sequence[Call]) -> None:
         request = call.request
         if request and (gap := gaps.get(request.system) or gaps.get(request.tools) or gaps.get(request.options)):
             call.withhold(gap)
-    for call in compress(calls, _are_suspect([call.prompt or "" for call in calls])):
-        if call.prompt and (gap := gap_in(call.prompt)):
+    suspects = list(compress(calls, _are_suspect([call.prompt or "" for call in calls])))
+    prompts = [call.prompt or "" for call in suspects]
+    for call, prompt, may_hold_key in zip(suspects, prompts, _are_suspect(prompts, _SIGNS_OF_KEYS), strict=True):
+        if gap := gap_in(prompt):
             call.withhold(gap)
-            call.prompt = without_keys(call.prompt)
+            call.prompt = without_keys(prompt) if may_hold_key else prompt
     for name in ("answer", "reasoning", "id"):
         for call in compress(calls, _are_suspect([getattr(call, name) or "" for call in calls])):
             text = getattr(call, name)
@@ -102,9 +104,9 @@ def screen(calls: Sequence[Call]) -> None:
             setattr(call, name, "" if _LOST_TEXT.search(text) else without_keys(text))
 
 
-def _are_suspect(texts: list[str]) -> Iterator[bool]:
+def _are_suspect(texts: list[str], hints: str = _HINTS) -> Iterator[bool]:
     """One pass of RE2 is many times quicker than Python's search for each pattern."""
-    pattern = "|".join([_HINTS, *(rf"\Q{secret}\E" for secret in known_secrets() if "\\E" not in secret)])
+    pattern = "|".join([hints, *(rf"\Q{secret}\E" for secret in known_secrets() if "\\E" not in secret)])
     start = length = 0
     for end, text in enumerate(texts, 1):
         length += len(text)

@@ -32,6 +32,7 @@ RECORDS = {
     "printed options": logs.generation(modelParameters={name: str(value) for name, value in PLUMBING.items()}),
     "a cut reply": logs.generation(output=json.dumps({"sdk_http_response": {"headers": HEADERS}})[:-2]),
     "a key after a line break": pair(0, body(logs.QUESTION, {"role": "user", "content": f"Mine:\n{KEY}"})),
+    "a key in a cut prompt": pair(0, body({"role": "user", "content": f"Use {KEY} and ...[TRUNCATED]"})),
     "a key in a link": pair(0, body({"role": "user", "content": f"https://x.example/?a=1&Api-Key={PLAIN}-{PLAIN}"})),
     "a remote tool": pair(0, body(tools=[{"type": "mcp", "authorization": PLAIN}])),
     "a declared tool": pair(0, body(tools=[logs.TOOL | {"headers": HEADERS}, {"type": "search", "api_key": PLAIN}])),
