@@ -86,7 +86,7 @@ def read_counts(call: Call, counts: Json) -> None:
     if counts:
         usage = Usage()
         read_usage(usage, counts)
-        _take_usage(call, usage)
+        _take_usage(call, usage, has_total=bool(counts.get("total_tokens")))
 
 
 def fail(call: Call, error: Any, record: Any, status: int = 200) -> None:
@@ -119,7 +119,7 @@ def _take(call: Call, reply: Reply, record: Any) -> None:
         call.status = "refused" if reply.refusal else "empty"
 
 
-def _take_usage(call: Call, usage: Usage) -> None:
+def _take_usage(call: Call, usage: Usage, *, has_total: bool = True) -> None:
     if call.input_tokens is None:
         call.input_tokens = usage.input
     if call.cached_tokens is None:
@@ -129,7 +129,7 @@ def _take_usage(call: Call, usage: Usage) -> None:
     if call.output_tokens is None:
         call.output_tokens = usage.output
     if call.reasoning_tokens is None and call.output_tokens is not None:
-        _take_reasoning(call, usage, call.output_tokens)
+        _take_reasoning(call, usage, call.output_tokens, has_total=has_total)
     if call.cost_usd is None:
         call.cost_usd = usage.cost
     if usage.tier:
@@ -137,11 +137,13 @@ def _take_usage(call: Call, usage: Usage) -> None:
     call.region = usage.region or call.region
 
 
-def _take_reasoning(call: Call, usage: Usage, output: int) -> None:
+def _take_reasoning(call: Call, usage: Usage, output: int, *, has_total: bool) -> None:
     """A log lacks some of the output's text, so a count that it does not have is never estimated."""
-    if usage.reasoning:
+    if usage.reasoning and has_total and usage.reasoning > max(output, usage.output or 0):
+        call.reasoning_tokens, call.tokens_source = output, "estimated"  # a gateway counted it with another tokenizer
+    elif usage.reasoning:
         call.reasoning_tokens, call.tokens_source = usage.reasoning, "reported"
-        if usage.reasoning > output:  # counted apart, with no total to show it
+        if usage.reasoning > output:  # it was counted apart
             call.output_tokens = output + usage.reasoning
     elif usage.unitemised and output in (usage.output, (usage.output or 0) - usage.unitemised):
         call.output_tokens = usage.output

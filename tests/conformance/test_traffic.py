@@ -5,7 +5,7 @@ import json
 import pytest
 
 from reasonlab.wire.logged import request_of
-from tests.traffic.logs import read_noting
+from tests.traffic.logs import body, only, read_noting
 
 pytestmark = pytest.mark.conformance
 
@@ -45,3 +45,12 @@ def test_list_prices_agree_with_litellms(conformance):
     inputs = fresh * log["input_price"] + log["cached_tokens"] * log["cached_input_price"]
     listed = inputs + written * log["cache_write_price"].fillna(0) + log["output_tokens"] * log["output_price"]
     assert (listed / 1e6).tolist() == pytest.approx(log["cost_usd"].tolist())
+
+
+def test_real_replies_are_joined_to_their_requests_and_have_their_counts(conformance):
+    for path in (conformance / "captures").glob("*.json"):
+        capture = json.loads(path.read_text())
+        row = only({"id": 1, "request": body()}, {"id": 1, "body": capture["body"]})
+        assert request_of(row), path.name
+        for name in ("input_tokens", "output_tokens"):
+            assert row[name] == capture["expected"][name], path.name

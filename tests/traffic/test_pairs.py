@@ -243,3 +243,8 @@ def test_a_failed_call_to_openrouter_is_billed_with_the_others():
     replies = (logs.reply(id="gen-1"), {"error": {"message": "Overloaded"}})
     log = logs.read(*({"request": request, "response": each} for each in replies))
     assert log["model"].tolist() == ["openrouter/anthropic/claude-sonnet-4.5"] * 2
+
+
+def test_reasoning_that_a_gateway_counted_above_the_output_is_not_added_to_it():
+    row = only({"response": reply(usage=logs.usage(1000, 300, 0, 310) | {"total_tokens": 1300})})
+    assert (tokens(row), row["tokens_source"]) == ((1000, 0, 300, 300), "estimated")

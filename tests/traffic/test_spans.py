@@ -518,3 +518,9 @@ def test_options_that_litellm_printed_for_langfuse():
     options["response_format"] = {"type": "json_schema", "json_schema": {"name": "book", "schema": logs.SCHEMA}}
     printed = {name: str(value) for name, value in options.items()}
     assert asked(generation(modelParameters=printed)) == read_request("chat", body(**options))
+
+
+@pytest.mark.parametrize(("total", "output", "reasoning"), [(1300, 300, 300), (1610, 610, 310), (None, 610, 310)])
+def test_the_total_shows_whether_more_reasoning_than_output_was_counted_apart(total, output, reasoning):
+    row = only(document(span("a", gen_ai(usage__reasoning_tokens=310, usage__total_tokens=total))))
+    assert (row["output_tokens"], row["reasoning_tokens"]) == (output, reasoning)
