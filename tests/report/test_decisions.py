@@ -82,7 +82,7 @@ def rerun(runs, **options):
 
 
 @pytest.mark.parametrize(
-    ("by", "groups"), [("tool_calls", ["few", "many"]), ("Provider", ["ours", "theirs"]), ("serves", [10, 2])]
+    ("by", "groups"), [("steps", ["few", "many"]), ("Provider", ["ours", "theirs"]), ("serves", [10, 2])]
 )
 def test_a_notebook_runs_again_when_split_by_a_column_that_is_named_like_one_of_ours(runs, by, groups):
     column = runs["workload"].map(dict(zip(["claims", "tags"], groups, strict=True)))
