@@ -342,6 +342,42 @@ def test_a_stream_that_is_painted_while_a_toggle_is_handled_does_not_undo_it(mod
     press(playground, "Stop")
 
 
+def test_an_answer_that_arrives_does_not_undo_the_choice_of_an_earlier_run(model, server):
+    playground = Playground(model(), efforts="low")
+    press(playground, "Run")
+    press(playground, "Run again")
+    show = control(playground, "Show")
+    show.label = "run 2"
+    server.flowing.clear()
+    control(playground, "Run again").click()
+    assert show.label == "the latest run"
+    show.label = "run 1"
+    server.flowing.set()
+    finish()
+    assert (len(show.options), show.label) == (4, "run 1")
+    assert "run 1" in text(playground, "rl-meter")
+
+
+def test_a_stream_that_is_painted_while_a_model_is_added_does_not_deny_it_its_levels(model, server):
+    playground = Playground([model(), model("echo")])
+    control(playground, "Remove standin/echo").click()
+    server.flowing.clear()
+    control(playground, ONE).click()
+    seen = []
+
+    def wait_for_a_paint(_):
+        shown = text(playground, "rl-meter")
+        wait_for(lambda: text(playground, "rl-meter") != shown)
+        seen.append(text(playground, "rl-grid"))
+
+    picker = control(playground, "Model")
+    picker.observe(wait_for_a_paint, "options")  # the click is half handled
+    picker.value = "standin/echo"
+    press(playground, "Stop")
+    assert "no such level" not in seen[0]
+    assert len(cells(playground)) == 6
+
+
 def test_the_saved_view_holds_the_results_as_text(model):
     playground = Playground(model("echo"), "<script>Why?</script>", "low")
     assert "Nothing had been run" in playground._repr_mimebundle_()["text/html"]

@@ -14,9 +14,8 @@ from reasonlab.plot.style import Colors
 from reasonlab.plot.svg import Overlay
 from reasonlab.runs.setting import Setting
 from reasonlab.runs.table import COLUMNS, RATES, WRITE_RATES
-from reasonlab.widgets.explorer.reader import offer
 from reasonlab.widgets.explorer.views import LogView, RoutesView, View
-from reasonlab.widgets.parts.frame import box, on_change, set_visible, styled
+from reasonlab.widgets.parts.frame import box, offer, on_change, set_visible, styled
 from reasonlab.widgets.parts.picture import Picture
 
 PLOTS = ("frontier", "break_even", "tradeoff", "bill", "tokens", "latency", "tasks")

@@ -11,7 +11,7 @@ from reasonlab.analysis.choice.limits import LARGEST
 from reasonlab.analysis.choice.ranges import Range
 from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.display.wording import dollars
-from reasonlab.widgets.parts.frame import box, on_change, styled, tag
+from reasonlab.widgets.parts.frame import box, close_parts, on_change, styled, tag
 
 _STEP = 0.01  # of a factor of ten
 _ROOM = 10  # the slider runs this many times past the first and the last change of best buy
@@ -61,7 +61,7 @@ class ErrorCost:
             low, high = math.floor(10 * math.log10(min(ends))) / 10, math.ceil(10 * math.log10(max(ends))) / 10
             self._place = error_cost or 10**low
             if (low, high) != (self._slider.min, self._slider.max):
-                self._slider.close()
+                close_parts(self._slider)
                 self._slider = self._new_slider(low, high)
             self._slider.value = self._place
         self._is_quiet = True

@@ -19,9 +19,10 @@ class Filters:
         runs = runs[~has_role(runs, CONTROL)]
         self._settings, self._changed = runs[keys_of(runs)].drop_duplicates(), changed
         self._switching_many = False
-        self._toggles = {column: _toggles(_names(runs, column).drop_duplicates().sort_values()) for column in _TITLES}
-        if len(self._toggles["variant"]) == 1:
-            del self._toggles["variant"]
+        names = {column: _names(runs, column).drop_duplicates().sort_values() for column in _TITLES}
+        if len(names["variant"]) == 1:
+            del names["variant"]
+        self._toggles = {column: _toggles(values) for column, values in names.items()}
         self.opener = styled(ToggleButton(description="Filters"), "rl-opener")
         self.count = styled(HTML(), "rl-count")
         self.panel: Box = box("rl-filters", *map(self._row, self._toggles))

@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from ipywidgets import HTML, Box, Button, Dropdown, Text, ToggleButtons
+from ipywidgets import HTML, Box, Button, Dropdown, Text
 
 from reasonlab.display.wording import amount, percent
 from reasonlab.errors import InputError
@@ -24,6 +24,7 @@ from reasonlab.widgets.parts.frame import (
     animate,
     box,
     foreground_note,
+    offer,
     on_change,
     set_class,
     set_visible,
@@ -262,14 +263,6 @@ def _question(rows: list[Row], *, is_whole: bool) -> str:
     expected = "" if row.get("expected") is None else f"<p>Expected: {tag('b', readable(str(row['expected'])))}</p>"
     lacks = tag("p", f"It cannot be replayed: {row['unreplayable']}.", "rl-remarks") if row.get("unreplayable") else ""
     return prompt_html(prompt, row.get("attachments"), characters=_PROMPT_CHARACTERS) + terms + expected + lacks
-
-
-def offer(dropdown: Dropdown | ToggleButtons, options: Sequence[tuple[str, Any]]) -> None:
-    """Keeps the choice where it is still on offer."""
-    chosen, values = dropdown.value, [value for _, value in options]
-    if list(dropdown.options) != options:
-        dropdown.options = options
-        dropdown.value = chosen if chosen in values else next(iter(values), None)
 
 
 def runs_html(by_level: Mapping[str, Snapshot]) -> str:

@@ -77,6 +77,7 @@ class Explorer(Frame):
         runs = self._priced = typed(runs.assign(variant="")) if shared else runs
         self._refusal = ""  # why the prices on show cannot be applied
         self._saving: threading.Timer | None = None
+        self._one_save = threading.Lock()  # or a slow one could end after a later one, and replace it
         self._image: Image | None = None
         self._is_quiet = False  # while the controls are being set to follow a change
         colors = model_colors(runs)
@@ -288,9 +289,10 @@ class Explorer(Frame):
         self._display_plot(update=False)
 
     def _update_static(self) -> None:
-        super()._update_static()
-        if self._is_displayed:
-            self._display_plot(update=True)
+        with self._one_save:
+            super()._update_static()
+            if self._is_displayed:
+                self._display_plot(update=True)
 
     def _display_plot(self, *, update: bool) -> None:
         """Such an export takes one format of an output, so the plot needs an output too. A page hides that one."""

@@ -3,14 +3,14 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from html import escape
 from importlib.resources import files
 from typing import Any
 from uuid import uuid4
 
 from IPython.display import display
-from ipywidgets import HTML, Box, Widget
+from ipywidgets import HTML, Box, Dropdown, ToggleButtons, Widget
 
 from reasonlab.errors import InputError
 
@@ -42,6 +42,10 @@ class Frame(Box):  # type: ignore[misc]
         self._views_due = 0
         super().__init__([styles, self._unsaved, *parts], _dom_classes=classes, _view_count=0)
         self.observe(self._count_views, "_view_count")
+
+    def close(self) -> None:
+        """Take the widget off the page, and free all its parts."""
+        close_parts(self)
 
     def _count_views(self, change: Any) -> None:
         """A view that no cell asked for is that of a page that was loaded again."""
@@ -109,6 +113,38 @@ def set_visible(widget: Widget, visible: bool) -> None:
 def on_change(handler: Callable[[], None], *controls: Widget) -> None:
     for control in controls:
         control.observe(lambda _: handler(), "value")
+
+
+def offer(dropdown: Dropdown | ToggleButtons, options: Sequence[tuple[str, Any]]) -> None:
+    """Keeps the choice where it is still on offer."""
+    chosen, values = dropdown.value, [value for _, value in options]
+    if list(dropdown.options) != options:
+        dropdown.options = options
+        if values:  # by its index, since a value of None would choose nothing
+            dropdown.index = values.index(chosen) if chosen in values else 0
+
+
+def close_parts(owner: object) -> None:
+    """Close every widget that `owner` holds, with its layout and style. ipywidgets keeps each alive until then.
+
+    Following `children` would not do, since the cards and rows that are kept for later are not on the page.
+    """
+    seen: set[int] = set()
+    waiting = [owner]
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, dict):
+            waiting += part.values()
+        elif isinstance(part, list | tuple):
+            waiting += part
+        elif isinstance(part, Widget):
+            waiting += vars(part).values()  # its traits are among them
+            Widget.close(part)
+        elif type(part).__module__.startswith("reasonlab.widgets."):
+            waiting += getattr(part, "__dict__", {}).values()
 
 
 def in_background(choice: bool | None) -> bool:

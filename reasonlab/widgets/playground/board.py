@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ipywidgets import HTML, Box, Dropdown, Widget
 
-from reasonlab.widgets.parts.frame import box, on_change, set_class, set_visible, styled, tag
+from reasonlab.widgets.parts.frame import box, offer, on_change, set_class, set_visible, styled, tag
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.widgets.playground.chart import Chart
 from reasonlab.widgets.playground.grid import Grid, columns_of
@@ -37,10 +37,7 @@ class Board:
         on_change(on_toggle, self.repeat)
 
     def offer_repeats(self, most: int) -> None:
-        options = (("the latest run", None), *((f"run {number + 1}", number) for number in range(most)))
-        if self.repeat.options != options:
-            self.repeat.options = options
-            self.repeat.index = 0
+        offer(self.repeat, [("the latest run", None), *((f"run {number + 1}", number) for number in range(most))])
         set_visible(self.repeat, most > 1)
 
     def show(

@@ -48,7 +48,9 @@ class Live:
         self._task: Task | None = None
         self._targets: dict[Place, Target] = {}
         self._obstacles: dict[str, str] = {}  # why a model in the grid cannot be called now
+        self._colors: dict[str, str] = {}  # of the targets' models. A click changes the picker's own at any moment
         self._problem = ""
+        self._is_closed = False
         self._saved: object = None
         self._drawn: object = None
         self._painting = threading.RLock()
@@ -87,6 +89,12 @@ class Live:
         if self._past.job:
             self._past.job.stop()
 
+    def close(self) -> None:
+        """Stop, and paint no more: a late paint would make new parts out of closed ones."""
+        self.stop()
+        with self._painting:
+            self._is_closed = True
+
     def _edit(self) -> None:
         self._read_controls()
         self._refresh()
@@ -94,7 +102,8 @@ class Live:
     def _read_controls(self) -> None:
         with self._painting:
             self._task, self._problem = None, ""
-            levels = {model: self._menu.levels(model, self._form.system) for model in self._picker.colors}
+            self._colors = self._picker.colors
+            levels = {model: self._menu.levels(model, self._form.system) for model in self._colors}
             self._targets = {
                 Place(model, level): target for model, each in levels.items() for level, target in each.targets.items()
             }
@@ -135,7 +144,7 @@ class Live:
                 self._paint()
                 return
             self._form.remember()
-            self._problem, self._board.repeat.value = "", None
+            self._problem, self._board.repeat.index = "", 0
             job = self._past.start(press)
             self._read_controls()
             self._paint()
@@ -171,10 +180,12 @@ class Live:
     def _paint(self) -> None:
         """Everything is worked out afresh from the controls and the history, so a late paint cannot be a stale one."""
         with self._painting:
+            if self._is_closed:
+                return
             answers = {place: [trial.call.row() for trial in trials] for place, trials in self._answers().items()}
             self._board.offer_repeats(max(map(len, answers.values()), default=0))
             runs = self._snapshots(self._board.repeat.value)
-            self._board.show(self._picker.colors, runs, answers, busy=self._past.busy)
+            self._board.show(self._colors, runs, answers, busy=self._past.busy)
             short = self._paint_buttons()
             total, remarks = spending(self._past)
             self._spent.value = tag("small", remarks) + tag("b", total)
@@ -215,9 +226,7 @@ class Live:
         return said
 
     def _notes_now(self) -> list[str]:
-        of_models = [
-            note for model in self._picker.colors for note in self._menu.levels(model, self._form.system).notes
-        ]
+        of_models = [note for model in self._colors for note in self._menu.levels(model, self._form.system).notes]
         of_job = self._past.job.notes if self._past.job else []
         return list(dict.fromkeys([*of_job, *of_models, *self._menu.notes]))
 
@@ -225,7 +234,7 @@ class Live:
         """Of this prompt alone: points from different prompts could not be compared."""
         chart = self._board.chart
         with self._painting:
-            task, system, colors = self._task, self._form.system, self._picker.colors
+            task, system, colors = self._task, self._form.system, self._colors
             calls = [trial.call for trials in self._answers().values() for trial in trials]
             runs = {} if self._past.busy else self._snapshots(None)
             marked, verdict = self._board.marked(runs), self._board.verdict.sentence

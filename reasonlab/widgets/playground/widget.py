@@ -14,7 +14,7 @@ from reasonlab.collect.target import Efforts
 from reasonlab.errors import InputError
 from reasonlab.local.weights import RECIPES, download_size, has_extra
 from reasonlab.storage.examples import example
-from reasonlab.widgets.parts.frame import Frame, box, in_background, styled, tag
+from reasonlab.widgets.parts.frame import Frame, box, close_parts, in_background, styled, tag
 from reasonlab.widgets.playground.leaving import when_off_the_page
 from reasonlab.widgets.playground.live import Live
 from reasonlab.widgets.playground.recorded import Recorded
@@ -96,14 +96,15 @@ class Playground(Frame):
         return self._mode.runs
 
     def close(self) -> None:
-        """Stop the calls under way, and take the widget off the page."""
-        self._stop()
+        """Stop the calls under way, take the widget off the page, and free all its parts."""
+        mode = getattr(self, "_mode", None)  # a half-built widget is closed when it is collected
+        if isinstance(mode, Live):
+            mode.close()
         super().close()
 
     def _stop(self) -> None:
-        mode = getattr(self, "_mode", None)  # a half-built widget is closed when it is collected
-        if isinstance(mode, Live):
-            mode.stop()
+        if isinstance(self._mode, Live):
+            self._mode.stop()
 
     def _static_html(self) -> str:
         return self._static
@@ -125,6 +126,7 @@ class Playground(Frame):
         def open_live(_: Button) -> None:
             prompt, options = recorded.question["prompt"], _checked({"expected": recorded.question["expected"]})
             self._open(Live(None, prompt, "all", options, self._save, background=self._background))
+            close_parts(recorded)
 
         go_live.on_click(open_live)
         self._open(recorded)
