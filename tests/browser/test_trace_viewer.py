@@ -37,7 +37,7 @@ def test_dragging_the_slider_shows_the_answer_there_with_the_cut_in_view(lab, vi
 
 
 def test_a_cell_too_narrow_for_its_answer_still_shows_whether_it_is_right(lab, viewer):
-    first = viewer.locator(".rl-strip span:visible").first
+    first = viewer.locator(".rl-trace-strip span:visible").first
     expect(first).to_have_text("15 ✗", use_inner_text=True)
     lab.page.set_viewport_size({"width": 640, "height": 720})
     expect(first.locator("b")).to_be_hidden()

@@ -144,6 +144,10 @@ def test_a_log_with_no_dates_claims_no_month_until_given_one(log, drawn):
     assert f"{dollars(100 * log['cost_usd'].sum())} a month" in text(explorer, "rl-bill")
 
 
+def test_a_share_of_reasoning_that_the_log_lacks_is_called_unknown(log, drawn):
+    assert text(Explorer(log.assign(reasoning_tokens=None)), "rl-bill").count("unknown $") == 2
+
+
 def test_a_logs_bill_counts_only_the_calls_that_it_sums(log, drawn):
     costs = log["cost_usd"].where(log["route"] == "claims")
     advice = text(Explorer(log.assign(cost_usd=costs)), "rl-advice")

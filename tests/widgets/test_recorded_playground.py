@@ -38,6 +38,19 @@ def test_it_opens_where_the_levels_differ_and_toggling_shows_the_recorded_text(r
     assert playground.runs is runs
 
 
+def test_a_logged_call_of_unknown_effort_can_be_plotted(runs, drawn):
+    Playground(runs.head(1).assign(variant="logged", effort=None))
+    ((_, plotted, _),) = drawn
+    assert rl.summarize(plotted)["cost_usd"].tolist() == [0.01]
+
+
+def test_of_too_many_prompts_some_are_listed_and_any_can_be_asked_for(runs, monkeypatch):
+    monkeypatch.setattr("reasonlab.widgets.playground.recorded.MOST_TASKS", 2)
+    playground = Playground(runs.assign(task=list("abcd")), "d")
+    assert [task for _, task in control(playground, "Prompt").options] == ["a", "b", "d"]
+    assert "3 of 4 prompts" in text(playground)
+
+
 def test_the_saved_view_says_that_it_is_recorded(runs):
     saved = Playground(runs, "Easy?")._repr_mimebundle_()["text/html"]
     assert all(each in saved for each in ("Recorded runs", "plainly", "cheapest right"))

@@ -107,7 +107,7 @@ def log_html(bills: pd.DataFrame, groups: Groups, group: int | None) -> str:
     period = groups.period(group)
     monthly = cost * divide(groups.calls, groups.sizes)[of_row]
     columns = {"Setting": names, "Calls": [f"{each:,}" for each in bills["calls"]], "Cost": list(map(_usd, cost))}
-    columns["Reasoning"] = shares
+    columns["Reasoning"] = [share or "unknown" for share in shares]
     if not np.allclose(monthly, cost, atol=0, equal_nan=True):
         columns[period.capitalize()] = list(map(_usd, monthly))
     rows = [_row([cells[row] for cells in columns.values()]) for row in np.argsort(-cost, kind="stable")]

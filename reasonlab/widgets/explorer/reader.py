@@ -21,6 +21,7 @@ from reasonlab.tasks.preview import prompt_html, prompt_label, readable
 from reasonlab.widgets.explorer.replay import replayed
 from reasonlab.widgets.parts.cards import Cards
 from reasonlab.widgets.parts.frame import (
+    MOST_TASKS,
     animate,
     box,
     foreground_note,
@@ -35,7 +36,6 @@ from reasonlab.widgets.parts.frame import (
 from reasonlab.widgets.parts.snapshot import Row, Snapshot
 
 SPEEDS = {"recorded pace": 1, "4× faster": 4, "16× faster": 16}
-MOST_TASKS = 2000  # in the list to choose from
 _PROMPT_CHARACTERS = 100_000  # of each text of a prompt, which scrolls
 _NO_RUN = Snapshot(state="no run", about_reasoning="The table has no such run at this level.")
 _MOST_CHARACTERS = 2000  # of each text in a saved notebook

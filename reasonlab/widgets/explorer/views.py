@@ -67,7 +67,7 @@ class LogView(View):
     """A log has one setting for each call, so there is nothing to choose between."""
 
     def answer(self, margin: float | None) -> Answer:
-        how = "To see what a lower effort would save, replay some of these calls."
+        how = "To see what a lower effort would save, pass the log to rl.replay."
         if isinstance(self._bill, str):
             return Answer(["The log has no bill.", self._bill], tag("p", "No bill.", "rl-quiet"), is_warning=True)
         table, provenance = self._bill

@@ -232,7 +232,9 @@ class Explorer(Frame):
         elif self._margin_in_force is not None:
             hint = "Drag to pick by total cost"
         strips = [] if differ or len(view.ladders) > _MOST_STRIPS else view.ladders
-        self._error_cost.show(groups.error_cost_of(group), view.ladders, hint, strips=strips)
+        error_cost = groups.error_cost_of(group)
+        shown = float(f"{error_cost:.3g}") if differ else error_cost  # a mean has more digits than its box has room for
+        self._error_cost.show(shown, view.ladders, hint, strips=strips)
 
     def _draw(self) -> None:
         if obstacle := self._obstacle():

@@ -15,6 +15,7 @@ from ipywidgets import HTML, Box, Dropdown, ToggleButtons, Widget
 from reasonlab.errors import InputError
 
 TICK_S = 0.1
+MOST_TASKS = 2000  # in a list to choose from
 _CSS = files(__package__).joinpath("style.css").read_text("utf-8")
 # JupyterLab forgets a display's id with the page, so the kernel can no longer reach the static view.
 _UNSAVED = (
@@ -120,8 +121,7 @@ def offer(dropdown: Dropdown | ToggleButtons, options: Sequence[tuple[str, Any]]
     chosen, values = dropdown.value, [value for _, value in options]
     if list(dropdown.options) != options:
         dropdown.options = options
-        if values:  # by its index, since a value of None would choose nothing
-            dropdown.index = values.index(chosen) if chosen in values else 0
+        dropdown.value = chosen if chosen in values else next(iter(values), None)
 
 
 def close_parts(owner: object) -> None:

@@ -11,6 +11,7 @@ from reasonlab.widgets.playground.chart import Chart
 from reasonlab.widgets.playground.grid import Grid, columns_of
 from reasonlab.widgets.playground.place import Place
 from reasonlab.widgets.playground.reader import Reader
+from reasonlab.widgets.playground.repeats import LATEST
 from reasonlab.widgets.playground.verdict import Answers, Verdict, verdict_of
 
 MOST_BESIDE_PLOT = 5  # columns
@@ -37,7 +38,7 @@ class Board:
         on_change(on_toggle, self.repeat)
 
     def offer_repeats(self, most: int) -> None:
-        offer(self.repeat, [("the latest run", None), *((f"run {number + 1}", number) for number in range(most))])
+        offer(self.repeat, [("the latest run", LATEST), *((f"run {number + 1}", number) for number in range(most))])
         set_visible(self.repeat, most > 1)
 
     def show(

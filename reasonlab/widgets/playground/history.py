@@ -14,7 +14,7 @@ from reasonlab.tasks.task import Task
 from reasonlab.widgets.parts.snapshot import Snapshot
 from reasonlab.widgets.playground.grades import Grades
 from reasonlab.widgets.playground.job import Job
-from reasonlab.widgets.playground.repeats import no_such_run, numbered
+from reasonlab.widgets.playground.repeats import LATEST, no_such_run, numbered
 from reasonlab.widgets.playground.trial import Trial
 
 NOT_RUN = Snapshot(state="not run", about_answer="This prompt has not been run at this level. Press Run.")
@@ -83,10 +83,10 @@ class History:
             self._add(Trial(call, job))
         return job
 
-    def shown(self, task: Task, target: Target, repeat: int | None) -> Snapshot:
+    def shown(self, task: Task, target: Target, repeat: int) -> Snapshot:
         """The given repeat, or else the latest. A call that fails or is stopped never hides an answer."""
         trials, answers = self._of(task, target), self.answers(task, target)
-        if repeat is not None and answers:
+        if repeat != LATEST and answers:
             return self._answer(answers, repeat) if repeat < len(answers) else no_such_run(repeat, len(answers))
         if trials and not trials[-1].has_ended:
             return trials[-1].snapshot(busy=True)

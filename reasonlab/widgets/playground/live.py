@@ -22,6 +22,7 @@ from reasonlab.widgets.playground.job import Job
 from reasonlab.widgets.playground.menu import Menu
 from reasonlab.widgets.playground.picker import Picker
 from reasonlab.widgets.playground.place import Place
+from reasonlab.widgets.playground.repeats import LATEST
 from reasonlab.widgets.playground.spending import downloads, forecast, obstacles, shortfall, spending
 from reasonlab.widgets.playground.static import static_view
 from reasonlab.widgets.playground.trial import Trial
@@ -144,7 +145,7 @@ class Live:
                 self._paint()
                 return
             self._form.remember()
-            self._problem, self._board.repeat.index = "", 0
+            self._problem, self._board.repeat.value = "", LATEST
             job = self._past.start(press)
             self._read_controls()
             self._paint()
@@ -166,7 +167,7 @@ class Live:
         with self._board.chart.lock:
             self._plot()
 
-    def _snapshots(self, repeat: int | None) -> dict[Place, Snapshot]:
+    def _snapshots(self, repeat: int) -> dict[Place, Snapshot]:
         task = self._task
         return {
             place: self._past.shown(task, target, repeat) if task else NOT_RUN
@@ -236,7 +237,7 @@ class Live:
         with self._painting:
             task, system, colors = self._task, self._form.system, self._colors
             calls = [trial.call for trials in self._answers().values() for trial in trials]
-            runs = {} if self._past.busy else self._snapshots(None)
+            runs = {} if self._past.busy else self._snapshots(LATEST)
             marked, verdict = self._board.marked(runs), self._board.verdict.sentence
         points = [(call, call.outcome and call.outcome.grade.score) for call in calls], chart.axis.value
         if points != self._drawn:

@@ -11,14 +11,15 @@ from ipywidgets import HTML, Box, Dropdown, Widget
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.errors import InputError
 from reasonlab.plot.style import model_colors
+from reasonlab.runs.replays import LOGGED, has_role
 from reasonlab.runs.setting import effort_names
 from reasonlab.runs.table import REPLIED, plain_rows, typed
 from reasonlab.tasks.preview import prompt_html, prompt_label, readable
-from reasonlab.widgets.parts.frame import box, on_change, styled, tag
+from reasonlab.widgets.parts.frame import MOST_TASKS, box, on_change, styled, tag
 from reasonlab.widgets.parts.snapshot import Row, Snapshot
 from reasonlab.widgets.playground.board import Board
 from reasonlab.widgets.playground.place import Place
-from reasonlab.widgets.playground.repeats import no_such_run, numbered
+from reasonlab.widgets.playground.repeats import LATEST, no_such_run, numbered
 from reasonlab.widgets.playground.static import static_view
 from reasonlab.widgets.playground.verdict import verdict_of
 
@@ -37,20 +38,25 @@ class Recorded:
         table = table[table["status"] != "unsupported"]
         if table.empty:
             raise InputError("The table has no runs to show.")
-        self._table = typed(table.assign(variant="")) if table["variant"].nunique() == 1 else table
+        # A variant that all runs share need not be named, but it is what lets a log's efforts be unknown.
+        is_shared = table["variant"].nunique() == 1 and not has_role(table, LOGGED).any()
+        self._table = typed(table.assign(variant="")) if is_shared else table
         self._model_colors = model_colors(self._table)
         self._colors: dict[str, str] = {}  # of the grid's rows
         self._cells: dict[Place, list[Row]] = {}
         self._painting = threading.RLock()
 
-        labels = _labels(table)
         first = _most_telling(table) if prompt is None else _task_named(table, prompt)
+        tasks = table["task"].drop_duplicates()
+        labels = _labels(table[table["task"].isin([*tasks.head(MOST_TASKS), first])])
         self._task = styled(Dropdown(options=labels, value=first, description="Prompt"), "rl-task")
         self._question = styled(HTML(), "rl-question")
         self._board = Board(self._choose, self._paint, None, *offer)
         banner = styled(HTML(tag("span", RECORDED, "rl-badge rl-warn")), "rl-recorded")
         head = box("rl-row rl-actions", self._task, banner)
-        self.widget: Box = box("rl-mode", head, self._question, self._board.widget)
+        unlisted = f"The list has {len(labels):,} of {len(tasks):,} prompts. To open another, give its task as prompt=."
+        note = styled(HTML(tag("p", unlisted, "rl-quiet") if len(labels) < len(tasks) else ""), "rl-notes")
+        self.widget: Box = box("rl-mode", head, self._question, self._board.widget, note)
         on_change(self._open_task, self._task)
         on_change(self._plot, self._board.chart.axis)
         self._open_task()
@@ -103,7 +109,7 @@ class Recorded:
         with self._painting:
             self._board.show(self._colors, self._snapshots(self._board.repeat.value), self._answers())
 
-    def _snapshots(self, repeat: int | None) -> dict[Place, Snapshot]:
+    def _snapshots(self, repeat: int) -> dict[Place, Snapshot]:
         return {place: _snapshot(place, rows, repeat) for place, rows in self._cells.items()}
 
     def _plot(self) -> None:
@@ -115,12 +121,12 @@ class Recorded:
                     "Prompt": self.question.get("prompt") or self._task.value,
                     "Expected": readable(self.question.get("expected") or ""),
                 }
-                runs, verdict = self._board.marked(self._snapshots(None)), self._board.verdict.sentence
+                runs, verdict = self._board.marked(self._snapshots(LATEST)), self._board.verdict.sentence
             self._on_save(tag("p", RECORDED) + static_view(asked, verdict, runs, chart.picture.static_html()))
 
 
-def _snapshot(place: Place, rows: list[Row], repeat: int | None) -> Snapshot:
-    number = len(rows) - 1 if repeat is None else repeat
+def _snapshot(place: Place, rows: list[Row], repeat: int) -> Snapshot:
+    number = len(rows) - 1 if repeat == LATEST else repeat
     if number >= len(rows):
         return no_such_run(number, len(rows))
     run = Snapshot.of(rows[number], key=(rows[number]["task"], place, number))

@@ -6,6 +6,8 @@ from dataclasses import replace
 from reasonlab.display.wording import plural
 from reasonlab.widgets.parts.snapshot import Snapshot
 
+LATEST = -1  # not None, for which a dropdown shows nothing
+
 
 def numbered(run: Snapshot, repeat: int, scores: Sequence[float | None]) -> Snapshot:
     """With its number, and how many of the cell's runs are right. `scores` has an entry for each."""

@@ -63,7 +63,7 @@ class Reviewer(Frame):
         self._undo = self._button("z", self._take_back, "Undo")
         self._again = self._button("", self._marking.revisit_skipped)
         hint = styled(
-            HTML('<span class="rl-keys-off">Click here to use keys</span><span>Keys are on</span>'), "rl-hint"
+            HTML('<span class="rl-keys-off">Click here to use keys</span><span>Keys are on</span>'), "rl-keys-hint"
         )
         super().__init__(
             self._keys,

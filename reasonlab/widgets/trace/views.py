@@ -34,7 +34,7 @@ def strip(run: ProbedRun, at: int | None = None) -> str:
         inside = f'<b>{label}</b><i data-sign="{_SIGNS.get(run.stops[stretch.start].verdict, "")}"></i>'
         cells.append(f'<span class="{classes}" style="flex: {len(stretch)} 0 0" title="{label}">{inside}</span>')
     heading = tag("span", "The answers in order: ", "rl-unstyled")
-    return f'<div class="rl-strip">{heading}{_ARROW.join(cells)}</div>'
+    return f'<div class="rl-trace-strip">{heading}{_ARROW.join(cells)}</div>'
 
 
 def pane(reading: Reading, stops: range) -> str:
