@@ -1,3 +1,5 @@
+import threading
+
 import pandas as pd
 import pytest
 from ipywidgets import Button, Dropdown
@@ -265,3 +267,19 @@ def test_a_saved_notebook_keeps_the_verdict_the_plot_the_bill_and_a_task(runs):
         "a low on task 0",
     ]
     assert [each for each in wanted if each not in saved] == []
+
+
+def test_a_slow_save_does_not_replace_a_later_one(runs, drawn, monkeypatch):
+    explorer, saved, saves = Explorer(runs), [], iter(["earlier", "later"])
+    later = threading.Thread(target=explorer._update_static)
+
+    def slowly(_):
+        if (save := next(saves)) == "earlier":
+            later.start()
+            later.join(0.1)  # its chance to overtake
+        saved.append(save)
+
+    monkeypatch.setattr("reasonlab.widgets.parts.frame.Frame._update_static", slowly)
+    explorer._update_static()
+    later.join()
+    assert saved == ["earlier", "later"]

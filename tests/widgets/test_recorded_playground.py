@@ -87,3 +87,13 @@ def test_an_unknown_cost_is_not_taken_for_the_lowest():
     assert verdict_of(answers).place == priced
     assert verdict_of(answers).sentence.endswith("This leaves out 1 right cell with no price.")
     assert verdict_of({unpriced: answers[unpriced]}).badge == "fastest right"
+
+
+def test_a_logged_time_is_not_set_against_a_replayed_one_and_agreement_is_not_called_checked(runs):
+    replay = runs.tail(2).assign(
+        replay_role=["replay", "logged"], variant=["", "logged"], repeat=0, latency_s=[9, 1], cost_usd=None
+    )
+    playground = Playground(replay.assign(score=1, reviewed_by="agreement"))
+    assert text(playground, "rl-best").startswith("Shortest right: m at low, 3 tokens")
+    assert "nobody checked" in text(playground, "rl-best")
+    assert ["timed in production" in text(cell) for cell in having(playground, "rl-cell")] == [False, True]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasonlab.display.wording import plural
+from reasonlab.runs.replays import LOGGED
 from reasonlab.runs.reviews import AGREED
 from reasonlab.runs.table import NOT_REPLIED, read_transcript
 from reasonlab.runs.transcript import Step
@@ -110,6 +111,7 @@ def _remarks(row: Row, steps: list[Step]) -> tuple[str, ...]:
     attempts = row.get("attempts") or 0
     remarks = {
         plural(attempts, "attempt"): attempts > max(1, len(steps)),
+        "timed in production, unlike a replay": row.get("replay_role") == LOGGED and row.get("latency_s") is not None,
         "score unchecked as all answers agree": row.get("reviewed_by") == AGREED,
     }
     return tuple(remark for remark, applies in remarks.items() if applies)

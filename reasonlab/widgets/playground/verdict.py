@@ -5,6 +5,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 from reasonlab.display.wording import amount, plural
+from reasonlab.runs.replays import LOGGED
+from reasonlab.runs.reviews import AGREED
 from reasonlab.widgets.parts.snapshot import Row
 from reasonlab.widgets.playground.place import Place
 
@@ -26,7 +28,10 @@ def verdict_of(answers: Answers) -> Verdict:
     right = [place for place, own in scores.items() if own and min(own) >= 1]
     if not right:
         return Verdict(_none_is_right([score for own in scores.values() for score in own]))
+    of_right = [row for place in right for row in answers[place]]
     for measure, best in _BEST_BY.items():
+        if measure == "latency_s" and any(row.get("replay_role") == LOGGED for row in of_right):
+            continue  # a time in production is not like a replay's
         known = [place for place in right if all(row.get(measure) is not None for row in answers[place])]
         if not known:
             continue
@@ -38,6 +43,8 @@ def verdict_of(answers: Answers) -> Verdict:
         if unknown := len(right) - len(known):
             what = "price" if measure == "cost_usd" else "such figure"
             sentence += f" This leaves out {plural(unknown, 'right cell')} with no {what}."
+        if any(row.get("reviewed_by") == AGREED for row in of_right):
+            sentence += " The answers all agree, so nobody checked that they are right."
         return Verdict(sentence, place, f"{best} right")
     return Verdict(f"{plural(len(right), 'right cell')}, with no cost, time or tokens to compare.")
 

@@ -189,7 +189,7 @@ class Reviewer(Frame):
         marking = self._marking
         total, skipped = len(marking.cases), len(marking.skipped())
         tasks, disputed = marking.found.task_count, len({case.task for case in marking.cases})
-        about = f"{disputed:,} of {plural(tasks, 'task')} need marks."
+        about = f"The settings disagree on {disputed:,} of {plural(tasks, 'task')}."
         if marking.checks_judge:
             about = f"A sample of {plural(disputed, 'task')} that the judge marked."
         if skipped:
