@@ -55,6 +55,15 @@ def test_both_panes_return_to_the_cut_when_it_moves(lab, viewer):
     expect(below.locator(".rl-passage").first).to_be_in_viewport()
 
 
+def test_closing_it_leaves_the_saved_view_which_fits_its_cell(lab):
+    viewer = lab.show(f"viewer = {SHOW}\nviewer")
+    lab.run("viewer.close()")
+    expect(viewer).to_have_count(0)
+    saved = lab.page.locator(".rl-static")
+    expect(saved).to_be_visible()
+    assert saved.evaluate("(view) => view.parentElement.scrollWidth <= view.parentElement.clientWidth")
+
+
 def test_a_longer_or_shorter_trace_opens_where_it_settled_and_is_the_one_saved(lab, viewer):
     for task, cut, tokens in (("rolls", 16, "1,024 of 1,024"), ("kettle", 5, "320 of 484")):
         viewer.get_by_label("Trace").select_option(task)
