@@ -21,6 +21,7 @@ _DIRECTION = np.tile(np.c_[np.cos(_ANGLES), np.sin(_ANGLES)], (len(_DISTANCES), 
 _DISTANCE = _DISTANCES.repeat(len(_ANGLES))
 _MARK_RADIUS, _RING_RADIUS = 5.5, 9
 _LEADER_FROM = 13
+_LONG_LEADER = 40  # the eye stops at the first named point along one, and gives the label to that
 # Other marks must be further from a label than its own is, or else this far.
 _CLEARANCE = 13
 _POOR = 80  # a label whose best place is as bad as this, as when a line runs through it, is tried on two lines
@@ -40,7 +41,7 @@ class Labels(Artist):
 
     Labels added first get the best places. One that fits nowhere, even on two lines, is left out. So is one that
     could only stand against another point, where it would be read as that point's. No leader line crosses another,
-    or runs through a label.
+    or runs through a label, and no long one runs through another label's point.
     """
 
     def __init__(self, ax: Axes, marks: Floats, lines: Sequence[Floats] = ()) -> None:
@@ -93,15 +94,16 @@ class Labels(Artist):
         avoided = np.vstack([np.empty((0, 2)), *(_along(*self._in_points(line)) for line in self._lines)])
         frame = np.array(self._ax.bbox.extents) / pixels
         barriers = np.empty((0, 2, 2))  # the `_strokes` of the labels placed so far
+        named = np.array([self._in_points(label.xy) for label in order])
         placed = {}
         for label in order:
             label.set_visible(True)
             point, text = self._in_points(label.xy), self._labels[label]
-            options = []
+            options, in_the_way = [], np.vstack([barriers, _crosses_on(named, but=point)])
             for wording in dict.fromkeys((text, _on_two_lines(text))):
                 label.set_text(wording)
                 half = np.array(label.get_window_extent(renderer).size) / pixels / 2 + 1
-                if found := _best_place(point, half, marks, taken, avoided, barriers, frame):
+                if found := _best_place(point, half, marks, taken, avoided, in_the_way, frame):
                     options.append(_Placed(*found, wording, half))
                     if found[0] < _POOR:
                         break
@@ -144,6 +146,13 @@ def _strokes(point: Floats, half: Floats) -> Floats:
     starts = np.stack([point + _DIRECTION * 0.1, centres - half, centres - flipped], axis=1)
     ends = np.stack([point + _DIRECTION * _DISTANCE[:, None], centres + half, centres + flipped], axis=1)
     return np.stack([starts, ends], axis=2)
+
+
+def _crosses_on(points: Floats, but: Floats) -> Floats:
+    """Two strokes over each point that stands far from `but`, so that no leader goes through it."""
+    apart = points[np.hypot(*(points - but).T) > _LONG_LEADER]
+    arms = np.array([[(-1, -1), (1, 1)], [(-1, 1), (1, -1)]]) * _MARK_RADIUS / 2
+    return np.asarray(apart[:, None, None] + arms).reshape(-1, 2, 2)
 
 
 def _cross(lines: Floats, others: Floats) -> Mask:

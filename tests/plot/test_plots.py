@@ -249,6 +249,19 @@ def test_no_leader_crosses_another_or_runs_through_a_label(example, name, monkey
     assert not any(each.intersects_bbox(text.get_window_extent(), False) for each in leaders for text in ax.texts)
 
 
+def test_no_long_leader_runs_through_a_point_that_has_its_own_label(monkeypatch):
+    ends = []
+    monkeypatch.setattr(
+        "reasonlab.plot.labels.LineCollection", lambda lines, **style: ends.extend(lines) or LineCollection(lines)
+    )
+    (ax,) = draw("tradeoff", rl.example("nonobench"), room=(6.0, 3.7), dpi=130).figure.axes
+    named = ax.transData.transform([text.xy for text in ax.texts])
+    assert ends
+    for start, end in ends:
+        apart = named[np.hypot(*(named - start).T) > 80]
+        assert np.hypot(*(np.linspace(start, end, 200) - apart[:, None]).T).min() > 1
+
+
 def test_no_setting_is_ringed_where_the_advice_is_a_warning():
     ax = on_axes(plot.frontier, rl.reprice(rl.example("arithmetic"), {"local/smollm2-360m": rl.Price(1, 4)}))
     assert "recommended" not in [each.get_gid() for each in ax.get_children()]
