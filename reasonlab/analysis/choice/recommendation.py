@@ -196,7 +196,8 @@ class Decision(Recommendation):
     def findings(self) -> list[str]:
         measured = self._measured()
         if self.calls is not None:
-            measured += f" The amounts are for {plural(round(self.calls, 2), 'call')} {self._period}."
+            calls = round(self.calls, 2 if self.calls < 100 else 0)  # a route's share of a volume is seldom whole
+            measured += f" The amounts are for {plural(calls, 'call')} {self._period}."
         if self._warning:
             return [self._warning, *self.alerts, f"Its total cost is {self._reason()}.", measured]
         said = [self.headline(), *self.alerts, self._chance(), self._further_tasks(), self._against(), measured]
