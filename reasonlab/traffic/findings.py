@@ -5,6 +5,8 @@ from collections import defaultdict
 import pandas as pd
 
 from reasonlab.display.wording import listing, plural, shorten
+from reasonlab.runs.replays import are_cache_hits
+from reasonlab.runs.table import REPLIED
 from reasonlab.traffic.log import Log
 from reasonlab.traffic.table import NO_ROUTE
 
@@ -46,24 +48,33 @@ def _calls(table: pd.DataFrame) -> str:
 def _routes(table: pd.DataFrame) -> str:
     counts = table["route"].value_counts()
     if list(counts.index) == [NO_ROUTE]:
-        return "The log names no routes. Say where they are with route=, such as route='metadata.feature'."
+        return "The log names no routes. Say where they are with route= or --route, such as 'metadata.feature'."
     routes = [f"{shorten(str(route))} ({count:,})" for route, count in counts.items()]
     return f"{plural(len(routes), 'route')}: {listing(routes, _MOST_NAMED)}."
 
 
 def _replayable(table: pd.DataFrame) -> str:
-    gaps = table["unreplayable"].value_counts()
+    """A replay needs the whole request, and a model's reply to compare with."""
+    no_baseline = pd.Series(pd.NA, table.index, dtype="string")
+    no_baseline[are_cache_hits(table)] = "answered from a cache"
+    no_baseline[~table["status"].isin(REPLIED)] = "no reply"
+    gaps = table["unreplayable"].fillna(no_baseline).value_counts()
     if gaps.empty:
         return "All can be replayed." if len(table) > 1 else "It can be replayed."
     reasons = "; ".join(f"{reason} ({count:,})" for reason, count in gaps.items())
+    if gaps.sum() == len(table):
+        return f"None can be replayed: {reasons}."
     return f"{len(table) - gaps.sum():,} can be replayed. The other {gaps.sum():,} cannot: {reasons}."
 
 
 def _unknowns(table: pd.DataFrame) -> list[str]:
     lines = []
     if count := table["effort"].isna().sum():
-        lines.append(f"The effort of {plural(count, 'call')} is unknown, as it was not logged. State it with effort=.")
-    replied = ~table["status"].isin(["error", "skipped"])
+        lines.append(
+            f"The effort of {plural(count, 'call')} is unknown, as it was not logged. "
+            "State it with effort=, or with --logged-effort in `reasonlab replay`."
+        )
+    replied = table["status"].isin(REPLIED)
     has_usage = table["input_tokens"].notna() & table["output_tokens"].notna()
     if count := (replied & ~has_usage & table["cost_usd"].isna()).sum():
         lines.append(f"The cost of {plural(count, 'call')} is unknown, as the log has no token counts for it.")

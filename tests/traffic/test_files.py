@@ -58,8 +58,15 @@ def test_the_notice_says_what_was_found():
         "Read 5 calls from 2026-05-28 to 2026-05-31.",
         "2 routes: desk (4) and tags (1).",
         "4 can be replayed. The other 1 cannot: redacted (1).",
-        "The effort of 1 call is unknown, as it was not logged. State it with effort=.",
+        "The effort of 1 call is unknown, as it was not logged. "
+        "State it with effort=, or with --logged-effort in `reasonlab replay`.",
     ]
+
+
+def test_a_request_with_no_reply_is_not_said_to_be_replayable():
+    unanswered = {"request": pair(9)["request"]}
+    assert "3 can be replayed. The other 1 cannot: no reply (1)." in read_noting(write(*PAIRS, unanswered))[1]
+    assert "None can be replayed: no reply (1)." in read_noting(write(unanswered))[1]
 
 
 def test_damaged_lines_are_named_and_never_quoted():
