@@ -135,7 +135,8 @@ def estimate(
             spent = _run_pilot(trial, runner, judging)
             remarks.insert(0, _about_pilot(trial, spent, is_stored=options["store"] is not None))
         elif trial and runs is None:
-            remarks += ["No pilot was run.", pilot_notice(trial, judging, options["max_cost"])]
+            remarks.append("No pilot was run. By default, `rl.estimate` runs one to measure the replies.")
+            remarks.append(pilot_notice(trial, judging, options["max_cost"]))
         evidence = _joined(earlier, calls)
         result = _forecast(calls, awaited, evidence, earlier, runner, judging, replay)
     remarks = [*_wall_clock(result, targets, options), *remarks]
