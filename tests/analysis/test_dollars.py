@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from reasonlab.analysis import break_even, recommend, run_race
+from reasonlab import example
+from reasonlab.analysis import break_even, policy, recommend, run_race
 from reasonlab.analysis.stats.posterior import MOST_TASKS, Posterior
 from reasonlab.errors import InputError
 from tests.analysis.tables import full_table, replayer, setting, table
@@ -159,6 +160,15 @@ def test_unsure_answers_are_named_only_if_they_could_change_the_pick():
     assert "unsure of 20 answers" in str(recommend(runs, error_cost=2))
     assert "unsure of 20 answers" in str(break_even(runs))
     assert "unsure" not in str(recommend(runs, error_cost=0.01))
+
+
+def test_tasks_with_no_score_yet_still_count_in_the_bill():
+    runs = example("helpdesk").query("route == 'orders' and replay_role != 'control'")
+    partly_marked = runs.assign(score=runs["score"].mask(runs["task"].isin(runs["task"].unique()[:3])))
+    pick = recommend(partly_marked, error_cost=0.5, calls=1000)
+    own = runs[runs["effort"] == pick.effort]
+    assert pick.bill == pytest.approx(1000 * own["cost_usd"].mean(), rel=0.005)
+    assert policy(partly_marked, "route", error_cost=0.5, calls=1000).bill == pytest.approx(pick.bill)
 
 
 def test_tasks_weigh_as_many_calls_as_they_stand_for():

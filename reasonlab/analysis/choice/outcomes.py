@@ -38,6 +38,16 @@ class Outcomes:
         By default a failed call is wrong. It costs what a completed one would have, unless it was billed more.
         """
         scores = scores_with_failed_calls(sample) if scores is None else scores
+        scored = cls._of_scored(sample, groups, scores)
+        lacks_score = sample.counted & np.isnan(scores)
+        if not lacks_score.any():
+            return scored
+        # A task with no score, as in a review that was stopped early, has no column. It still counts in the bill.
+        whole = cls._of_scored(sample, groups, np.where(lacks_score, 0, scores))
+        return replace(scored, cost=scored.cost * divide(whole.means[0], scored.means[0], otherwise=1)[:, None])
+
+    @classmethod
+    def _of_scored(cls, sample: Sample, groups: Integers, scores: Floats) -> "Outcomes":
         costs = np.full(len(scores), np.nan)
         costs[sample.counted] = sample.values(sample.cost_measure)
         row = pd.Index(groups).get_indexer(pd.Index(sample.all_groups))
