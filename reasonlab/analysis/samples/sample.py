@@ -29,6 +29,7 @@ from reasonlab.runs.setting import (
     DETAILS,
     IS_OUTDATED,
     KEYS,
+    UNKNOWN_MODEL,
     Setting,
     SettingLike,
     effort_names,
@@ -362,9 +363,11 @@ def _checked(runs: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
         variant=_typed(runs, "variant").fillna("") if "variant" in runs else "",
         status=_typed(runs, "status").fillna("ok") if "status" in runs else "ok",
     )
-    # A log may not say which effort a call had.
-    for name, is_needed in (("model", True), ("effort", ~has_role(runs, LOGGED))):
-        if (runs[name].isna() & is_needed).any():
+    # A log may not say which effort a call had, and a failed call's record may name no model.
+    is_logged = has_role(runs, LOGGED)
+    runs.loc[is_logged & runs["model"].isna(), "model"] = UNKNOWN_MODEL
+    for name in ("model", "effort"):
+        if (runs[name].isna() & ~is_logged).any():
             raise InputError(f"The column {name!r} has missing values. Every run needs its {name}.")
     if unknown := set(runs["status"].unique()) - {*REPLIED, *NOT_REPLIED}:
         raise InputError(f"Unknown status {min(unknown)!r}. The statuses are {', '.join(REPLIED + NOT_REPLIED)}.")

@@ -12,7 +12,7 @@ from reasonlab.analysis.stats.intervals import Floats, Integers
 from reasonlab.errors import InputError, notices_to
 from reasonlab.replaying.volume import monthly_factors
 from reasonlab.runs.replays import LOGGED, calls_stood_for, has_role, is_replay, volume_column
-from reasonlab.runs.setting import KEYS, UNKNOWN_MODEL
+from reasonlab.runs.setting import KEYS
 from reasonlab.runs.table import REPLIED, plain_rows, typed
 
 CALLS_A_MONTH = 100_000
@@ -39,8 +39,6 @@ def table_of(runs: pd.DataFrame, by: str | None) -> Table:
             raise InputError(f"`by` names one column that groups the tasks, such as 'route', not {by!r}.")
         require_columns(runs, by, "task")
         runs = with_own_tasks(runs, by)
-    if is_log and "model" in runs:  # a failed call's record may name none
-        runs = runs.fillna({"model": UNKNOWN_MODEL})
     sample = Sample(runs, [by] if by else [])
     rows = pd.concat([sample.all_rows, sample.controls], ignore_index=True) if len(sample.controls) else sample.all_rows
     return Table(typed(rows), by, is_log, is_traffic)
