@@ -56,6 +56,9 @@ def provenance(sample: Sample, *measures: str, failed_calls_are_wrong: bool = Fa
         said.append(f"Counts {calls} as wrong." if failed_calls_are_wrong else f"Leaves out {calls}.")
     if "score" in measures and (ungraded := int(failures.ungraded.sum())):
         said.append(f"Leaves out {plural(ungraded, 'ungraded answer')}.")
+    scored = sample.rows.loc[~np.isnan(sample.values("score")), "task"].nunique()
+    if "score" in measures and 0 < scored < len(sample.task_names):
+        said.append(f"The scores are of {plural(scored, 'task')}.")
     if outages := int(failures.tools.sum()):
         said.append(f"Includes {plural(outages, 'run')} with a failing tool.")
     if others := list(other_models(sample.rows).dropna().unique()):
