@@ -252,7 +252,7 @@ class _Search:
             picked = _narrowed(news, lambda each: re.search(rf", (?:{words.THEREFORE})", each.before))[0]
             return replace(picked, unsure=_differ(news))
         results = [each for each in found if each.before.rstrip().endswith("=")][-1:]
-        results = [each for each in results if not re.match(r",? (?:minus|plus|times|less|divided)\b", each.after)]
+        results = [each for each in results if not self._is_left_behind(each, found[found.index(each) + 1 :])]
         picked = self._likeliest([each for each in found if each.sentence == found[-1].sentence], results)
         follows = _THEREFORE.search(picked.before) or (results and not _differ([picked, *results]))
         is_guess = is_tentative or (not follows and _differ([picked, *filter(self._is_new, found)]))
@@ -291,6 +291,12 @@ class _Search:
         """Whether the question does not have it."""
         question, own = self._question.lower(), candidate.text.strip("$%").lower()
         return own not in (_NUMBER.findall(question) if _NUMBER.fullmatch(own) else question)
+
+    def _is_left_behind(self, result: Candidate, later: list[Candidate]) -> bool:
+        """Whether the answer goes on from an equation's result to another value, and does not come back to it."""
+        if any(each.values == result.values for each in later) or re.match(r"[^,\d]*, (?:which is|or) ", result.after):
+            return False
+        return any(self._is_new(each) and not _QUALIFIER.search(each.before[-20:]) for each in later)
 
     def _asks_for_a_fact(self) -> bool:
         """A recalled fact comes before its background, but a result comes after its working."""

@@ -62,7 +62,9 @@ QUALIFIES_NEXT = (
     r"|al menos|(?:plus|moins|más|menos|mais) de|больше|более|меньше|менее|halb|viertel (?:nach|vor)|\d\d? o[ru])"
     r"|(?:day|week) after|至少|至多|超过|不到|分之.?|π/|[<>≤≥]"
 )
-QUALIFIES_LAST = r" (?:or (?:more|less|fewer)|and a (?:half|quarter)|dozen|midnight)\b|\+(?! ?[\w(])|.?以[上下]|一刻"
+QUALIFIES_LAST = (
+    r" (?:or (?:more|less|fewer)|and a (?:half|quarter|bit)|dozen|midnight)\b|(?-i:k)\b|\+(?! ?[\w(])|.?以[上下]|一刻"
+)
 # What may be the rest of a number, as in "3k" or "two thirds".
 CONTINUES_A_NUMBER = (
     r"[kmb]\b|x\w|\.?overline| ?\d|[半点‰]|(?<=[百千万][1-9一二三四五六七八九])"

@@ -123,22 +123,35 @@ def spells(text: str, number: Fraction) -> bool | None:
     return any(re.search(rf"(?<!{LETTER}|-){re.escape(name)}(?!{LETTER})", text) for name in names)
 
 
+def spelt_numbers(text: str, *, only_english: bool = False) -> set[Fraction]:
+    """The numbers that its words may be. Some foreign ones are other words too, so this is only grounds for doubt."""
+    words = [] if only_english else re.findall(rf"{LETTER}{{3,}}", text.casefold())
+    foreign = {Fraction(_foreign_words()[word]) for word in words if word in _foreign_words()}
+    return foreign | {each.value for each in number_words(text)}
+
+
+@cache
+def _foreign_words() -> dict[str, int]:
+    spellers = map(_speller, ("de", "fr", "es", "pt", "it", "nl", "pl", "ru", "tr", "id", "sw", "hi"))
+    return {speller.format_number(number).text: number for speller in spellers for number in range(2, 100)}
+
+
 @lru_cache(maxsize=256)
 def _spellings(number: int, *, only_english: bool) -> set[str]:
-    from unicode_rbnf.engine import RbnfError
+    from unicode_rbnf.engine import RbnfEngine, RbnfError
 
     names: set[str] = set()
-    for speller in _spellers(only_english):
+    for speller in map(_speller, ["en"] if only_english else RbnfEngine.get_supported_languages()):
         with suppress(RbnfError, ValueError):  # not every language has rules for every number
             names.update(speller.format_number(number).text_by_ruleset.values())
     return {name.casefold().replace("\u200b", "") for name in names if not re.search(r"\d", name)}
 
 
 @cache
-def _spellers(only_english: bool) -> list[Any]:
+def _speller(language: str) -> Any:
     from unicode_rbnf import RbnfEngine
 
-    return list(map(RbnfEngine.for_language, ["en"] if only_english else RbnfEngine.get_supported_languages()))
+    return RbnfEngine.for_language(language)
 
 
 def _value(digits: str, decimal_comma: bool) -> Fraction:

@@ -27,7 +27,9 @@ _GUESS = re.compile(PERHAPS, re.IGNORECASE)
 _BETWEEN_ITEMS = re.compile(rf",? ?(?:{AND}) ?(?<![eyو] )|[,;] ?|/")
 _OR = re.compile(OR.replace("|o|", "|").replace("|au|", "|").replace("|か|", "|"))
 _SECOND_GUESS = re.compile(r", (?:maybe|perhaps|possibly) (?=[A-Z])")
-_CLAUSE_END = re.compile(r"; |, (?=(?:which|who|while|whereas|although|though|but|and then)\b)")
+_NEW_SUBJECT = r", (?=(?:\w+ ){1,3}(?:is|was)\b)"
+_CLAUSE_END = re.compile(rf"; |, (?=(?:which|who|while|whereas|although|though|but|and then)\b)|{_NEW_SUBJECT}")
+_ONE_MORE = re.compile(r"(?:Or|And|Also|Plus),?(?: [\w-]+){1,3}\W?")
 _CORRECTS = re.compile(r"\b(?:actually|however|but|in fact|correction|wait|really)\b", re.IGNORECASE)
 _REFERS_BACK = re.compile(r"(?:it|he|she|they|its|his|her|this|that)\b", re.IGNORECASE)
 _PLEASANTRIES = {"sure", "certainly", "course", "ok", "okay", "well", "yes", "hello", "hi", "question", "thank", "hmm"}
@@ -98,7 +100,8 @@ class Phrase:
         giving = next((sentence for sentence in said if affirms(sentence, self.text, question)), " ".join(said))
         if not stated and (rival := self._rival(said, giving, answer.text, question)):
             return Reading(rival, False, unsure=True)
-        match = self._as_listed(giving, question)
+        own = (clause for clause in re.split(_NEW_SUBJECT, giving) if affirms(clause, self.text, question))
+        match = self._as_listed(next(own, giving), question)
         is_in_passing = not stated and giving != said[0] and self._coverage(giving, question) < 0.5
         is_guess = match.unsure or is_in_passing or (not stated and bool(_GUESS.search(giving)))
         return Reading(giving, match.right, unsure=is_guess or self._is_contested(giving, answer, question))
@@ -106,7 +109,8 @@ class Phrase:
     def _is_contested(self, giving: str, answer: Answer, question: str) -> bool:
         """Whether another name stands where the answer would, or the phrase is taken back."""
         following = plain(answer.text).partition(giving)[2].lstrip()
-        if CHANGE_OF_MIND.search(following) or re.search(f"^(?:{IS_WRONG}|か)", giving.partition(self.text)[2]):
+        is_changed = CHANGE_OF_MIND.search(following) or _ONE_MORE.fullmatch(following)
+        if is_changed or re.search(f"^(?:{IS_WRONG}|か)", giving.partition(self.text)[2]):
             return True
         known = {*words(edges(question)), *_FILLER}
         for named in _NAMED.finditer(giving) if self.text[:1].isupper() else ():

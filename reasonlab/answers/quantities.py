@@ -10,8 +10,8 @@ from itertools import product
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.finding import Candidate, Match, Mention, Reading, compared, find
 from reasonlab.answers.formulas import Formula, concluding_formula, is_formula
-from reasonlab.answers.language import AND, CONTINUES_A_NUMBER, DOWNWARDS, writes_decimal_comma
-from reasonlab.answers.numbers import Numeral, number_words, numerals, spells
+from reasonlab.answers.language import AND, CONTINUES_A_NUMBER, DOWNWARDS, THEREFORE, is_english, writes_decimal_comma
+from reasonlab.answers.numbers import Numeral, number_words, numerals, spells, spelt_numbers
 from reasonlab.answers.text import edges, last, plain, sentences
 from reasonlab.answers.units import PERCENT, Unit, converted, unit_at, unit_named
 
@@ -21,6 +21,11 @@ _YEAR = re.compile(r"1\d{3}|20\d\d")
 _DATED = re.compile(rf"\b(?:[Ii]n|[Ss]ince|[Aa]s of|[A-Z][a-z]+ \d\d?,) (?:{_YEAR.pattern})")
 _ASKS_FOR_A_YEAR = re.compile(r"\b(?:what|which) year\b|^when\b", re.IGNORECASE)
 _ASKS_FOR_A_UNIT = re.compile(r"\b(?:[Hh]ow many(?! \w+ (?:per|an?)\b)|in(?= \w+[?.)])) ([a-z]+)\b")
+_CONCLUDES = re.compile(
+    rf"(?:(?:{THEREFORE}) ?(?:\w+ ){{0,3}}\w{{0,4}}|(?:leaves|leaving|makes|gives) )$", re.IGNORECASE
+)
+_IS_LEFT = re.compile(r" (?:\w+ ){0,2}(?:left|remain)")
+_ONLY_DESCRIBES = re.compile(r"\b(?:(?:the|these|those|all|for|in|on|per|over|after|from|by|to|die|l[aeo]s) )+\w+")
 _NEXT_PART = re.compile(rf",? ?(?:{AND})? ?")
 _CONTINUES = re.compile(CONTINUES_A_NUMBER, re.IGNORECASE)
 _PERCENT = re.compile(r" ?(?:%|per ?cent\b)")
@@ -61,8 +66,8 @@ class Quantity:
         reading = compared(found, self.meets, answer)
         if found and reading.right and self._is_unconverted(found, question):
             return Reading(found.text, False, "its unit is not the one that the question asks for", unsure=True)
-        if reading.right:
-            return reading
+        if found and reading.right:
+            return reading._replace(unsure=reading.unsure or self._goes_on_in_words(found, answer, question))
         if found is None and spells(plain(answer.text), self.amount):
             return Reading(sentences(plain(answer.text))[-1], True, unsure=True)
         return reading._replace(unsure=reading.unsure or bool(found and self._may_be_misread(found, answer)))
@@ -77,6 +82,13 @@ class Quantity:
             return False
         asked, given = unit_named(name), unit_at(found.after, 0)
         return bool(asked and given and given[0].dimension == asked.dimension and given[0] != asked)
+
+    def _goes_on_in_words(self, found: Candidate, answer: Answer, question: str) -> bool:
+        """Whether a number in words, which the question lacks, follows this one and may be the real result."""
+        said, asked = plain(answer.text), edges(question)
+        closing = "" if found.is_marked else _ONLY_DESCRIBES.sub("", said.rpartition(found.text)[2][:200])
+        later = spelt_numbers(closing, only_english=is_english(f"{asked} {said}")) - {1, self.amount}
+        return bool(later and later - spelt_numbers(asked))
 
     def _may_be_misread(self, found: Candidate, answer: Answer) -> bool:
         """Whether a wrong number may be a part of the right one, or stand beside it in words."""
@@ -157,11 +169,14 @@ class _Finder:
             yield Mention(*previous)
 
     def _numerals(self, text: str) -> list[Numeral]:
-        """Not those that number the steps. Words count only where the text has no digits, except in brackets."""
+        """Not those that number the steps. Among digits, a number in words counts only as the closing result."""
         numbering = {found.end() for found in _NUMBERING.finditer(text)} if _FIRST_STEP.search(text) else set()
         found = [each for each in numerals(text, decimal_comma=bool(self.decimal_comma)) if each.end not in numbering]
-        if not re.search(r"\d", re.sub(r"\([^()]*\)", "", text)):
-            found = sorted([*found, *number_words(text)], key=lambda each: each.start)
+        spelt = list(number_words(text))
+        if re.search(r"\d", re.sub(r"\([^()]*\)", "", text)):
+            spelt = [each for each in spelt[-1:] if each.value != 1 and not re.search(r"\d", text[each.end :])]
+            spelt = [each for each in spelt if _CONCLUDES.search(text[: each.start]) or _IS_LEFT.match(text, each.end)]
+        found = sorted([*found, *spelt], key=lambda each: each.start)
         if _ASKS_FOR_A_YEAR.search(self.question):
             return [each for each in found if _YEAR.fullmatch(each.digits)] or found
         dated = {year.end() for year in _DATED.finditer(text)}

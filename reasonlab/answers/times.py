@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cache
 
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.finding import Finder, Match, Mention, Reading, compared, find
 from reasonlab.answers.language import LETTER, locales
 from reasonlab.answers.numbers import CARDINALS
+from reasonlab.answers.quantities import Quantity
 from reasonlab.answers.text import plain
+from reasonlab.answers.units import unit_named
 
 _MORNING = r"a\.?m\b\.?|in the morning|morgens|du matin|de la mañana|утра|上午|早上|凌晨|午前|오전"
 _EVENING = (
@@ -24,12 +27,7 @@ _CLOCK = re.compile(
     r"|\b(?P<word>noon|midday|midnight)\b",
     re.IGNORECASE,
 )
-_COUNTS = {word: count for count, word in enumerate(CARDINALS[1:], 1)}
-_COUNTS |= {
-    "quarter": 15,
-    "twenty-five": 25,
-    "half": 30,
-}
+_COUNTS = {word: count for count, word in enumerate(CARDINALS[1:], 1)} | {"quarter": 15, "twenty-five": 25, "half": 30}
 _SPOKEN = re.compile(
     r"(?<!from )\b(?P<minutes>five|ten|twenty|twenty-five|quarter|half|\d\d?(?= past| minutes))(?: minutes)? "
     rf"(?P<way>past|to) (?P<hour>1[0-2]|[1-9]|{'|'.join(CARDINALS[1:13])})\b(?!:)"
@@ -67,7 +65,12 @@ class Clock:
         found = found or find(answer, lambda text: clocks(re.sub(r"(?<=\d)\.(?=\d\d\b)", ":", text)), question)
         if found and found.before.lower().endswith("after "):
             found = replace(found, unsure=True)
-        return compared(found, self.meets, answer)
+        reading = compared(found, self.meets, answer)
+        if reading.right or (found and found.is_marked):
+            return reading
+        duration = Quantity(Fraction(self.seconds), unit_named("s")).read(answer, question)
+        is_guess = duration.unsure or bool(found) or "how long" not in question.lower()
+        return duration._replace(unsure=is_guess) if duration.right else reading
 
     def meets(self, given: "Clock") -> Match:
         if abs(self.seconds - given.seconds) == 12 * 3600 and (self.is_either_half or given.is_either_half):

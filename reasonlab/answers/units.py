@@ -37,7 +37,8 @@ _MEASURED = ("length", "mass", "duration", "area", "volume", "speed", "temperatu
 # Words that follow a number for other reasons, though some unit has that name.
 _WORDS = {"a", "am", "an", "are", "as", "at", "da", "de", "du", "em", "en", "na", "on", "pm", "to", "u", "um", "us"}
 _WORDS |= {"st", "nd", "rd", "th", "pi", "e"}
-_SYMBOLS = {"°celsius": "°C", "°fahrenheit": "°F", "kilo": "kg", "kilos": "kg", "公斤": "kg", "千米": "km"}
+_SYMBOLS = {"°celsius": "°C", "°fahrenheit": "°F"}
+_SYMBOLS |= {"kilo": "kg", "kilos": "kg", "公斤": "kg", "千米": "km", "kmph": "kph"}
 _NAMESAKES = (("£", "pounds"), ("C", "°C"), ("F", "°F"))
 _NAME = rf"(?:°? ?{LETTER}|[{UNSPACED}])+"
 _FACTOR = re.compile(
