@@ -1,4 +1,4 @@
-"""What a grader is shown of a reply that did not end well."""
+"""What a grader is shown of a reply: none of its reasoning, and nothing if it was cut off before a conclusion."""
 
 import json
 import re
@@ -7,6 +7,8 @@ import pandas as pd
 
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.text import as_json, sentences
+from reasonlab.runs.table import TEXT
+from reasonlab.wire.inline import split_reply
 
 _CUT_OFF = ("truncated", "refused")  # by the token limit, or by a filter
 _JSON_START = re.compile(r'\s*(?:```\w*\s*)?(?=\{\s*"|\[\s*[{"])')
@@ -31,7 +33,17 @@ def gradable(answer: str, status: str) -> str:
 def gradable_answers(runs: pd.DataFrame) -> list[str]:
     """`gradable`, for each row of a table."""
     statuses = runs["status"].fillna("") if "status" in runs else ["ok"] * len(runs)
-    return list(map(gradable, runs["answer"], statuses))
+    return list(map(gradable, answers_without_reasoning(runs), statuses))
+
+
+def answers_without_reasoning(runs: pd.DataFrame) -> list[str]:
+    """A table that was made elsewhere may hold a reply's whole text, `<think>` block and all, as its answer."""
+    replies = runs.reindex(columns=["answer", "reasoning"]).astype(TEXT).fillna("")
+    answers = []
+    for text, reasoning in zip(replies["answer"].tolist(), replies["reasoning"].tolist(), strict=True):
+        thoughts, answer = split_reply(text, reasoning)
+        answers.append(text[answer].strip() if thoughts else text)
+    return answers
 
 
 def _has_concluded(text: str) -> bool:

@@ -81,3 +81,27 @@ def test_with_no_sign_of_a_thought_a_conclusion_is_still_judged(hosted):
     runs = rl.sweep(["a", "b"], model, "low", grader=rl.graders.judge(judge), max_tokens=30, max_cost=1)
     assert list(runs.score) == [1, 1]
     assert runs.judge_cost_usd.gt(0).all()
+
+
+@pytest.mark.parametrize("grader", [None, rl.graders.exact(), lambda answer, task: answer == task["expected"]])
+def test_a_thought_in_the_answer_of_a_table_made_elsewhere_is_not_graded(grader):
+    answers = {
+        "<think>The answer is 55. No, one more.</think>\n\n56": 1,
+        "The answer is 55. No, one more.\n</think>\n56": 1,
+        "<think>The answer is 56.</think>\n55": 0,
+        "<think>The answer is 56. But first": 0,
+    }
+    table = pd.DataFrame({"task": list("abcd"), "answer": list(answers), "expected": "56"})
+    graded = rl.grade(table, grader)
+    assert dict(zip(graded.answer, graded.score, strict=True)) == answers
+
+
+def test_answers_agree_whatever_the_thoughts_in_front_of_them():
+    answers = ["<think>The answer is 55.</think>56", "<think>The answer is 57.</think>56"]
+    table = pd.DataFrame({"task": "a", "model": "m", "effort": "low", "repeat": [0, 1], "answer": answers})
+    assert rl.agreement(table)["agreement"].tolist() == [1]
+
+
+def test_an_answer_whose_reasoning_is_already_apart_is_graded_whole():
+    table = pd.DataFrame({"task": ["a"], "reasoning": "They want the tag.", "answer": "Last line:\n</think>"})
+    assert rl.grade(table, lambda answer, task: answer == "Last line:\n</think>").score[0] == 1

@@ -11,7 +11,7 @@ from reasonlab.analysis.samples.ladders import deepest, ladders
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.analysis.stats.intervals import Floats, score_interval
 from reasonlab.answers.sameness import Said, fields_set_aside, free_text_fields, question_in, same, what_is_said
-from reasonlab.answers.unfinished import gradable
+from reasonlab.answers.unfinished import gradable_answers
 from reasonlab.runs.budgets import BUDGET
 from reasonlab.runs.setting import SettingLike, budgets_column, effort_column
 from reasonlab.runs.table import TEXT
@@ -34,7 +34,7 @@ class Pairs:
         sample.require()
         require_columns(sample.rows, "answer")
         self._sample = sample
-        self.answers = list(map(gradable, texts_in(sample, "answer"), sample.rows["status"]))
+        self.answers = gradable_answers(sample.rows)
         self._references = _references(sample, reference)
         cells = list(zip(sample.group.tolist(), sample.task.tolist(), strict=True))
         answered = defaultdict(list)

@@ -12,7 +12,7 @@ from reasonlab.analysis.repeats.draws import Tally
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask
 from reasonlab.answers.sameness import free_text_fields, group_answers
-from reasonlab.answers.unfinished import gradable
+from reasonlab.answers.unfinished import answers_without_reasoning, gradable
 
 NO_ANSWERS = "no vote, since the table lacks the answers"
 PROSE = "no vote, since the answers are prose, which cannot be counted"
@@ -75,7 +75,8 @@ def _plainly_differ(texts: set[str]) -> bool:
 def _voted_for(sample: Sample) -> tuple[list[str], Mask]:
     """Each run's text, which is empty if it casts no vote, and whether each group's answers are missing."""
     has_credit = sample.values("score") > 0
-    answers, readings = ([text.strip() for text in texts_in(sample, name)] for name in ("answer", "final_answer"))
+    answers = [text.strip() for text in answers_without_reasoning(sample.rows)]
+    readings = [text.strip() for text in texts_in(sample, "final_answer")]
     is_read = np.array([bool(text) for text in readings])
     is_unreadable = ~is_read & _reports_readings(sample, is_read)
     texts = []

@@ -111,7 +111,7 @@ def differences(runs: pd.DataFrame) -> Floats:
 
 def differs_from(logged: pd.DataFrame, again: pd.DataFrame) -> Floats:
     """Row by row: 1 where the answer is not the logged one, 0 where it is, and NaN where only a judge can tell."""
-    first, second = (gradable_answers(each.assign(answer=texts(each, "answer"))) for each in (logged, again))
+    first, second = gradable_answers(logged), gradable_answers(again)
     free_text = free_text_fields([*first, *second])
     pairs = zip(first, second, texts(again, "prompt"), strict=True)
     is_same = [same_answer(one, other, prompt, free_text) if one or other else True for one, other, prompt in pairs]
