@@ -40,6 +40,7 @@ _COPULAS = {"is", "was", "are", "were"}
 _ENDS_NEGATION = {*_COPULAS, "only", "just", "until", "because", "so", "it"}
 _LEADING_WORDS = {"in", "on", "at", "by", "to", "about", "around", "approximately", "dr", "mr", "mrs", "ms", "sir"}
 _FUNCTION_WORDS = {*_COPULAS, "of", "in", "to", "you", "it", "that", "has", "have", "not", "will", "can", "no", "your"}
+_ASKS_WHO = re.compile(r"\b(?:who|whom|whose)\b", re.IGNORECASE)
 _ASKS_FOR_A_PERSON = re.compile(r"\b(?:who|whom|whose|name)\b", re.IGNORECASE)
 _FILLER = {*_FUNCTION_WORDS, *_LEADING_WORDS} - {"not", "no"}
 _FILLER |= {"so", "we", "i", "like", "get", "there", "this", "be", "for", "with", "as", "do", "doe", "did", "he", "she"}
@@ -47,6 +48,8 @@ _FILLER |= {"they", "what", "which", "who", "when", "where", "how", "answer", "r
 _FILLER |= {"thi", "think"}
 _USUAL_LABELS = ("positive/negative/neutral", "monday/tuesday/wednesday/thursday/friday/saturday/sunday")
 _NAMED = re.compile(r"(?:\b(?:is|was|are|were) |^(?=[\w ]{1,40}(?: \(| vs)))((?:[A-Z][\w'-]*+ ?){1,4})")
+_PROPER_NAME = re.compile(r"\b[A-Z][^\W\d]*+(?:[ -][A-Z][^\W\d]*+)*+")
+_COMMON_NAME = re.compile(r"\b(?:is|are|was|were) (?:an? |the )?([a-z]++(?:[ -][a-z]++){0,2})\.?$")
 _NOT_AN_ITEM = _NEGATIONS | _FILLER | _PLEASANTRIES
 _LONGEST_ITEM = 3  # words
 _NAME_SUFFIXES = {"jr", "sr", "ii", "iii", "iv"}
@@ -104,7 +107,19 @@ class Phrase:
         match = self._as_listed(next(own, giving), question)
         is_in_passing = not stated and giving != said[0] and self._coverage(giving, question) < 0.5
         is_guess = match.unsure or is_in_passing or (not stated and bool(_GUESS.search(giving)))
-        return Reading(giving, match.right, unsure=is_guess or self._is_contested(giving, answer, question))
+        is_doubtful = self._is_contested(giving, answer, question) or self._is_in_a_longer_name(said, question)
+        return Reading(giving, match.right, unsure=is_guess or is_doubtful)
+
+    def _is_in_a_longer_name(self, said: list[str], question: str) -> bool:
+        """Whether the phrase never stands alone. "West Virginia" is not Virginia, but "Lake Tahoe" is Tahoe."""
+        own = words(self.text)
+        pattern = _PROPER_NAME if self.text[:1].isupper() else _COMMON_NAME
+        names = [words(name) for sentence in said for name in pattern.findall(sentence)]
+        names = [name for name in names if own and set(own) <= set(name)]
+        if pattern is _PROPER_NAME and _ASKS_WHO.search(edges(question)):
+            names = [name[name.index(own[0]) :] for name in names]  # a title or a first name makes no other person
+        known = {*own, *words(edges(question)), *_FILLER, *_PLEASANTRIES}
+        return bool(names) and all(set(name) - known for name in names)
 
     def _is_contested(self, giving: str, answer: Answer, question: str) -> bool:
         """Whether another name stands where the answer would, or the phrase is taken back."""
