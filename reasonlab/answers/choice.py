@@ -38,6 +38,10 @@ _ADDED_AFTER = re.compile(r" (?:is|are) (?:also (?:correct|right|true)|(?:correc
 _ALL_BUT = re.compile(r"\ball\b[^.;]{0,40}\b(?:except(?: for)?|but|apart from) $", re.IGNORECASE)
 _ASKS_FOR_THE_ODD_ONE = re.compile(r"\b(?:not|except|false|incorrect)\b", re.IGNORECASE)
 _APPROVES = re.compile(r"(?<!not )\b(?:correct|true|yes)\b|(?<!不)正确|[✓✔✅]", re.IGNORECASE)
+_MARK = re.compile(
+    r"[\s:.)(–—-]*+(?:(?P<tick>true|yes|correct|right|[✓✔✅])|false|no|incorrect|wrong|[✗✘❌])[\s,;.)•-]*",
+    re.IGNORECASE,
+)
 
 
 @lru_cache(maxsize=256)
@@ -106,6 +110,8 @@ def find_options(answer: Answer, letters: str, question: str, *, several: bool =
     texts = {letter: plain(text).rstrip(".") for letter, text in options_in(question).items()}
     if texts and (bare := _nothing_but_letters(answer, texts, several=several)):
         return bare
+    if checklist := _checklist(answer, letters, texts):
+        return replace(checklist, unsure=bool(_ASKS_FOR_THE_ODD_ONE.search(edges(question))))
     by_letter = partial(_picked_by_letter, letters, texts)
     found = find(answer, by_letter)
     if texts and (found is None or (answer.claims and not found.is_marked)):
@@ -138,6 +144,21 @@ def _nothing_but_letters(answer: Answer, texts: dict[str, str], *, several: bool
     if is_a_word or is_an_option or not 1 < len(picked) == len(set(picked) & set(texts)):
         return None
     return Candidate(tuple(picked), ", ".join(picked), "", "", 0, is_marked=True, unsure=bool(span))
+
+
+def _checklist(answer: Answer, letters: str, texts: dict[str, str]) -> Candidate | None:
+    """The options that are ticked, where all that is said is a mark for each, as in "A: true, B: false"."""
+    said = plain(answer.claims[-1].text if answer.claims else answer.text).lstrip("-• ")
+    mentions = _by_letter(letters, texts, said)
+    if len(mentions) < 2 or mentions[0].start > 0:
+        return None
+    ticked = []
+    for mention, end in zip(mentions, [*(each.start for each in mentions[1:]), len(said)], strict=True):
+        if not (mark := _MARK.fullmatch(said, mention.end, end)):
+            return None
+        if mark["tick"]:
+            ticked.append(mention.value)
+    return Candidate(tuple(ticked), ", ".join(ticked) or "none", "", "", 0, is_marked=True)
 
 
 def _named_from(claims: list[Claim], answer: Answer, finder: Finder) -> list[Candidate]:
