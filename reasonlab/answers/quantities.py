@@ -74,6 +74,9 @@ class Quantity:
 
     def _is_unconverted(self, found: Candidate, question: str) -> bool:
         """As the question's own quantity is, or "12 cm" where it says "in metres" and a bare 12 is expected."""
+        if self.unit == PERCENT and found.values[0].unit is None:
+            given = unit_at(found.after, 0)
+            return given is not None and given[0] != PERCENT
         if self.unit:
             is_converted = found.values[0].unit not in (None, self.unit)
             return is_converted and bool(re.search(rf"(?<![\d.,]){re.escape(found.text)}\b", edges(question)))

@@ -21,7 +21,8 @@ PERCENT = Unit("percent", Fraction(1, 100))
 _DEGREES = Unit("degrees")  # of angle or of temperature
 
 _NOT_PHYSICAL = {
-    r"%|per ?cent|prozent|pour ?cent|por ciento|процент\w*|퍼센트|パーセント": PERCENT,
+    r"%|per ?cent|pct|prozent|pour ?cent|por ciento|процент\w*|퍼센트|パーセント": PERCENT,
+    r"basis points?": Unit("percent", Fraction(1, 10_000)),
     r"°|degrees?|grad|degrés?|grados?|градус\w*|度|도": _DEGREES,
     r"\$|usd|(?:us )?dollars?|dólar(?:es)?|доллар\w*|美元|ドル|달러": Unit("USD"),
     r"¢|cents?": Unit("USD", Fraction(1, 100)),
