@@ -77,7 +77,7 @@ _ENDS_AN_ITEM = _pattern(
 )
 
 # What stands before a value, and after it.
-_DENIED = _pattern(rf"(?:{words.NOT}|\bthan|\binstead of|\bunlike|^incorrect:) ?(?:be |in |at |on )?{_NOUN}$")
+_DENIED = _pattern(rf"(?:{words.NOT}|\bthan|\binstead of|\bunlike|^incorrect:) ?(?:be |say |in |at |on )?{_NOUN}$")
 _REFUSED = _pattern(rf"(?:{words.REFUSAL})(?:(?!\bbut\b|\bso\b)[^;])*$|\b(?:if|whether|suppose)\b[^,;:]*$")
 _REJECTED = _pattern(rf" ?(?:{words.IS_WRONG})")
 _ALL_REJECTED = _pattern(rf"(?= are\b) (?:{words.IS_WRONG})")
@@ -92,6 +92,8 @@ _CHOSEN = _pattern(rf"(?:{words.I_CHOOSE}):? ?{_NOUN}$")
 _APPROVED = _pattern(rf"(?: {_REMARK})? ?(?:{words.IS_RIGHT})")
 _NOTHING_BEFORE = _pattern(rf"[\s:\"'>•(\[-]*(?:either |both )?{_NOUN}")
 _STANDS_ALONE = _pattern(rf"\s*$|[.:!,;。]| ?[–—]| - | \(| ?(?:{words.BECAUSE})")
+_HEADS_A_REMARK = _pattern(r":| - | ?[–—]")
+_OPENS_A_CLAUSE = _pattern(r"(?:^|[,;])[-• ]*$")
 _NUMBER = _pattern(r"\d++(?:[.,]\d++)*+")
 _SAME_CLAUSE = _pattern(r"[^,;:(=–—]*")
 
@@ -235,7 +237,7 @@ class _Search:
             concluded = [each for each in found[-1:] if _THEREFORE.search(each.before)]
             if concluded and not closing and _differ([alone, *concluded]) and _BUT.search(said):
                 return replace(concluded[0], unsure=True)
-            return replace(alone, unsure=is_tentative or _differ([alone, *approved, *concluded]))
+            return replace(alone, unsure=is_tentative or _differ([alone, *approved, *concluded, *_heads(alone, found)]))
         is_recalled = self._asks_for_a_fact() and not _WORKING.search(said)
         if bold := self._in_bold(text, found):
             picked = bold[0 if is_recalled else -1]
@@ -316,6 +318,14 @@ def _first_in_line(line: str, found: list[Candidate]) -> Candidate | None:
         if opens_it and (_STANDS_ALONE.match(each.after) or each.text.endswith(")") or has_only_a_noun):
             return each
     return None
+
+
+def _heads(one: Candidate, found: list[Candidate]) -> list[Candidate]:
+    """Those that head a remark as this one does, as in "A: 5%, B: 85%". To go through them all is to pick none."""
+    sign = _HEADS_A_REMARK.match(one.after)
+    if sign is None:
+        return []
+    return [each for each in found if each.after.startswith(sign[0]) and _OPENS_A_CLAUSE.search(each.before)]
 
 
 def _differ(found: list[Candidate]) -> bool:

@@ -63,7 +63,8 @@ QUALIFIES_NEXT = (
     r"|(?:day|week) after|至少|至多|超过|不到|分之.?|π/|[<>≤≥]"
 )
 QUALIFIES_LAST = (
-    r" (?:or (?:more|less|fewer)|and a (?:half|quarter|bit)|dozen|midnight)\b|(?-i:k)\b|\+(?! ?[\w(])|.?以[上下]|一刻"
+    r"(?: [a-z]+){0,2} or (?:more|less|fewer)\b| (?:and a (?:half|quarter|bit)|dozen|midnight)\b"
+    r"|(?-i:k)\b|\+(?! ?[\w(])|.?以[上下]|一刻"
 )
 # What may be the rest of a number, as in "3k" or "two thirds".
 CONTINUES_A_NUMBER = (

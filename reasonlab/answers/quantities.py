@@ -96,7 +96,8 @@ class Quantity:
     def _may_be_misread(self, found: Candidate, answer: Answer) -> bool:
         """Whether a wrong number may be a part of the right one, or stand beside it in words."""
         around, said = found.before + found.after, sentences(plain(answer.text))
-        is_a_fall = found.values[0].amount == -self.amount > 0 and re.search(DOWNWARDS, around)
+        is_bracketed = found.before.endswith("(") and found.after.startswith(")")  # as accounts write a loss
+        is_a_fall = found.values[0].amount == -self.amount > 0 and (is_bracketed or re.search(DOWNWARDS, around))
         if is_a_fall or _CONTINUES.match(found.text + found.after, len(found.text)):
             return True
         if found.is_marked and not found.before:

@@ -27,6 +27,7 @@ _CLOCK = re.compile(
     r"|\b(?P<word>noon|midday|midnight)\b",
     re.IGNORECASE,
 )
+_ZONE = re.compile(r" \(?((?:UTC|GMT)(?:[-+][\d:]+)?|[A-Z]{1,3}T)\b\)?")
 _COUNTS = {word: count for count, word in enumerate(CARDINALS[1:], 1)} | {"quarter": 15, "twenty-five": 25, "half": 30}
 _SPOKEN = re.compile(
     r"(?<!from )\b(?P<minutes>five|ten|twenty|twenty-five|quarter|half|\d\d?(?= past| minutes))(?: minutes)? "
@@ -53,11 +54,14 @@ _DATES = [
 class Clock:
     seconds: int  # since midnight
     is_either_half: bool = field(default=False, compare=False)  # "2:30" does not say a.m. or p.m.
+    zone: str = field(default="", compare=False)  # of an expected time
 
     @classmethod
     def parse(cls, expected: str, question: str) -> "Clock | None":
-        value = _whole(expected, clocks)
-        return value if isinstance(value, Clock) and re.search(r"\d", expected) else None
+        value, zone = _whole(_ZONE.sub("", expected), clocks), _ZONE.search(expected)
+        if not (isinstance(value, Clock) and re.search(r"\d", expected)):
+            return None
+        return replace(value, zone=zone[1]) if zone else value
 
     def read(self, answer: Answer, question: str) -> Reading:
         found = find(answer, clocks, question)
@@ -65,6 +69,9 @@ class Clock:
         found = found or find(answer, lambda text: clocks(re.sub(r"(?<=\d)\.(?=\d\d\b)", ":", text)), question)
         if found and found.before.lower().endswith("after "):
             found = replace(found, unsure=True)
+        if found and self.zone and (zone := _ZONE.match(found.after)) and zone[1] != self.zone:
+            # It may be the same moment, but a zone's short name can stand for several offsets.
+            return Reading(found.text + zone[0], False, unsure=True)
         reading = compared(found, self.meets, answer)
         if reading.right or (found and found.is_marked):
             return reading
