@@ -230,3 +230,37 @@ def test_unsure_scores_are_mentioned_only_if_they_could_change_the_verdict():
 def test_bad_input_is_named(after, limits, message):
     with pytest.raises(InputError, match=message):
         check(runs("a"), after, **limits)
+
+
+def test_the_few_tasks_that_are_left_do_not_pass_for_all():
+    unscored = check(runs("a"), runs("b", score=[1.0] * 12 + [np.nan] * 28))
+    assert unscored.outcome == "inconclusive"
+    assert "28 tasks have no score" in unscored.reasons[0]
+    one_unscored = check(runs("a"), runs("b", score=[1.0] * 39 + [np.nan]))
+    assert one_unscored.passed
+    assert "Not checked: 1 task with no new score." in one_unscored.alerts
+    changed = check(runs("a", expected="old"), runs("b", expected=["old"] * 5 + ["new"] * 35))
+    assert changed.outcome == "inconclusive"
+
+
+def test_a_whole_number_that_was_read_as_a_float_is_the_same_expected_answer():
+    result = check(runs("a", expected=range(40)), runs("b", wrong=39, expected=[*range(39), np.nan]))
+    assert (result.outcome, result.table["tasks"][0]) == ("failed", 40)
+
+
+def test_the_same_runs_are_refused_beside_new_ones_with_no_ids():
+    old = runs("a").drop(columns="run_id")
+    with pytest.raises(InputError, match="39 of the 40 runs of m at low are the same stored runs"):
+        check(old.iloc[:-1], old)
+    result = check(old, pd.concat([old, runs("b", wrong=20, effort="high").drop(columns="run_id")]))
+    assert (result.outcome, list(result.table["effort"])) == ("failed", ["high"])
+
+
+def test_a_real_drop_does_not_make_repeated_tasks_look_more_sensitive():
+    rng = np.random.default_rng(0)
+    chances = pd.Series(np.repeat(rng.beta(2, 0.7, 300), 2), np.repeat(range(300), 2))
+    before, unchanged, broken = (
+        1.0 * (rng.random(600) < each) for each in (chances, chances, chances * (chances.index % 3 > 0))
+    )
+    drops = [Reruns.of(before, after).detectable_drop(0, ALPHA) for after in (unchanged, broken)]
+    assert drops[1] == pytest.approx(drops[0], rel=0.15)

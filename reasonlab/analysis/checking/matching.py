@@ -41,14 +41,21 @@ def counterparts(
 def replayed(before: pd.DataFrame, after: pd.DataFrame) -> Mask:
     """The runs of `after` that are runs of `before`, as when a store answered from its cache.
 
-    Where runs have no ids, only a table that is the same in every figure can be told.
+    Where runs have no ids, only a setting that is the same in every figure, on every shared task, can be told.
     """
     if any(texts(before, "run_id")) and any(texts(after, "run_id")):
         # The tokens and time too, since a table that was put together by hand may just number its runs.
         ids = [_keys(table, ["run_id"], ("output_tokens", "latency_s")) for table in (before, after)]
         return ids[1].isin(ids[0]) & after["run_id"].notna().to_numpy()
-    figures = [_keys(table, ["task", "model", "effort", "status"], _MEASURES) for table in (before, after)]
-    return np.full(len(after), figures[1].isin(figures[0]).all() and _has_noise(after))
+    names = ["task", "model", "effort"]
+    is_shared = _keys(after, names, ()).isin(_keys(before, names, ()))
+    is_same = _keys(after, [*names, "status"], _MEASURES).isin(_keys(before, [*names, "status"], _MEASURES))
+    settings = pd.factorize(_keys(after, ["model", "effort"], ()))[0]
+    is_replayed = np.zeros(len(after), dtype=bool)
+    for setting in np.unique(settings):
+        own = is_shared & (settings == setting)
+        is_replayed[own] = is_same[own].all() and _has_noise(after[own])
+    return is_replayed
 
 
 def _keys(table: pd.DataFrame, names: list[str], measures: Sequence[str]) -> pd.MultiIndex:

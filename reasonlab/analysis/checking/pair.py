@@ -61,6 +61,7 @@ class Pair:
         self.lost_tasks = before.index.difference(after.index)
         self.new_tasks = after.index.difference(before.index)
         self._before, self._after = before.drop(self.lost_tasks), after.drop(self.new_tasks)
+        self.unscored_tasks = _without_a_new_score(self._before, self._after)
         self.score, self.failures = self._reruns("score"), self._reruns("failed")
         self.cost_measure = next(filter(self._shows_cost, COST_MEASURES), None)
         self.cost = self._reruns(self.cost_measure or "cost_usd")
@@ -189,8 +190,14 @@ class Pair:
             obstacles.append("it has no task in common with the earlier runs")
         if unmade := int(self._after["is_unmade"].sum()):
             obstacles.append(f"{unmade:,} of its {plural(len(self._after), 'call')} did not finish, so run them")
+        # A few tasks that are left cannot speak for all that were run.
+        unscored, changed = len(self.unscored_tasks), len(self.changed_tasks)
         if self._before["score"].notna().any() and self._after["is_reply"].any() and not self.score.tasks:
             obstacles.append("its new runs have no score, so `grade` them")
+        elif self.score.tasks < ENOUGH_TASKS * (self.score.tasks + unscored):
+            obstacles.append(f"its new runs of {plural(unscored, 'task')} have no score, so `grade` them")
+        if self.is_shared and changed > self.failures.tasks:
+            obstacles.append(f"the expected answer of {plural(changed, 'task')} has changed, so make a new baseline")
 
     def _has_fallen(self, score: Reruns) -> bool:
         return score.before - score.after > self._limits.drop + ROUNDING
@@ -224,8 +231,15 @@ class Pair:
         return Reruns.of(self._before[measure], self._after[measure])
 
 
+def _without_a_new_score(before: pd.DataFrame, after: pd.DataFrame) -> "pd.Index[Any]":
+    """The tasks that had a score, and have been answered again but not scored. A failed run is counted elsewhere."""
+    answered = after.index[after["failed"] == 0].difference(after.index[after["score"].notna()])
+    return answered.intersection(before.index[before["score"].notna()].unique())
+
+
 def _with_other_answers(before: pd.DataFrame, after: pd.DataFrame) -> list[str]:
     """The tasks that share no expected answer between the tables, and so are the same only in name."""
-    old, new = (set(runs["expected"].dropna().astype(str).items()) for runs in (before, after))
+    # pandas reads whole numbers as floats where one cell is blank.
+    old, new = (set(runs["expected"].dropna().astype(str).str.removesuffix(".0").items()) for runs in (before, after))
     in_both = {task for task, _ in old} & {task for task, _ in new}
     return sorted(map(str, in_both - {task for task, _ in old & new}))

@@ -91,8 +91,7 @@ class Reruns:
             return np.nan
         before, after = self._counts
         runs = 2 * self.tasks**2 / np.sum(1 / before + 1 / after)
-        # The share of runs that change by chance: those that changed, less the net change, plus one for doubt.
-        noise = max(runs * self._variance(self.values) - abs(self.after - self.before), 0) + 1 / runs
+        noise = runs * self._variance_by_chance() + 1 / runs  # the share of runs that change, plus one for doubt
         drops = np.arange(1, int(1000 * self.before) + 1) / 1000
         beyond_chance = special.ndtri(1 - alpha) * np.sqrt((noise + drops) / runs)
         luck = special.ndtri(POWER) * np.sqrt((noise + drops - drops**2) / runs)
@@ -108,6 +107,16 @@ class Reruns:
         """The change in the mean over tasks is the values' sum at these weights."""
         before, after = self._counts
         return np.where(self.is_after, 1 / after[self.task], -1 / before[self.task]) / self.tasks
+
+    def _variance_by_chance(self) -> float:
+        """Of the change, if nothing truly changed. Repeats show it. For single runs, the net change is taken off."""
+        before, after = self._counts
+        is_repeated = before + after > 2
+        sides = grouped_moments(self.values, 2 * self.task + self.is_after, 2 * self.tasks)
+        spread = sides.squares.reshape(-1, 2).sum(axis=1) / np.maximum(before + after - 2, 1)
+        changes = (self.contrast.b - self.contrast.a)[~is_repeated]
+        of_single_runs = max(np.sum(changes**2) - abs(np.sum(changes)), 0)
+        return float(np.sum(spread * (1 / before + 1 / after)) + of_single_runs) / self.tasks**2
 
     def _variance(self, values: Floats) -> float:
         """Of that change, over all the shuffles."""

@@ -170,6 +170,7 @@ def _left_out(pairs: list[Pair], gone: list[Setting], added: list[Setting], stor
     tasks = {
         "not run again": {task for pair in pairs for task in pair.lost_tasks},
         "with no earlier run": {task for pair in pairs for task in pair.new_tasks},
+        "with no new score": {task for pair in pairs if pair.score.tasks for task in pair.unscored_tasks},
         "with another expected answer": {task for pair in pairs for task in pair.changed_tasks},
     }
     said = [f"{plural(len(own), 'task')} {why}" for why, own in tasks.items() if own]
