@@ -98,6 +98,17 @@ def test_different_right_answers_do_not_pool_and_different_scores_never_do():
     assert vote_of_all(one_task(["Paris", "paris", "PARIS", "Rome", "Rome"], [1, 0, 0, 0.5, 0.5])) == 0.25
 
 
+def test_one_text_is_one_answer_however_it_was_scored():
+    assert vote_of_all(one_task(["7", "7", "7", "10", "10"], [1, 0.9, 0.8, 0, 0])) == pytest.approx(0.9)
+    assert vote_of_all(one_task(["7", "7", "7", "10", "10"], [1, 1, 0, 0, 0])) == pytest.approx(2 / 3)
+
+
+def test_numbers_within_the_graders_tolerance_vote_together_whether_right_or_wrong():
+    runs = one_task(["3.14", "3.142", "3.1416", "2", "2"], expected="3.14159")
+    assert vote_of_all(rl.grade(runs, rl.graders.numeric(0.01))) == 1
+    assert vote_of_all(rl.grade(runs.assign(expected="2"), rl.graders.numeric(relative=0.01))) == 0
+
+
 def test_the_part_that_the_grader_read_is_what_votes():
     tickets = [f'{{"team": "{team}", "id": {n}}}' for n, team in enumerate(["sales", "sales", "legal"])]
     assert vote_of_all(rl.grade(one_task(tickets, expected="sales"), rl.graders.field("team"))) == 1

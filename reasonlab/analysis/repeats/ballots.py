@@ -2,8 +2,11 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from fractions import Fraction
+from functools import lru_cache
+from statistics import fmean
 
 import numpy as np
 
@@ -11,6 +14,7 @@ from reasonlab.analysis.describing.text import texts_in
 from reasonlab.analysis.repeats.draws import Tally
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Integers, Mask
+from reasonlab.answers.numbers import parse_number
 from reasonlab.answers.sameness import free_text_fields, group_answers
 from reasonlab.answers.unfinished import answers_without_reasoning, gradable
 
@@ -28,6 +32,7 @@ class Ballots:
     def __init__(self, sample: Sample, cells: Sequence[Integers]) -> None:
         self._scores = sample.values("score")
         self._prompts = texts_in(sample, "prompt")
+        self._grader_specs = texts_in(sample, "grader_spec")
         self._texts, self._lacks_answers = _voted_for(sample)
         self._free_text = free_text_fields(self._texts)
         self._is_compared, self._is_prose = np.zeros((2, len(sample.rows)), dtype=bool)
@@ -46,7 +51,12 @@ class Ballots:
 
     def _tally(self, rows: Integers) -> Tally:
         voters = [row for row in rows.tolist() if self._texts[row]]
-        scores = self._scores[voters].tolist()
+        # A judge may score one text in two ways, but it is still one answer.
+        of_text = defaultdict(list)
+        for row in voters:
+            of_text[self._texts[row]].append(float(self._scores[row]))
+        means = {text: round(fmean(own), 12) for text, own in of_text.items()}
+        scores = [means[self._texts[row]] for row in voters]
         # Where all score alike it does not matter which wins, and comparing answers is the slow part.
         answers = self._compared(voters) if len(set(scores)) > 1 else [0] * len(voters)
         votes = Counter(zip(answers, scores, strict=True))
@@ -55,12 +65,40 @@ class Ballots:
     def _compared(self, voters: list[int]) -> list[int]:
         texts = [self._texts[row] for row in voters]
         self._is_compared[voters] = True
+        if close := _within_tolerance(texts, self._grader_specs[voters[0]]):
+            return close
         if _plainly_differ(set(texts)):
             return [texts.index(text) for text in texts]
         found = group_answers(texts, self._prompts[voters[0]], self._free_text)
         sizes = np.bincount(found.groups)
         self._is_prose[voters] = np.array(found.is_prose) & (sizes[found.groups] == 1)
         return found.groups
+
+
+def _within_tolerance(texts: list[str], grader_spec: str) -> list[int] | None:
+    """Each number's group, where `graders.numeric` takes close numbers for equal. None for any other answers."""
+    tolerance, relative = _tolerances(grader_spec)
+    if not (tolerance or relative):
+        return None
+    amounts = {text: amount for text in texts if (amount := parse_number(text)) is not None}
+    if len(amounts) < len(set(texts)):
+        return None
+    lowest: list[Fraction] = []  # of each group
+    groups = {}
+    for text, amount in sorted(amounts.items(), key=lambda each: each[1]):
+        if not lowest or amount - lowest[-1] > max(tolerance, relative * abs(amount)):
+            lowest.append(amount)
+        groups[text] = len(lowest) - 1
+    return [groups[text] for text in texts]
+
+
+@lru_cache(maxsize=64)
+def _tolerances(grader_spec: str) -> tuple[Fraction, Fraction]:
+    try:
+        spec = json.loads(grader_spec)
+        return Fraction(str(spec["tolerance"])), Fraction(str(spec["relative"]))
+    except (ValueError, KeyError, TypeError):
+        return Fraction(0), Fraction(0)
 
 
 def _plainly_differ(texts: set[str]) -> bool:
