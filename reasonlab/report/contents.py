@@ -12,7 +12,15 @@ from reasonlab.analysis.choice.limits import require_prices
 from reasonlab.analysis.choice.verdict import NO_ADVICE
 from reasonlab.analysis.policies.planning import Planner
 from reasonlab.analysis.policies.result import Policy
-from reasonlab.analysis.policies.workloads import by_group, by_name, group_name, plain_name, split_by, volumes_of
+from reasonlab.analysis.policies.workloads import (
+    by_group,
+    by_name,
+    group_name,
+    group_values,
+    plain_name,
+    split_by,
+    volumes_of,
+)
 from reasonlab.analysis.samples.alerts import alerts
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample, require_columns
@@ -21,7 +29,6 @@ from reasonlab.report.facts import Choice, Facts, for_a_reader
 from reasonlab.report.options import Options
 from reasonlab.report.traffic import Log, is_log, is_traffic, without_text
 from reasonlab.runs.replays import LOGGED, has_role
-from reasonlab.runs.table import plain_rows
 
 SAMPLE_CALLS = 1000
 MOST_GROUPS = 12  # that get a part of their own
@@ -100,7 +107,7 @@ class Contents:
 
     def _split(self, by: str) -> None:
         options, sample = self.options, self._sample
-        values = [row[0] for row in plain_rows(sample.keys[[by]])]
+        values = group_values(sample.keys, by)
         sizes = self._sizes()
         group_of = {part: values[int(np.argmax(sample.part == part))] for part in sizes}
         totals = dict.fromkeys(values, 0.0)

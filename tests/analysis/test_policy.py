@@ -235,3 +235,30 @@ def test_it_carries_the_tables_alerts_and_says_when_unsure_scores_matter():
 def test_bad_input_is_named(runs, arguments, message):
     with pytest.raises(InputError, match=message):
         policy(runs, **{"by": "route", "error_cost": 1} | arguments)
+
+
+def test_a_choice_that_failed_calls_decide_is_provisional():
+    runs = table(route("claims", low=4, high=0), route("tags", low=0, high=0))
+    is_failed = (runs["effort"] == "high") & runs["task"].between("claims-033", "claims-039")
+    runs = runs.assign(status=np.where(is_failed, "error", "ok"), score=runs["score"].mask(is_failed))
+    plan = policy(runs, "route", error_cost=1)
+    assert plan.sentences()[0].startswith("Provisionally")
+    assert plan.alerts[0].startswith("Run the failed calls again before you choose: the choice for claims depends")
+    assert policy(runs, "route", error_cost=0.01).sentences()[0].startswith("Use m at low")
+
+
+def test_a_choice_is_provisional_where_a_setting_with_no_price_may_beat_it():
+    runs = table(route("claims", low=20, medium=10, high=0), route("tags", low=0, medium=0, high=0))
+    runs = runs.assign(cost_usd=runs["cost_usd"].mask(runs["effort"] == "high"))
+    plan = policy(runs, "route", error_cost=20)
+    assert plan.sentences()[0].startswith("Provisionally")
+    assert "scored higher than the choice: m at high for claims. Find its cost" in plan.alerts[0]
+    assert policy(runs, "route", error_cost=0.001).sentences()[0].startswith("Use m at low")
+
+
+def test_groups_are_named_as_they_are_printed_and_counted():
+    numbered = RUNS.assign(route=RUNS["route"].map({"claims": 1}))  # floats, since "tags" has no number
+    plan = policy(numbered, "route", error_cost={"1": 2, "(none)": 0.02})
+    assert json.loads(plan.to_json())["settings"]["1"]["effort"] == "high"
+    claims = RUNS.astype({"route": "category"}).query("route == 'claims'")
+    assert policy(claims, "route", error_cost=2, calls=claims["route"].value_counts()).calls == 80

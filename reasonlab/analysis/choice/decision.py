@@ -10,7 +10,7 @@ from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
 from reasonlab.analysis.choice.evidence import Evidence
 from reasonlab.analysis.choice.limits import Eligible, check_calls, check_error_cost, require_prices
 from reasonlab.analysis.choice.measured import as_measured
-from reasonlab.analysis.choice.outcomes import Outcomes, price_of_a_task, scores_with_failed_calls
+from reasonlab.analysis.choice.outcomes import Outcomes, other_counts_of, price_of_a_task, scores_with_failed_calls
 from reasonlab.analysis.choice.ranges import Range, ranges_of
 from reasonlab.analysis.choice.recommendation import Decision, Recommendation
 from reasonlab.analysis.choice.rule import leader
@@ -186,11 +186,7 @@ class Decider:
     @cached_property
     def _recounts(self) -> dict[str, tuple[Floats, Floats]]:
         """The mean costs and errors under each other way to count the failed runs."""
-        failures, everyone, counts = self.failures, np.ones(self.sample.size, dtype=bool), {}
-        if failures.ungraded.any() or failures.tools.any():
-            counts["counted as wrong"] = failures.scores(wrong=everyone)
-        if failures.calls.any() or failures.tools.any():
-            counts["left out"] = failures.scores(wrong=~everyone)
+        counts = other_counts_of(self.sample, self.failures)
         return {how: self._outcomes(scores).means for how, scores in counts.items()}
 
     @cached_property

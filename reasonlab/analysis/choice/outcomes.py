@@ -96,6 +96,16 @@ def scores_with_failed_calls(sample: Sample) -> Floats:
     return np.where(Failures(sample).calls & is_of_scored_task, 0.0, scores)
 
 
+def other_counts_of(sample: Sample, failures: Failures) -> dict[str, Floats]:
+    """The scores under each other way to count the failed runs, by its name."""
+    everyone, counts = np.ones(sample.size, dtype=bool), {}
+    if failures.ungraded.any() or failures.tools.any():
+        counts["counted as wrong"] = failures.scores(wrong=everyone)
+    if failures.calls.any() or failures.tools.any():
+        counts["left out"] = failures.scores(wrong=~everyone)
+    return counts
+
+
 def price_of_a_task(sample: Sample) -> Floats:
     """For each group, what one more task would cost to run, with its repeats and its judge."""
     costs = sample.values("cost_usd") + np.nan_to_num(sample.values("judge_cost_usd"))

@@ -199,7 +199,7 @@ class Decision(Recommendation):
             calls = round(self.calls, 2 if self.calls < 100 else 0)  # a route's share of a volume is seldom whole
             measured += f" The amounts are for {plural(calls, 'call')} {self._period}."
         if self._warning:
-            return [self._warning, *self.alerts, f"Its total cost is {self._reason()}.", measured]
+            return [self._warning, *self.alerts, f"The total cost of {self.setting} is {self._reason()}.", measured]
         said = [self.headline(), *self.alerts, self._chance(), self._further_tasks(), self._against(), measured]
         return list(filter(None, said))
 

@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
 from reasonlab.analysis.choice.decision import SURE
-from reasonlab.analysis.choice.outcomes import Outcomes, scores_with_failed_calls
-from reasonlab.analysis.choice.standing import FEWEST_FOR_ADVICE, NEARLY_NOTHING
+from reasonlab.analysis.choice.standing import FEWEST_FOR_ADVICE
 from reasonlab.analysis.policies.choosing import (
     Estimate,
     Fold,
@@ -22,12 +20,12 @@ from reasonlab.analysis.policies.choosing import (
     held_out,
     shared_settings,
 )
+from reasonlab.analysis.policies.doubts import unsure_alert, warnings_on
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.policies.workloads import (
     Amounts,
     Baselines,
     Workload,
-    group_name,
     sample_by,
     with_amounts,
     workloads_of,
@@ -37,10 +35,8 @@ from reasonlab.analysis.samples.comparability import Comparability
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.reference import reference_warning
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.analysis.samples.unsure import Unsure
-from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS
-from reasonlab.analysis.stats.intervals import ROUNDING, TAIL, Floats
-from reasonlab.display.wording import listing, percent
+from reasonlab.analysis.stats.intervals import TAIL, Floats
+from reasonlab.display.wording import listing
 from reasonlab.errors import InputError
 from reasonlab.runs.setting import settings_table
 
@@ -117,9 +113,8 @@ class Planner:
             gains = [each.totals[each.baseline] - own for each, own in zip(workloads, unseen.policy, strict=True)]
             saving_unseen = _total(workloads, gains)[0]
 
-        warnings = [*self._warnings, *_nothing_right(workloads), *_nothing_compared(workloads)]
-        warnings += [*_too_few(workloads), *_won_by_being_free(sample, workloads, picks)]
-        said = [*warnings, *self._alerts, *_unsure_alert(sample, workloads, picks)]
+        warnings = [*self._warnings, *warnings_on(sample, workloads, picks)]
+        said = [*warnings, *self._alerts, *unsure_alert(sample, workloads, picks)]
         if self._unranked:
             said.append(f"Unranked: {listing(self._unranked)}.")
         return Policy(
@@ -201,55 +196,6 @@ def _saving_interval(workloads: Sequence[Workload], picks: Sequence[int], saving
     return min(float(low), saving), max(float(high), saving)
 
 
-def _nothing_right(workloads: Sequence[Workload]) -> list[str]:
-    names = [group_name(each.name) for each in workloads if (1 - each.error @ each.shares).max() <= NEARLY_NOTHING]
-    advice = "Check the expected answers, the grader and the token limit."
-    return [f"No setting scores over {percent(NEARLY_NOTHING)} for {listing(names)}. {advice}"] if names else []
-
-
-def _nothing_compared(workloads: Sequence[Workload]) -> list[str]:
-    names = [group_name(each.name) for each in workloads if len(each.settings) == 1]
-    return [f"Only one setting could be ranked for {listing(names)}, so nothing was compared there."] if names else []
-
-
-def _too_few(workloads: Sequence[Workload]) -> list[str]:
-    """In all, since a small group draws on the others."""
-    count = sum(len(each.outcomes.weights) for each in workloads)
-    return ["There are too few runs to choose."] if count < FEWEST_PAIRS else []
-
-
 def _rests_on_few(figures: pd.DataFrame) -> bool:
     """As for `recommend`: every group has a handful of tasks, and some choice is open."""
     return bool(figures["tasks"].max() < FEWEST_FOR_ADVICE and figures["chance_best"].min() < SURE)
-
-
-def _won_by_being_free(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:
-    """A pick with runs recorded as free is believed only if it would win at the cost of its paid ones."""
-    costs, names = sample.values("cost_usd"), []
-    has_free_runs = sample.count(unconfirmed_free_runs(sample)) > 0
-    for each, pick in zip(workloads, picks, strict=True):
-        if not has_free_runs[group := each.outcomes.groups[pick]]:
-            continue
-        paid = costs[(sample.group == group) & (costs > 0)]
-        errors_cost = each.error_cost * each.error[pick] @ each.shares
-        best_rival = np.delete(each.totals @ each.shares, pick).min(initial=math.inf)
-        if not len(paid) or paid.mean() + errors_cost > best_rival:
-            names.append(f"{each.settings[pick]} for {group_name(each.name)}")
-    why = "A cost of 0 may be a free trial or a missing price."
-    return [f"The choice of {listing(names)} rests on runs that are recorded as free. {why}"] if names else []
-
-
-def _unsure_alert(sample: Sample, workloads: Sequence[Workload], picks: Sequence[int]) -> list[str]:
-    """Only if some rival, with its unsure runs right, gains on a pick with its own wrong, and so passes it."""
-    if not (unsure := Unsure(sample)):
-        return []
-    chosen = [each.outcomes.groups[pick] for each, pick in zip(workloads, picks, strict=True)]
-    scores = unsure.scores(np.setdiff1d(np.arange(sample.size), chosen), scores_with_failed_calls(sample))
-    for each, pick in zip(workloads, picks, strict=True):
-        if unsure.count[each.outcomes.groups].any():
-            cost, error = Outcomes.of(sample, each.outcomes.groups, scores).means
-            totals, measured = cost + each.error_cost * error, each.totals @ each.shares
-            lead, measured_lead = totals - totals[pick], measured - measured[pick]
-            if (lead < np.minimum(measured_lead, 0) - ROUNDING * totals[pick]).any():
-                return [unsure.alert("change a choice")]
-    return []

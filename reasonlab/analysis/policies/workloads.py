@@ -88,7 +88,7 @@ def with_own_tasks(runs: pd.DataFrame, by: str) -> pd.DataFrame:
 
 def workloads_of(sample: Sample, by: str, baseline: Baselines | None) -> tuple[list[Workload], list[str]]:
     """With a clause for each setting that could not be ranked in its group. `with_amounts` completes them."""
-    values = [row[0] for row in plain_rows(sample.keys[[by]])]
+    values = group_values(sample.keys, by)
     groups, reasons = list(dict.fromkeys(values)), unranked_reasons(sample)
     for each in np.flatnonzero(sample.tasks_in_part("score") == 0):
         reasons[each] = reasons[each] or "its runs were not graded"
@@ -201,7 +201,8 @@ def _find(sample: Sample, part: Integers, given: SettingLike, where: str) -> int
 
 def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, sizes_are_calls: bool) -> dict[Any, float]:
     if isinstance(calls, pd.Series):  # such as a log's value_counts()
-        calls = calls.to_dict()
+        # That also lists a category which no run has.
+        calls = {group: count for group, count in calls.items() if group in sizes or count != 0}
     if isinstance(calls, Mapping):
         known = sizes if sizes_are_calls else {}
         return by_group("calls", known | by_name("calls", calls, by, list(sizes)), by, list(sizes))
@@ -209,6 +210,11 @@ def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, sizes
         return sizes
     total = 1 if calls is None else _checked("calls", calls)
     return {group: total * size / sum(sizes.values()) for group, size in sizes.items()}
+
+
+def group_values(rows: pd.DataFrame, by: str) -> list[Any]:
+    """pandas holds whole numbers as floats where one is missing, but the group 1 should not be exported as "1.0"."""
+    return [row[0] for row in plain_rows(rows[[by]].convert_dtypes())]
 
 
 def group_name(name: Any) -> str:
@@ -228,7 +234,8 @@ def by_group(name: str, given: Amounts, by: str, groups: list[Any]) -> dict[Any,
 
 def by_name(name: str, given: Mapping[Any, Any], by: str, groups: list[Any]) -> dict[Any, Any]:
     """A group may be named by its text, as it is in JSON or on a command line."""
-    known = {str(group): group for group in groups} | {group: group for group in groups}
+    known = {spelt: group for group in groups for spelt in (group_name(group), str(group))}
+    known |= {group: group for group in groups}
     # pandas names the group of missing values NaN or NA, as in a value_counts().
     given = {None if pd.isna(key) is True else key: value for key, value in given.items()}
     for key in given:

@@ -13,6 +13,7 @@ from reasonlab.analysis.choice.pareto import on_frontier
 from reasonlab.analysis.choice.verdict import Verdict
 from reasonlab.analysis.money.billing import reasoning_in_words
 from reasonlab.analysis.money.projection import COST, TIME, calls_per_setting
+from reasonlab.analysis.policies.workloads import group_values
 from reasonlab.analysis.samples.failures import Failures
 from reasonlab.analysis.samples.sample import Sample
 from reasonlab.analysis.stats.intervals import Floats, divide
@@ -77,7 +78,7 @@ class GroupBills:
 
     def __init__(self, sample: Sample, groups: Groups) -> None:
         self._sample, self._groups = sample, groups
-        self._of_setting = [groups.values.index(row[0]) for row in plain_rows(sample.keys[[groups.by]])]
+        self._of_setting = [groups.values.index(value) for value in group_values(sample.keys, groups.by)]
         self._cost, self._scores = sample.moments("cost_usd").mean, sample.moments("score").mean
         self._names = setting_names(sample.settings)
         # In a replay, a setting may have been tried on only a part of a route's calls.

@@ -6,14 +6,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from reasonlab.analysis.policies.workloads import Amounts, by_group, group_name, volumes_of, with_own_tasks
+from reasonlab.analysis.policies.workloads import (
+    Amounts,
+    by_group,
+    group_name,
+    group_values,
+    volumes_of,
+    with_own_tasks,
+)
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.analysis.stats.intervals import Floats, Integers
 from reasonlab.errors import InputError, notices_to
 from reasonlab.replaying.volume import monthly_factors
 from reasonlab.runs.replays import LOGGED, calls_stood_for, has_role, is_replay, volume_column
 from reasonlab.runs.setting import KEYS
-from reasonlab.runs.table import REPLIED, plain_rows, typed
+from reasonlab.runs.table import REPLIED, typed
 
 CALLS_A_MONTH = 100_000
 
@@ -56,8 +63,7 @@ class Groups:
         self.of_row: Integers = np.zeros(len(runs), dtype=np.intp)
         if table.by:
             self.of_row = runs.groupby(table.by, observed=True, dropna=False).ngroup().to_numpy()
-            firsts = runs[[table.by]].iloc[np.unique(self.of_row, return_index=True)[1]]
-            self.values = [row[0] for row in plain_rows(firsts)]
+            self.values = group_values(runs.iloc[np.unique(self.of_row, return_index=True)[1]], table.by)
         self.names = [group_name(value) for value in self.values]
         self.about_volume = ""
 
@@ -74,8 +80,8 @@ class Groups:
             usual, is_month = self.sizes * (factor or 1.0), factor is not None
         if calls is not None:
             self.about_volume = ""
-        named = {str(name) for name in dict(calls)} if isinstance(calls, Mapping | pd.Series) else None
-        is_given = [calls is not None and (named is None or str(value) in named) for value in self.values]
+        named = set(map(group_name, dict(calls))) if isinstance(calls, Mapping | pd.Series) else None
+        is_given = [calls is not None and (named is None or name in named) for name in self.names]
         self._is_month = np.array(is_given) | is_month
 
         by_value = dict(zip(self.values, usual.tolist(), strict=True))
