@@ -7,8 +7,8 @@ import pandas as pd
 
 from reasonlab.answers.claims import Answer
 from reasonlab.answers.text import as_json, sentences
+from reasonlab.inline_reasoning import split_reply
 from reasonlab.runs.table import TEXT
-from reasonlab.wire.inline import split_reply
 
 _CUT_OFF = ("truncated", "refused")  # by the token limit, or by a filter
 _JSON_START = re.compile(r'\s*(?:```\w*\s*)?(?=\{\s*"|\[\s*[{"])')

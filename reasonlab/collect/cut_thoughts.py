@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from reasonlab.collect.call import Call
 from reasonlab.collect.outcome import CUT_BEFORE_ANSWER, Outcome
-from reasonlab.wire.inline import ALWAYS_THINKING
+from reasonlab.inline_reasoning import ALWAYS_THINKING
 
 
 def may_be_thought(call: Call) -> bool:

@@ -4,13 +4,13 @@ from sys import intern
 from typing import Any
 
 from reasonlab.answers.tool_calls import calls_as_answer
+from reasonlab.inline_reasoning import split_reply
 from reasonlab.request import Json, Message
 from reasonlab.traffic.call import Call
 from reasonlab.traffic.secrets import shown_error
 from reasonlab.traffic.values import encoded, name_in
 from reasonlab.wire.fault import read_fault
 from reasonlab.wire.formats import Decoder, read_reply
-from reasonlab.wire.inline import split_reply
 from reasonlab.wire.reply import Reply, text_in, tool_call
 from reasonlab.wire.usage import Usage, read_usage
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from reasonlab.inline_reasoning import split_reply
 from reasonlab.request import (
     Attachment,
     Continuation,
@@ -23,7 +24,6 @@ from reasonlab.request import (
     ToolCall,
 )
 from reasonlab.wire.dialect import Dialect, read_options
-from reasonlab.wire.inline import split_reply
 from reasonlab.wire.reply import text_in
 
 _SCHEMA_NAME = "answer"

@@ -8,11 +8,11 @@ from itertools import accumulate
 from secrets import token_hex
 from typing import Any, NamedTuple
 
+from reasonlab.inline_reasoning import split_reply, unwrapped, without_unfinished_marker
 from reasonlab.redaction import well_formed
 from reasonlab.request import Json, Message, ToolCall
 from reasonlab.runs.traces import BYTES_PER_TOKEN
 from reasonlab.wire.fault import Fault
-from reasonlab.wire.inline import split_reply, unwrapped, without_unfinished_marker
 from reasonlab.wire.usage import Usage
 
 # No tokenizer averages this many over a passage, so such a count cannot cover the text.
