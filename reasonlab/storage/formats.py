@@ -113,8 +113,10 @@ def opened_workbook(content: Content, *, formulas: bool = False) -> Iterator[ope
 
 
 def _cells(value: Any) -> list[Any]:
+    if isinstance(value, list | dict):
+        value = str(value)
     if not isinstance(value, str):
-        return [str(value) if isinstance(value, list | dict) else value]
+        return [value]
     cells, used = [""], 0
     for piece in _PIECE.findall(_UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)):
         size = len(piece.encode("utf-16-le")) // 2  # Excel counts UTF-16 units
