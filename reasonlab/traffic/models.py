@@ -5,6 +5,8 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from reasonlab.catalog.bundled import BUILT_IN, bundled_ids, provider_facts, undated
+from reasonlab.catalog.facts import model_facts
+from reasonlab.catalog.model import Model
 
 # By the start of the name that OpenTelemetry, LiteLLM, LangChain or the Vercel AI SDK has for it, less punctuation.
 _SPELLINGS = {
@@ -86,3 +88,11 @@ def _by_name(model_id: str) -> tuple[str, str] | None:
         if family.match(model_id) or (provider in _COMMON_SDKS and undated(model_id) in bundled_ids(provider)):
             return provider, model_id
     return None
+
+
+def has_levels(name: str) -> bool:
+    """False only for a model that is known to take no effort."""
+    provider, _, model_id = name.partition("/")
+    if provider not in BUILT_IN:
+        return True
+    return tuple(model_facts(Model(model_id, provider), provider, {}).get("efforts") or ()) != ("auto",)

@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -26,6 +26,8 @@ _BROKEN_GZIP = (EOFError, gzip.BadGzipFile, zlib.error)
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
 _OPENS_DOCUMENT = re.compile(r'\s*(\[\s*(\{|$)|\{\s*$|\{\s*"[^"]*"\s*:\s*[\[{]\s*$)')
 _HEADER = re.compile(r'"?[\w .]*"?([,;\t])')  # pandas gives its index no name
+_OPENS_RECORD = re.compile(r'\{ ?"\w')  # no line of a CSV file does, since a cell's quotes are doubled
+_BANNER_LINES = 20  # that a program may write before its first record
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]|NaN|Infinity")
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -74,7 +76,10 @@ def _records(lines: Iterator[str], name: str) -> Numbered:
     if _OPENS_DOCUMENT.match(start):
         return _in_documents(lines, name)
     if (header := _HEADER.match(start)) and "{" not in start and "}" not in start:
-        return _in_rows(lines, header[1])
+        ahead = list(islice(lines, _BANNER_LINES))
+        lines = chain(ahead, lines)
+        if not any(map(_OPENS_RECORD.match, ahead)):
+            return _in_rows(lines, header[1])
     return _in_lines(lines)
 
 

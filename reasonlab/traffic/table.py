@@ -9,7 +9,7 @@ import pandas as pd
 
 from reasonlab.runs.table import COLUMNS, COUNT, FLAG, OPTIONAL, RATES, TEXT, TIME, TYPES, in_order
 from reasonlab.traffic.call import Call, Gap
-from reasonlab.traffic.models import bare_id, named
+from reasonlab.traffic.models import bare_id, has_levels, named
 from reasonlab.traffic.pricing import priced
 from reasonlab.traffic.secrets import without_keys
 
@@ -40,7 +40,8 @@ def table_of(calls: list[Call], files: list[str], effort: str | None) -> pd.Data
     columns["served_model"] = [served(call.served_model) for call in calls]
     columns["service_tier"] = [shown(call.tier) if call.tier != "default" else None for call in calls]
     columns["inference_geo"] = [call.region if call.region == "us" else None for call in calls]
-    columns |= _model_columns(calls) | _effort_columns(calls, effort)
+    columns |= _model_columns(calls)
+    columns |= _effort_columns(calls, columns["model"], effort)
     table = pd.DataFrame({name: _typed(name, values) for name, values in columns.items()}, copy=False)
 
     started = np.array([call.started for call in calls], dtype=float)
@@ -100,12 +101,16 @@ def _model_columns(calls: list[Call]) -> dict[str, Any]:
     return {"provider": [each[0] for each in found], "model": [each[1] for each in found]}
 
 
-def _effort_columns(calls: list[Call], stated: str | None) -> dict[str, Any]:
+def _effort_columns(calls: list[Call], models: list[str], stated: str | None) -> dict[str, Any]:
     settings = [call.settings for call in calls]
     levels = [each and each.effort for each in settings]
     sent = [each and each.effort_sent for each in settings]
     if stated:
-        levels = [stated if fields in (None, "{}") else level for level, fields in zip(levels, sent, strict=True)]
+        unnamed = {model: stated if has_levels(model) else "auto" for model in set(models)}
+        levels = [
+            unnamed[model] if fields in (None, "{}") else level
+            for model, level, fields in zip(models, levels, sent, strict=True)
+        ]
         sent = [None if fields == "{}" else fields for fields in sent]
     return {
         "effort": levels,

@@ -14,6 +14,7 @@ CELLS = pd.DataFrame([{name: json.dumps(call(n)[name]) for name in ("request", "
 SAVED = {
     "logging": "".join(f"[2025-03-01 10:00:00,123] INFO app: {line}\n" for line in LINES),
     "docker": "".join(json.dumps({"log": f"{line}\n", "stream": "stdout"}) + "\n" for line in LINES),
+    "banner": "\n".join(["Starting server, pid 4", "Listening", *LINES]),
     "pandas": CELLS.to_csv(),
 }
 
@@ -35,3 +36,13 @@ def test_a_call_that_searched_a_data_source_is_not_replayed_without_it():
     log = log_of([call(0, data_sources=[source]), call(1, extra_body={"retrieval": source})])
     assert log["request"].isna().tolist() == [True, False]
     assert "open-sesame" not in log.to_csv()
+
+
+def test_a_request_too_long_for_a_cell_comes_back_whole_from_a_workbook():
+    log = log_of([call(0, messages=[{"role": "user", "content": "Read this. " * 4000}])])
+    assert str(rl.load(rl.save(log, "log.xlsx"))["request"][0]) == str(log["request"][0])
+
+
+def test_a_stated_effort_is_not_given_to_a_model_that_takes_none(notices):
+    log_of([call(0, reasoning_effort=None), call(1, reasoning_effort=None, model="gpt-4o-mini")])
+    assert rl.read_traffic("log.jsonl", effort="medium")["effort"].tolist() == ["medium", "auto"]

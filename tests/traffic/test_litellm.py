@@ -1,4 +1,5 @@
 import pandas as pd
+import pytest
 
 from reasonlab.wire.logged import request_of
 from tests.traffic import logs
@@ -12,8 +13,9 @@ def test_a_payload():
     assert pd.isna(row["first_token_s"])
 
 
-def test_a_cache_hit_is_a_call_that_cost_nothing():
-    hit = payload(id=reply()["id"] + "_cache_hit17", cache_hit=True, response_cost=0, model_parameters={})
+@pytest.mark.parametrize("flag", [True, "True", 1, 1.0])
+def test_a_cache_hit_is_a_call_that_cost_nothing(flag):
+    hit = payload(id=reply()["id"] + "_cache_hit17", cache_hit=flag, response_cost=0, model_parameters={})
     log = read(payload(), hit)
     assert log["cost_usd"].tolist() == [0.5, 0]
     assert log["cache_hit"].tolist() == [False, True]

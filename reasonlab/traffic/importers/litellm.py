@@ -73,7 +73,7 @@ def _read_call(record: Json, log: Log, source: str, call_id: Any, cost: Any) -> 
     call.id, call.api = name_in(call_id), _CALL_TYPES.get(kind)
     _read_model(call, record)
     _read_reply(call, record, metadata)
-    call.cache_hit = str(record.get("cache_hit")).lower() in ("true", "t")
+    call.cache_hit = str(record.get("cache_hit")).lower() in ("true", "t", "1", "1.0")
     # LiteLLM writes 0 for a model whose price it lacks.
     call.cost_usd = 0.0 if call.cache_hit else number_in(cost) or None
     listed = object_in(
