@@ -347,3 +347,12 @@ def test_plan_and_estimate_leave_out_what_is_in_a_running_batch(study, store):
     study.batches.polls_to_end = 1
     study.sweep(store=store)
     assert study.times_paid() == once_each(8)
+
+
+def test_work_that_has_changed_says_which_paid_calls_it_leaves_in_the_store(study, notices):
+    study = study()
+    study.stopped(store="runs.db")
+    assert study.sweep(4, store="runs.db")["score"].sum() == 4
+    assert "2 other calls went with them" in notices()
+    assert study.sweep(store="runs.db")["score"].sum() == 6
+    assert set(study.times_paid().values()) == {1}

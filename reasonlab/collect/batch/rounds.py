@@ -36,6 +36,10 @@ IN_ROUNDS = (
     "The cap has room for the worst case of only some of the calls, so they go in several rounds, each after the last "
     "has ended. To send them all at once, raise the cap or set a lower max_tokens."
 )
+STRAYS = (
+    "{calls} went with them, for tasks or settings that this work no longer has. They are paid for, and wait in the "
+    "store until you run the work as it was. A replay draws another sample when its log changes."
+)
 
 
 class Round(NamedTuple):
@@ -159,6 +163,13 @@ class Rounds:
                 self._proven.add(call.target)
         if adopted:
             await self._tell([f"{plural(len(adopted), 'call')} went in a batch earlier. Waiting for the results."])
+            await self._tell_of_strays(Counter(line.token for line in lines.values()))
+
+    async def _tell_of_strays(self, wanted: Counter[str]) -> None:
+        """A result is collected only by the call that it answers, and this work may lack some that are paid for."""
+        waiting = await self._recorder.in_ledger(Ledger.uncollected)
+        if strays := sum(max(waiting.get(token, 0) - count, 0) for token, count in wanted.items()):
+            await self._tell([STRAYS.format(calls=plural(strays, "other call"))])
 
     async def _send(self, calls: Sequence[Call]) -> list[Call]:
         """Returns the calls that must wait for money, or for room in a provider's queue."""
