@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product, zip_longest
 from numbers import Integral, Real
-from typing import Any, Self, TypeGuard
+from typing import Any, NamedTuple, Self, TypeGuard
 
 import numpy as np
 import pandas as pd
 
+from reasonlab.analysis.samples.alerts import left_out_in_words
 from reasonlab.analysis.samples.sample import once_each, require_columns
 from reasonlab.analysis.stats.intervals import Floats
 from reasonlab.catalog.budgets import why_not_taken
@@ -22,15 +23,15 @@ from reasonlab.collect.checks import variants_of
 from reasonlab.collect.experiment import MAX_CALLS, check_grading
 from reasonlab.collect.options import Options
 from reasonlab.collect.target import Efforts, Target, targets_of, with_budgets
-from reasonlab.display.wording import listing, percent, plural
+from reasonlab.display.wording import listing, plural
 from reasonlab.errors import InputError, notices_to, notify
 from reasonlab.replaying.models import LoggedModels, with_budget
 from reasonlab.replaying.requests import LoggedCall, why_not_replayed
 from reasonlab.replaying.sampling import Draw
 from reasonlab.replaying.volume import MonthlyCalls, monthly_factors
 from reasonlab.request import digest
-from reasonlab.runs.replays import CONTROL, REPLAY, are_cache_hits, is_replay
-from reasonlab.runs.table import COLUMNS, REPLIED, TYPES, numbers, plain_rows, typed
+from reasonlab.runs.replays import CONTROL, REPLAY, are_billed, is_replay
+from reasonlab.runs.table import COLUMNS, TYPES, numbers, plain_rows, typed
 from reasonlab.tasks.task import Task
 from reasonlab.wire.logged import request_of
 
@@ -88,6 +89,13 @@ class Route:
     sampled: list[Sampled]
 
 
+class Gap(NamedTuple):
+    """The calls that no sampled call stands for."""
+
+    routes: str  # in words
+    share: float  # of the log's cost
+
+
 class Plan:
     def __init__(
         self, log: pd.DataFrame, models: Models | None, efforts: Efforts, sampling: Sampling, options: Options
@@ -102,17 +110,19 @@ class Plan:
             raise InputError(
                 f"A replay sends each request as it was logged, and runs no tool, so it takes no {given[0]}."
             )
+        log = _checked_log(log)
         billed = _billed_calls(log)
         notices: list[str] = []
         with notices_to(notices.append):
-            factors = monthly_factors(billed, sampling.calls_per_month)
+            factors = monthly_factors(log, sampling.calls_per_month)
             self.volume_column = "monthly_calls" if factors else "logged_calls"
             self.models = LoggedModels(billed.loc[billed["request"].notna(), "model"].dropna().unique(), models)
             by_route = self._callable(billed).groupby("route")
             routes = [self._route(str(name), calls, factors[str(name)] if factors else 1) for name, calls in by_route]
             self.routes = [route for route in routes if route.sampled]
             self._check()
-            self._tell_of_gaps(billed)
+            self.gap = _gap(billed, self.routes)
+            self._tell_of_gaps()
         for notice in dict.fromkeys(notices):  # once, though every route gave it
             notify(notice)
 
@@ -234,17 +244,14 @@ class Plan:
         if all(call.target.columns["variant"] == CONTROL for call in calls):
             notify("Every setting to try is the logged one, so only the control runs. Give other efforts or models.")
 
-    def _tell_of_gaps(self, billed: pd.DataFrame) -> None:
+    def _tell_of_gaps(self) -> None:
         if self._passed_over:
             notify(f"Some calls were passed over, and others stand for them: {self._about_passed_over()}.")
         if self._left_out:
             names = listing(sorted(self._left_out), limit=8)
             notify(f"Some replays go without the logged {names}, which may not suit their setting.")
-        is_covered = billed["route"].isin([route.name for route in self.routes]).to_numpy()
-        if not is_covered.all():
-            costs, names = _costs(billed), listing(list(map(repr, billed.loc[~is_covered, "route"].unique())))
-            share = f", which are {percent(costs[~is_covered].sum() / costs.sum())} of the log" if costs.any() else ""
-            notify(f"No call of {names} can be replayed. Every figure leaves out those calls{share}.")
+        if self.gap:
+            notify(left_out_in_words(*self.gap))
         if unknown := sum(each.row["effort"] is None for each in self.sampled):
             notify(
                 f"The log does not give the effort of {plural(unknown, 'sampled call')}, so the control sends none. "
@@ -255,12 +262,20 @@ class Plan:
         return listing([f"{count:,} that {reason}" for reason, count in self._passed_over.most_common()])
 
 
+def _gap(billed: pd.DataFrame, routes: list[Route]) -> Gap | None:
+    is_left_out = ~billed["task"].isin(pd.concat([route.logged["task"] for route in routes])).to_numpy(dtype=bool)
+    if not is_left_out.any():
+        return None
+    costs, names = _costs(billed), billed.loc[is_left_out, "route"].unique()
+    share = costs[is_left_out].sum() / costs.sum() if costs.any() else is_left_out.mean()
+    return Gap(listing(list(map(repr, names))), float(share))
+
+
 def is_log(table: object) -> TypeGuard[pd.DataFrame]:
     return isinstance(table, pd.DataFrame) and {"request", "route", "variant", "status"} <= set(table.columns)
 
 
-def _billed_calls(log: pd.DataFrame) -> pd.DataFrame:
-    """The calls that a model answered. A failure has no baseline, and a gateway's cache hit costs nothing anywhere."""
+def _checked_log(log: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(log, pd.DataFrame):
         raise InputError(f"Expected a log, as read_traffic(path) returns, not {type(log).__name__}.")
     if not is_log(log):
@@ -272,8 +287,11 @@ def _billed_calls(log: pd.DataFrame) -> pd.DataFrame:
     log = typed(log.reindex(columns=list(dict.fromkeys([*log.columns, *COLUMNS]))))
     if log["task"].duplicated().any():
         raise InputError(f"Two calls in the log are named {log['task'][log['task'].duplicated()].iloc[0]!r}.")
-    is_billed = log["status"].isin(REPLIED) & ~are_cache_hits(log)
-    billed = log[is_billed].assign(route=lambda calls: calls["route"].astype("string").fillna("unknown"))
+    return log.assign(route=log["route"].astype("string").fillna("unknown"))
+
+
+def _billed_calls(log: pd.DataFrame) -> pd.DataFrame:
+    billed = log[are_billed(log)]
     if billed.empty:
         raise InputError(
             "No call in this log has a model's reply, so there is no baseline to compare a replay with. "

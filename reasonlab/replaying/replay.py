@@ -7,11 +7,12 @@ import pandas as pd
 
 from reasonlab.analysis.money.repricing import NewPrice, at_new_prices
 from reasonlab.analysis.samples.control import Control
+from reasonlab.answers.tool_calls import calls_in
 from reasonlab.catalog.lookup import Models
 from reasonlab.collect.call import Call
 from reasonlab.collect.checks import checked
 from reasonlab.collect.options import Options, lists_options
-from reasonlab.collect.outcome import Outcome
+from reasonlab.collect.outcome import Outcome, status_of_answer
 from reasonlab.collect.progress import Result
 from reasonlab.collect.results import announce, announce_reuse, rows_kept, to_table
 from reasonlab.collect.runner import Runner
@@ -21,8 +22,8 @@ from reasonlab.display.wording import listing, percent
 from reasonlab.errors import notify
 from reasonlab.replaying.plan import NOT_TAKEN, Plan, Route, Sampled, Sampling
 from reasonlab.replaying.volume import MonthlyCalls
-from reasonlab.runs.replays import BILL_ESTIMATED, CONTROL, LOGGED, has_role
-from reasonlab.runs.table import FLAG, FROM_GRADING, in_order, typed
+from reasonlab.runs.replays import BILL_ESTIMATED, CONTROL, LEFT_OUT_ROUTES, LEFT_OUT_SHARE, LOGGED, has_role
+from reasonlab.runs.table import FLAG, FROM_GRADING, TEXT, in_order, typed
 
 # A sample whose weighted cost is further than this from its route's does not stand for the route.
 BILL_TOLERANCE = 0.1
@@ -106,7 +107,10 @@ def _baseline(sampled: Sampled, target: Target) -> Call:
     It is never sent, so any target will do.
     """
     row = sampled.row
-    outcome = Outcome(row["status"], run_id=row["run_id"] or row["task"], answer=row["answer"])
+    status, error = row["status"], row["error"]
+    if status == "ok" and not calls_in(row["answer"]):  # held to the schema as its replays are, or it would be favoured
+        status, error = status_of_answer(sampled.task.request, row["answer"])
+    outcome = Outcome(status, error, run_id=row["run_id"] or row["task"], answer=row["answer"])
     return Call(sampled.task, target, sampled.task.request, outcome=outcome, looked_up=True, from_store=True)
 
 
@@ -119,6 +123,9 @@ def _logged_runs(plan: Plan, baselines: list[Call]) -> pd.DataFrame:
     tables = [route.logged.iloc[[each.position for each in route.sampled]] for route in plan.routes]
     runs = pd.concat(tables).set_index("task").loc[[call.task.id for call in baselines]].reset_index()
     runs = runs.assign(variant=LOGGED, replay_role=LOGGED, repeat=0, judge_cost_usd=0.0)
+    outcomes = [call.outcome for call in baselines if call.outcome]
+    runs["status"] = [each.status for each in outcomes]
+    runs["error"] = pd.Series([each.error for each in outcomes], dtype=TEXT)
     runs["retry_cost_usd"] = runs["retry_cost_usd"].fillna(0)
     if any(_is_graded(call, plan) for call in baselines):
         graded = to_table(baselines)
@@ -144,6 +151,8 @@ def _joined(logged: pd.DataFrame, made: pd.DataFrame, plan: Plan) -> pd.DataFram
     runs[plan.volume_column] = runs["task"].map(pd.concat(map(_calls_stood_for, plan.routes))).astype(float)
     if estimated := [route.name for route in plan.routes if not _gives_bill(route)]:
         runs[BILL_ESTIMATED] = pd.Series(runs["route"].isin(estimated), dtype=FLAG)
+    if plan.gap:
+        runs[LEFT_OUT_ROUTES], runs[LEFT_OUT_SHARE] = pd.Series(plan.gap.routes, runs.index, TEXT), plan.gap.share
     place = runs["task"].map({task: place for place, task in enumerate(logged["task"])})
     return runs.iloc[np.argsort(place.to_numpy(dtype=int), kind="stable")][in_order(runs.columns)].reset_index(
         drop=True

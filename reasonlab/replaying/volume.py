@@ -8,6 +8,7 @@ import pandas as pd
 
 from reasonlab.display.wording import figure, listing, plural
 from reasonlab.errors import InputError, did_you_mean, notify
+from reasonlab.runs.replays import are_billed
 
 MONTH = pd.Timedelta(days=30)
 # Traffic follows the clock, so a log must cover about a day before it says anything about a month.
@@ -17,10 +18,14 @@ MonthlyCalls = float | Mapping[str, float] | None
 
 
 def monthly_factors(log: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[str, float] | None:
-    """For each route, the calls a month that one of its logged calls stands for. None if the log does not tell."""
-    counts = {str(route): int(count) for route, count in log["route"].value_counts().items()}
+    """For each route, the calls a month that one of its logged calls stands for. None if the log does not tell.
+
+    `calls_per_month` counts every call, as the log does, whether or not it was billed.
+    """
+    billed = log[are_billed(log)]
+    counts = {str(route): int(count) for route, count in log["route"].value_counts()[billed["route"].unique()].items()}
     if calls_per_month is None:
-        factor = _from_dates(log)
+        factor = factor_from_dates(billed)
         return None if factor is None else dict.fromkeys(counts, factor)
     if not isinstance(calls_per_month, Mapping):
         return dict.fromkeys(counts, _checked(calls_per_month) / len(log))
@@ -40,7 +45,7 @@ def month_over_span(log: pd.DataFrame) -> float:
     return float(MONTH / span * (len(times) - 1) / len(times))
 
 
-def _from_dates(log: pd.DataFrame) -> float | None:
+def factor_from_dates(log: pd.DataFrame) -> float | None:
     if math.isnan(factor := month_over_span(log)):
         length = "covers less than a day" if log["started_at"].notna().any() else "has no times"
         notify(

@@ -9,7 +9,7 @@ from reasonlab.analysis.samples.control import DIFFERS, differences
 from reasonlab.display.wording import dollars, plural
 from reasonlab.replaying.volume import month_over_span
 from reasonlab.report.options import Options
-from reasonlab.runs.replays import LOGGED, has_role, is_replay
+from reasonlab.runs.replays import LEFT_OUT_ROUTES, LOGGED, has_role, is_replay
 from reasonlab.runs.setting import with_settings_apart
 from reasonlab.runs.table import TERMS, TEXT, TYPES, misfits, numbers, plain_rows, typed_column
 
@@ -22,6 +22,7 @@ _UNPRICED = [
 _PLAIN = (
     *("run_id", "task", "variant", "model", "provider", "server", "served_model", "api", "status", "reasoning_kind"),
     *("tokens_source", "cost_source", "grader", "settled_by", "agreement_role", "reviewed_by", "replay_role", *TERMS),
+    LEFT_OUT_ROUTES,
 )
 
 

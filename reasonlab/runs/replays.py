@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from reasonlab.runs.setting import LOGGED_MIXTURE, effort_names
-from reasonlab.runs.table import numbers, usable_columns
+from reasonlab.runs.table import REPLIED, numbers, usable_columns
 
 # The values of `replay_role`. The first and the last are also the variants of those runs.
 LOGGED, REPLAY, CONTROL = "logged", "replay", "control"
@@ -14,6 +14,8 @@ LOGGED, REPLAY, CONTROL = "logged", "replay", "control"
 VOLUMES = ("monthly_calls", "logged_calls")
 # A flag that a replay has only if some route's weighted sample does not give that route's logged bill exactly.
 BILL_ESTIMATED = "logged_bill_estimated"
+# Only where some of the log's calls have no sampled call to stand for them: their routes, and their share of its cost.
+LEFT_OUT_ROUTES, LEFT_OUT_SHARE = "left_out_routes", "left_out_share"
 
 
 def has_role(runs: pd.DataFrame, *roles: str) -> NDArray[np.bool_]:
@@ -31,6 +33,11 @@ def are_cache_hits(log: pd.DataFrame) -> NDArray[np.bool_]:
     if "cache_hit" not in log:
         return np.zeros(len(log), dtype=bool)
     return log["cache_hit"].isin([True]).to_numpy(dtype=bool) & has_role(log, LOGGED)
+
+
+def are_billed(log: pd.DataFrame) -> NDArray[np.bool_]:
+    """The calls that a model answered. A failure has no baseline, and a gateway's cache hit costs nothing anywhere."""
+    return log["status"].isin(REPLIED).to_numpy(dtype=bool) & ~are_cache_hits(log)
 
 
 def volume_column(runs: pd.DataFrame) -> str:

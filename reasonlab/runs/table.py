@@ -80,7 +80,7 @@ FROM_STEPS = {"steps": COUNT, "tool_calls": COUNT, "tool_errors": COUNT, "tool_t
 # A table has one of these only if some run has a use for it.
 OPTIONAL: dict[str, Any] = FROM_GRADING | FROM_PRICING | FROM_STEPS | {"serves": TEXT, "attachments": TEXT}
 OPTIONAL |= {"cut_by_cap": FLAG, "monthly_calls": REAL, "logged_calls": REAL, "replay_role": TEXT}
-OPTIONAL |= {"server_queue_s": REAL, "logged_bill_estimated": FLAG}
+OPTIONAL |= {"server_queue_s": REAL, "logged_bill_estimated": FLAG, "left_out_routes": TEXT, "left_out_share": REAL}
 TYPES = COLUMNS | OPTIONAL
 
 # Empty, never NA, so that they group and search without special cases.

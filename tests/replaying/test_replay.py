@@ -1,3 +1,4 @@
+import html
 import json
 from datetime import date
 
@@ -205,3 +206,52 @@ def test_a_replay_in_a_batch_costs_less_and_shows_the_same_month(openai, clock):
     live, batched = (rl.replay(log, efforts="low", batch=batch, progress=False) for batch in (False, True))
     assert of_role(batched, "replay")["cost_usd"].sum() < 0.7 * of_role(live, "replay")["cost_usd"].sum()
     assert rl.project(batched)["cost_usd"].tolist() == pytest.approx(rl.project(live)["cost_usd"].tolist())
+
+
+def test_a_logged_reply_is_held_to_the_schema_as_its_replay_is(openai):
+    schema = {"type": "object", "properties": {"sure": {"type": "number"}}}
+    asked = {"response_format": {"type": "json_schema", "json_schema": {"name": "t", "schema": schema}}}
+    said = Said('{"sure": "very"}')
+    openai.respond = said.to
+    runs = rl.replay(log_of([call(number, said=said, **asked) for number in range(3)]), efforts="low")
+    assert set(runs["status"]) == {"invalid"}
+    assert runs["error"].str.contains("does not fit the schema").all()
+
+
+def test_the_prices_that_a_log_was_given_hold_for_its_replays(openai):
+    log, prices = two_routes(), {"openai/gpt-5.2": rl.Price(100, 1)}
+    before = rl.project(rl.replay(rl.reprice(log, prices), efforts="low"))
+    after = rl.project(rl.reprice(rl.replay(log, efforts="low"), prices))
+    assert before["cost_usd"].tolist() == pytest.approx(after["cost_usd"].tolist())
+
+
+@pytest.mark.parametrize("varies", [True, False])
+def test_a_replay_with_no_price_takes_the_logs_rates_only_if_its_costs_show_them(openai, varies):
+    sizes = [(100 + 50 * (number % 3), 1000 + 300 * number) if varies else (100, 1000) for number in range(8)]
+    calls = [
+        call(number, said=Said(input_tokens=sent, reasoning_tokens=thought, answer_tokens=0), model="acme-r1")
+        | {"cost_usd": (sent + 8 * thought) / 1e6}
+        for number, (sent, thought) in enumerate(sizes)
+    ]
+    openai.respond = Said(input_tokens=100, reasoning_tokens=10, answer_tokens=10).to
+    model = rl.Model("acme-r1", rl.Provider("gateway", openai.url), efforts=["low", "high"])
+    low = rl.project(rl.replay(log_of(calls), model, "low"), calls=1).set_index("effort").loc["low"]
+    assert low["cost_usd"] == pytest.approx(260e-6 if varies else float("nan"), nan_ok=True)
+    assert low["note"] == ("assumed prices" if varies else "no price")
+
+
+def test_calls_per_month_counts_the_calls_that_failed_too(openai):
+    failed = [call(number) | {"response": {"error": {"message": "Too many"}}} for number in range(6, 8)]
+    log = log_of([*map(call, range(6)), *failed])
+    for volume in (800, {"claims": 800}):
+        bills = rl.project(rl.replay(log, efforts="low", calls_per_month=volume)).set_index("variant")["cost_usd"]
+        assert bills["logged"] == pytest.approx(100 * log["cost_usd"].sum())
+
+
+def test_every_verdict_names_a_route_that_could_not_be_replayed(openai):
+    log = two_routes()
+    log.loc[log["route"] == "tags", "request"] = pd.NA
+    runs = rl.load(rl.save(rl.replay(log, efforts="low").assign(score=1.0), "runs.csv"))
+    report = html.unescape(rl.write_report(runs, "report.html", error_cost=1).read_text())
+    for verdict in (rl.policy(runs, "route", error_cost=1), rl.recommend(runs, error_cost=1), report):
+        assert "leaves out 50% of the log's cost: the calls of 'tags'" in str(verdict)

@@ -13,7 +13,7 @@ from reasonlab.analysis.policies.workloads import as_sent, group_name, plain_nam
 from reasonlab.display.wording import Prose, dollars, listing, percent, plural, shorten
 from reasonlab.redaction import printable
 from reasonlab.runs.effort import UNKNOWN_EFFORT, level_of
-from reasonlab.runs.setting import Setting
+from reasonlab.runs.setting import LOGGED_MIXTURE, Setting
 from reasonlab.runs.table import plain_rows
 
 MOST_SHOWN = 20
@@ -228,10 +228,13 @@ class Policy(Prose):
 def _beside(setting: Setting, other: Setting) -> str:
     """The level alone, where the model is the other's."""
     one, another = as_sent(setting), as_sent(other)
-    return setting.effort if (one.model, one.variant) == (another.model, another.variant) else plain_name(setting)
+    if (one.model, one.variant) != (another.model, another.variant):
+        return plain_name(setting)
+    return setting.level if setting.variant == LOGGED_MIXTURE else setting.effort
 
 
 def _signed(usd: float) -> str:
+    usd = round(usd, 12)  # the difference of two equal sums may be off by a rounding error
     return f"-{dollars(-usd)}" if usd < 0 else dollars(abs(usd))
 
 

@@ -8,8 +8,10 @@ from reasonlab.analysis.samples.price_basis import price_basis_in_words
 from reasonlab.analysis.samples.reference import agreement_alerts
 from reasonlab.analysis.samples.reviewed import review_alerts
 from reasonlab.analysis.samples.sample import Sample
-from reasonlab.display.wording import plural
+from reasonlab.display.wording import percent, plural
+from reasonlab.runs.replays import LEFT_OUT_ROUTES, LEFT_OUT_SHARE
 from reasonlab.runs.served import other_model_warnings
+from reasonlab.runs.table import usable_columns
 
 
 def alerts(sample: Sample, failures: Failures) -> list[str]:
@@ -18,6 +20,7 @@ def alerts(sample: Sample, failures: Failures) -> list[str]:
         *review_alerts(sample),
         *failures.in_words(),
         *_partial(sample),
+        *_left_out(sample),
         *_unfaithful(sample),
         *other_model_warnings(sample.rows),
         *price_basis_in_words(sample),
@@ -26,6 +29,15 @@ def alerts(sample: Sample, failures: Failures) -> list[str]:
 
 def tasks_set_aside(sample: Sample) -> int:
     return sample.all_rows["task"][sample.set_aside].nunique()
+
+
+def left_out_in_words(routes: str, share: float) -> str:
+    return f"Every figure leaves out {percent(share)} of the log's cost: the calls of {routes} that cannot be replayed."
+
+
+def _left_out(sample: Sample) -> list[str]:
+    gaps = usable_columns(sample.all_rows, [LEFT_OUT_ROUTES, LEFT_OUT_SHARE]).dropna().drop_duplicates()
+    return [left_out_in_words(*gap) for gap in gaps.to_numpy()] if gaps.shape[1] == 2 else []
 
 
 def _unfaithful(sample: Sample) -> list[str]:

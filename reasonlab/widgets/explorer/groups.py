@@ -17,10 +17,10 @@ from reasonlab.analysis.policies.workloads import (
 from reasonlab.analysis.samples.sample import Sample, require_columns
 from reasonlab.analysis.stats.intervals import Floats, Integers
 from reasonlab.errors import InputError, notices_to
-from reasonlab.replaying.volume import monthly_factors
-from reasonlab.runs.replays import LOGGED, calls_stood_for, has_role, is_replay, volume_column
+from reasonlab.replaying.volume import factor_from_dates
+from reasonlab.runs.replays import LOGGED, are_billed, calls_stood_for, has_role, is_replay, volume_column
 from reasonlab.runs.setting import KEYS
-from reasonlab.runs.table import REPLIED, typed
+from reasonlab.runs.table import typed
 
 CALLS_A_MONTH = 100_000
 
@@ -96,17 +96,17 @@ class Groups:
 
     def _from_dates(self, log: pd.DataFrame) -> float | None:
         """The calls a month that one stands for. As for `replay`, only those that a model answered count."""
-        is_billed = log["status"].isin(REPLIED) & ~log.get("cache_hit", pd.Series(False, log.index)).isin([True])
+        is_billed = are_billed(log)
         if not is_billed.any():
             return None
-        self.sizes = np.bincount(self.of_row[is_billed.to_numpy(dtype=bool)], minlength=len(self.values)).astype(float)
+        self.sizes = np.bincount(self.of_row[is_billed], minlength=len(self.values)).astype(float)
         said: list[str] = []
         with notices_to(said.append):
-            factors = monthly_factors(typed(log.reindex(columns=["started_at"]))[is_billed].assign(route=""), None)
+            factor = factor_from_dates(typed(log.reindex(columns=["started_at"]))[is_billed])
         self.about_volume = " ".join(said).replace("calls_per_month", "a month's calls above")
         if not is_billed.all():
             self.about_volume += " That count leaves out failed calls and a gateway's cache hits."
-        return factors[""] if factors else None
+        return factor
 
     def period(self, group: int | None) -> str:
         """What the calls and the amounts are for."""

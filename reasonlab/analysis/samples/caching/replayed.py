@@ -33,6 +33,10 @@ def costed_alike(runs: pd.DataFrame) -> pd.DataFrame:
     prices = {name: runs[name].array[priced_like] for name in (*RATES, *WRITE_RATES, "cost_source") if name in runs}
     for name in prices.keys() - {"cost_source"}:  # as the costs are, at the standard price
         prices[name] = (numbers(runs, name) / np.where(are_batched(runs) & ~is_logged, BATCH_SHARE, 1))[priced_like]
+    if "cost_source" in prices:  # a provider reported no cost for a run that takes another's
+        is_reported = np.array(texts(runs, "cost_source"))[priced_like] == "reported"
+        is_derived = is_reported & np.isnan(numbers(runs, "cost_usd"))
+        prices["cost_source"] = pd.Series(prices["cost_source"], runs.index).mask(is_derived, "assumed")
     return runs.assign(**columns, **prices)
 
 
@@ -43,16 +47,23 @@ def _at_standard_prices(runs: pd.DataFrame, is_logged: Mask, before: Floats, aft
     at_rates = (before * rates).sum(axis=1) / 1e6
     paid = np.where(is_logged & (at_rates > 0), at_rates, numbers(runs, "cost_usd")) / _tier_shares(runs)
     is_counted = ~np.isnan(numbers(runs, "input_tokens") + numbers(runs, "output_tokens"))
+    is_users = (np.array(texts(runs, "cost_source")) == "assumed") & (is_logged | ~are_batched(runs))
     cost, priced_like = np.full(len(runs), np.nan), np.arange(len(runs))
     models = pd.factorize(runs["model"])[0]
     for model in np.unique(models):
         own = np.flatnonzero((models == model) & is_counted)
         priced = own[~np.isnan(paid[own])]
-        # The replays set the price. If they have none, they take the log's.
-        setters = priced if is_logged[priced].all() else priced[~is_logged[priced]]
+        logged, replayed = priced[is_logged[priced]], priced[~is_logged[priced]]
+        # The replays set the price, unless they have none, or the user has given the log another.
+        is_logs_price = not len(replayed) or (is_users[logged].any() and not is_users[replayed].any())
+        setters = logged if is_logs_price else replayed
         if not len(setters):
             continue
         weights = _weights(rates[setters], before[setters], after[own], paid[setters])
+        if np.isnan(weights).any():
+            if is_logs_price:  # its costs do not show what other lengths would cost
+                continue
+            weights = np.where(np.isnan(weights), USUAL_RATES, weights)
         # A ratio carries over what the rates leave out, such as the surcharge for a long input.
         ratios = divide(paid[setters], (before[setters] * weights).sum(axis=1), otherwise=0)
         like = _counterparts(runs["task"], own, setters, usual=int(np.argsort(ratios)[len(ratios) // 2]))
@@ -89,12 +100,12 @@ def _with_logged_shares(tasks: "pd.Series[str]", is_logged: Mask, inputs: Floats
 
 
 def _weights(rates: Floats, before: Floats, after: Floats, cost: Floats) -> Floats:
-    """The five rates of each run, up to a factor: those recorded, else those that fit the costs, else usual ones."""
+    """The five rates of each run, up to a factor: those recorded, else those that fit the costs, else NaN."""
     fitted = fitted_rates(before, after, cost)
-    if fitted is None and (fitted := fitted_rates(before, before, cost)) is not None:
+    if fitted is None and (fitted := fitted_rates(before, after * before.any(axis=0), cost)) is not None:
         # The costs show no rate for a kind of token that these runs did not use.
         fitted = np.where(before.any(axis=0), fitted, fitted[0] * USUAL_RATES)
-    return np.where(np.isnan(rates).any(axis=1, keepdims=True), USUAL_RATES if fitted is None else fitted, rates)
+    return np.where(np.isnan(rates).any(axis=1, keepdims=True), np.nan if fitted is None else fitted, rates)
 
 
 def _counterparts(tasks: "pd.Series[str]", runs: Integers, setters: Integers, usual: int) -> list[int]:
