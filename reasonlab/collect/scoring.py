@@ -37,7 +37,9 @@ LONGEST_BESIDE_STREAMS = 50_000  # characters
 GRADING_S, MOST_AT_A_TIME = 0.05, 500
 ANSWER_TOKENS_GUESS = 2000  # room in a judge's prompt for an answer that is yet to be written
 IN_JSON = "If your reply must fit a JSON schema, give your reason and then your decision in its fields instead."
-LEFT_UNGRADED = Grade(None, "the sweep stopped first. grade(runs, grader) scores it.")
+LEFT_UNGRADED = Grade(
+    None, "the sweep stopped first. grade(runs, grader) scores it: give it the sweep's store, if any."
+)
 
 
 class Judging:

@@ -48,7 +48,7 @@ class Passages:
         return [
             name
             for name in others
-            if self._is_prose(name)
+            if (self._is_prose(name) or self._holds_records(name))
             and _most([bool(text) for text in self.lacking(name)])
             and (_MAY_BE_A_PASSAGE.fullmatch(_words(name)) or self._is_named(name) or self._tells_apart(name, sent))
         ]
@@ -85,6 +85,12 @@ class Passages:
         is_category = len(set(map(as_text, cells))) <= len(cells) / 2
         longest_label = 4 if is_category else 2
         return _most([any(_is_prose(text, longest_label) for text in _texts_in(nested(cell))) for cell in cells])
+
+    def _holds_records(self, column: str) -> bool:
+        """A `context` of JSON may be the order that the question is about, or only where the task came from."""
+        cells = [nested(cell) for cell in self._source.values(column)]
+        records = {as_text(cell) for cell in cells if isinstance(cell, dict | list) and len(list(_texts_in(cell))) > 2}
+        return bool(_PASSAGE.fullmatch(_words(column))) and len(records) > len(cells) / 2
 
     def _is_named(self, column: str) -> bool:
         """Whether most prompts mention the column, as "Is this review kind?" mentions `review`."""

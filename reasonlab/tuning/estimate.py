@@ -196,8 +196,8 @@ def _about_pilot(trial: Sequence[Call], spent: Total, *, is_stored: bool) -> str
     if not made:
         cost = f" It cost {spent}." if spent != Total(0.0) else ""
         return f"No call of the pilot was completed. {trial[0].outcome and trial[0].outcome.error}{cost}"
-    kept = "are in the store, and not counted above" if is_stored else "are paid again, unless you use store="
-    return f"The pilot cost {spent}. Its {plural(made, 'call')} {kept}."
+    kept = "in the store, and not counted above" if is_stored else "paid again, unless you use store="
+    return f"The pilot cost {spent}. Its {plural(made, 'call')} {'is' if made == 1 else 'are'} {kept}."
 
 
 def _forecast(

@@ -136,7 +136,7 @@ def test_a_setting_with_too_few_tasks_is_not_picked_but_lowers_the_chance():
     pick = recommend(table(LADDER, setting("max", task=range(80, 100), score=[1] * 20, cost_usd=0.01)), error_cost=2)
     assert (pick.effort, pick.settled) == ("high", False)
     assert pick.chance_best < 0.8
-    assert "m at max may be the better buy" in str(pick)
+    assert pick.headline().startswith("Run m at max on the remaining tasks before you choose")
 
 
 @pytest.mark.parametrize(

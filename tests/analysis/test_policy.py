@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reasonlab import InputError, example
+from reasonlab import InputError, break_even, example, recommend
 from reasonlab.analysis.policies.planning import policy
 from reasonlab.analysis.policies.shrinkage import shrink
 from tests.analysis.tables import setting, table
@@ -262,3 +262,15 @@ def test_groups_are_named_as_they_are_printed_and_counted():
     assert json.loads(plan.to_json())["settings"]["1"]["effort"] == "high"
     claims = RUNS.astype({"route": "category"}).query("route == 'claims'")
     assert policy(claims, "route", error_cost=2, calls=claims["route"].value_counts()).calls == 80
+
+
+def test_a_setting_that_a_race_dropped_for_unsure_scores_is_not_forgotten():
+    dropped = route("claims", tasks=12, low=4).assign(unsure=lambda runs: runs["score"] == 0)
+    runs = table(dropped, route("claims", medium=4, high=0))
+    assert any("unsure" in each for each in policy(runs, "route", error_cost=1).alerts)
+    settled = runs.assign(score=runs["score"].mask(runs["effort"] == "low", 1.0), unsure=False)
+    plan = policy(settled, "route", error_cost=1)
+    assert plan.sentences()[0].startswith("Provisionally")
+    assert "may be the better buy: m at low for claims" in plan.alerts[0]
+    assert recommend(settled, error_cost=1).headline().startswith("Run m at low on the remaining tasks before")
+    assert any(each.startswith("Run m at low on the remaining") for each in break_even(settled).sentences)

@@ -109,6 +109,11 @@ def test_numbers_within_the_graders_tolerance_vote_together_whether_right_or_wro
     assert vote_of_all(rl.grade(runs.assign(expected="2"), rl.graders.numeric(relative=0.01))) == 0
 
 
+def test_a_near_miss_does_not_split_the_numbers_that_are_close_enough():
+    runs = one_task(["98.9", "99.5", "100", "100.2", "2", "2"], expected="100")
+    assert vote_of_all(rl.grade(runs, rl.graders.numeric(1))) == 1
+
+
 def test_the_part_that_the_grader_read_is_what_votes():
     tickets = [f'{{"team": "{team}", "id": {n}}}' for n, team in enumerate(["sales", "sales", "legal"])]
     assert vote_of_all(rl.grade(one_task(tickets, expected="sales"), rl.graders.field("team"))) == 1

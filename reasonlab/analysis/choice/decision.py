@@ -27,7 +27,7 @@ from reasonlab.analysis.stats.contrasts import FEWEST_PAIRS
 from reasonlab.analysis.stats.intervals import ROUNDING, Floats, Integers, Mask
 from reasonlab.analysis.stats.posterior import Posterior, best_buy
 from reasonlab.display.wording import percent, plural, points
-from reasonlab.runs.setting import SettingLike
+from reasonlab.runs.setting import Setting, SettingLike
 
 SURE = 0.95
 # A setting with less chance than this of being the best buy is left out of the further tasks.
@@ -106,7 +106,7 @@ class Decider:
         saving, saving_low, saving_high = scale * self._saving(row, self.sample.find(found.baseline), error_cost)
         units = units_compared(self._evidence, pick, self.eligible.rivals)
         warning = self._warning(row, units, error_cost)
-        doubts = [*self._under_min_score(pick), *self._ahead_but_unranked(row, error_cost)]
+        doubts = self._under_min_score(pick)
         unsure = [self.unsure.alert()] if self.depends_on_unsure_runs(row, error_cost) else []
         is_open = warning or doubts or unsure or self._is_partial or self._leaves_some_out or len(self.contenders) == 1
         settled = bool(chances[row] >= SURE and not is_open)
@@ -157,6 +157,11 @@ class Decider:
             if (other := self._pick(cost, np.nan_to_num(error, nan=1), error_cost)) != row:
                 return f"with the failed runs {how} the pick is {self.sample.settings[self.groups[other]]}"
         return ""
+
+    def ahead_but_unranked(self, error_cost: float) -> Setting | None:
+        """The setting that leads so far, if it lacks the tasks to be picked."""
+        first = self.contenders[self.posterior.among(self.contenders).best(error_cost)]
+        return None if first in self.allowed else self.sample.settings[self.groups[first]]
 
     @cached_property
     def basis_warning(self) -> str:
@@ -224,6 +229,7 @@ class Decider:
             or self._by_being_free(row, error_cost)
             or self._by_giving_up(row)
             or self._by_having_a_price(row, error_cost)
+            or self._by_being_ranked(row, error_cost)
         )
 
     def _by_failures(self, row: int, error_cost: float) -> str:
@@ -283,6 +289,14 @@ class Decider:
             "the pick among the settings whose cost is known."
         )
 
+    def _by_being_ranked(self, row: int, error_cost: float) -> str:
+        if (rival := self.ahead_but_unranked(error_cost)) is None:
+            return ""
+        return (
+            f"Run {rival} on the remaining tasks before you choose: it has too few results to rank, but may be a "
+            f"better buy than {self.sample.settings[self.groups[row]]}."
+        )
+
     @cached_property
     def _unpriced(self) -> Mask:
         return self._outsiders & self.eligible.fast & lacks_cost(self.sample)
@@ -292,9 +306,3 @@ class Decider:
             return []
         is_shown = self._as_measured(pick).score_low >= floor and not has_upper_bound(self.sample)[pick]
         return [] if is_shown else [f"Its score may be under {percent(floor)}."]
-
-    def _ahead_but_unranked(self, row: int, error_cost: float) -> list[str]:
-        first = self.contenders[self.posterior.among(self.contenders).best(error_cost)]
-        if first == row or first in self.allowed:
-            return []
-        return [f"{self.sample.settings[self.groups[first]]} may be the better buy, but has too few results to rank."]

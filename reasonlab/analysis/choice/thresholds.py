@@ -90,6 +90,8 @@ def break_even_sentences(decider: Decider) -> list[str]:
         said.append(f"{decider.failures.remedy()}: these ranges depend on how the failed runs are counted.")
     if any(decider.depends_on_unsure_runs(*each) for each in inside):
         said.append(decider.unsure.alert("change these ranges"))
+    if ahead := dict.fromkeys(filter(None, (decider.ahead_but_unranked(cost) for _, cost in inside))):
+        said.append(f"Run {listing(list(ahead))} on the remaining tasks: that may change these ranges.")
     said.append(Unread(sample).warning())
     if set_aside := [sample.settings[each] for each in np.setdiff1d(np.flatnonzero(eligible.ranked), eligible.allowed)]:
         said.append(f"Set aside by your limits: {listing(set_aside)}.")

@@ -20,7 +20,7 @@ from reasonlab.analysis.policies.choosing import (
     held_out,
     shared_settings,
 )
-from reasonlab.analysis.policies.doubts import unsure_alert, warnings_on
+from reasonlab.analysis.policies.doubts import Choice, unsure_alert, warnings_on
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.policies.workloads import (
     Amounts,
@@ -113,8 +113,9 @@ class Planner:
             gains = [each.totals[each.baseline] - own for each, own in zip(workloads, unseen.policy, strict=True)]
             saving_unseen = _total(workloads, gains)[0]
 
-        warnings = [*self._warnings, *warnings_on(sample, workloads, picks)]
-        said = [*warnings, *self._alerts, *unsure_alert(sample, workloads, picks)]
+        choices = list(map(Choice, workloads, estimated, picks))
+        warnings = [*self._warnings, *warnings_on(sample, choices)]
+        said = [*warnings, *self._alerts, *unsure_alert(sample, choices)]
         if self._unranked:
             said.append(f"Unranked: {listing(self._unranked)}.")
         return Policy(

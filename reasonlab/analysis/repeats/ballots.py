@@ -58,14 +58,14 @@ class Ballots:
         means = {text: round(fmean(own), 12) for text, own in of_text.items()}
         scores = [means[self._texts[row]] for row in voters]
         # Where all score alike it does not matter which wins, and comparing answers is the slow part.
-        answers = self._compared(voters) if len(set(scores)) > 1 else [0] * len(voters)
+        answers = self._compared(voters, scores) if len(set(scores)) > 1 else [0] * len(voters)
         votes = Counter(zip(answers, scores, strict=True))
         return Tally(tuple(sorted((count, score) for (_, score), count in votes.items())), len(rows) - len(voters))
 
-    def _compared(self, voters: list[int]) -> list[int]:
+    def _compared(self, voters: list[int], scores: list[float]) -> list[int]:
         texts = [self._texts[row] for row in voters]
         self._is_compared[voters] = True
-        if close := _within_tolerance(texts, self._grader_specs[voters[0]]):
+        if close := _within_tolerance(texts, scores, self._grader_specs[voters[0]]):
             return close
         if _plainly_differ(set(texts)):
             return [texts.index(text) for text in texts]
@@ -75,7 +75,7 @@ class Ballots:
         return found.groups
 
 
-def _within_tolerance(texts: list[str], grader_spec: str) -> list[int] | None:
+def _within_tolerance(texts: list[str], scores: list[float], grader_spec: str) -> list[int] | None:
     """Each number's group, where `graders.numeric` takes close numbers for equal. None for any other answers."""
     tolerance, relative = _tolerances(grader_spec)
     if not (tolerance or relative):
@@ -83,11 +83,11 @@ def _within_tolerance(texts: list[str], grader_spec: str) -> list[int] | None:
     amounts = {text: amount for text in texts if (amount := parse_number(text)) is not None}
     if len(amounts) < len(set(texts)):
         return None
-    lowest: list[Fraction] = []  # of each group
+    lowest: list[tuple[float, Fraction]] = []  # each group's score and lowest number
     groups = {}
-    for text, amount in sorted(amounts.items(), key=lambda each: each[1]):
-        if not lowest or amount - lowest[-1] > max(tolerance, relative * abs(amount)):
-            lowest.append(amount)
+    for score, amount, text in sorted(zip(scores, map(amounts.__getitem__, texts), texts, strict=True)):
+        if not lowest or score != lowest[-1][0] or amount - lowest[-1][1] > max(tolerance, relative * abs(amount)):
+            lowest.append((score, amount))
         groups[text] = len(lowest) - 1
     return [groups[text] for text in texts]
 
