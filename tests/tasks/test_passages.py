@@ -111,3 +111,10 @@ def test_the_prompts_of_runs_are_not_given_their_passage_twice(hosted, notices):
     model = hosted()[1]
     runs = rl.sweep([READING], model, "low")
     assert list(rl.sweep(runs[["task", "prompt", "expected", "context"]], model, "low").prompt) == list(runs.prompt)
+
+
+def test_a_context_of_records_is_not_dropped_in_silence(sent):
+    orders = [{"customer": name, "quantity": 2, "price": price} for name, price in (("Ann", 7), ("Bo", 4))]
+    tasks = pd.DataFrame({"prompt": ["What does Ann owe?", "What does Bo owe?"], "context": orders})
+    with pytest.raises(rl.InputError, match="seem to be about the column 'context'"):
+        sent(tasks)
