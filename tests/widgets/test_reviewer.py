@@ -209,3 +209,12 @@ def test_tools_and_schema_are_not_shown_as_a_message_that_was_sent():
     assert "Call the tool that the customer needs." in messages
     assert "Find a parcel." in terms
     assert "Find a parcel." not in messages
+
+
+def test_keys_that_come_together_all_count_but_none_reaches_the_next_task():
+    reviewer = rl.Reviewer(table(("5", "6", "7", "8"), ("1", "2", "3", "4"), efforts=FOUR))
+    control(reviewer, "Keys").value += "q"
+    last = shown(reviewer)[-1]
+    control(reviewer, "Keys").value += "wean"
+    assert "1 of 2 left" in text(reviewer)
+    assert reviewer.runs.query("score == 1")["answer"].tolist() == [last]

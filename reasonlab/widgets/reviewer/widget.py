@@ -104,14 +104,22 @@ class Reviewer(Frame):
         return button
 
     def _typed(self, change: Any) -> None:
-        """The box is never cleared, since that would race with the next key. Several keys at once are a paste."""
-        added = list((Counter(change.new) - Counter(change.old)).elements())
-        if len(added) != 1:
+        """The box is never cleared, since that would race with the next key.
+
+        Keys that are typed while the kernel is busy come together. Those past the end of a task were typed blind.
+        """
+        if change.new.startswith(change.old):
+            added = change.new.removeprefix(change.old)
+        else:  # the cursor was moved
+            added = "".join((Counter(change.new) - Counter(change.old)).elements())
+        typed = added.lower().replace("b", "a")  # "both" is "all"
+        buttons = {key: button for button, (key, _) in self._actions.items()}
+        if not set(typed) <= buttons.keys():  # such as pasted text
             return
-        typed = added[0].lower().replace("b", "a")  # "both" is "all"
-        for button, (key, _) in list(self._actions.items()):
-            if key == typed:
-                self._press(button)
+        case = self._case
+        for key in typed:
+            if self._case is case:
+                self._press(buttons[key])
 
     def _press(self, button: Button) -> None:
         self._keys.focus()
@@ -151,6 +159,8 @@ class Reviewer(Frame):
             self._case, self._crossed_out = case, set()
             self._show_case()
         self._show_buttons()
+        if self._crossed_out:  # nothing has been marked, and the verdict is slow
+            return
         self._progress.value = self._progress_html(len(waiting))
         self._verdict.value = self._verdict_html()
         self._update_static()
