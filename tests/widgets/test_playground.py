@@ -493,15 +493,30 @@ def test_an_early_stop_counts_little_against_the_cap(model, server):
     assert playground.runs["status"].tolist() == ["skipped", "ok"]
 
 
-def test_calls_stop_when_the_last_view_leaves_the_page(model, server):
+@pytest.mark.parametrize("views", [1, 2], ids=["as opened", "after a reload, which leaves its old view counted"])
+def test_calls_stop_when_a_view_leaves_the_page(model, server, views):
     server.flowing.clear()
     playground = Playground(model(), efforts=["low", "high"], concurrency=1)
-    playground._view_count = 1
+    playground._view_count = views
     control(playground, "Run").click()
     wait_for(lambda: "low4" in text(playground))
-    playground._view_count = 0
+    playground._view_count = views - 1
     finish()
     assert (playground.runs["status"].tolist(), len(server.bodies)) == (["skipped"] * 2, 1)
+
+
+def test_one_prompt_has_an_expected_answer_for_each_system_prompt(model):
+    playground = Playground(model(), "First?", "low", expected="no", system="Say yes or no.")
+    press(playground, "Run")
+    control(playground, "System").value = "Give a factor."
+    assert control(playground, "Expected").value == "no"
+    control(playground, "Expected").value = "13"
+    press(playground, "Run")
+    control(playground, "Earlier prompts").index = 1
+    assert control(playground, "Expected").value == "no"
+    assert playground.runs["expected"].tolist() == ["no", "13"]
+    control(playground, "Prompt").value = "Second?"
+    assert control(playground, "Expected").value == ""
 
 
 def test_a_corrected_answer_stays_with_its_prompt_and_earlier_prompts_are_listed(model):

@@ -97,3 +97,28 @@ def test_a_logged_time_is_not_set_against_a_replayed_one_and_agreement_is_not_ca
     assert text(playground, "rl-best").startswith("Shortest right: m at low, 3 tokens")
     assert "nobody checked" in text(playground, "rl-best")
     assert ["timed in production" in text(cell) for cell in having(playground, "rl-cell")] == [False, True]
+
+
+def test_the_prompt_is_that_of_the_chosen_cell(runs):
+    playground = Playground(runs.assign(prompt=runs["prompt"] + " " + runs["effort"]))
+    assert text(playground, "rl-question") == "<b>Hard? high"
+    control(playground, "Effort").value = "low"
+    assert text(playground, "rl-question") == "<b>Hard? low"
+
+
+def test_a_cell_shows_its_answer_and_counts_the_calls_that_failed_after_it(runs):
+    playground = Playground(runs.assign(status=["ok", "ok", "error", "ok"], score=[1, 1, None, 1]), "b")
+    assert "a lucky guess" in text(playground, "rl-reasoning")
+    assert "1 unanswered" in text(playground, "rl-meter")
+
+
+def test_a_cheapest_cell_that_is_recorded_as_free_is_doubted(runs):
+    free = runs.assign(cost_usd=[0, 0.01, 0.01, 0])
+    assert "may be a free trial" in text(Playground(free), "rl-best")
+    assert "may be a free trial" not in text(Playground(free.assign(cost_source="assumed")), "rl-best")
+
+
+def test_a_lone_level_is_named_in_its_row_beside_models_that_have_none(runs):
+    playground = Playground(runs.tail(2).assign(model=["one", "two"], effort=["auto", "high"]))
+    names = sorted(text(each).replace(" ", "") for each in having(playground, "rl-model-name"))
+    assert names == ["oneauto", "twohigh"]

@@ -154,7 +154,8 @@ class RoutesView(View):
         picks = {(each.group, setting) for each, setting in zip(workloads, plan.settings.values(), strict=True)}
         sentences, first = plan.sentences(), 2 + len(plan.alerts)
         bill = self._bills.html(picks, plan.bill)
-        return Answer(sentences[:first], bill, (*sentences[first:], *about_the_plot), plan=table_html(cells))
+        pooled = f"These choices and chances draw on every {groups.by}. The page of one uses only its own tasks."
+        return Answer(sentences[:first], bill, (*sentences[first:], pooled, *about_the_plot), plan=table_html(cells))
 
 
 class SettingsView(View):

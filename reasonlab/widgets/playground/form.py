@@ -21,15 +21,16 @@ class Question(NamedTuple):
 
 
 class Form:
-    """An expected answer belongs to the prompt that it was given or run with, and comes and goes with that prompt.
+    """An expected answer belongs to the question that it was given or run with, and comes and goes with that.
 
-    Space around a text does not make it another question.
+    A new system prompt starts with the answer that is on show. Space around a text does not make it another question.
     """
 
     def __init__(self, prompt: str, options: Options, on_edit: Callable[[], None]) -> None:
         given = as_tasks([prompt], options["expected"])[0] if prompt or options["expected"] is not None else None
         expected = (given and given.expected) or ""
-        self._answers = {prompt.strip(): expected} if expected else {}
+        # By prompt, and then by system prompt.
+        self._answers = {prompt.strip(): {(options["system"] or "").strip(): expected}} if expected else {}
         self._draft = ""  # typed for a prompt that has not been run
         self._left_behind = ""  # the answer of the prompt that was last edited into a new one
         self._on_edit = on_edit
@@ -46,7 +47,7 @@ class Form:
 
         self._prompt.observe(self._change_prompt, "value")
         self._expected.observe(self._change_expected, "value")
-        self._system.observe(lambda _: self._edit(), "value")
+        self._system.observe(self._change_system, "value")
         self.earlier.observe(self._go_back, "value")
         self._keep.on_click(self._keep_expected)
 
@@ -71,7 +72,7 @@ class Form:
 
     def remember(self) -> None:
         """The question is being run."""
-        self._answers[self._prompt.value.strip()] = self._expected.value
+        self._answers.setdefault(self._prompt.value.strip(), {})[self._system.value.strip()] = self._expected.value
         self._draft = self._left_behind = ""
         if self.question not in self.asked:
             self.asked.append(self.question)
@@ -83,14 +84,25 @@ class Form:
 
     def _change_expected(self, change: Any) -> None:
         if (prompt := self._prompt.value.strip()) in self._answers:
-            self._answers[prompt] = change.new
+            self._answers[prompt][self._system.value.strip()] = change.new
         else:
             self._draft = change.new
         self._edit()
 
     def _change_prompt(self, change: Any) -> None:
-        self._left_behind = self._answers.get(change.old.strip(), self._left_behind)
-        wanted = self._answers.get(change.new.strip(), self._draft)
+        self._left_behind = self._answer_to(change.old, otherwise=self._left_behind)
+        self._expect(self._answer_to(change.new, otherwise=self._draft))
+
+    def _change_system(self, change: Any) -> None:
+        by_system = self._answers.get(self._prompt.value.strip(), {})
+        self._expect(by_system.get(change.new.strip(), self._expected.value))
+
+    def _answer_to(self, prompt: str, otherwise: str) -> str:
+        """With the system prompt on show, or else with the newest one."""
+        by_system = self._answers.get(prompt.strip(), {})
+        return by_system.get(self._system.value.strip(), next(reversed(by_system.values()), otherwise))
+
+    def _expect(self, wanted: str) -> None:
         if self._expected.value == wanted:
             self._edit()
         else:

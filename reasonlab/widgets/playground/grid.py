@@ -66,7 +66,9 @@ class Grid:
 
     def _row(self, model: str, color: str, columns: tuple[str, ...]) -> Box:
         levels = levels_of(model, self._places)
-        remark = tag("small", "auto") if levels == ["auto"] else ""
+        # A lone heading spans the rows at "auto" too, so the rows that it is for must say so.
+        is_ambiguous = len(columns) == 1 and any(place.level == "auto" for place in self._places)
+        remark = tag("small", levels[0]) if levels == ["auto"] or (levels and is_ambiguous) else ""
         name = HTML(f'<i style="background:{color}"></i>{tag("b", model)}{remark}', tooltip=model)
         cells = [
             self._cells[Place(model, level)].widget if level in levels else self._gap(level)

@@ -8,13 +8,13 @@ from ipywidgets import Widget
 
 
 def when_off_the_page(widget: Widget, stop: Callable[[], None]) -> None:
-    """Call `stop` when the widget's last view is removed, and when the cell that is running now is run again.
+    """Call `stop` when a view of the widget is removed, and when the cell that is running now is run again.
 
-    The count of views alone would not do: a browser that is reloaded never says that its old view has gone.
+    Waiting for the last view would not do: a browser that is reloaded never says that its old view has gone.
     """
 
     def count_views(change: Any) -> None:
-        if change.new == 0:
+        if change.new < change.old:
             stop()
 
     widget.observe(count_views, "_view_count")

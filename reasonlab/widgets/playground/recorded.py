@@ -63,16 +63,12 @@ class Recorded:
 
     @property
     def question(self) -> Row:
-        """A row of the task on show."""
-        return next(iter(self._cells.values()))[0]
+        """A row of the chosen cell, since each variant may word the task in its own way."""
+        return self._cells[self._board.reader.opened(list(self._cells))[-1]][0]
 
     def _open_task(self) -> None:
         with self._painting:
             self._cells, self._colors = self._read_cells()
-            prompt, expected = self.question.get("prompt"), self.question.get("expected")
-            words = prompt_html(prompt or "", self.question.get("attachments"), characters=_PROMPT_CHARACTERS)
-            wanted = "" if expected is None else f"<p>Expected: {tag('b', readable(expected))}</p>"
-            self._question.value = words + wanted
             best = verdict_of(self._answers()).place
             if best and len(self._colors) > MOST_IN_VIEW:
                 self._colors = {best.model: self._colors[best.model]} | self._colors
@@ -108,6 +104,7 @@ class Recorded:
     def _paint(self) -> None:
         with self._painting:
             self._board.show(self._colors, self._snapshots(self._board.repeat.value), self._answers())
+            self._question.value = _question_html(self.question)
 
     def _snapshots(self, repeat: int) -> dict[Place, Snapshot]:
         return {place: _snapshot(place, rows, repeat) for place, rows in self._cells.items()}
@@ -125,14 +122,21 @@ class Recorded:
             self._on_save(tag("p", RECORDED) + static_view(asked, verdict, runs, chart.picture.static_html()))
 
 
+def _question_html(row: Row) -> str:
+    words = prompt_html(row.get("prompt") or "", row.get("attachments"), characters=_PROMPT_CHARACTERS)
+    return words if row.get("expected") is None else f"{words}<p>Expected: {tag('b', readable(row['expected']))}</p>"
+
+
 def _snapshot(place: Place, rows: list[Row], repeat: int) -> Snapshot:
-    number = len(rows) - 1 if repeat == LATEST else repeat
+    answered = [number for number, row in enumerate(rows) if row["status"] in REPLIED]
+    number = max(answered, default=len(rows) - 1) if repeat == LATEST else repeat
     if number >= len(rows):
         return no_such_run(number, len(rows))
     run = Snapshot.of(rows[number], key=(rows[number]["task"], place, number))
     if not (run.reasoning or run.answer or run.steps or run.about_answer):
         run = replace(run, about_reasoning="", about_answer=_NO_TEXT, tone="quiet")
-    run = replace(run, state=run.state or "done", remarks=(*run.remarks, "recorded"))
+    unanswered = [f"{len(rows) - len(answered)} unanswered"] if 0 < len(answered) < len(rows) else []
+    run = replace(run, state=run.state or "done", remarks=(*run.remarks, *unanswered, "recorded"))
     return numbered(run, number, [row.get("score") for row in rows])
 
 

@@ -43,10 +43,16 @@ def verdict_of(answers: Answers) -> Verdict:
         if unknown := len(right) - len(known):
             what = "price" if measure == "cost_usd" else "such figure"
             sentence += f" This leaves out {plural(unknown, 'right cell')} with no {what}."
+        if measure == "cost_usd" and any(map(_is_unconfirmed_free, answers[place])):
+            sentence += " A cost of 0 may be a free trial or a missing price."
         if any(row.get("reviewed_by") == AGREED for row in of_right):
             sentence += " The answers all agree, so nobody checked that they are right."
         return Verdict(sentence, place, f"{best} right")
     return Verdict(f"{plural(len(right), 'right cell')}, with no cost, time or tokens to compare.")
+
+
+def _is_unconfirmed_free(row: Row) -> bool:
+    return bool(row["cost_usd"] == 0 and row.get("output_tokens") != 0 and row.get("cost_source") != "assumed")
 
 
 def _none_is_right(scores: list[float]) -> str:
