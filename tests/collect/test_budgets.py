@@ -166,6 +166,7 @@ def test_the_command_line_takes_budgets(built_in, notices, tmp_path, capsys):
     built_in("anthropic", thinking)
     assert main(["run", "Q", "-m", HAIKU, "--budgets", "16384,2048", "--store", str(tmp_path / "runs.db")]) == 0
     printed = capsys.readouterr().out
-    assert printed.index("2,048 tokens") < printed.index("16,384 tokens")
+    # In the closing table. The lines above it come as the replies do.
+    assert printed.rindex("2,048 tokens") < printed.rindex("16,384 tokens")
     with pytest.raises(SystemExit):
         main(["run", "Q", "-m", HAIKU, "--budgets", "1,024"])
