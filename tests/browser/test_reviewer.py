@@ -37,10 +37,24 @@ def test_keys_mark_and_undo_and_do_not_reach_jupyter(lab, reviewer):
     reviewer.locator(".rl-fields").first.click()
     expect(reviewer.get_by_text("Click here to use keys")).to_be_visible()
     lab.page.keyboard.press("1")
+    reviewer.evaluate("(root) => root.getAnimations({subtree: true}).forEach((each) => each.finish())")
     reviewer.get_by_text("Click here to use keys").click(force=True)
     lab.page.keyboard.press("b")
     expect(reviewer).to_contain_text("2 of 6 left")
     assert lab.page.locator(".jp-CodeCell").count() == cells
+
+
+def test_a_double_click_marks_one_task(lab, reviewer):
+    browser = lab.page.context.new_cdp_session(lab.page)
+    browser.send("Animation.setPlaybackRate", {"playbackRate": 0})  # so that no delay between the clicks matters
+    try:
+        reviewer.get_by_role("button", name="Neither").dblclick()
+    finally:
+        browser.send("Animation.setPlaybackRate", {"playbackRate": 1})
+        browser.detach()
+    expect(reviewer).to_contain_text("5 of 6 left")
+    reviewer.get_by_role("button", name="Undo").click()
+    expect(reviewer).to_contain_text("6 of 6 left")
 
 
 def test_it_fits_a_small_screen_with_the_question_and_the_difference_in_view(lab, reviewer):
