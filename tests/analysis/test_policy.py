@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from reasonlab import InputError, break_even, example, recommend
-from reasonlab.analysis.policies.planning import policy
+from reasonlab.analysis.policies.planning import Planner, policy
 from reasonlab.analysis.policies.shrinkage import shrink
 from tests.analysis.tables import setting, table
 
@@ -274,3 +274,14 @@ def test_a_setting_that_a_race_dropped_for_unsure_scores_is_not_forgotten():
     assert "may be the better buy: m at low for claims" in plan.alerts[0]
     assert recommend(settled, error_cost=1).headline().startswith("Run m at low on the remaining tasks before")
     assert any(each.startswith("Run m at low on the remaining") for each in break_even(settled).sentences)
+
+
+def test_another_cost_of_an_error_does_not_read_the_table_again(monkeypatch):
+    runs = table(route("claims", tasks=12, low=4), route("claims", medium=4, high=0))
+    is_failed = (runs["effort"] == "high") & (runs["task"] == "claims-039")
+    runs = runs.assign(status=np.where(is_failed, "error", "ok"), score=runs["score"].mask(is_failed))
+    planner = Planner(runs, "route")
+    first = planner.at(1)
+    monkeypatch.delattr("reasonlab.analysis.choice.outcomes.Outcomes.of")
+    monkeypatch.delattr("reasonlab.analysis.policies.doubts.unranked_reasons")
+    assert planner.at(2).alerts == first.alerts

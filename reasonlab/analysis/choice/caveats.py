@@ -10,6 +10,8 @@ from reasonlab.analysis.samples.unfair_zeros import CutOff, Unread
 from reasonlab.analysis.stats.intervals import ROUNDING, Integers, Mask
 from reasonlab.display.wording import listing, percent, plural, points
 
+MAY_NOT_BE_FREE = "A cost of 0 may be a free trial or a missing price."
+
 
 def caveats(evidence: Evidence, pick: int, against: int, ranked: Mask, too_slow: Mask) -> list[str]:
     sample, scores = evidence.sample, evidence.scores
@@ -69,7 +71,7 @@ def won_by_being_free(sample: Sample, pick: int, good_enough: Integers) -> str:
     said = (
         f"Check the price of {sample.settings[pick]} before you choose: it is the pick, but "
         f"{(free & own).sum():,} of its {plural(own.sum(), 'run')} are recorded as free. "
-        "A cost of 0 may be a free trial or a missing price."
+        f"{MAY_NOT_BE_FREE}"
     )
     if next_best is None:
         return said

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
+from reasonlab.analysis.choice.caveats import MAY_NOT_BE_FREE, unconfirmed_free_runs
 from reasonlab.analysis.choice.evidence import Evidence
 from reasonlab.analysis.choice.limits import Eligible, check_calls, check_error_cost, require_prices
 from reasonlab.analysis.choice.measured import as_measured
@@ -257,7 +257,7 @@ class Decider:
                 return ""
         said = (
             f"Check the price of {sample.settings[pick]} before you choose: it is the pick, but {free.sum():,} of its "
-            f"{plural(own.sum(), 'run')} are recorded as free. A cost of 0 may be a free trial or a missing price."
+            f"{plural(own.sum(), 'run')} are recorded as free. {MAY_NOT_BE_FREE}"
         )
         if not len(rest := self.allowed[(self.allowed != row) & (cost[self.allowed] > 0)]):
             return said

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from reasonlab.analysis.choice.caveats import unconfirmed_free_runs
+from reasonlab.analysis.choice.caveats import MAY_NOT_BE_FREE, unconfirmed_free_runs
 from reasonlab.analysis.choice.outcomes import Outcomes, other_counts_of, scores_with_failed_calls
 from reasonlab.analysis.choice.standing import NEARLY_NOTHING
 from reasonlab.analysis.policies.choosing import Estimate
@@ -31,60 +32,126 @@ class Choice(NamedTuple):
         return int(self.workload.outcomes.groups[self.pick])
 
 
-def warnings_on(sample: Sample, choices: Sequence[Choice]) -> list[str]:
-    """Any of these makes the policy provisional."""
-    workloads = [each.workload for each in choices]
-    return [
-        *_nothing_right(workloads),
-        *_nothing_compared(workloads),
-        *_too_few(workloads),
-        *_won_by_failures(sample, choices),
-        *_won_by_being_free(sample, choices),
-        *_won_by_being_ranked(sample, choices),
-    ]
+class Doubts:
+    """Reads the table once, since the Explorer asks again at each cost of an error."""
 
+    def __init__(self, sample: Sample) -> None:
+        self._sample, self._failures, self._unsure = sample, Failures(sample), Unsure(sample)
+        self._measured = _Scoring(sample, scores_with_failed_calls(sample))
+        self._recounts = [_Scoring(sample, each) for each in other_counts_of(sample, self._failures).values()]
+        self._with_unsure_against = lru_cache(maxsize=8)(self._score_unsure_against)
+        self._is_unranked = np.array([bool(why) for why in unranked_reasons(sample)]) & ~sample.is_outdated()
+        self._is_unpriced = lacks_cost(sample)
+        self._has_free_runs = sample.count(unconfirmed_free_runs(sample)) > 0
 
-def unsure_alert(sample: Sample, choices: Sequence[Choice]) -> list[str]:
-    """Only if some rival, with its unsure runs right, passes a pick with its own wrong."""
-    if not (unsure := Unsure(sample)):
+    def warnings(self, choices: Sequence[Choice]) -> list[str]:
+        """Any of these makes the policy provisional."""
+        workloads = [each.workload for each in choices]
+        return [
+            *_nothing_right(workloads),
+            *_nothing_compared(workloads),
+            *_too_few(workloads),
+            *self._won_by_failures(choices),
+            *self._won_by_being_free(choices),
+            *self._won_by_being_ranked(choices),
+        ]
+
+    def unsure_alert(self, choices: Sequence[Choice]) -> list[str]:
+        """Only if some rival, with its unsure runs right, passes a pick with its own wrong."""
+        if not self._unsure:
+            return []
+        scoring = self._with_unsure_against(tuple(each.group for each in choices))
+        doubted = [each for each in choices if self._unsure.count[each.workload.outcomes.groups].any()]
+        # An unranked setting counts too, since a race may have dropped it for its unsure scores.
+        now, then = (set(self._ahead_but_unranked(choices, each)) for each in (self._measured, scoring))
+        if then - now or any(_is_passed(each, scoring) for each in doubted):
+            return [self._unsure.alert("change a choice")]
         return []
-    measured = scores_with_failed_calls(sample)
-    scores = unsure.scores(np.setdiff1d(np.arange(sample.size), [each.group for each in choices]), measured)
-    doubted = [each for each in choices if unsure.count[each.workload.outcomes.groups].any()]
-    # An unranked setting counts too, since a race may have dropped it for its unsure scores.
-    now, then = (set(_ahead_but_unranked(sample, choices, each)) for each in (measured, scores))
-    if then - now or any(_is_passed(sample, each, scores) for each in doubted):
-        return [unsure.alert("change a choice")]
-    return []
+
+    def _score_unsure_against(self, picks: tuple[int, ...]) -> "_Scoring":
+        rivals = np.setdiff1d(np.arange(self._sample.size), picks)
+        return _Scoring(self._sample, self._unsure.scores(rivals, self._measured.scores))
+
+    def _won_by_failures(self, choices: Sequence[Choice]) -> list[str]:
+        doubted = [each for each in choices if self._failures.count[each.workload.outcomes.groups].any()]
+        passed = [each for each in doubted if any(_is_passed(each, recount) for recount in self._recounts)]
+        if not passed:
+            return []
+        names = listing([group_name(each.workload.name) for each in passed])
+        why = f"the choice for {names} depends on how the failed runs are counted"
+        return [f"{self._failures.remedy()} before you choose: {why}."]
+
+    def _won_by_being_free(self, choices: Sequence[Choice]) -> list[str]:
+        """A pick with runs recorded as free is believed only if it would win at the cost of its paid ones."""
+        costs, names = self._sample.values("cost_usd"), []
+        for each, _, pick in choices:
+            if not self._has_free_runs[group := each.outcomes.groups[pick]]:
+                continue
+            paid = costs[(self._sample.group == group) & (costs > 0)]
+            errors_cost = each.error_cost * each.error[pick] @ each.shares
+            best_rival = np.delete(each.totals @ each.shares, pick).min(initial=math.inf)
+            if not len(paid) or paid.mean() + errors_cost > best_rival:
+                names.append(f"{each.settings[pick]} for {group_name(each.name)}")
+        if not names:
+            return []
+        return [f"The choice of {listing(names)} rests on runs that are recorded as free. {MAY_NOT_BE_FREE}"]
+
+    def _won_by_being_ranked(self, choices: Sequence[Choice]) -> list[str]:
+        unpriced, unfinished = [], []
+        for rival, name in self._ahead_but_unranked(choices, self._measured):
+            if self._is_unpriced[rival]:
+                unpriced.append(f"{self._sample.settings[rival]} for {name}")
+            else:
+                unfinished.append(f"{self._sample.settings[rival]} for {name}")
+        said = []
+        if unpriced:
+            why = "A setting with no price scored higher than the choice"
+            said.append(f"{why}: {listing(unpriced)}. Find its cost before you choose.")
+        if unfinished:
+            why = "A setting with too few results to rank may be the better buy"
+            said.append(f"{why}: {listing(unfinished)}. Run it on the remaining tasks before you choose.")
+        return said
+
+    def _ahead_but_unranked(self, choices: Sequence[Choice], scoring: "_Scoring") -> Iterator[tuple[int, str]]:
+        """Each unranked group that beats a pick on the tasks that they share, with the name of its workload.
+
+        One of unknown cost must do so even at twice the pick's bill.
+        """
+        part = self._sample.part
+        for each in choices:
+            ranked = each.workload.outcomes.groups
+            unranked = np.flatnonzero(self._is_unranked & (part == part[each.group]))
+            for row, rival in enumerate(unranked, len(ranked)):
+                outcomes = scoring.outcomes((*ranked, *unranked))
+                shared = np.flatnonzero(outcomes.is_measured[each.pick] & outcomes.is_measured[row])
+                if len(shared) < FEWEST_PAIRS:
+                    continue
+                cost, error = outcomes.on_tasks(shared).means
+                extra_cost = cost[each.pick] if self._is_unpriced[rival] else cost[row] - cost[each.pick]
+                if each.workload.error_cost * (error[each.pick] - error[row]) > extra_cost + ROUNDING * cost[each.pick]:
+                    yield int(rival), group_name(each.workload.name)
 
 
-def _is_passed(sample: Sample, choice: Choice, scores: Floats) -> bool:
-    """Whether, at these other scores, a rival makes up the pick's lead, as measured or as shrunk."""
+class _Scoring:
+    """One way to score the runs. It keeps the outcomes that it has worked out."""
+
+    def __init__(self, sample: Sample, scores: Floats) -> None:
+        self._sample, self.scores = sample, scores
+        self.outcomes = cache(self._outcomes)
+
+    def _outcomes(self, groups: tuple[int, ...]) -> Outcomes:
+        return Outcomes.of(self._sample, np.array(groups), self.scores)
+
+
+def _is_passed(choice: Choice, scoring: _Scoring) -> bool:
+    """Whether, scored this other way, a rival makes up the pick's lead, as measured or as shrunk."""
     workload, estimate, pick = choice
-    cost, error = Outcomes.of(sample, workload.outcomes.groups, scores).means
+    cost, error = scoring.outcomes(tuple(workload.outcomes.groups)).means
     totals, measured = cost + workload.error_cost * error, workload.totals @ workload.shares
     shrunk = estimate.cost + workload.error_cost * estimate.error
     leads = np.maximum(np.minimum(measured - measured[pick], shrunk - shrunk[pick]), 0)
     gains = (measured - measured[pick]) - (totals - totals[pick])
     return bool((gains > leads + ROUNDING * totals[pick]).any())
-
-
-def _ahead_but_unranked(sample: Sample, choices: Sequence[Choice], scores: Floats) -> Iterator[tuple[int, str]]:
-    """Each unranked group that beats a pick on the tasks that they share, with the name of its workload.
-
-    One of unknown cost must do so even at twice the pick's bill.
-    """
-    is_unranked = np.array([bool(why) for why in unranked_reasons(sample)]) & ~sample.is_outdated()
-    is_unpriced = lacks_cost(sample)
-    for each in choices:
-        for rival in np.flatnonzero(is_unranked & (sample.part == sample.part[each.group])):
-            pair = Outcomes.of(sample, np.array([each.group, rival]), scores)
-            if len(shared := np.flatnonzero(pair.is_measured.all(axis=0))) < FEWEST_PAIRS:
-                continue
-            cost, error = pair.on_tasks(shared).means
-            extra_cost = cost[0] if is_unpriced[rival] else cost[1] - cost[0]
-            if each.workload.error_cost * (error[0] - error[1]) > extra_cost + ROUNDING * cost[0]:
-                yield int(rival), group_name(each.workload.name)
 
 
 def _nothing_right(workloads: Sequence[Workload]) -> list[str]:
@@ -102,46 +169,3 @@ def _too_few(workloads: Sequence[Workload]) -> list[str]:
     """In all, since a small group draws on the others."""
     count = sum(len(each.outcomes.weights) for each in workloads)
     return ["There are too few runs to choose."] if count < FEWEST_PAIRS else []
-
-
-def _won_by_being_free(sample: Sample, choices: Sequence[Choice]) -> list[str]:
-    """A pick with runs recorded as free is believed only if it would win at the cost of its paid ones."""
-    costs, names = sample.values("cost_usd"), []
-    has_free_runs = sample.count(unconfirmed_free_runs(sample)) > 0
-    for each, _, pick in choices:
-        if not has_free_runs[group := each.outcomes.groups[pick]]:
-            continue
-        paid = costs[(sample.group == group) & (costs > 0)]
-        errors_cost = each.error_cost * each.error[pick] @ each.shares
-        best_rival = np.delete(each.totals @ each.shares, pick).min(initial=math.inf)
-        if not len(paid) or paid.mean() + errors_cost > best_rival:
-            names.append(f"{each.settings[pick]} for {group_name(each.name)}")
-    why = "A cost of 0 may be a free trial or a missing price."
-    return [f"The choice of {listing(names)} rests on runs that are recorded as free. {why}"] if names else []
-
-
-def _won_by_failures(sample: Sample, choices: Sequence[Choice]) -> list[str]:
-    if not (failures := Failures(sample)):
-        return []
-    counts = other_counts_of(sample, failures).values()
-    doubted = [each for each in choices if failures.count[each.workload.outcomes.groups].any()]
-    names = [group_name(each.workload.name) for each in doubted if any(_is_passed(sample, each, it) for it in counts)]
-    why = f"the choice for {listing(names)} depends on how the failed runs are counted"
-    return [f"{failures.remedy()} before you choose: {why}."] if names else []
-
-
-def _won_by_being_ranked(sample: Sample, choices: Sequence[Choice]) -> list[str]:
-    is_unpriced, unpriced, unfinished = lacks_cost(sample), [], []
-    for rival, name in _ahead_but_unranked(sample, choices, scores_with_failed_calls(sample)):
-        if is_unpriced[rival]:
-            unpriced.append(f"{sample.settings[rival]} for {name}")
-        else:
-            unfinished.append(f"{sample.settings[rival]} for {name}")
-    said = []
-    if unpriced:
-        why = "A setting with no price scored higher than the choice"
-        said.append(f"{why}: {listing(unpriced)}. Find its cost before you choose.")
-    if unfinished:
-        why = "A setting with too few results to rank may be the better buy"
-        said.append(f"{why}: {listing(unfinished)}. Run it on the remaining tasks before you choose.")
-    return said

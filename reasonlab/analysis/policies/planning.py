@@ -20,7 +20,7 @@ from reasonlab.analysis.policies.choosing import (
     held_out,
     shared_settings,
 )
-from reasonlab.analysis.policies.doubts import Choice, unsure_alert, warnings_on
+from reasonlab.analysis.policies.doubts import Choice, Doubts
 from reasonlab.analysis.policies.result import Policy
 from reasonlab.analysis.policies.workloads import (
     Amounts,
@@ -80,7 +80,7 @@ class Planner:
     def __init__(self, runs: pd.DataFrame, by: str, baseline: Baselines | None = None) -> None:
         self.by, self.sample = by, sample_by(runs, by)
         self.workloads, self._unranked = workloads_of(self.sample, by, baseline)
-        self.pooled = Pooled(self.workloads)
+        self.pooled, self._doubts = Pooled(self.workloads), Doubts(self.sample)
         # Whole, so that an alert counts a setting's runs once, and not in each group.
         whole = Sample(pd.concat([self.sample.all_rows, self.sample.controls]))
         self._warnings = [*Comparability(self.sample).warnings(), *filter(None, [reference_warning(whole)])]
@@ -114,8 +114,8 @@ class Planner:
             saving_unseen = _total(workloads, gains)[0]
 
         choices = list(map(Choice, workloads, estimated, picks))
-        warnings = [*self._warnings, *warnings_on(sample, choices)]
-        said = [*warnings, *self._alerts, *unsure_alert(sample, choices)]
+        warnings = [*self._warnings, *self._doubts.warnings(choices)]
+        said = [*warnings, *self._alerts, *self._doubts.unsure_alert(choices)]
         if self._unranked:
             said.append(f"Unranked: {listing(self._unranked)}.")
         return Policy(

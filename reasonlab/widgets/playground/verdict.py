@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from reasonlab.analysis.choice.caveats import MAY_NOT_BE_FREE
 from reasonlab.display.wording import amount, plural
 from reasonlab.runs.replays import LOGGED
 from reasonlab.runs.reviews import AGREED
@@ -44,7 +45,7 @@ def verdict_of(answers: Answers) -> Verdict:
             what = "price" if measure == "cost_usd" else "such figure"
             sentence += f" This leaves out {plural(unknown, 'right cell')} with no {what}."
         if measure == "cost_usd" and any(map(_is_unconfirmed_free, answers[place])):
-            sentence += " A cost of 0 may be a free trial or a missing price."
+            sentence += f" {MAY_NOT_BE_FREE}"
         if any(row.get("reviewed_by") == AGREED for row in of_right):
             sentence += " The answers all agree, so nobody checked that they are right."
         return Verdict(sentence, place, f"{best} right")
