@@ -114,7 +114,7 @@ class Plan:
         billed = _billed_calls(log)
         notices: list[str] = []
         with notices_to(notices.append):
-            factors = monthly_factors(log, sampling.calls_per_month)
+            factors = monthly_factors(log, billed, sampling.calls_per_month)
             self.volume_column = "monthly_calls" if factors else "logged_calls"
             self.models = LoggedModels(billed.loc[billed["request"].notna(), "model"].dropna().unique(), models)
             by_route = self._callable(billed).groupby("route")

@@ -8,7 +8,6 @@ import pandas as pd
 
 from reasonlab.display.wording import figure, listing, plural
 from reasonlab.errors import InputError, did_you_mean, notify
-from reasonlab.runs.replays import are_billed
 
 MONTH = pd.Timedelta(days=30)
 # Traffic follows the clock, so a log must cover about a day before it says anything about a month.
@@ -17,13 +16,13 @@ SHORTEST_SPAN = pd.Timedelta(hours=20)
 MonthlyCalls = float | Mapping[str, float] | None
 
 
-def monthly_factors(log: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[str, float] | None:
+def monthly_factors(log: pd.DataFrame, billed: pd.DataFrame, calls_per_month: MonthlyCalls) -> dict[str, float] | None:
     """For each route, the calls a month that one of its logged calls stands for. None if the log does not tell.
 
-    `calls_per_month` counts every call, as the log does, whether or not it was billed.
+    `billed` is the part of the log that a model answered. `calls_per_month` counts the other calls too.
     """
-    billed = log[are_billed(log)]
-    counts = {str(route): int(count) for route, count in log["route"].value_counts()[billed["route"].unique()].items()}
+    logged = log["route"].value_counts()
+    counts = {str(route): int(logged[route]) for route in billed["route"].unique()}
     if calls_per_month is None:
         factor = factor_from_dates(billed)
         return None if factor is None else dict.fromkeys(counts, factor)

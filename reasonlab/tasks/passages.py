@@ -88,9 +88,11 @@ class Passages:
 
     def _holds_records(self, column: str) -> bool:
         """A `context` of JSON may be the order that the question is about, or only where the task came from."""
+        if not _PASSAGE.fullmatch(_words(column)):
+            return False
         cells = [nested(cell) for cell in self._source.values(column)]
         records = {as_text(cell) for cell in cells if isinstance(cell, dict | list) and len(list(_texts_in(cell))) > 2}
-        return bool(_PASSAGE.fullmatch(_words(column))) and len(records) > len(cells) / 2
+        return len(records) > len(cells) / 2
 
     def _is_named(self, column: str) -> bool:
         """Whether most prompts mention the column, as "Is this review kind?" mentions `review`."""
