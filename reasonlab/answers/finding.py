@@ -321,7 +321,10 @@ def _first_in_line(line: str, found: list[Candidate]) -> Candidate | None:
 
 
 def _heads(one: Candidate, found: list[Candidate]) -> list[Candidate]:
-    """Those that head a remark as this one does, as in "A: 5%, B: 85%". To go through them all is to pick none."""
+    """The candidates that are followed by a remark in the same way as this one, as in "A: 5%, B: 85%".
+
+    An answer like that goes through the values in turn, so the first is not its pick.
+    """
     sign = _HEADS_A_REMARK.match(one.after)
     if sign is None:
         return []

@@ -109,7 +109,11 @@ class Reruns:
         return np.where(self.is_after, 1 / after[self.task], -1 / before[self.task]) / self.tasks
 
     def _variance_by_chance(self) -> float:
-        """Of the change, if nothing truly changed. Repeats show it. For single runs, the net change is taken off."""
+        """The variance that the change in the mean would have if nothing had truly changed.
+
+        A task with repeats shows it in their spread on each side. For tasks with one run a side, it is the size of
+        their changes, less the net change, which may be real.
+        """
         before, after = self._counts
         is_repeated = before + after > 2
         sides = grouped_moments(self.values, 2 * self.task + self.is_after, 2 * self.tasks)
@@ -119,7 +123,7 @@ class Reruns:
         return float(np.sum(spread * (1 / before + 1 / after)) + of_single_runs) / self.tasks**2
 
     def _variance(self, values: Floats) -> float:
-        """Of that change, over all the shuffles."""
+        """The variance of the change in the mean, over all the shuffles."""
         before, after = self._counts
         spread = grouped_moments(values, self.task, self.tasks).squares / (before + after - 1)
         return float(np.sum(spread * (1 / before + 1 / after))) / self.tasks**2

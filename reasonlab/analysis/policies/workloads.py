@@ -213,7 +213,7 @@ def volumes_of(calls: Amounts | None, by: str, sizes: dict[Any, float], *, sizes
 
 
 def group_values(rows: pd.DataFrame, by: str) -> list[Any]:
-    """pandas holds whole numbers as floats where one is missing, but the group 1 should not be exported as "1.0"."""
+    """Each row's group. Whole numbers are ints, though pandas holds them as floats where one is missing."""
     return [row[0] for row in plain_rows(rows[[by]].convert_dtypes())]
 
 
